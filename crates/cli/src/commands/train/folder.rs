@@ -1,0 +1,63 @@
+//! The folder that a run writes to.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use ocrtrain_data::{read_bytes, write_bytes};
+use ocrtrain_model::Precision;
+use ocrtrain_train::Checkpoint;
+
+use crate::models::CHECKPOINT_FILE;
+use crate::report::quoted;
+
+pub struct RunFolder {
+    path: PathBuf,
+    name: String,
+}
+
+impl RunFolder {
+    /// Returns the run to resume, if there is one. It refuses a folder in which a new run would replace an old one.
+    pub fn open(path: &Path, name: &str, resume: bool) -> Result<(Self, Option<Checkpoint>)> {
+        ensure!(path.is_dir() || !path.exists(), "{}: it is not a folder; choose another --output", path.display());
+        let folder = Self { path: path.to_owned(), name: name.to_owned() };
+        let (checkpoint, model) = (path.join(CHECKPOINT_FILE), folder.model());
+        if !checkpoint.exists() {
+            ensure!(
+                !model.exists(),
+                "{} already exists; remove it, or choose another --name or --output",
+                model.display()
+            );
+            return Ok((folder, None));
+        }
+        ensure!(
+            resume,
+            "{} already holds a run; add --resume to continue it, or start again with another --output or after removing it",
+            path.display()
+        );
+        let run =
+            Checkpoint::from_bytes(&read_bytes(&checkpoint)?).with_context(|| checkpoint.display().to_string())?;
+        Ok((folder, Some(run)))
+    }
+
+    pub fn model(&self) -> PathBuf {
+        self.path.join(format!("{}.traineddata", self.name))
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.path.join("train.log")
+    }
+
+    /// Writes the checkpoint first, so that a folder with a model can always be resumed.
+    pub fn save(&self, run: &Checkpoint) -> Result<()> {
+        write_bytes(&self.path.join(CHECKPOINT_FILE), &run.to_bytes()?)?;
+        Ok(write_bytes(&self.model(), &run.best.to_traineddata(Precision::Float)?)?)
+    }
+
+    pub fn save_summary(&self, summary: &serde_json::Value) -> Result<()> {
+        Ok(write_bytes(&self.path.join("summary.json"), format!("{summary:#}\n").as_bytes())?)
+    }
+
+    pub fn tesseract_command(&self) -> String {
+        format!("tesseract IMAGE - --tessdata-dir {} -l {}", quoted(&self.path), quoted(&self.name))
+    }
+}

@@ -1,0 +1,115 @@
+//! Turns the flags, and any checkpoint to resume, into a run that is ready to start.
+
+use anyhow::{Context, Result, bail};
+use ocrtrain_model::{Precision, Spec};
+use ocrtrain_train::{Augment, Budget, Checkpoint, Recipe};
+
+use super::material::{Material, Start};
+use super::{Arguments, monitor::duration};
+use crate::report::{count, field};
+use crate::{device::Device, models};
+
+/// Keys of [`Checkpoint::identity`].
+const LINES: &str = "lines";
+const BASE: &str = "from";
+
+pub fn prepare(
+    arguments: &Arguments,
+    saved: Option<Checkpoint>,
+    device: &Device,
+    say: &mut dyn FnMut(String),
+) -> Result<(Checkpoint, Material)> {
+    let spec = arguments.net_spec.as_deref().map(str::parse::<Spec>).transpose().context("--net-spec")?;
+    let base = arguments.from.as_deref().map(models::load).transpose()?;
+    let base_hash = base.as_ref().map(|model| model.to_traineddata(Precision::Float)).transpose()?;
+    let base_hash = base_hash.map(|bytes| format!("{:08x}", crc32fast::hash(&bytes)));
+
+    let Some(mut run) = saved else {
+        let recipe = arguments.recipe(Recipe::new(base.is_none(), device.threads));
+        let start = match base {
+            Some(model) => Start::Model(Box::new(model)),
+            None => Start::Scratch { spec: spec.unwrap_or_default(), seed: recipe.seed },
+        };
+        let material = Material::gather(arguments, start, say)?;
+        let mut run = Checkpoint::new(&material.model, recipe, arguments.budget().unwrap_or_default())?;
+        run.identity.insert(LINES.into(), format!("{:08x}", material.fingerprint));
+        run.identity.extend(base_hash.map(|hash| (BASE.into(), hash)));
+        return Ok((run, material));
+    };
+
+    let refuse = |what: &str| {
+        let folder = arguments.output.display();
+        bail!(
+            "cannot resume {folder}, which was started with {what}; repeat its command, or start a new run from it with --from and another --output"
+        )
+    };
+    let (old, new) = (run.recipe, arguments.recipe(run.recipe));
+    for (differs, what) in [
+        (spec.is_some_and(|spec| spec != *run.latest.spec()), "another --net-spec"),
+        (base_hash.is_some_and(|hash| Some(&hash) != run.identity.get(BASE)), "another --from"),
+        (new.seed != old.seed, "another --seed"),
+        (new.batch_sizes != old.batch_sizes, "another --batch-size"),
+        (new.learning_rates != old.learning_rates, "another --learning-rate"),
+        (new.augment != old.augment, "another --augment"),
+    ] {
+        if differs {
+            return refuse(what);
+        }
+    }
+    // The material is gathered exactly as it was the first time, so that the same lines are left out.
+    let start = match old.from_scratch {
+        true => Start::Scratch { spec: run.latest.spec().clone(), seed: old.seed },
+        false => Start::Model(Box::new(run.latest.clone())),
+    };
+    let material = Material::gather(arguments, start, say)?;
+    if run.identity.get(LINES) != Some(&format!("{:08x}", material.fingerprint)) {
+        return refuse("other training or evaluation lines");
+    }
+    run.budget = arguments.budget().unwrap_or(run.budget);
+    Ok((run, material))
+}
+
+/// The settings in effect.
+pub fn describe(arguments: &Arguments, run: &Checkpoint, material: &Material) -> Vec<String> {
+    let Checkpoint { latest: model, recipe, progress, .. } = run;
+    let start = match (&arguments.from, progress.lines) {
+        (_, lines @ 1..) => format!("resumed after {}", count(lines, "line")),
+        (Some(base), _) => format!("from {}", base.display()),
+        (None, _) if arguments.resume => "from scratch, as there is no checkpoint to resume".into(),
+        (None, _) => "from scratch".into(),
+    };
+    let weights = count(model.spec().weights(model.codec().recoder().outputs()), "weight");
+    let evaluation = match material.is_held_out {
+        true => count(material.evaluation.len(), "held-out line"),
+        false => "too few lines to hold any out: training on all of them, and measuring CER on those".into(),
+    };
+    let phases = |[opening, main]: [String; 2]| {
+        if recipe.from_scratch && opening != main { format!("{opening} then {main}") } else { main }
+    };
+    let (batch, rate) = (
+        phases(recipe.batch_sizes.map(|size| size.to_string())),
+        phases(recipe.learning_rates.map(|rate| rate.to_string())),
+    );
+    let augment = match recipe.augment {
+        Augment::Never => "off",
+        Augment::Auto if recipe.from_scratch => "on once the network begins to read",
+        _ => "on",
+    };
+    vec![
+        field("network", format_args!("{}, {weights}", model.spec())),
+        field("start", start),
+        field("training", format_args!("{}, {} skipped", material.description, material.skipped)),
+        field("evaluation", evaluation),
+        field("alphabet", count(model.codec().unicharset().printable().count(), "character")),
+        field("recipe", format_args!("batch size {batch}, learning rate {rate}, seed {}", recipe.seed)),
+        field("augment", augment),
+        field("budget", budget(run.budget)),
+    ]
+}
+
+fn budget(Budget { lines, epochs, seconds, .. }: Budget) -> String {
+    let limits =
+        [lines.map(|lines| count(lines, "line")), epochs.map(|epochs| count(epochs, "epoch")), seconds.map(duration)];
+    let limits: Vec<String> = limits.into_iter().flatten().collect();
+    if limits.is_empty() { "until CER stops improving".into() } else { limits.join(" or ") }
+}

@@ -1,0 +1,51 @@
+//! The `ocrtrain` program: flags, the choice of device, and everything that is printed.
+
+mod commands;
+mod device;
+mod models;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Train models for Tesseract, from scanned lines or from text and fonts.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Results go to standard output and messages to standard error. Exit status: 0 done, 1 failed, 2 bad usage."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Train(Box<commands::train::Arguments>),
+    Eval(commands::eval::Arguments),
+    Recognize(commands::recognize::Arguments),
+    Export(commands::export::Arguments),
+    Render(commands::render::Arguments),
+    Extract(commands::extract::Arguments),
+    Inspect(commands::inspect::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Train(arguments) => arguments.run(),
+        Command::Eval(arguments) => arguments.run(),
+        Command::Recognize(arguments) => arguments.run(),
+        Command::Export(arguments) => arguments.run(),
+        Command::Render(arguments) => arguments.run(),
+        Command::Extract(arguments) => arguments.run(),
+        Command::Inspect(arguments) => arguments.run(),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            report::message(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}

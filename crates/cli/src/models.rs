@@ -1,0 +1,68 @@
+//! Finds and loads the model behind a `MODEL` argument.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use ocrtrain_data::read_bytes;
+use ocrtrain_model::{Model, NetworkFile};
+use ocrtrain_train::Checkpoint;
+
+/// The checkpoint in a run's folder.
+pub const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
+pub const HELP: &str =
+    "A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng";
+
+/// A run's folder stands for its best model, and a checkpoint for its latest.
+pub fn load(name: &Path) -> Result<Model> {
+    let path = locate(name)?;
+    let bytes = read_bytes(&path)?;
+    let model = if Checkpoint::is_checkpoint(&bytes) {
+        Checkpoint::from_bytes(&bytes).map(|run| if name.is_dir() { run.best } else { run.latest }).map_err(Into::into)
+    } else if NetworkFile::from_bytes(&bytes).is_ok() {
+        Err(anyhow::anyhow!(
+            "it is Tesseract's own checkpoint, which has no alphabet; finish it with `lstmtraining --stop_training`"
+        ))
+    } else {
+        Model::from_traineddata(&bytes).map_err(Into::into)
+    };
+    model.with_context(|| path.display().to_string())
+}
+
+/// The file for a `MODEL` argument.
+pub fn locate(name: &Path) -> Result<PathBuf> {
+    if name.is_file() {
+        return Ok(name.to_owned());
+    }
+    if name.is_dir() {
+        if name.join(CHECKPOINT_FILE).is_file() {
+            return Ok(name.join(CHECKPOINT_FILE));
+        }
+        let files = name.read_dir().with_context(|| name.display().to_string())?.flatten().map(|entry| entry.path());
+        if let [only] =
+            &files.filter(|path| path.extension().is_some_and(|end| end == "traineddata")).collect::<Vec<_>>()[..]
+        {
+            return Ok(only.clone());
+        }
+    }
+    // A folder that happens to be called `eng` does not hide the language.
+    let tessdata = tessdata_folder();
+    let installed = tessdata.as_ref().map(|folder| folder.join(name).with_added_extension("traineddata"));
+    if let Some(file) = installed.filter(|file| file.is_file()) {
+        return Ok(file);
+    }
+    let cause = if name.is_dir() { "it is not the folder of a run" } else { "no such file" };
+    match tessdata {
+        Some(folder) => bail!("{}: {cause}, and no such language is installed in {}", name.display(), folder.display()),
+        None => bail!("{}: {cause}; to name a language, install Tesseract or set TESSDATA_PREFIX", name.display()),
+    }
+}
+
+/// Tesseract's own folder is compiled into it, so the only way to learn it is to ask.
+fn tessdata_folder() -> Option<PathBuf> {
+    if let Some(folder) = std::env::var_os("TESSDATA_PREFIX").filter(|folder| !folder.is_empty()) {
+        return Some(folder.into());
+    }
+    let listing = Command::new("tesseract").arg("--list-langs").output().ok()?;
+    Some(String::from_utf8_lossy(&listing.stdout).split('"').nth(1)?.into())
+}

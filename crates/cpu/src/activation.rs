@@ -1,0 +1,79 @@
+//! Vectorised functions of single values.
+
+use rten_simd::Isa;
+use rten_simd::ops::{BitOps, FloatOps, NumOps};
+
+/// Beyond this, tanh is within the error bound of 1.
+pub(crate) const SATURATION: f32 = 7.5;
+/// `tanh(x) = x P(x^2) / Q(x^2)`, highest power first: a minimax fit up to [`SATURATION`].
+const NUMERATOR: [f32; 4] = [1.193_954e-5, 2.996_954e-3, 0.129_679_77, 1.0];
+const DENOMINATOR: [f32; 5] = [2.626_061_4e-7, 2.452_413e-4, 2.400_207_9e-2, 0.463_012_5, 1.0];
+
+/// Within 1e-6 of the true value, which is closer than Tesseract's own table.
+#[inline(always)]
+pub(crate) fn tanh<I: Isa>(isa: I, x: I::F32) -> I::F32 {
+    let ops = isa.f32();
+    let x = ops.clamp(x, ops.splat(-SATURATION), ops.splat(SATURATION));
+    let square = ops.mul(x, x);
+    ops.div(ops.mul(x, polynomial(isa, square, NUMERATOR)), polynomial(isa, square, DENOMINATOR))
+}
+
+#[inline(always)]
+fn polynomial<I: Isa, const N: usize>(isa: I, x: I::F32, coefficients: [f32; N]) -> I::F32 {
+    let ops = isa.f32();
+    let mut sum = ops.splat(coefficients[0]);
+    for &coefficient in &coefficients[1..] {
+        sum = ops.mul_add(sum, x, ops.splat(coefficient));
+    }
+    sum
+}
+
+#[inline(always)]
+pub(crate) fn sigmoid<I: Isa>(isa: I, x: I::F32) -> I::F32 {
+    let (ops, half) = (isa.f32(), isa.f32().splat(0.5));
+    ops.mul_add(tanh(isa, ops.mul(x, half)), half, half)
+}
+
+/// The derivative of tanh, from its value: `1 - y^2`.
+#[inline(always)]
+pub(crate) fn tanh_slope<I: Isa>(isa: I, y: I::F32) -> I::F32 {
+    isa.f32().mul_sub_from(y, y, isa.f32().one())
+}
+
+/// The derivative of the sigmoid, from its value: `y - y^2`.
+#[inline(always)]
+pub(crate) fn sigmoid_slope<I: Isa>(isa: I, y: I::F32) -> I::F32 {
+    isa.f32().mul_sub_from(y, y, y)
+}
+
+/// The nearest value that an int8 activation can hold.
+#[inline(always)]
+pub(crate) fn round_to_int8(values: &mut [f32]) {
+    for value in values {
+        *value = (*value * 127.0).round().clamp(-127.0, 127.0) / 127.0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rten_simd::Simd;
+
+    use super::*;
+    use crate::{InstructionSet, simd::dispatch};
+
+    const MAX_ERROR: f64 = 1e-6;
+
+    #[test]
+    fn approximations_keep_their_bound() {
+        for set in InstructionSet::available() {
+            for x in (-40_000..=40_000).map(|i| i as f32 / 2000.0).chain([f32::MIN, f32::MAX]) {
+                let (fast_tanh, fast_sigmoid) = dispatch!(set, |isa| {
+                    let x = isa.f32().splat(x);
+                    (tanh(isa, x).to_array()[0], sigmoid(isa, x).to_array()[0])
+                });
+                assert!((f64::from(fast_tanh) - f64::from(x).tanh()).abs() < MAX_ERROR, "{set}: tanh({x})");
+                assert!((f64::from(fast_sigmoid) - 1.0 / (1.0 + f64::from(-x).exp())).abs() < MAX_ERROR, "{set}: {x}");
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Row-major matrices whose rows are whole vectors, so that kernels need no code for a ragged edge.
+
+use aligned_vec::{AVec, ConstAlign};
+
+use crate::gemm::{Left, Panels};
+
+pub(crate) type Floats = AVec<f32, ConstAlign<64>>;
+
+/// The floats in the widest vector, and in a cache line.
+const LINE: usize = 16;
+
+pub(crate) fn zeros(count: usize) -> Floats {
+    let mut floats = Floats::with_capacity(64, count);
+    floats.resize(count, 0.0);
+    floats
+}
+
+/// Rounds up to whole vectors of any instruction set.
+pub(crate) fn padded(count: usize) -> usize {
+    count.next_multiple_of(LINE)
+}
+
+/// Activations. The values between a row's last column and the end of its last vector are unspecified.
+pub struct Matrix {
+    values: Floats,
+    rows: usize,
+    columns: usize,
+    pitch: usize,
+}
+
+impl Default for Matrix {
+    fn default() -> Self {
+        Self { values: zeros(0), rows: 0, columns: 0, pitch: 0 }
+    }
+}
+
+impl Matrix {
+    /// Changes the shape, leaving the contents unspecified.
+    pub(crate) fn resize(&mut self, rows: usize, columns: usize) {
+        // An odd number of cache lines from row to row spreads a column over all the cache's sets.
+        let lines = columns.div_ceil(LINE);
+        self.reshape(rows, columns, LINE * if lines < 8 { lines } else { lines | 1 });
+    }
+
+    pub(crate) fn resize_to_zeros(&mut self, rows: usize, columns: usize) {
+        self.resize(rows, columns);
+        self.clear();
+    }
+
+    /// Copies values in with no padding, which suits an image. Such a matrix cannot be read by vectors.
+    pub(crate) fn set_packed(&mut self, values: &[f32], columns: usize) {
+        self.reshape(values.len() / columns, columns, columns);
+        self.values[..values.len()].copy_from_slice(values);
+    }
+
+    fn reshape(&mut self, rows: usize, columns: usize, pitch: usize) {
+        if rows * pitch > self.values.len() {
+            self.values = zeros(0);
+            self.values = zeros(rows * pitch * 9 / 8);
+        }
+        (self.rows, self.columns, self.pitch) = (rows, columns, pitch);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.values[..self.rows * self.pitch].fill(0.0);
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.columns
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.pitch..][..self.columns]
+    }
+
+    #[inline(always)]
+    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [f32] {
+        &mut self.values[row * self.pitch..][..self.columns]
+    }
+
+    /// A row with its padding.
+    #[inline(always)]
+    pub(crate) fn vectors(&self, row: usize) -> &[f32] {
+        &self.values[row * self.pitch..][..padded(self.columns)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn vectors_mut(&mut self, row: usize) -> &mut [f32] {
+        &mut self.values[row * self.pitch..][..padded(self.columns)]
+    }
+
+    /// Everything from the start of a row on.
+    #[inline(always)]
+    pub(crate) fn tail(&self, row: usize) -> &[f32] {
+        &self.values[row * self.pitch..self.rows * self.pitch]
+    }
+
+    /// The left factor of a product, from this row and column on.
+    pub(crate) fn left(&self, row: usize, column: usize) -> Left<'_> {
+        Left { values: self.tail(row).get(column..).unwrap_or_default(), pitch: self.pitch, transposed: false }
+    }
+
+    /// The transpose of the rows from this one on, as a left factor.
+    pub(crate) fn transposed(&self, row: usize) -> Left<'_> {
+        Left { values: self.tail(row), pitch: self.pitch, transposed: true }
+    }
+
+    /// The right factor of a product, from this row on.
+    pub(crate) fn panels(&self, row: usize) -> Panels<&[f32]> {
+        Panels::Plain { values: self.tail(row), pitch: self.pitch }
+    }
+
+    /// The result of a product, from this row on.
+    pub(crate) fn panels_mut(&mut self, row: usize) -> Panels<&mut [f32]> {
+        Panels::Plain { values: &mut self.values[row * self.pitch..self.rows * self.pitch], pitch: self.pitch }
+    }
+}
+
+/// `sum += values`
+#[inline(always)]
+pub(crate) fn add_to(sum: &mut [f32], values: &[f32]) {
+    for (sum, value) in sum.iter_mut().zip(values) {
+        *sum += value;
+    }
+}

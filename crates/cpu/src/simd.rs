@@ -1,0 +1,153 @@
+//! Chooses vector instructions at run time, and runs generic kernels with them.
+#![allow(unsafe_code)]
+
+use std::fmt;
+
+use rten_simd::isa;
+
+/// Vector instructions that this processor is known to have. Only [`available`](Self::available) makes one.
+#[derive(Clone, Copy)]
+pub struct InstructionSet(pub(crate) Token);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Token {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(isa::Avx512Isa),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(isa::Avx2Isa),
+    #[cfg(target_arch = "aarch64")]
+    Neon(isa::ArmNeonIsa),
+    Portable(isa::GenericIsa),
+}
+
+impl InstructionSet {
+    /// Every set that this processor has, fastest first. The last is portable code, so there is always one.
+    pub fn available() -> Vec<Self> {
+        let tokens = [
+            #[cfg(target_arch = "x86_64")]
+            isa::Avx512Isa::new().map(Token::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            isa::Avx2Isa::new().map(Token::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            isa::ArmNeonIsa::new().map(Token::Neon),
+            Some(Token::Portable(isa::GenericIsa::new())),
+        ];
+        tokens.into_iter().flatten().map(Self).collect()
+    }
+
+    /// The name, the floats in a vector, and the number of vector registers.
+    fn facts(self) -> (&'static str, usize, usize) {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx512(_) => ("avx512", 16, 32),
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx2(_) => ("avx2", 8, 16),
+            #[cfg(target_arch = "aarch64")]
+            Token::Neon(_) => ("neon", 4, 32),
+            Token::Portable(_) => ("portable", 4, 16),
+        }
+    }
+
+    pub(crate) fn vector(self) -> usize {
+        self.facts().1
+    }
+
+    pub(crate) fn registers(self) -> usize {
+        self.facts().2
+    }
+}
+
+impl fmt::Display for InstructionSet {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.facts().0)
+    }
+}
+
+/// `dispatch!(set, |isa| body)` compiles `body` once for each instruction set and runs the copy for `set`.
+///
+/// Whatever `body` passes `isa` to must be `#[inline(always)]`, or it is compiled without the instructions. For the same
+/// reason, kernels use loops and not closures.
+macro_rules! dispatch {
+    ($set:expr, |$isa:ident| $body:expr) => {
+        match $set.0 {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx512($isa) => $crate::simd::x86::with_avx512(
+                $isa,
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx2($isa) => $crate::simd::x86::with_avx2(
+                $isa,
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Token::Neon($isa) => $body,
+            $crate::simd::Token::Portable($isa) => $body,
+        }
+    };
+}
+pub(crate) use dispatch;
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod x86 {
+    use std::arch::asm;
+
+    use rten_simd::isa::{Avx2Isa, Avx512Isa};
+
+    pub fn with_avx512<T>(_proof: Avx512Isa, body: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,f16c")]
+        fn run<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+        let _mode = FlushDenormals::new();
+        // SAFETY: an `Avx512Isa` exists only where these features were detected.
+        unsafe { run(body) }
+    }
+
+    pub fn with_avx2<T>(_proof: Avx2Isa, body: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx2,fma,f16c")]
+        fn run<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+        let _mode = FlushDenormals::new();
+        // SAFETY: an `Avx2Isa` exists only where these features were detected.
+        unsafe { run(body) }
+    }
+
+    /// While it lives, numbers below 1e-38 count as zero. Fading gradients are full of them, and on Intel processors each
+    /// costs over a hundred cycles.
+    struct FlushDenormals {
+        saved: u32,
+    }
+
+    const FLUSH_INPUTS_AND_RESULTS: u32 = 0x8040;
+
+    impl FlushDenormals {
+        fn new() -> Self {
+            let mut saved = 0;
+            // SAFETY: writes the four bytes of `saved`.
+            unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut saved, options(nostack, preserves_flags)) };
+            set_mode(saved, FLUSH_INPUTS_AND_RESULTS);
+            Self { saved }
+        }
+    }
+
+    impl Drop for FlushDenormals {
+        fn drop(&mut self) {
+            set_mode(self.saved, 0);
+        }
+    }
+
+    /// Kernels nest, and the inner one finds the mode already set.
+    fn set_mode(saved: u32, extra: u32) {
+        if saved & FLUSH_INPUTS_AND_RESULTS != FLUSH_INPUTS_AND_RESULTS {
+            let mode = saved | extra;
+            // SAFETY: `mode` is the thread's own mode with at most the two flush bits added. The compiler assumes they
+            // are clear, which can only change the last tiny values of float results, and no kernel's indices or
+            // lengths depend on a float. The guard restores the mode before any other code runs.
+            unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly)) };
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Box files: on each row `text left bottom right top page`, with y counted up from the bottom of the page.
+
+use std::fmt;
+
+use crate::{Problem, Rect};
+
+/// The text of the entry that ends a line.
+pub const LINE_END: &str = "\t";
+const WHOLE_LINE: &str = "WordStr";
+
+/// One row of a box file. `Display` writes it, without a line break.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// A character, a cluster, a space, a [`LINE_END`] or, from a `WordStr` row, a whole line.
+    pub text: String,
+    /// Left, bottom, right and top.
+    edges: [i32; 4],
+    page: u32,
+}
+
+impl Entry {
+    /// An entry for `rect` on a page of this height. Pages count from 0.
+    pub fn new(text: &str, rect: Rect, page: u32, page_height: usize) -> Self {
+        let flip = |y: i32| page_height as i32 - y;
+        Self { text: text.into(), edges: [rect.left, flip(rect.bottom), rect.right, flip(rect.top)], page }
+    }
+
+    /// Where it lies on a page of this height.
+    pub fn rect(&self, page_height: usize) -> Rect {
+        let ([left, bottom, right, top], height) = (self.edges, page_height as i32);
+        Rect { left, top: height.saturating_sub(top), right, bottom: height.saturating_sub(bottom) }
+    }
+
+    /// Its page, from 0.
+    pub fn page(&self) -> u32 {
+        self.page
+    }
+
+    fn parse(row: &str) -> Option<Self> {
+        // The first character is text even if it is a space or a tab.
+        let (end, _) = row.char_indices().skip(1).find(|&(_, c)| c == ' ' || c == '\t')?;
+        let (numbers, text) = match row.split_at(end) {
+            (WHOLE_LINE, rest) => rest.split_once('#')?,
+            (text, rest) => (rest, text),
+        };
+        let numbers = numbers.split_whitespace().map(|number| number.parse().ok()).collect::<Option<Vec<i32>>>()?;
+        let [left, bottom, right, top, page] = numbers[..] else { return None };
+        Some(Self { text: text.into(), edges: [left, bottom, right, top], page: page.try_into().ok()? })
+    }
+
+    /// Whether this entry cannot be on the same line as the one before it.
+    fn leaves(&self, before: &Self) -> bool {
+        self.edges[0] < before.edges[0] && self.edges[3] <= before.edges[1] && self.edges[2] < before.edges[0]
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { text, edges: [left, bottom, right, top], page } = self;
+        write!(out, "{text} {left} {bottom} {right} {top} {page}")
+    }
+}
+
+/// The entries of each text line, without the line ends. No line is empty, or spans two pages.
+///
+/// In a file that marks no line ends, a line also ends where the boxes go back to the left and down.
+pub fn parse(text: &str) -> Result<Vec<Vec<Entry>>, Problem> {
+    let has_line_ends = text.lines().any(|row| row.starts_with(LINE_END) && !row.trim().is_empty());
+    let (mut lines, mut line) = (Vec::new(), Vec::<Entry>::new());
+    for (row, number) in text.lines().zip(1..).filter(|(row, _)| !row.trim().is_empty()) {
+        let entry = Entry::parse(row).ok_or_else(|| {
+            Problem(format!(
+                "row {number} is not `text left bottom right top page` or `WordStr left bottom right top page #text`"
+            ))
+        })?;
+        let ends =
+            |last: &Entry| entry.text == LINE_END || entry.page != last.page || !has_line_ends && entry.leaves(last);
+        if line.last().is_some_and(ends) {
+            lines.push(std::mem::take(&mut line));
+        }
+        if row.starts_with(WHOLE_LINE) && !has_line_ends {
+            lines.extend([std::mem::take(&mut line), vec![entry]]);
+        } else if entry.text != LINE_END {
+            line.push(entry);
+        }
+    }
+    lines.push(line);
+    lines.retain(|line| !line.is_empty());
+    Ok(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(file: &str) -> Vec<String> {
+        parse(file).unwrap().iter().map(|line| line.iter().map(|entry| entry.text.as_str()).collect()).collect()
+    }
+
+    #[test]
+    fn each_kind_of_box_file_gives_its_lines() {
+        for file in [
+            "a 0 20 5 30 0\n  5 20 9 30 0\n# 9 20 14 30 0\n\t 14 20 15 21 0\nc 0 0 5 10 0\n",
+            "a 0 20 5 30 0\r\n  5 20 9 30 0\r\n\r\n# 9 20 14 30 0\r\nc 0 0 5 10 0\r\n\r\n",
+            "a 0 20 5 30 0\n  5 20 9 30 0\n# 9 20 14 30 0\nc 20 20 25 30 1",
+            "WordStr 0 20 14 30 0 #a #\n\t 0 20 14 30 0\nWordStr 0 0 5 10 0 #c\n\t 0 0 5 10 0\n",
+            "WordStr 0 20 14 30 0 #a #\nWordStr 0 0 5 10 0 #c\n",
+        ] {
+            assert_eq!(texts(file), ["a #", "c"], "{file:?}");
+        }
+    }
+
+    #[test]
+    fn a_bad_row_is_named() {
+        assert!(parse("a 0 0 1 1 0\n\nb 0 0 one 1 0").unwrap_err().to_string().starts_with("row 3 "));
+    }
+}

@@ -1,0 +1,140 @@
+//! Pixels in the two forms that Tesseract's recogniser takes: 8-bit grey and 8-bit colour.
+
+use std::io::Cursor;
+
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageReader};
+
+use crate::{Problem, tiff};
+
+/// An A0 sheet at 300 dpi has 140 million.
+const MAX_PIXELS: u64 = 200_000_000;
+
+/// A rectangle of pixels, counted from the top left. `right` and `bottom` lie just outside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Rect {
+    pub left: i32,
+    pub top: i32,
+    pub right: i32,
+    pub bottom: i32,
+}
+
+impl Rect {
+    /// The smallest rectangle around both.
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            left: self.left.min(other.left),
+            top: self.top.min(other.top),
+            right: self.right.max(other.right),
+            bottom: self.bottom.max(other.bottom),
+        }
+    }
+}
+
+/// An image of at least one pixel, row by row, in which 0 is black.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub(crate) width: usize,
+    pub(crate) height: usize,
+    /// 1 or 3.
+    pub(crate) channels: usize,
+    pub(crate) pixels: Vec<u8>,
+}
+
+pub(crate) fn check_size(width: u32, height: u32) -> Result<(), Problem> {
+    match u64::from(width) * u64::from(height) {
+        1..=MAX_PIXELS => Ok(()),
+        _ => Err(Problem(format!("the image is {width} x {height}; it must have 1 to {MAX_PIXELS} pixels"))),
+    }
+}
+
+impl Image {
+    /// A grey image with rows of `width` pixels.
+    pub fn grey(width: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
+        if pixels.is_empty() || !pixels.len().is_multiple_of(width) {
+            return Err(Problem(format!("{} pixels do not make rows of {width}", pixels.len())));
+        }
+        Ok(Self { width, height: pixels.len() / width, channels: 1, pixels })
+    }
+
+    /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that holds one image.
+    pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
+        if tiff::is_tiff(bytes) && tiff::count_pages(bytes)? > 1 {
+            return Err(Problem::new("the TIFF has several pages, where one line image is expected"));
+        }
+        Self::decode_page(bytes, 0)
+    }
+
+    pub(crate) fn decode_page(bytes: &[u8], page: u32) -> Result<Self, Problem> {
+        let decode = || -> Result<Self, Problem> {
+            if tiff::is_tiff(bytes) {
+                return tiff::read_page(bytes, page);
+            }
+            if page > 0 {
+                return Err(Problem(format!("it has no page {page}")));
+            }
+            let decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
+            check_size(decoder.dimensions().0, decoder.dimensions().1)?;
+            Ok(Self::on_white(DynamicImage::from_decoder(decoder)?))
+        };
+        decode().map_err(|cause| Problem(format!("cannot decode the image: {cause}")))
+    }
+
+    /// Brings an image to 8 bits, with white behind anything transparent.
+    pub(crate) fn on_white(image: DynamicImage) -> Self {
+        let (width, height) = (image.width() as usize, image.height() as usize);
+        let channels = if image.color().has_color() { 3 } else { 1 };
+        let blend = |with_alpha: Vec<u8>| {
+            let blend_pixel = |pixel: &[u8], channel: usize| {
+                255 - ((u32::from(255 - pixel[channel]) * u32::from(pixel[channels]) + 127) / 255) as u8
+            };
+            let pixels = with_alpha.chunks_exact(channels + 1);
+            pixels.flat_map(|pixel| (0..channels).map(move |channel| blend_pixel(pixel, channel))).collect()
+        };
+        let pixels = match (channels, image.color().has_alpha()) {
+            (1, false) => image.into_luma8().into_raw(),
+            (1, true) => blend(image.into_luma_alpha8().into_raw()),
+            (_, false) => image.into_rgb8().into_raw(),
+            (_, true) => blend(image.into_rgba8().into_raw()),
+        };
+        Self { width, height, channels, pixels }
+    }
+
+    /// The image as a PNG file.
+    pub fn to_png(&self) -> Result<Vec<u8>, Problem> {
+        let (mut png, colour) =
+            (Vec::new(), if self.channels == 1 { ExtendedColorType::L8 } else { ExtendedColorType::Rgb8 });
+        let encoder = PngEncoder::new_with_quality(&mut png, CompressionType::Fast, FilterType::Up);
+        encoder.write_image(&self.pixels, self.width as u32, self.height as u32, colour)?;
+        Ok(png)
+    }
+
+    /// In pixels.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// In pixels.
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    /// One byte for each grey pixel, or three for each colour one.
+    pub fn pixels(&self) -> &[u8] {
+        &self.pixels
+    }
+
+    /// The part inside `rect`, if there is any.
+    pub(crate) fn crop(&self, rect: Rect) -> Option<Self> {
+        let clip = |edge: i32, size: usize| (edge.max(0) as usize).min(size);
+        let columns = clip(rect.left, self.width) * self.channels..clip(rect.right, self.width) * self.channels;
+        let rows = clip(rect.top, self.height)..clip(rect.bottom, self.height);
+        if columns.is_empty() || rows.is_empty() {
+            return None;
+        }
+        let row = |y: usize| &self.pixels[y * self.width * self.channels..][columns.clone()];
+        let pixels = rows.clone().map(row).collect::<Vec<_>>().concat();
+        Some(Self { width: columns.len() / self.channels, height: rows.len(), channels: self.channels, pixels })
+    }
+}

@@ -1,0 +1,117 @@
+//! One line of ground truth.
+
+use std::{fmt, path::Path, sync::Arc};
+
+use bytes::Bytes;
+use ocrtrain_text::{Order, clean_line, reorder};
+
+use crate::{Image, Problem};
+
+const MAX_CHARACTERS: usize = 2_000;
+const PNG_SIGNATURE: &[u8] = b"\x89PNG";
+
+/// Where a line came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub(crate) file: Arc<str>,
+    /// From 0, where the file is made of pages.
+    pub(crate) page: Option<u32>,
+    /// From 1, where the file holds several lines.
+    pub(crate) number: Option<u32>,
+}
+
+impl Origin {
+    /// A whole file.
+    pub fn file(path: &Path) -> Self {
+        Self { file: path.to_string_lossy().into(), page: None, number: None }
+    }
+
+    pub(crate) fn line(&self, page: Option<u32>, number: u32) -> Self {
+        Self { file: self.file.clone(), page, number: Some(number) }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.file)?;
+        self.number.map_or(Ok(()), |number| write!(out, ", text line {number}"))
+    }
+}
+
+/// An unscaled line image, kept as a PNG, with its transcription.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub(crate) png: Bytes,
+    pub(crate) width: u32,
+    pub(crate) height: u32,
+    pub(crate) text: String,
+    pub(crate) order: Order,
+    /// Whether the line ran down the page. The image has already been turned to lie flat.
+    pub(crate) vertical: bool,
+    pub(crate) origin: Origin,
+}
+
+impl Line {
+    /// Cleans the text, and refuses it if it is empty.
+    pub fn new(image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
+        Self::with_png(image.to_png()?.into(), image, text, order, origin)
+    }
+
+    /// From the bytes of an image file, which are kept as they are if they are a PNG.
+    pub(crate) fn from_file(bytes: Bytes, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
+        let image = Image::decode(&bytes)?;
+        let png = if bytes.starts_with(PNG_SIGNATURE) { bytes } else { image.to_png()?.into() };
+        Self::with_png(png, &image, text, order, origin)
+    }
+
+    fn with_png(png: Bytes, image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
+        let text = clean_line(text, order);
+        check_text(&text)?;
+        Ok(Self { png, width: image.width as u32, height: image.height as u32, text, order, vertical: false, origin })
+    }
+
+    /// Decodes the image.
+    pub fn image(&self) -> Result<Image, Problem> {
+        Image::decode(&self.png)
+    }
+
+    /// The image's width and height.
+    pub fn size(&self) -> (usize, usize) {
+        (self.width as usize, self.height as usize)
+    }
+
+    /// The transcription, in its own [`order`](Self::order).
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The order in which the file gave the text.
+    pub fn order(&self) -> Order {
+        self.order
+    }
+
+    /// The transcription from left to right.
+    pub fn visual_text(&self) -> String {
+        if self.order == Order::Visual { self.text.clone() } else { reorder(&self.text) }
+    }
+
+    /// Where it came from.
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// A hash of the image file, which does not change when files are moved or renamed.
+    pub fn image_hash(&self) -> u32 {
+        crc32fast::hash(&self.png)
+    }
+}
+
+pub(crate) fn check_text(text: &str) -> Result<(), Problem> {
+    match text.chars().count() {
+        0 => Err(Problem::new("the transcription is empty; type the line's text or remove the line")),
+        count if count > MAX_CHARACTERS => Err(Problem(format!(
+            "the transcription has {count} characters, and the limit is {MAX_CHARACTERS}; split the line"
+        ))),
+        _ => Ok(()),
+    }
+}

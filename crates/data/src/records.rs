@@ -1,0 +1,126 @@
+//! Our line records: one Arrow IPC file, read through a memory map so that images stay on disk until they are used.
+
+use std::{collections::HashMap, fs::File, io::Write, path::Path, sync::Arc};
+
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray, UInt32Array};
+use arrow_buffer::Buffer;
+use arrow_ipc::reader::{FileDecoder, read_footer_length};
+use arrow_ipc::writer::FileWriter;
+use arrow_schema::{DataType, Field, Schema};
+use bytes::Bytes;
+use ocrtrain_text::Order;
+
+use crate::{Line, Origin, Problem, line::check_text};
+
+/// The name of the record file in the folder that `extract` writes.
+pub const FILE_NAME: &str = "lines.arrow";
+/// The format that this release writes.
+pub const VERSION: u32 = 1;
+const VERSION_KEY: &str = "ocrtrain.records.version";
+/// Far below the 2 GiB that the offsets of one Arrow column can address.
+const BATCH_BYTES: usize = 16 << 20;
+
+fn schema() -> Schema {
+    let fields = vec![
+        Field::new("image", DataType::Binary, false),
+        Field::new("width", DataType::UInt32, false),
+        Field::new("height", DataType::UInt32, false),
+        Field::new("text", DataType::Utf8, false),
+        Field::new("visual_order", DataType::Boolean, false),
+        Field::new("vertical", DataType::Boolean, false),
+        Field::new("file", DataType::Utf8, false),
+        Field::new("page", DataType::UInt32, true),
+        Field::new("line", DataType::UInt32, true),
+    ];
+    Schema::new_with_metadata(fields, HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_string())]))
+}
+
+/// Writes a record file.
+pub fn write(out: &mut impl Write, mut lines: &[Line]) -> Result<(), Problem> {
+    let schema = Arc::new(schema());
+    let mut writer = FileWriter::try_new(out, &schema)?;
+    while !lines.is_empty() {
+        let sizes = lines.iter().scan(0, |total, line| Some(std::mem::replace(total, *total + line.png.len())));
+        let batch;
+        (batch, lines) = lines.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
+        let numbers = |of: fn(&Line) -> Option<u32>| Arc::new(batch.iter().map(of).collect::<UInt32Array>());
+        let flags = |of: fn(&Line) -> bool| Arc::new(BooleanArray::from(batch.iter().map(of).collect::<Vec<_>>()));
+        let columns: Vec<ArrayRef> = vec![
+            Arc::new(BinaryArray::from_iter_values(batch.iter().map(|line| &line.png))),
+            numbers(|line| Some(line.width)),
+            numbers(|line| Some(line.height)),
+            Arc::new(StringArray::from_iter_values(batch.iter().map(|line| &line.text))),
+            flags(|line| line.order == Order::Visual),
+            flags(|line| line.vertical),
+            Arc::new(StringArray::from_iter_values(batch.iter().map(|line| &line.origin.file))),
+            numbers(|line| line.origin.page),
+            numbers(|line| line.origin.number),
+        ];
+        writer.write(&RecordBatch::try_new(schema.clone(), columns)?)?;
+    }
+    Ok(writer.finish()?)
+}
+
+/// Maps a record file. The lines' images refer to the mapping.
+pub(crate) fn open(path: &Path) -> Result<Vec<Line>, Problem> {
+    let file = File::open(path)?;
+    #[allow(unsafe_code)]
+    // SAFETY: the mapping is sound as long as the file is not changed in place. We only ever replace it by renaming.
+    let mapping = unsafe { memmap2::Mmap::map(&file)? };
+    parse(&Bytes::from_owner(mapping))
+}
+
+fn parse(bytes: &Bytes) -> Result<Vec<Line>, Problem> {
+    let damaged = || Problem::new("it is damaged or not a record file; run `ocrtrain extract` again");
+    let (body, trailer) = bytes.split_last_chunk::<10>().ok_or_else(damaged)?;
+    let footer_start = read_footer_length(*trailer).ok().and_then(|length| body.len().checked_sub(length));
+    let footer = arrow_ipc::root_as_footer(&body[footer_start.ok_or_else(damaged)?..]).map_err(|_| damaged())?;
+
+    let metadata = footer.schema().and_then(|schema| schema.custom_metadata()).ok_or_else(damaged)?;
+    let version = metadata.iter().find(|pair| pair.key() == Some(VERSION_KEY)).and_then(|pair| pair.value());
+    let version: u32 = version.and_then(|version| version.parse().ok()).ok_or_else(damaged)?;
+    if version != VERSION {
+        return Err(Problem(format!(
+            "its format is version {version}, and this release reads {VERSION}; upgrade ocrtrain"
+        )));
+    }
+
+    let decoder = FileDecoder::new(Arc::new(schema()), footer.version()).with_require_alignment(true);
+    let mut lines = Vec::new();
+    for block in footer.recordBatches().ok_or_else(damaged)? {
+        let [start, header, data] =
+            [block.offset(), block.metaDataLength().into(), block.bodyLength()].map(|n| usize::try_from(n).ok());
+        let block_bytes = (|| bytes.get(start?..)?.get(..header.filter(|&header| header >= 8)?.checked_add(data?)?))();
+        let buffer = Buffer::from(bytes.slice_ref(block_bytes.ok_or_else(damaged)?));
+        let batch = decoder.read_record_batch(block, &buffer).ok().flatten().ok_or_else(damaged)?;
+        lines.extend(lines_of(&batch, bytes).ok_or_else(damaged)?);
+    }
+    Ok(lines)
+}
+
+fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Line>> {
+    fn column<'a, T: 'static>(batch: &'a RecordBatch, name: &str) -> Option<&'a T> {
+        batch.column_by_name(name)?.as_any().downcast_ref()
+    }
+    let images: &BinaryArray = column(batch, "image")?;
+    let (texts, files): (&StringArray, &StringArray) = (column(batch, "text")?, column(batch, "file")?);
+    let (visual, vertical): (&BooleanArray, &BooleanArray) =
+        (column(batch, "visual_order")?, column(batch, "vertical")?);
+    let [widths, heights, pages, numbers] =
+        ["width", "height", "page", "line"].map(|name| column::<UInt32Array>(batch, name));
+    let line = |row: usize| {
+        let number =
+            |column: Option<&UInt32Array>| column.filter(|column| column.is_valid(row)).map(|column| column.value(row));
+        check_text(texts.value(row)).ok()?;
+        Some(Line {
+            png: mapping.slice_ref(images.value(row)),
+            width: number(widths).filter(|&width| width > 0)?,
+            height: number(heights).filter(|&height| height > 0)?,
+            text: texts.value(row).into(),
+            order: if visual.value(row) { Order::Visual } else { Order::Logical },
+            vertical: vertical.value(row),
+            origin: Origin { file: files.value(row).into(), page: number(pages), number: number(numbers) },
+        })
+    };
+    (0..batch.num_rows()).map(line).collect()
+}

@@ -1,0 +1,89 @@
+//! The `.traineddata` container: a table of offsets, then the components in slot order.
+
+use std::collections::BTreeMap;
+
+use ocrtrain_text::wire::{Reader, Writer};
+
+use crate::Error;
+
+const SLOTS: usize = 24;
+pub(crate) const LSTM: usize = 17;
+pub(crate) const UNICHARSET: usize = 21;
+pub(crate) const RECODER: usize = 22;
+pub(crate) const VERSION: usize = 23;
+
+/// The components of a traineddata, not yet interpreted.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Container(BTreeMap<usize, Vec<u8>>);
+
+impl Container {
+    /// Splits a file into its components.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let mut reader = Reader::new(bytes);
+        let slots = reader.get::<u32>()? as usize;
+        if !(1..=SLOTS).contains(&slots) {
+            return Err(Error::Format("it is not a traineddata file".into()));
+        }
+        let offsets = reader.array::<i64>(slots)?;
+        let (table_end, mut end) = (bytes.len() - reader.rest().len(), bytes.len());
+        let mut components = BTreeMap::new();
+        for (slot, &offset) in offsets.iter().enumerate().rev().filter(|&(_, &offset)| offset != -1) {
+            let start = usize::try_from(offset).ok().filter(|start| (table_end..=end).contains(start));
+            let start = start.ok_or_else(|| {
+                Error::Format(format!("its {} component lies outside the file; it is truncated", name(slot)))
+            })?;
+            components.insert(slot, bytes[start..end].to_vec());
+            end = start;
+        }
+        Ok(Self(components))
+    }
+
+    /// The file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        out.put(SLOTS as u32);
+        let mut offset = size_of::<u32>() + SLOTS * size_of::<i64>();
+        for slot in 0..SLOTS {
+            out.put(if self.0.contains_key(&slot) { offset as i64 } else { -1 });
+            offset += self.get(slot).map_or(0, <[u8]>::len);
+        }
+        self.0.values().for_each(|component| out.extend(component));
+        out
+    }
+
+    /// The name and size in bytes of each component.
+    pub fn components(&self) -> impl Iterator<Item = (&'static str, usize)> {
+        self.0.iter().map(|(&slot, bytes)| (name(slot), bytes.len()))
+    }
+
+    /// The `lstm` component, which a starter traineddata lacks.
+    pub fn network(&self) -> Option<&[u8]> {
+        self.get(LSTM)
+    }
+
+    pub(crate) fn get(&self, slot: usize) -> Option<&[u8]> {
+        self.0.get(&slot).map(Vec::as_slice)
+    }
+
+    pub(crate) fn set(&mut self, slot: usize, bytes: Vec<u8>) {
+        self.0.insert(slot, bytes);
+    }
+
+    pub(crate) fn take(&mut self, slot: usize) -> Option<Vec<u8>> {
+        self.0.remove(&slot)
+    }
+}
+
+fn name(slot: usize) -> &'static str {
+    match slot {
+        0 => "config",
+        LSTM => "lstm",
+        18 => "lstm-punc-dawg",
+        19 => "lstm-word-dawg",
+        20 => "lstm-number-dawg",
+        UNICHARSET => "lstm-unicharset",
+        RECODER => "lstm-recoder",
+        VERSION => "version",
+        _ => "legacy engine",
+    }
+}

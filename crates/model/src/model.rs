@@ -1,0 +1,137 @@
+//! A whole recogniser: network, alphabet, and whatever else its traineddata holds.
+
+use std::fmt;
+
+use candle_core::{DType, Tensor};
+use ocrtrain_text::{Codec, Recoder, Unicharset, wire::Reader};
+
+use crate::container::{LSTM, RECODER, UNICHARSET, VERSION};
+use crate::{Block, Container, Error, NetworkFile, Spec, initialise::initialise};
+
+/// How a traineddata stores its weights, and with that, how Tesseract computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Float weights and activations.
+    Float,
+    /// Eight bits for each weight and each activation between layers.
+    Int8,
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(if *self == Self::Float { "float" } else { "int8" })
+    }
+}
+
+/// A model that Tesseract can run. In memory its weights are always f32.
+#[derive(Clone, Debug)]
+pub struct Model {
+    network: NetworkFile,
+    codec: Codec,
+    /// Dictionaries, configuration and the legacy engine, which pass through untouched.
+    others: Container,
+}
+
+impl Model {
+    /// An untrained model.
+    pub fn new(spec: Spec, codec: Codec, seed: u64) -> Result<Self, Error> {
+        let (classes, blank) = (codec.recoder().outputs(), codec.blank());
+        spec.check_size(classes)?;
+        let weights = initialise(&spec, classes, blank as usize, seed)?;
+        let precision = Precision::Float;
+        let network = NetworkFile { spec, classes, precision, iterations: 0, weights, blank, samples: 0 };
+        Ok(Self { network, codec, others: signed_container() })
+    }
+
+    /// Reads a `.traineddata` file, float or int8.
+    pub fn from_traineddata(bytes: &[u8]) -> Result<Self, Error> {
+        let mut others = Container::from_bytes(bytes)?;
+        let network = others.take(LSTM).ok_or_else(|| {
+            Error::Format("it has no LSTM network: it is a starter or a model for the legacy engine".into())
+        })?;
+        let network = NetworkFile::from_bytes(&network)?;
+        let codec = read_codec(&others, Some(&network))?;
+        Ok(Self { network, codec, others })
+    }
+
+    /// The `.traineddata` file.
+    pub fn to_traineddata(&self, precision: Precision) -> Result<Vec<u8>, Error> {
+        let mut container = with_codec(self.others.clone(), &self.codec);
+        container.set(LSTM, self.network.to_bytes(precision)?);
+        Ok(container.to_bytes())
+    }
+
+    /// The float model that this one has become after training on `lines` more lines.
+    pub fn trained(&self, weights: Vec<Tensor>, lines: u64) -> Result<Self, Error> {
+        let fits = |(tensor, block): (&Tensor, Block)| {
+            tensor.dtype() == DType::F32 && tensor.dims2().is_ok_and(|found| found == block.dimensions())
+        };
+        if weights.len() != self.weights().len() || !weights.iter().zip(self.blocks()).all(fits) {
+            return Err(Error::Format(format!("the weights do not fit the network {}", self.spec())));
+        }
+        let iterations = u64::from(self.network.iterations).saturating_add(lines).min(i32::MAX as u64) as u32;
+        let network = NetworkFile { weights, iterations, precision: Precision::Float, ..self.network.clone() };
+        Ok(Self { network, codec: self.codec.clone(), others: self.others.clone() })
+    }
+
+    /// The layers.
+    pub fn spec(&self) -> &Spec {
+        &self.network.spec
+    }
+
+    /// The alphabet.
+    pub fn codec(&self) -> &Codec {
+        &self.codec
+    }
+
+    /// The shape of each of [`weights`](Self::weights).
+    pub fn blocks(&self) -> Vec<Block> {
+        self.spec().blocks(self.network.classes)
+    }
+
+    /// The weight matrices, from the input to the output.
+    pub fn weights(&self) -> &[Tensor] {
+        &self.network.weights
+    }
+
+    /// How the file stored the weights.
+    pub fn precision(&self) -> Precision {
+        self.network.precision
+    }
+
+    /// The seed of the noise with which Tesseract pads every line that it reads with this model.
+    pub fn noise_seed(&self) -> u64 {
+        u64::from(self.network.samples) * 0x1000_0001
+    }
+}
+
+/// The alphabet of a traineddata, checked against its network if it has one.
+pub fn read_codec(container: &Container, network: Option<&NetworkFile>) -> Result<Codec, Error> {
+    let text = container.get(UNICHARSET).ok_or_else(|| Error::Format("it has no lstm-unicharset".into()))?;
+    let unicharset = Unicharset::parse(&ocrtrain_text::decode(text)?)?;
+    let recoder = match container.get(RECODER) {
+        Some(bytes) => Recoder::read(&mut Reader::new(bytes))?,
+        None => Recoder::pass_through(unicharset.texts().len()),
+    };
+    if let Some(NetworkFile { classes, .. }) = network.filter(|network| network.classes != recoder.outputs()) {
+        return Err(Error::Format(format!("it has {classes} outputs but {} codes", recoder.outputs())));
+    }
+    Ok(Codec::new(unicharset, recoder, network.map(|network| network.blank))?)
+}
+
+/// A starter traineddata, which holds only an alphabet: what `lstmtraining --traineddata` takes.
+pub fn starter(codec: &Codec) -> Vec<u8> {
+    with_codec(signed_container(), codec).to_bytes()
+}
+
+fn signed_container() -> Container {
+    let mut container = Container::default();
+    container.set(VERSION, b"ocrtrain".into());
+    container
+}
+
+fn with_codec(mut container: Container, codec: &Codec) -> Container {
+    container.set(UNICHARSET, codec.unicharset().to_string().into());
+    container.set(RECODER, codec.recoder().to_bytes());
+    container
+}

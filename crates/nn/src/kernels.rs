@@ -1,0 +1,209 @@
+//! What a device must implement.
+//!
+//! Every kernel takes whole lines, so the number of calls in a step does not depend on their width. Activations, tapes,
+//! weights and gradients are the device's own types and stay on it. Only [`Kernels::update`], [`Kernels::download`] and
+//! the functions that copy weights out return values, so a device that queues work need wait only there.
+
+use ocrtrain_model::{Activation, Axis, Block, Size};
+
+use crate::Result;
+pub use crate::dropout::Mask;
+pub use crate::layout::Layout;
+pub use crate::noise::{outside_before, outside_cells};
+
+/// The bound on an LSTM cell's magnitude.
+pub const CELL_LIMIT: f32 = 100.0;
+
+/// The operands of a layer's forward pass.
+pub struct Forward<'a, K: Kernels> {
+    /// All weights.
+    pub parameters: &'a K::Parameters,
+    /// Where the cells of `input` lie.
+    pub layout: &'a Layout,
+    /// One row for each cell.
+    pub input: &'a K::Matrix,
+    /// For a convolution, one row for each cell outside a window: line after line, each in the order of [`outside_before`].
+    pub noise: &'a K::Matrix,
+    /// Already of the right size, with unspecified contents.
+    pub output: &'a mut K::Matrix,
+    /// Whatever the kernel wants to keep for its backward pass.
+    pub tape: &'a mut K::Tape,
+}
+
+/// The operands of a layer's backward pass, which adds to the lane's weight gradient.
+pub struct Backward<'a, K: Kernels> {
+    /// As in the forward pass.
+    pub parameters: &'a K::Parameters,
+    /// As in the forward pass.
+    pub layout: &'a Layout,
+    /// As in the forward pass.
+    pub input: &'a K::Matrix,
+    /// As in the forward pass.
+    pub noise: &'a K::Matrix,
+    /// What the forward pass gave. Dropout may since have changed an LSTM's.
+    pub output: &'a K::Matrix,
+    /// What the forward pass kept. The kernel may overwrite it.
+    pub tape: &'a mut K::Tape,
+    /// The gradient of the loss at `output`. The kernel may overwrite it.
+    pub d_output: &'a mut K::Matrix,
+    /// Receives the gradient at `input`. It is absent when no weights lie before this layer.
+    pub d_input: Option<&'a mut K::Matrix>,
+}
+
+/// `Ct3,3,n Mp` on the image, with which every stock model starts. It is one kernel because its output is many times
+/// smaller than the convolution's.
+#[derive(Clone, Copy, Debug)]
+pub struct Stem {
+    /// Its weights: a [`Block::Dense`] with 9 inputs.
+    pub block: usize,
+    /// The pooling tile.
+    pub tile: Size,
+}
+
+impl Stem {
+    /// The convolution's window.
+    pub const WINDOW: Size = Size { x: 3, y: 3 };
+}
+
+/// Puts the features of several cells side by side: that of `(dx, dy)` starts at `(dx * size.y + dy) * depth`.
+#[derive(Clone, Copy, Debug)]
+pub enum Gather {
+    /// The window centred on each cell, with noise beyond the edges.
+    Windows(Size),
+    /// Each whole tile.
+    Tiles(Size),
+}
+
+/// `output = activation(W [input, 1])`, cell by cell.
+#[derive(Clone, Copy, Debug)]
+pub struct Dense {
+    /// Its weights.
+    pub block: usize,
+    /// Its function.
+    pub activation: Activation,
+}
+
+/// One direction of an LSTM layer. From `h = c = 0`, with `v = [x, h, 1]`, each step computes
+///
+/// ```text
+/// g = tanh(W0 v)    i = sigmoid(W1 v)    f = sigmoid(W2 v)    o = sigmoid(W3 v)
+/// c = clamp(f c + i g, -CELL_LIMIT, CELL_LIMIT)    h = o tanh(c)
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Lstm {
+    /// Its weights.
+    pub block: usize,
+    /// Whether the rows or the columns of each line are the sequences.
+    pub axis: Axis,
+    /// Whether each sequence is taken from its own end.
+    pub reversed: bool,
+    /// Whether only each column's last `h` is output.
+    pub summarise: bool,
+    /// The output column of the first unit. If it is not 0, this is a layer's second direction, whose backward pass adds
+    /// to `d_input` instead of setting it.
+    pub offset: usize,
+    /// Whether `h` is rounded as by [`Kernels::round`], before it is fed back too. Never set in training.
+    pub round: bool,
+}
+
+/// One AdamW update: with `g` the summed gradient times `gradient_scale`, shortened to a norm of `max_norm` if longer,
+///
+/// ```text
+/// m = beta1 m + (1 - beta1) g    v = beta2 v + (1 - beta2) g^2
+/// w = w - rate (weight_decay w + m / (1 - beta1^step) / (sqrt(v / (1 - beta2^step)) + epsilon))
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct AdamW {
+    /// Counted from 1.
+    pub step: u64,
+    pub rate: f32,
+    pub beta1: f32,
+    pub beta2: f32,
+    pub epsilon: f32,
+    pub weight_decay: f32,
+    pub gradient_scale: f32,
+    pub max_norm: f32,
+}
+
+/// What a training step measured.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// The CTC loss, summed over the lines.
+    pub loss: f64,
+    /// The norm of the scaled gradient, before clipping. If it is not finite, the weights were left alone.
+    pub gradient_norm: f32,
+}
+
+/// One value for each weight: for each [`Block`], its rows one after another.
+pub type Values = Vec<Vec<f32>>;
+
+/// One lane of a device: a CPU thread or a GPU. Lanes take different lines of a batch and meet only in [`update`].
+///
+/// A line's outputs must not depend on the other lines of its pass, and equal calls must give equal bits.
+///
+/// [`update`]: Self::update
+pub trait Kernels: Send + Sized {
+    /// The weights and the optimiser's moments, shared by all lanes.
+    type Parameters: Send + Sync;
+    /// Activations or their gradients.
+    type Matrix: Default + Send;
+    /// What a layer keeps between its passes.
+    type Tape: Default + Send;
+
+    /// How many columns of line images one pass should hold. A larger batch is run in several, which bounds memory.
+    fn pass_width(&self) -> usize;
+
+    /// Takes the weights and the first and second moments, and clears every lane's gradient.
+    fn load(lanes: &mut [Self], blocks: &[Block], state: &[Values; 3]) -> Result<Self::Parameters>;
+    /// Gives back what [`load`](Self::load) takes.
+    fn store(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<[Values; 3]>;
+    /// The loss and gradient since the last update, summed over the lanes.
+    fn gradient(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<(f64, Values)>;
+    /// Sums the lanes' gradients in a fixed order, applies them, and clears them.
+    fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW) -> Result<Outcome>;
+
+    /// Gives a matrix a new shape, reusing its memory.
+    fn resize(&mut self, matrix: &mut Self::Matrix, rows: usize, columns: usize) -> Result<()>;
+    /// Makes a matrix of these values, row by row. Kernels only read it.
+    fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Self::Matrix) -> Result<()>;
+    /// Reads a matrix, row by row.
+    fn download(&mut self, matrix: &Self::Matrix) -> Result<Vec<f32>>;
+
+    /// See [`Stem`].
+    fn stem(&mut self, stem: Stem, pass: Forward<Self>) -> Result<()>;
+    /// See [`Stem`].
+    fn stem_backward(&mut self, stem: Stem, pass: Backward<Self>) -> Result<()>;
+    /// See [`Gather`].
+    fn gather(&mut self, gather: Gather, pass: Forward<Self>) -> Result<()>;
+    /// See [`Gather`].
+    fn gather_backward(&mut self, gather: Gather, pass: Backward<Self>) -> Result<()>;
+    /// The maximum of each feature over each whole tile.
+    fn pool(&mut self, tile: Size, pass: Forward<Self>) -> Result<()>;
+    /// Sends each gradient to the first cell that holds the maximum.
+    fn pool_backward(&mut self, tile: Size, pass: Backward<Self>) -> Result<()>;
+    /// See [`Dense`].
+    fn dense(&mut self, dense: Dense, pass: Forward<Self>) -> Result<()>;
+    /// See [`Dense`].
+    fn dense_backward(&mut self, dense: Dense, pass: Backward<Self>) -> Result<()>;
+    /// See [`Lstm`].
+    fn lstm(&mut self, lstm: Lstm, pass: Forward<Self>) -> Result<()>;
+    /// See [`Lstm`].
+    fn lstm_backward(&mut self, lstm: Lstm, pass: Backward<Self>) -> Result<()>;
+
+    /// Multiplies each line's values by its mask. The same call serves for their gradients.
+    fn dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &mut Self::Matrix) -> Result<()>;
+    /// Rounds to the nearest multiple of 1/127 between -1 and 1, as Tesseract does between the layers of an int8 model.
+    fn round(&mut self, matrix: &mut Self::Matrix) -> Result<()>;
+    /// Turns each row of logits into probabilities.
+    fn softmax(&mut self, matrix: &mut Self::Matrix) -> Result<()>;
+    /// Adds each line's CTC loss to the lane's, and sets `d_logits` to its gradient. Every line has steps enough.
+    fn ctc(
+        &mut self,
+        labels: &[&[u32]],
+        blank: u32,
+        layout: &Layout,
+        logits: &Self::Matrix,
+        d_logits: &mut Self::Matrix,
+    ) -> Result<()>;
+}

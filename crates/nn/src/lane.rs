@@ -1,0 +1,162 @@
+//! The forward and backward pass of a few lines on one lane.
+
+use ocrtrain_model::Precision;
+
+use crate::kernels::{Backward, Forward, Layout, Lstm, Mask, outside_cells};
+use crate::plan::{Operation, Plan};
+use crate::{Dropout, Kernels, Line, Probabilities, Result, noise::Noise};
+
+/// What one stage takes in, and what it keeps for its backward pass.
+struct Slot<K: Kernels> {
+    layout: Layout,
+    input: K::Matrix,
+    noise: K::Matrix,
+    tapes: [K::Tape; 2],
+    /// The dropout that was applied to `input`, one mask for each line.
+    masks: Vec<Mask>,
+}
+
+/// The memory of one lane, which is reused from pass to pass.
+pub(crate) struct Buffers<K: Kernels> {
+    /// One for each stage, and a last one whose `input` is the logits.
+    slots: Vec<Slot<K>>,
+    gradients: [K::Matrix; 2],
+    staging: Vec<f32>,
+}
+
+impl<K: Kernels> Buffers<K> {
+    pub fn new(plan: &Plan) -> Self {
+        let slot = |_| Slot {
+            layout: Layout::default(),
+            input: Default::default(),
+            noise: Default::default(),
+            tapes: Default::default(),
+            masks: Vec::new(),
+        };
+        Self { slots: (0..=plan.stages.len()).map(slot).collect(), gradients: Default::default(), staging: Vec::new() }
+    }
+}
+
+pub(crate) struct Lane<'a, K: Kernels> {
+    pub plan: &'a Plan,
+    pub parameters: &'a K::Parameters,
+    pub kernels: &'a mut K,
+    pub buffers: &'a mut Buffers<K>,
+}
+
+impl<K: Kernels> Lane<'_, K> {
+    /// The output probabilities of each line.
+    pub fn read(&mut self, lines: &[&Line], precision: Precision) -> Result<Vec<Probabilities>> {
+        self.forward(lines, precision, Dropout::default())?;
+        let Slot { layout, input: logits, .. } = &mut self.buffers.slots[self.plan.stages.len()];
+        self.kernels.softmax(logits)?;
+        let (values, classes) = (self.kernels.download(logits)?, self.plan.classes);
+        let of_line = |line| {
+            let rows = layout.rows(line);
+            Probabilities::new(values[rows.start * classes..rows.end * classes].to_vec(), classes)
+        };
+        Ok((0..lines.len()).map(of_line).collect())
+    }
+
+    /// Adds the lines' loss and gradient to the lane's.
+    pub fn learn(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {
+        self.forward(lines, Precision::Float, dropout)?;
+        let Slot { layout, input: logits, .. } = &self.buffers.slots[self.plan.stages.len()];
+        let labels: Vec<&[u32]> = lines.iter().map(|line| &line.labels[..]).collect();
+        let d_logits = &mut self.buffers.gradients[0];
+        self.kernels.resize(d_logits, layout.cells(), self.plan.classes)?;
+        self.kernels.ctc(&labels, self.plan.blank, layout, logits, d_logits)?;
+        self.backward()
+    }
+
+    fn forward(&mut self, lines: &[&Line], precision: Precision, dropout: Dropout) -> Result<()> {
+        let Self { plan, parameters, kernels, buffers: Buffers { slots, staging, .. } } = self;
+        let round = precision == Precision::Int8;
+        // An int8 model takes pixels times 128 and noise times 127, and then treats both as 127ths.
+        let mut upload =
+            |kernels: &mut K, fill: &mut dyn FnMut(&mut Vec<f32>), int8_scale: f32, depth, matrix: &mut _| {
+                staging.clear();
+                fill(staging);
+                if round {
+                    staging
+                        .iter_mut()
+                        .for_each(|value| *value = (*value * int8_scale).round().clamp(-127.0, 127.0) / 127.0);
+                }
+                kernels.upload(staging, depth, matrix)
+            };
+
+        let height = plan.spec.height();
+        slots[0].layout = Layout::new(height, lines.iter().map(|line| line.pixels.len() / height));
+        let mut pixels = |out: &mut Vec<f32>| lines.iter().for_each(|line| out.extend(&line.pixels));
+        upload(kernels, &mut pixels, 128.0, 1, &mut slots[0].input)?;
+        let mut streams: Vec<Noise> = lines.iter().map(|line| Noise::new(line.seed)).collect();
+
+        let mut depth = 1;
+        for (index, stage) in plan.stages.iter().enumerate() {
+            let [Slot { layout, input, noise, tapes, .. }, next] = &mut slots[index..index + 2] else { unreachable!() };
+            if let Some(window) = stage.window() {
+                let mut draws = |out: &mut Vec<f32>| {
+                    for (line, stream) in streams.iter_mut().enumerate() {
+                        out.extend((0..outside_cells(window, layout.size(line)) * depth).map(|_| stream.draw()));
+                    }
+                };
+                upload(kernels, &mut draws, 127.0, depth, noise)?;
+            }
+            (next.layout, depth) = (layout.tiled(stage.tile), stage.depth);
+            kernels.resize(&mut next.input, next.layout.cells(), depth)?;
+
+            for (way, tape) in tapes.iter_mut().enumerate().take(stage.calls()) {
+                let pass = Forward { parameters: *parameters, layout, input, noise, output: &mut next.input, tape };
+                match &stage.operation {
+                    Operation::Stem(stem) => kernels.stem(*stem, pass),
+                    Operation::Gather(gather) => kernels.gather(*gather, pass),
+                    Operation::Pool(tile) => kernels.pool(*tile, pass),
+                    Operation::Dense(dense) => kernels.dense(*dense, pass),
+                    Operation::Lstm(lstms) => kernels.lstm(Lstm { round, ..lstms[way] }, pass),
+                }?;
+            }
+
+            next.masks.clear();
+            let Some(layer) = stage.completes else { continue };
+            if round {
+                kernels.round(&mut next.input)?;
+            }
+            let rate = dropout.after(&plan.spec, layer);
+            if rate > 0.0 {
+                next.masks.extend(lines.iter().map(|line| Mask::new(rate, line.seed, layer)));
+                kernels.dropout(&next.masks, &next.layout, &mut next.input)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts from the gradient at the logits, in the first of the two gradient matrices.
+    fn backward(&mut self) -> Result<()> {
+        let Self { plan, parameters, kernels, buffers: Buffers { slots, gradients, .. } } = self;
+        let [mut d_output, mut d_input] = gradients.each_mut();
+        let first = plan.stages.iter().position(|stage| stage.has_weights()).unwrap_or(0);
+        for (index, stage) in plan.stages.iter().enumerate().skip(first).rev() {
+            let [Slot { layout, input, noise, tapes, .. }, next] = &mut slots[index..index + 2] else { unreachable!() };
+            if !next.masks.is_empty() {
+                kernels.dropout(&next.masks, &next.layout, d_output)?;
+            }
+            if index > first {
+                kernels.resize(d_input, layout.cells(), plan.stages[index - 1].depth)?;
+            }
+            for (way, tape) in tapes.iter_mut().enumerate().take(stage.calls()) {
+                let (parameters, output, d_input) =
+                    (*parameters, &next.input, (index > first).then_some(&mut *d_input));
+                let pass = Backward { parameters, layout, input, noise, output, tape, d_output, d_input };
+                match &stage.operation {
+                    Operation::Stem(stem) => kernels.stem_backward(*stem, pass),
+                    Operation::Gather(gather) => kernels.gather_backward(*gather, pass),
+                    Operation::Pool(tile) => kernels.pool_backward(*tile, pass),
+                    Operation::Dense(dense) => kernels.dense_backward(*dense, pass),
+                    Operation::Lstm(lstms) => kernels.lstm_backward(lstms[way], pass),
+                }?;
+            }
+            std::mem::swap(&mut d_output, &mut d_input);
+        }
+        Ok(())
+    }
+}

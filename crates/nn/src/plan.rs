@@ -1,0 +1,98 @@
+//! A model's layers as a sequence of kernel calls.
+
+use ocrtrain_model::{Activation, Layer, Model, Size, Spec};
+
+use crate::kernels::{Dense, Gather, Lstm, Stem};
+
+pub(crate) enum Operation {
+    Stem(Stem),
+    Gather(Gather),
+    Pool(Size),
+    Dense(Dense),
+    /// One or both directions.
+    Lstm(Vec<Lstm>),
+}
+
+/// An operation and what comes out of it.
+pub(crate) struct Stage {
+    pub operation: Operation,
+    /// The tile of input cells behind each output cell.
+    pub tile: Size,
+    pub depth: usize,
+    /// The index in the [`Spec`] of the layer that this stage completes.
+    pub completes: Option<usize>,
+}
+
+impl Stage {
+    /// The window that it pads with noise.
+    pub fn window(&self) -> Option<Size> {
+        match self.operation {
+            Operation::Stem(_) => Some(Stem::WINDOW),
+            Operation::Gather(Gather::Windows(window)) => Some(window),
+            _ => None,
+        }
+    }
+
+    /// The number of kernel calls in each pass.
+    pub fn calls(&self) -> usize {
+        if let Operation::Lstm(ways) = &self.operation { ways.len() } else { 1 }
+    }
+
+    pub fn has_weights(&self) -> bool {
+        !matches!(self.operation, Operation::Gather(_) | Operation::Pool(_))
+    }
+}
+
+pub(crate) struct Plan {
+    pub spec: Spec,
+    pub blank: u32,
+    pub classes: usize,
+    /// The last one gives the logits.
+    pub stages: Vec<Stage>,
+}
+
+impl Plan {
+    pub fn new(model: &Model) -> Self {
+        let (spec, classes) = (model.spec(), model.codec().recoder().outputs());
+        let mut stages = Vec::new();
+        let (mut shape, mut block, mut first) = ((spec.height(), 1), 0, 0);
+        if let [Layer::Convolution { window, outputs, activation }, Layer::MaxPool(tile), ..] = *spec.layers()
+            && (window, activation) == (Stem::WINDOW, Activation::Tanh)
+        {
+            let operation = Operation::Stem(Stem { block, tile });
+            stages.push(Stage { operation, tile, depth: outputs, completes: Some(1) });
+            (shape, block, first) = ((shape.0 / tile.y, outputs), 1, 2);
+        }
+        for (index, &layer) in spec.layers().iter().enumerate().skip(first) {
+            let (operation, tile) = match layer {
+                Layer::MaxPool(tile) => (Operation::Pool(tile), tile),
+                Layer::Stack(tile) => (Operation::Gather(Gather::Tiles(tile)), tile),
+                Layer::Convolution { window, activation, .. } => {
+                    if window != Size::ONE {
+                        let operation = Operation::Gather(Gather::Windows(window));
+                        let depth = shape.1 * window.area();
+                        stages.push(Stage { operation, tile: Size::ONE, depth, completes: None });
+                    }
+                    (Operation::Dense(Dense { block, activation }), Size::ONE)
+                }
+                Layer::Lstm { units, axis, direction, summarise } => {
+                    let ways = direction.reversals().iter().enumerate().map(|(way, &reversed)| Lstm {
+                        block: block + way,
+                        axis,
+                        reversed,
+                        summarise,
+                        offset: way * units,
+                        round: false,
+                    });
+                    (Operation::Lstm(ways.collect()), Size { x: 1, y: if summarise { shape.0 } else { 1 } })
+                }
+            };
+            block += layer.blocks(shape.1).len();
+            shape = layer.output(shape);
+            stages.push(Stage { operation, tile, depth: shape.1, completes: Some(index) });
+        }
+        let operation = Operation::Dense(Dense { block, activation: Activation::Linear });
+        stages.push(Stage { operation, tile: Size::ONE, depth: classes, completes: None });
+        Self { spec: spec.clone(), blank: model.codec().blank(), classes, stages }
+    }
+}

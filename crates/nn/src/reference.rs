@@ -1,0 +1,194 @@
+//! The definition of the network: one line at a time in candle, in f64, with automatic gradients.
+//!
+//! It is written to be checked by eye, and shares no arithmetic with the kernels. Activations are `[x, y, depth]`.
+
+use candle_core::{DType, Device, IndexOp, Module, Tensor, Var};
+use candle_nn::{Linear, ops};
+use ocrtrain_model::{Activation, Axis, Layer, Model, Size};
+
+use crate::kernels::{CELL_LIMIT, Mask};
+use crate::{Dropout, Line, Result, noise::Noise};
+
+/// Stands for the logarithm of zero, whose gradient would not be a number.
+const IMPOSSIBLE: f64 = -1e30;
+
+/// The log-probability of each code at each step: `[steps, classes]`.
+pub fn log_probabilities(model: &Model, line: &Line) -> Result<Tensor> {
+    let weights = model.weights().iter().map(|tensor| tensor.to_dtype(DType::F64));
+    forward(model, &weights.collect::<candle_core::Result<Vec<_>>>()?, line, Dropout::default())
+}
+
+/// The CTC loss, summed over the lines, and its gradient for each of the model's blocks.
+pub fn gradient(model: &Model, lines: &[Line], dropout: Dropout) -> Result<(f64, Vec<Tensor>)> {
+    let variable = |tensor: &Tensor| Ok(Var::from_tensor(&tensor.to_dtype(DType::F64)?)?.into_inner());
+    let weights = model.weights().iter().map(variable).collect::<Result<Vec<_>>>()?;
+    let loss = loss(model, &weights, lines, dropout)?;
+    let gradients = loss.backward()?;
+    let of = |weights: &Tensor| {
+        Ok(gradients.get(weights).map_or_else(|| weights.zeros_like(), |found| Ok(found.clone()))?)
+    };
+    Ok((loss.to_scalar()?, weights.iter().map(of).collect::<Result<_>>()?))
+}
+
+fn loss(model: &Model, weights: &[Tensor], lines: &[Line], dropout: Dropout) -> Result<Tensor> {
+    let of_line = |line: &Line| ctc(&forward(model, weights, line, dropout)?, &line.labels, model.codec().blank());
+    Ok(Tensor::stack(&lines.iter().map(of_line).collect::<Result<Vec<_>>>()?, 0)?.sum_all()?)
+}
+
+fn forward(model: &Model, mut weights: &[Tensor], line: &Line, dropout: Dropout) -> Result<Tensor> {
+    let spec = model.spec();
+    let mut noise = Noise::new(line.seed);
+    let mut x = constant(line.pixels.iter().copied())?.reshape(((), spec.height(), 1))?;
+    for (index, &layer) in spec.layers().iter().enumerate() {
+        let own;
+        (own, weights) = weights.split_at(layer.blocks(1).len());
+        x = match layer {
+            Layer::MaxPool(tile) => tiles(&x, tile)?.max(2)?,
+            Layer::Stack(tile) => tiles(&x, tile)?.flatten_from(2)?,
+            Layer::Convolution { window, activation, .. } => {
+                let sums = dense(&own[0], &windows(&x, window, &mut noise)?)?;
+                match activation {
+                    Activation::Tanh => sums.tanh()?,
+                    Activation::Logistic => ops::sigmoid(&sums)?,
+                    // Not `relu`, whose gradient candle passes on where the output is zero.
+                    Activation::Relu => (&sums * sums.gt(0.0)?.to_dtype(DType::F64)?)?,
+                    Activation::Linear => sums,
+                }
+            }
+            Layer::Lstm { axis, direction, summarise, .. } => {
+                let along = |x: &Tensor| if axis == Axis::Y { x.transpose(0, 1) } else { Ok(x.clone()) };
+                let one_way = |(weights, &reversed)| lstm(weights, &along(&x)?, reversed, summarise);
+                let ways = own.iter().zip(direction.reversals()).map(one_way).collect::<Result<Vec<_>>>()?;
+                along(&Tensor::cat(&ways, 2)?)?.contiguous()?
+            }
+        };
+        let mask = Mask::new(dropout.after(spec, index), line.seed, index);
+        x = (&x * constant((0..x.elem_count()).map(|index| mask.factor(index)))?.reshape(x.shape())?)?;
+    }
+    Ok(ops::log_softmax(&dense(&weights[0], &x.squeeze(1)?)?, 1)?)
+}
+
+fn constant(values: impl Iterator<Item = f32>) -> Result<Tensor> {
+    Ok(Tensor::from_iter(values.map(f64::from), &Device::Cpu)?)
+}
+
+/// `W [x, 1]` over the last dimension.
+fn dense(weights: &Tensor, x: &Tensor) -> Result<Tensor> {
+    let inputs = weights.dim(1)? - 1;
+    let linear = Linear::new(weights.i((.., ..inputs))?.contiguous()?, Some(weights.i((.., inputs))?));
+    Ok(linear.forward(&x.contiguous()?)?)
+}
+
+/// The whole tiles of `x`, as `[x, y, cell of the tile, depth]`.
+fn tiles(x: &Tensor, tile: Size) -> Result<Tensor> {
+    let (width, height, depth) = x.dims3()?;
+    let (across, down) = (width / tile.x, height / tile.y);
+    let whole = x.i((..across * tile.x, ..down * tile.y))?.reshape((across, tile.x, down, tile.y, depth))?;
+    Ok(whole.transpose(1, 2)?.reshape((across, down, tile.area(), depth))?)
+}
+
+/// The window around each cell, as `[x, y, features]`. Windows are visited row by row, and draw noise as they need it.
+fn windows(x: &Tensor, window: Size, noise: &mut Noise) -> Result<Tensor> {
+    let (width, height, depth) = x.dims3()?;
+    let (mut sources, mut next_outside) = (Vec::new(), width * height);
+    for (centre_y, centre_x) in (0..height).flat_map(|y| (0..width).map(move |x| (y, x))) {
+        for (dx, dy) in (0..window.x).flat_map(|dx| (0..window.y).map(move |dy| (dx, dy))) {
+            let (x, y) = ((centre_x + dx).wrapping_sub(window.x / 2), (centre_y + dy).wrapping_sub(window.y / 2));
+            if x < width && y < height {
+                sources.push((x * height + y) as u32);
+            } else {
+                sources.push(next_outside as u32);
+                next_outside += 1;
+            }
+        }
+    }
+    let mut cells = x.flatten_all()?;
+    if next_outside > width * height {
+        let draws = (0..(next_outside - width * height) * depth).map(|_| noise.draw());
+        cells = Tensor::cat(&[cells, constant(draws)?], 0)?;
+    }
+    let gathered = cells.reshape(((), depth))?.index_select(&Tensor::new(sources, &Device::Cpu)?, 0)?;
+    Ok(gathered.reshape((height, width, ()))?.transpose(0, 1)?)
+}
+
+/// Runs along the first dimension of `[steps, sequences, depth]`.
+fn lstm(weights: &Tensor, x: &Tensor, reversed: bool, summarise: bool) -> Result<Tensor> {
+    let (steps, sequences, _) = x.dims3()?;
+    let mut h = Tensor::zeros((sequences, weights.dim(0)? / 4), DType::F64, &Device::Cpu)?;
+    let (mut c, mut outputs) = (h.clone(), vec![h.clone(); steps]);
+    for step in 0..steps {
+        let t = if reversed { steps - 1 - step } else { step };
+        let gates = dense(weights, &Tensor::cat(&[&x.i(t)?, &h], 1)?)?.chunk(4, 1)?;
+        let (g, i, f, o) =
+            (gates[0].tanh()?, ops::sigmoid(&gates[1])?, ops::sigmoid(&gates[2])?, ops::sigmoid(&gates[3])?);
+        c = ((f * c)? + (i * g)?)?.clamp(-f64::from(CELL_LIMIT), f64::from(CELL_LIMIT))?;
+        h = (o * c.tanh()?)?;
+        outputs[t] = h.clone();
+    }
+    Ok(if summarise { h.unsqueeze(0)? } else { Tensor::stack(&outputs, 0)? })
+}
+
+/// Minus the log-probability of `labels`, summed over their alignments (Graves and others, 2006).
+fn ctc(log_probabilities: &Tensor, labels: &[u32], blank: u32) -> Result<Tensor> {
+    let states: Vec<u32> = labels.iter().flat_map(|&code| [blank, code]).chain([blank]).collect();
+    let count = states.len();
+    let allow = |allowed: &dyn Fn(usize) -> bool| {
+        Tensor::from_iter((0..count).map(|state| if allowed(state) { 0.0 } else { IMPOSSIBLE }), &Device::Cpu)
+    };
+    let may_skip = allow(&|state| state >= 2 && states[state] != states[state - 2])?;
+    let before_the_first = Tensor::full(IMPOSSIBLE, 2, &Device::Cpu)?;
+    let emissions = log_probabilities.index_select(&Tensor::new(&states[..], &Device::Cpu)?, 1)?;
+
+    let mut alpha = (emissions.i(0)? + allow(&|state| state < 2)?)?;
+    for step in 1..emissions.dim(0)? {
+        let shifted = Tensor::cat(&[&before_the_first, &alpha], 0)?;
+        let ways = [alpha, shifted.narrow(0, 1, count)?, (shifted.narrow(0, 0, count)? + &may_skip)?];
+        alpha = (log_sum_exp(&Tensor::stack(&ways, 0)?)? + emissions.i(step)?)?;
+    }
+    Ok(log_sum_exp(&(alpha + allow(&|state| state + 2 >= count)?)?)?.neg()?)
+}
+
+/// Over the first dimension.
+fn log_sum_exp(x: &Tensor) -> Result<Tensor> {
+    let largest = x.max(0)?.detach();
+    Ok((x.broadcast_sub(&largest)?.exp()?.sum(0)?.log()? + largest)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use ocrtrain_text::Codec;
+
+    use super::*;
+
+    #[test]
+    fn gradients_match_finite_differences() -> Result<()> {
+        let spec = "[1,8,0,1 Ct3,3,2 Mp2,2 Cr3,3,3 S2,1 Cs1,1,3 Lbys2 Lrx3 O1c#]".parse().unwrap();
+        let model = Model::new(spec, Codec::from_texts(["ab"]), 1).unwrap();
+        let mut noise = Noise::new(12345);
+        let lines = [Line { pixels: (0..8 * 11).map(|_| noise.draw()).collect(), labels: vec![1, 1, 2], seed: 7 }];
+        let dropout = Dropout { between: 0.1, last: 0.2 };
+        let (_, gradients) = gradient(&model, &lines, dropout)?;
+
+        for (block, gradient) in gradients.iter().enumerate() {
+            let nudge = constant((0..gradient.elem_count()).map(|_| noise.draw()))?.reshape(gradient.shape())?;
+            let loss_at = |distance: f64| -> Result<f64> {
+                let mut weights: Vec<_> = model.weights().iter().map(|w| w.to_dtype(DType::F64).unwrap()).collect();
+                weights[block] = (&weights[block] + (&nudge * distance)?)?;
+                Ok(loss(&model, &weights, &lines, dropout)?.to_scalar()?)
+            };
+            let measured = (loss_at(1e-6)? - loss_at(-1e-6)?) / 2e-6;
+            let derived: f64 = (gradient * &nudge)?.sum_all()?.to_scalar()?;
+            assert!(measured.abs() > 1e-5, "block {block} has no effect");
+            assert!((measured - derived).abs() < 1e-7, "block {block}: {measured} against {derived}");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn ctc_counts_the_alignments() -> Result<()> {
+        // In four steps, "aa" is aa-a, a-aa, a--a, -a-a or a-a-.
+        let even = Tensor::full(0.5f64.ln(), (4, 2), &Device::Cpu)?;
+        assert!((ctc(&even, &[0, 0], 1)?.to_scalar::<f64>()? + (5.0f64 / 16.0).ln()).abs() < 1e-12);
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! What Unicode says about a character, in the terms that a unicharset uses.
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+use icu_properties::props::{BidiMirroringGlyph, GeneralCategory, GeneralCategoryGroup, Script};
+use icu_properties::{CodePointMapData, PropertyNamesLong};
+
+const LETTER: u8 = 1;
+const LOWER: u8 = 2;
+const UPPER: u8 = 4;
+const DIGIT: u8 = 8;
+const PUNCTUATION: u8 = 16;
+
+/// The long name of a character's script, such as `Latin` or `Common`.
+pub fn script_of(character: char) -> &'static str {
+    let script = CodePointMapData::<Script>::new().get(character);
+    PropertyNamesLong::<Script>::new().get(script).unwrap_or("Unknown")
+}
+
+/// The bits of a unicharset's second column.
+pub(crate) fn flags(character: char) -> u8 {
+    match CodePointMapData::<GeneralCategory>::new().get(character) {
+        GeneralCategory::LowercaseLetter => LETTER | LOWER,
+        GeneralCategory::UppercaseLetter => LETTER | UPPER,
+        GeneralCategory::DecimalNumber => DIGIT,
+        category if GeneralCategoryGroup::Letter.contains(category) => LETTER,
+        category if GeneralCategoryGroup::Punctuation.contains(category) => PUNCTUATION,
+        _ => 0,
+    }
+}
+
+/// The bidirectional class, numbered as ICU's `UCharDirection`.
+pub(crate) fn direction(character: char) -> usize {
+    use unicode_bidi::BidiClass::*;
+    let classes = [L, R, EN, ES, ET, AN, CS, B, S, WS, ON, LRE, LRO, AL, RLE, RLO, PDF, NSM, BN, FSI, LRI, RLI, PDI];
+    classes.iter().position(|&class| class == unicode_bidi::bidi_class(character)).unwrap_or(0)
+}
+
+pub(crate) fn mirror(character: char) -> Option<char> {
+    CodePointMapData::<BidiMirroringGlyph>::new().get(character).mirroring_glyph
+}
+
+/// The same letter in the other case, where that is one character.
+pub(crate) fn other_case(character: char) -> Option<char> {
+    let other: Vec<char> = match flags(character) & (LOWER | UPPER) {
+        LOWER => character.to_uppercase().collect(),
+        UPPER => character.to_lowercase().collect(),
+        _ => return None,
+    };
+    (other.len() == 1).then(|| other[0])
+}
+
+/// The plain form by which Tesseract compares words: compatibility forms, quotes and dashes are folded.
+pub(crate) fn folded(character: char) -> String {
+    let plain = match character {
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        '`' | '\u{2018}'..='\u{201B}' | '\u{2032}' => '\'',
+        '\u{201C}'..='\u{201F}' | '\u{2033}' => '"',
+        other => other,
+    };
+    let folded = ComposingNormalizerBorrowed::new_nfkc().normalize(&plain.to_string()).into_owned();
+    // Spacing accents decompose into a space and a mark, and a space would end the column.
+    if folded.contains(' ') { character.to_string() } else { folded }
+}

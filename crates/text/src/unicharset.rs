@@ -1,0 +1,130 @@
+//! Tesseract's list of the characters that a model can print.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+
+use crate::{Error, properties};
+
+/// Bounds on glyph size and position, which only Tesseract's legacy engine reads.
+const ANY_METRICS: &str = "0,255,0,255,0,0,0,0,0,0";
+/// The space, `Joined` and `|Broken|0|1`, which open every unicharset.
+pub(crate) const SPECIAL_ENTRIES: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Entry {
+    text: String,
+    /// The other columns, kept as written so that a stock model's unicharset passes through unchanged.
+    columns: String,
+}
+
+/// Characters, or short sequences of them, numbered in file order. `Display` writes the file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unicharset {
+    entries: Vec<Entry>,
+}
+
+impl Unicharset {
+    /// One entry for each code point of `texts`, in code point order, with its Unicode properties.
+    pub fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut characters = BTreeSet::new();
+        for text in texts {
+            characters.extend(text.chars().filter(|c| !c.is_whitespace()));
+        }
+        // Tesseract's trainer spells these ligatures out before it looks them up.
+        for (ligature, letters) in [('\u{FB01}', ['f', 'i']), ('\u{FB02}', ['f', 'l'])] {
+            if characters.contains(&ligature) {
+                characters.extend(letters);
+            }
+        }
+        let ids: HashMap<char, usize> = characters.iter().copied().zip(SPECIAL_ENTRIES..).collect();
+        let special = [
+            (" ", "0 Common 0".to_owned()),
+            ("Joined", format!("7 {ANY_METRICS} Latin 1 0 1 Joined")),
+            ("|Broken|0|1", format!("f {ANY_METRICS} Common 2 10 2 |Broken|0|1")),
+        ];
+        let mut entries = special.map(|(text, columns)| Entry { text: text.into(), columns }).to_vec();
+        entries.extend(characters.iter().map(|&character| {
+            let id_of = |other: Option<char>| *other.and_then(|c| ids.get(&c)).unwrap_or(&ids[&character]);
+            let columns = format!(
+                "{:x} {ANY_METRICS} {} {} {} {} {}",
+                properties::flags(character),
+                properties::script_of(character),
+                id_of(properties::other_case(character)),
+                properties::direction(character),
+                id_of(properties::mirror(character)),
+                properties::folded(character),
+            );
+            Entry { text: character.into(), columns }
+        }));
+        Self { entries }
+    }
+
+    /// Reads the text of a unicharset file.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let error = |line, cause: String| Error::Unicharset { line, cause };
+        let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
+        let count: usize = (lines.next().and_then(|(line, _)| line.trim().parse().ok()))
+            .ok_or_else(|| error(1, "expected the number of entries".into()))?;
+        let entry = |(line, number): (&str, usize)| match line.trim_ascii_start().split_once([' ', '\t']) {
+            Some((text, columns)) => {
+                Ok(Entry { text: if text == "NULL" { " " } else { text }.into(), columns: columns.into() })
+            }
+            None => Err(error(number, "expected a character and its properties".into())),
+        };
+        let entries: Vec<Entry> = lines.map(entry).collect::<Result<_, _>>()?;
+        if entries.len() != count {
+            return Err(error(1, format!("it promises {count} entries, but {} follow", entries.len())));
+        }
+        if entries.first().is_none_or(|first| first.text != " ") {
+            return Err(error(2, "the first entry must be NULL, which stands for the space".into()));
+        }
+        Ok(Self { entries })
+    }
+
+    /// The text of every entry, by id.
+    pub fn texts(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.text.as_str())
+    }
+
+    /// The id and text of each entry that a transcription can contain: the space and the ordinary characters.
+    pub fn printable(&self) -> impl Iterator<Item = (usize, &str)> {
+        let is_marker = |id: usize, text: &str| id < SPECIAL_ENTRIES && matches!(text, "Joined" | "|Broken|0|1");
+        self.texts().enumerate().filter(move |&(id, text)| !is_marker(id, text))
+    }
+}
+
+impl fmt::Display for Unicharset {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "{}", self.entries.len())?;
+        for Entry { text, columns } in &self.entries {
+            writeln!(out, "{} {columns}", if text == " " { "NULL" } else { text })?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_carry_case_script_direction_and_mirror() {
+        let written = Unicharset::from_texts(["aA (7)", "ب”"]).to_string().replace(ANY_METRICS, "_");
+        let expected = [
+            "( 10 _ Common 3 10 4 (",
+            ") 10 _ Common 4 10 3 )",
+            "7 8 _ Common 5 2 5 7",
+            "A 5 _ Latin 7 0 6 A",
+            "a 3 _ Latin 6 0 7 a",
+            "ب 1 _ Arabic 8 13 8 ب",
+            "” 10 _ Common 9 10 9 \"",
+        ];
+        assert_eq!(written.lines().skip(4).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_wrong_count_is_explained() {
+        let error = Unicharset::parse("3\nNULL 0\na 3\n").unwrap_err();
+        assert!(error.to_string().contains("promises 3 entries, but 2 follow"));
+    }
+}

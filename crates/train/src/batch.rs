@@ -1,0 +1,82 @@
+//! Turns positions in the run into batches of lines of similar width.
+
+use std::ops::Range;
+
+use ocrtrain_model::Spec;
+use ocrtrain_nn::Line;
+use ocrtrain_text::steps_needed;
+use rand::{RngExt, SeedableRng, seq::SliceRandom};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use crate::{Error, LineSource, augment::augment};
+
+const AUGMENTED_SHARE: f64 = 0.8;
+
+/// What a random draw is for.
+#[derive(Clone, Copy)]
+enum Purpose {
+    EpochOrder,
+    Line,
+    BatchOrder,
+}
+
+pub(crate) struct Batcher<'a> {
+    source: &'a dyn LineSource,
+    spec: Spec,
+    seed: u64,
+    /// The current epoch and its order of lines.
+    order: Option<(u64, Vec<usize>)>,
+}
+
+impl<'a> Batcher<'a> {
+    pub fn new(source: &'a dyn LineSource, spec: &Spec, seed: u64) -> Self {
+        Self { source, spec: spec.clone(), seed, order: None }
+    }
+
+    fn random(&self, purpose: Purpose, position: u64) -> ChaCha8Rng {
+        let key = [self.seed, purpose as u64, position, 0].map(u64::to_le_bytes);
+        ChaCha8Rng::from_seed(std::array::from_fn(|byte| key[byte / 8][byte % 8]))
+    }
+
+    fn index_at(&mut self, position: u64) -> usize {
+        let count = self.source.epoch_lines();
+        let (epoch, offset) = (position / count as u64, (position % count as u64) as usize);
+        let order = self.order.take().filter(|(known, _)| *known == epoch).unwrap_or_else(|| {
+            let mut order: Vec<usize> = (0..count).collect();
+            order.shuffle(&mut self.random(Purpose::EpochOrder, epoch));
+            (epoch, order)
+        });
+        self.order.insert(order).1[offset]
+    }
+
+    /// Prepares the lines at these positions in parallel, and groups them by width.
+    ///
+    /// Lines of one width tend to come from one book. Sorting only a few batches' worth at a time keeps batches mixed.
+    pub fn batches(&mut self, positions: Range<u64>, size: usize, augmented: bool) -> Result<Vec<Vec<Line>>, Error> {
+        let mut random = self.random(Purpose::BatchOrder, positions.start);
+        let drawn: Vec<(u64, usize)> = positions.map(|position| (position, self.index_at(position))).collect();
+        let prepare = |&(position, index): &(u64, usize)| self.prepare(position, index, augmented);
+        let mut lines = drawn.par_iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
+        lines.sort_by_key(|line| line.pixels.len());
+        let mut batches = Vec::new();
+        while !lines.is_empty() {
+            batches.push(lines.split_off(lines.len().saturating_sub(size)));
+        }
+        batches.shuffle(&mut random);
+        Ok(batches)
+    }
+
+    fn prepare(&self, position: u64, index: usize, augmented: bool) -> Result<Line, Error> {
+        let mut random = self.random(Purpose::Line, position);
+        let example = self.source.example(index, random.random())?;
+        let mut line = Line { pixels: example.image.columns(), labels: example.labels.clone(), seed: random.random() };
+        if augmented && random.random_bool(AUGMENTED_SHARE) {
+            let distorted = augment(&line.pixels, self.spec.height(), &mut random);
+            if self.spec.steps(distorted.len() / self.spec.height()) >= steps_needed(&line.labels) {
+                line.pixels = distorted;
+            }
+        }
+        Ok(line)
+    }
+}

@@ -1,0 +1,42 @@
+//! The training loop. It takes a source of lines and the lanes of a device, and reports through events: it knows nothing
+//! of fonts, of the kind of device or of the terminal.
+//!
+//! Every random draw is a function of the seed and of a line's position in the run, never of a shared stream. That is why
+//! a run can be repeated or resumed to the bit.
+
+#![warn(missing_docs)]
+
+mod augment;
+mod batch;
+mod checkpoint;
+mod recognise;
+mod schedule;
+mod source;
+mod trainer;
+
+pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint};
+pub use recognise::{Evaluation, Recogniser};
+pub use schedule::{Augment, Budget, Progress, Recipe, StopReason};
+pub use source::{Example, LineSource, ScannedLines, check_fit, hold_out};
+pub use trainer::{Event, Trainer};
+
+/// Why training or recognition failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A line that could not be produced after training began.
+    #[error("{0}")]
+    Line(String),
+    /// A checkpoint that cannot be read.
+    #[error("{0}")]
+    Checkpoint(String),
+    /// The gradient stopped being a number.
+    #[error("training diverged after {0} lines; start again with a lower learning rate")]
+    Diverged(u64),
+    /// A model that cannot be read or written.
+    #[error(transparent)]
+    Model(#[from] ocrtrain_model::Error),
+    /// A failure of the network or its device.
+    #[error(transparent)]
+    Network(#[from] ocrtrain_nn::Error),
+}

@@ -1,0 +1,120 @@
+//! Where training lines come from.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use ocrtrain_data::{Image, Line, Problem, Scaled};
+use ocrtrain_model::{Model, Spec};
+use ocrtrain_text::{Codec, describe, steps_needed};
+
+use crate::Error;
+
+/// Scaled lines are kept up to this many bytes, about 6,000 ordinary ones. The rest are decoded each time.
+const CACHE_BYTES: usize = 160 << 20;
+
+/// A line that is ready to be augmented and learnt from.
+#[derive(Clone, Debug)]
+pub struct Example {
+    /// At the network's height.
+    pub image: Scaled,
+    /// The codes of its text.
+    pub labels: Vec<u32>,
+}
+
+impl Example {
+    /// Scales an image to `height`, and encodes its text, which is in visual order.
+    pub fn new(image: &Image, text: &str, height: usize, codec: &Codec) -> Result<Self, Problem> {
+        Ok(Self { image: Scaled::new(image, height)?, labels: encode(codec, text)? })
+    }
+}
+
+/// Lines by number.
+pub trait LineSource: Sync {
+    /// The number of lines in one epoch.
+    fn epoch_lines(&self) -> usize;
+
+    /// One line of the epoch. A source that makes its lines up makes them from `seed`, which differs for every request.
+    fn example(&self, index: usize, seed: u64) -> Result<Cow<'_, Example>, Error>;
+}
+
+/// Checks that a network can learn from an image of this size with this text, in visual order.
+///
+/// Without `codec`, the alphabet is taken to be still open, with one code for each character.
+pub fn check_fit(size: (usize, usize), text: &str, spec: &Spec, codec: Option<&Codec>) -> Result<(), Problem> {
+    let labels = match codec {
+        Some(codec) => encode(codec, text)?,
+        None => text.chars().map(u32::from).collect(),
+    };
+    let (needed, steps) = (steps_needed(&labels), spec.steps(Scaled::width_of(size, spec.height())?));
+    let (width, height) = size;
+    let advice = match needed {
+        0 => return Err(Problem::new("the model's alphabet drops all of its text")),
+        _ if needed <= steps => return Ok(()),
+        _ if height > 2 * width => "it looks vertical, so rotate it to lie flat",
+        _ => "check that the text belongs to this image",
+    };
+    Err(Problem::new(format!(
+        "the {width} x {height} image is too narrow for its text: it needs {needed} steps, has {steps}; {advice}"
+    )))
+}
+
+fn encode(codec: &Codec, text: &str) -> Result<Vec<u32>, Problem> {
+    codec.encode(text).map_err(|character| {
+        Problem::new(format!(
+            "{} is not in the model's alphabet; change the text, or train from scratch",
+            describe(character)
+        ))
+    })
+}
+
+/// Splits off about a tenth of the lines, or none of fewer than ten: `(training, held out)`.
+///
+/// The choice depends only on the images, so it is the same for every seed, and copies of an image stay together.
+pub fn hold_out(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
+    let mut hashes: Vec<u32> = lines.iter().map(Line::image_hash).collect();
+    hashes.sort_unstable();
+    let first_kept = hashes.get(lines.len() / 10).copied().unwrap_or(0);
+    lines.into_iter().partition(|line| line.image_hash() >= first_kept)
+}
+
+/// Ground truth from files. Each line must have passed [`check_fit`].
+pub struct ScannedLines {
+    lines: Vec<Line>,
+    codec: Codec,
+    height: usize,
+    /// For as many of the first lines as fit.
+    cache: Vec<OnceLock<Example>>,
+}
+
+impl ScannedLines {
+    /// Lines for training this model.
+    pub fn new(lines: Vec<Line>, model: &Model) -> Self {
+        let (height, mut bytes) = (model.spec().height(), 0);
+        let fits = |line: &&Line| {
+            bytes += Scaled::width_of(line.size(), height).unwrap_or(0) * height;
+            bytes <= CACHE_BYTES
+        };
+        let cache = lines.iter().take_while(fits).map(|_| OnceLock::new()).collect();
+        Self { lines, codec: model.codec().clone(), height, cache }
+    }
+}
+
+impl LineSource for ScannedLines {
+    fn epoch_lines(&self) -> usize {
+        self.lines.len()
+    }
+
+    fn example(&self, index: usize, _: u64) -> Result<Cow<'_, Example>, Error> {
+        let (line, slot) = (&self.lines[index], self.cache.get(index));
+        if let Some(example) = slot.and_then(OnceLock::get) {
+            return Ok(Cow::Borrowed(example));
+        }
+        let example =
+            (line.image().and_then(|image| Example::new(&image, &line.visual_text(), self.height, &self.codec)))
+                .map_err(|problem| Error::Line(format!("{}: {problem}", line.origin())))?;
+        Ok(match slot {
+            Some(slot) => Cow::Borrowed(slot.get_or_init(|| example)),
+            None => Cow::Owned(example),
+        })
+    }
+}

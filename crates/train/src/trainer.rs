@@ -1,0 +1,162 @@
+//! The loop.
+
+use std::time::{Duration, Instant};
+
+use ocrtrain_data::Line;
+use ocrtrain_nn::{Kernels, Network, State};
+
+use crate::{Checkpoint, Error, LineSource, Progress, Recogniser, StopReason, batch::Batcher, schedule::Schedule};
+
+/// Lines are prepared and sorted in rounds of up to this many batches, or lines. All else happens between rounds.
+const ROUND_BATCHES: usize = 8;
+const ROUND_LINES: usize = 256;
+/// Reading a line costs a third of training on it, so this many trained for each one read keeps evaluation near 4%.
+const TRAINED_PER_EVALUATED: u64 = 8;
+const MIN_INTERVAL: u64 = 1000;
+/// How many updates running may be refused for a gradient that is not a number.
+const MAX_REFUSED: u32 = 10;
+
+/// What a run has to tell.
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// More lines have been trained on.
+    Advanced {
+        /// Where the run stands.
+        progress: &'a Progress,
+        /// From 0 to 1, if the end is known.
+        share_done: Option<f64>,
+    },
+    /// The error has been measured.
+    Evaluated(&'a Progress),
+    /// The network has begun to read, and the run turns to its main batch size, rate and augmentation.
+    OpeningEnded(&'a Progress),
+    /// The error has stopped falling, and a run without a budget begins to lower its rate.
+    DecayStarted(&'a Progress),
+    /// It is time to save this. The last event of a run is always one of these.
+    Checkpoint(&'a Checkpoint),
+}
+
+/// A run on a device.
+pub struct Trainer<'a, K: Kernels> {
+    /// Its models and moments are brought up to date only when they are needed.
+    run: Checkpoint,
+    /// How many lines `run.latest` has been trained on.
+    synchronised_at: u64,
+    network: Network<K>,
+    schedule: Schedule,
+    batcher: Batcher<'a>,
+    evaluation: &'a [Line],
+    refused: u32,
+}
+
+impl<'a, K: Kernels> Trainer<'a, K> {
+    /// Prepares to continue `run`. The error on `evaluation` picks the best model and, without a budget, ends the run.
+    pub fn new(
+        run: Checkpoint,
+        lanes: Vec<K>,
+        source: &'a dyn LineSource,
+        evaluation: &'a [Line],
+    ) -> Result<Self, Error> {
+        if source.epoch_lines() == 0 || evaluation.is_empty() || run.recipe.batch_sizes.contains(&0) {
+            return Err(Error::Line(
+                "training needs lines to learn from, lines to evaluate on, and a batch size".into(),
+            ));
+        }
+        let mut network = Network::new(&run.latest, lanes)?;
+        let weights = run.latest.weights().to_vec();
+        network.restore(&State { weights, means: run.means.clone(), squares: run.squares.clone() })?;
+        let interval = MIN_INTERVAL.max(TRAINED_PER_EVALUATED * evaluation.len() as u64);
+        let schedule =
+            Schedule { recipe: run.recipe, budget: run.budget, epoch_lines: source.epoch_lines() as u64, interval };
+        let batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
+        Ok(Self { synchronised_at: run.progress.lines, run, network, schedule, batcher, evaluation, refused: 0 })
+    }
+
+    /// Trains to the end, offering a checkpoint at intervals. An error from `observe` stops the run.
+    pub fn run<E: From<Error>>(
+        mut self,
+        checkpoint_every: Duration,
+        mut observe: impl FnMut(Event) -> Result<(), E>,
+    ) -> Result<(Checkpoint, StopReason), E> {
+        let (started, seconds_before) = (Instant::now(), self.run.progress.seconds);
+        let clock = || seconds_before + started.elapsed().as_secs_f64();
+        let mut saved = started;
+        loop {
+            let stop = self.schedule.stop_reason(&self.run.progress);
+            if self.is_evaluation_due(stop.is_some()) {
+                self.evaluate()?;
+                observe(Event::Evaluated(&self.run.progress))?;
+                if stop.is_none() && self.schedule.start_decay(&mut self.run.progress) {
+                    observe(Event::DecayStarted(&self.run.progress))?;
+                }
+            }
+            if stop.is_some() || saved.elapsed() >= checkpoint_every {
+                self.synchronise()?;
+                self.run.progress.seconds = clock();
+                observe(Event::Checkpoint(&self.run))?;
+                saved = Instant::now();
+            }
+            if let Some(reason) = stop {
+                return Ok((self.run, reason));
+            }
+            self.round(clock)?;
+            let progress = &mut self.run.progress;
+            observe(Event::Advanced { progress, share_done: self.schedule.share_done(progress) })?;
+            if self.schedule.end_opening(progress) {
+                observe(Event::OpeningEnded(progress))?;
+            }
+        }
+    }
+
+    fn round(&mut self, clock: impl Fn() -> f64) -> Result<(), Error> {
+        let (schedule, progress) = (&self.schedule, &mut self.run.progress);
+        let (size, dropout) = (schedule.batch_size(progress), schedule.regularisation(progress));
+        let end = progress.lines + (size * (ROUND_LINES / size).clamp(1, ROUND_BATCHES)) as u64;
+        let end = schedule.last_line(progress).map_or(end, |(last, _)| end.min(last));
+        for batch in self.batcher.batches(progress.lines..end, size, dropout.is_some())? {
+            let labels = batch.iter().map(|line| line.labels.len()).sum();
+            self.network.learn(&batch, dropout.unwrap_or_default())?;
+            let outcome = self.network.update(&schedule.update(progress, labels))?;
+            let is_sound = outcome.gradient_norm.is_finite() && outcome.loss.is_finite();
+            self.refused = if is_sound { 0 } else { self.refused + 1 };
+            if self.refused > MAX_REFUSED {
+                return Err(Error::Diverged(progress.lines));
+            }
+            progress.record_step(batch.len(), is_sound.then_some(outcome.loss / labels as f64));
+            progress.seconds = clock();
+        }
+        Ok(())
+    }
+
+    fn is_evaluation_due(&self, is_ending: bool) -> bool {
+        let Progress { lines, latest, .. } = self.run.progress;
+        match latest {
+            Some((_, at)) => lines >= at + if is_ending { 1 } else { self.schedule.interval },
+            // A model that is continued is the first candidate for the best.
+            None => is_ending || !self.run.recipe.from_scratch || lines >= self.schedule.interval,
+        }
+    }
+
+    fn evaluate(&mut self) -> Result<(), Error> {
+        let evaluation = Recogniser::new(&mut self.network, &self.run.latest).evaluate(self.evaluation)?;
+        if let Some(skipped) = evaluation.skipped.first() {
+            return Err(Error::Line(skipped.to_string()));
+        }
+        if self.run.progress.record_evaluation(evaluation.errors.cer()) {
+            self.synchronise()?;
+            self.run.best = self.run.latest.clone();
+        }
+        Ok(())
+    }
+
+    fn synchronise(&mut self) -> Result<(), Error> {
+        let State { weights, means, squares } = self.network.state()?;
+        let new_lines = self.run.progress.lines - std::mem::replace(&mut self.synchronised_at, self.run.progress.lines);
+        (self.run.latest, self.run.means, self.run.squares) =
+            (self.run.latest.trained(weights, new_lines)?, means, squares);
+        if self.run.progress.best.is_none() {
+            self.run.best = self.run.latest.clone();
+        }
+        Ok(())
+    }
+}
