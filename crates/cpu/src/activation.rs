@@ -46,14 +46,6 @@ pub(crate) fn sigmoid_slope<I: Isa>(isa: I, y: I::F32) -> I::F32 {
     isa.f32().mul_sub_from(y, y, y)
 }
 
-/// The nearest value that an int8 activation can hold.
-#[inline(always)]
-pub(crate) fn round_to_int8(values: &mut [f32]) {
-    for value in values {
-        *value = (*value * 127.0).round().clamp(-127.0, 127.0) / 127.0;
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use rten_simd::Simd;

@@ -7,7 +7,7 @@ use rten_simd::ops::{BitOps, NumOps};
 
 use crate::activation::{sigmoid, sigmoid_slope, tanh, tanh_slope};
 use crate::gemm::{Left, Product};
-use crate::{Cpu, matrix::padded, simd::dispatch};
+use crate::{Cpu, int8::TABLES, matrix::padded, simd::dispatch};
 
 pub(crate) fn forward(cpu: &Cpu, Dense { block, activation }: Dense, pass: Forward<Cpu>) {
     let Forward { parameters, input, output, .. } = pass;
@@ -19,13 +19,17 @@ pub(crate) fn forward(cpu: &Cpu, Dense { block, activation }: Dense, pass: Forwa
     dispatch!(cpu.set, |isa| {
         let ops = isa.f32();
         for row in 0..m {
+            if let Some(scales) = parameters.scales(block) {
+                TABLES.activate(activation, scales, output.row_mut(row));
+                continue;
+            }
             for values in output.vectors_mut(row).chunks_exact_mut(ops.len()) {
                 let x = ops.load(values);
                 let y = match activation {
-                    Activation::Tanh => tanh(isa, x),
-                    Activation::Logistic => sigmoid(isa, x),
-                    Activation::Relu => ops.max(x, ops.zero()),
-                    Activation::Linear => x,
+                    Some(Activation::Tanh) => tanh(isa, x),
+                    Some(Activation::Logistic) => sigmoid(isa, x),
+                    Some(Activation::Relu) => ops.max(x, ops.zero()),
+                    Some(Activation::Linear) | None => x,
                 };
                 ops.store(y, values);
             }
@@ -46,10 +50,10 @@ pub(crate) fn backward(cpu: &mut Cpu, Dense { block, activation }: Dense, pass: 
             {
                 let y = ops.load(y);
                 let slope = match activation {
-                    Activation::Tanh => tanh_slope(isa, y),
-                    Activation::Logistic => sigmoid_slope(isa, y),
-                    Activation::Relu => ops.select(ops.one(), ops.zero(), ops.gt(y, ops.zero())),
-                    Activation::Linear => ops.one(),
+                    Some(Activation::Tanh) => tanh_slope(isa, y),
+                    Some(Activation::Logistic) => sigmoid_slope(isa, y),
+                    Some(Activation::Relu) => ops.select(ops.one(), ops.zero(), ops.gt(y, ops.zero())),
+                    Some(Activation::Linear) | None => ops.one(),
                 };
                 ops.store(ops.mul(ops.load(gradients), slope), gradients);
             }

@@ -8,6 +8,7 @@ mod activation;
 mod ctc;
 mod dense;
 mod gemm;
+mod int8;
 mod lstm;
 mod matrix;
 mod optimiser;
@@ -16,7 +17,7 @@ mod simd;
 mod stem;
 mod tiles;
 
-use ocrtrain_model::{Block, Size};
+use ocrtrain_model::{Block, Quantised, Size};
 use ocrtrain_nn::kernels::{AdamW, Backward, Dense, Forward, Gather, Layout, Lstm, Mask, Outcome, Stem, Values};
 use ocrtrain_nn::{Kernels, Result};
 
@@ -70,6 +71,16 @@ impl Kernels for Cpu {
             (lane.set, lane.gradient, lane.loss) = (set, zeros(parameters.weights.len()), 0.0);
         }
         Ok(parameters)
+    }
+
+    fn load_int8(lanes: &mut [Self], blocks: &[Block], weights: &[Quantised]) -> Result<Parameters> {
+        let levels = |(block, weights): (&Block, &Quantised)| {
+            // The bias multiplies an input of 1, which is level 127.
+            let factors = std::iter::repeat_n(1.0, block.dimensions().1 - 1).chain([127.0]).cycle();
+            weights.levels.iter().zip(factors).map(|(&level, factor)| f32::from(level) * factor).collect()
+        };
+        let levels = blocks.iter().zip(weights).map(levels).collect();
+        Ok(Self::load(lanes, blocks, &[levels, Vec::new(), Vec::new()])?.with_scales(weights))
     }
 
     fn store(_: &mut [Self], parameters: &Parameters) -> Result<[Values; 3]> {
@@ -161,15 +172,6 @@ impl Kernels for Cpu {
                         *value *= mask.factor(cell * depth + feature);
                     }
                 }
-            }
-        });
-        Ok(())
-    }
-
-    fn round(&mut self, matrix: &mut Matrix) -> Result<()> {
-        dispatch!(self.set, |_isa| {
-            for row in 0..matrix.rows() {
-                activation::round_to_int8(matrix.row_mut(row));
             }
         });
         Ok(())

@@ -3,7 +3,7 @@
 //! Each block is transposed, padded to whole vectors and cut into panels. Gradients and the optimiser's moments have the
 //! same layout, so an update is elementwise and the forward pass needs no repacking. Padding is zero and stays zero.
 
-use ocrtrain_model::Block;
+use ocrtrain_model::{Block, Quantised};
 use ocrtrain_nn::kernels::Values;
 use rayon::prelude::*;
 
@@ -37,11 +37,16 @@ impl Shape {
         self.start + (column / self.panel_width * self.rows() + row) * self.panel_width + column % self.panel_width
     }
 
+    /// The column for one of Tesseract's rows.
+    fn column(self, output: usize) -> usize {
+        if self.units == 0 { output } else { output / self.units * padded(self.units) + output % self.units }
+    }
+
     /// The index of each weight, in Tesseract's order.
     fn indices(self, block: Block) -> impl Iterator<Item = usize> {
-        let Self { inputs, units, .. } = self;
+        let inputs = self.inputs;
         (0..block.dimensions().0).flat_map(move |output| {
-            let column = if units == 0 { output } else { output / units * padded(units) + output % units };
+            let column = self.column(output);
             (0..inputs).chain(inputs + 1..self.rows()).chain([inputs]).map(move |row| self.index(row, column))
         })
     }
@@ -91,6 +96,8 @@ pub struct Parameters {
     shapes: Vec<Shape>,
     /// For each block, those of its input rows and of its recurrent rows.
     transposes: Vec<[Transpose; 2]>,
+    /// For each block of an int8 model, what to multiply each column's sum by. It is empty for a float model.
+    scales: Vec<Vec<f32>>,
     pub(crate) weights: Floats,
     pub(crate) means: Floats,
     pub(crate) squares: Floats,
@@ -119,9 +126,27 @@ impl Parameters {
             [Transpose::new(shape, 0, shape.inputs), Transpose::new(shape, shape.inputs + 1, shape.units)]
         };
         let transposes = shapes.iter().map(both).collect();
-        let mut parameters = Self { blocks: blocks.to_vec(), shapes, transposes, weights, means, squares };
+        let mut parameters =
+            Self { blocks: blocks.to_vec(), shapes, transposes, scales: Vec::new(), weights, means, squares };
         parameters.refresh();
         parameters
+    }
+
+    /// Marks the weights as the levels of an int8 model.
+    pub(crate) fn with_scales(self, weights: &[Quantised]) -> Self {
+        let by_column = |(shape, weights): (&Shape, &Quantised)| {
+            let mut scales = vec![0.0; shape.columns];
+            for (output, scale) in weights.scales.iter().enumerate() {
+                scales[shape.column(output)] = (scale / 127.0) as f32;
+            }
+            scales
+        };
+        Self { scales: self.shapes.iter().zip(weights).map(by_column).collect(), ..self }
+    }
+
+    /// The scale of each of a block's columns, if the model is int8.
+    pub(crate) fn scales(&self, block: usize) -> Option<&[f32]> {
+        self.scales.get(block).map(Vec::as_slice)
     }
 
     /// Turns values that are laid out like the weights back into Tesseract's order.

@@ -2,14 +2,14 @@
 //!
 //! tanh is monotonic, so it is applied after pooling, to one value for each tile. The tape keeps which pixel won.
 
-use ocrtrain_model::Size;
+use ocrtrain_model::{Activation, Size};
 use ocrtrain_nn::kernels::{Backward, Forward, Layout, Stem, outside_before, outside_cells};
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
 use crate::activation::{tanh, tanh_slope};
 use crate::matrix::{Matrix, add_to};
-use crate::{Cpu, simd::dispatch};
+use crate::{Cpu, int8::TABLES, simd::dispatch};
 
 const TAPS: usize = 9;
 
@@ -92,7 +92,14 @@ pub(crate) fn forward(cpu: &Cpu, Stem { block, tile }: Stem, pass: Forward<Cpu>)
                             position = ops.add(position, ops.one());
                         }
                     }
-                    ops.store(tanh(isa, best), &mut output.vectors_mut(row)[filter..]);
+                    let out = &mut output.vectors_mut(row)[filter..][..ops.len()];
+                    match parameters.scales(block) {
+                        None => ops.store(tanh(isa, best), out),
+                        Some(scales) => {
+                            ops.store(best, out);
+                            TABLES.activate(Some(Activation::Tanh), &scales[filter..], out);
+                        }
+                    }
                     ops.store(winner, &mut winners.vectors_mut(row)[filter..]);
                     row += 1;
                 }

@@ -68,7 +68,7 @@ fn compare(model: &Model, lines: &[Line], dropout: Dropout) {
     for (set, lanes) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 3)]) {
         let what = format!("{} on {lanes} x {set}", model.spec());
         let mut network = Network::new(model, Cpu::lanes(set, lanes)).unwrap();
-        for (found, expected) in network.read(lines, Precision::Float).unwrap().iter().zip(&outputs) {
+        for (found, expected) in network.read(lines).unwrap().iter().zip(&outputs) {
             let found: Vec<f64> = found.steps().flatten().map(|&p| f64::from(p)).collect();
             assert_close(&found, &values(&expected.exp().unwrap()), &format!("{what}: probabilities"));
         }
@@ -116,11 +116,12 @@ fn a_line_gives_the_same_bits_in_any_batch() {
         NETWORKS.into_iter().flat_map(|spec| InstructionSet::available().into_iter().map(move |set| (model(spec), set)))
     {
         let lines = lines(&model, &[50, 1, 23, 37, 8, 64, 31, 12, 45, 19, 27]);
-        let mut network = Network::new(&model, Cpu::lanes(set, 1)).unwrap();
         for precision in [Precision::Float, Precision::Int8] {
-            let together = network.read(&lines, precision).unwrap();
+            let model = Model::from_traineddata(&model.to_traineddata(precision).unwrap()).unwrap();
+            let mut network = Network::new(&model, Cpu::lanes(set, 1)).unwrap();
+            let together = network.read(&lines).unwrap();
             for (line, together) in lines.chunks(1).zip(together) {
-                assert_eq!(network.read(line, precision).unwrap(), [together], "{} on {set}", model.spec());
+                assert_eq!(network.read(line).unwrap(), [together], "{} on {set}", model.spec());
             }
         }
     }

@@ -11,7 +11,7 @@ mod vgsl;
 mod weight_block;
 
 pub use container::Container;
-pub use model::{Model, Precision, read_codec, starter};
+pub use model::{Model, Precision, Quantised, read_codec, starter};
 pub use network_file::NetworkFile;
 pub use spec::{Activation, Axis, Block, Direction, Layer, Size, Spec};
 

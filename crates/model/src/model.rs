@@ -6,6 +6,7 @@ use candle_core::{DType, Tensor};
 use ocrtrain_text::{Codec, Recoder, Unicharset, wire::Reader};
 
 use crate::container::{LSTM, RECODER, UNICHARSET, VERSION};
+use crate::weight_block::{Rows, levels};
 use crate::{Block, Container, Error, NetworkFile, Spec, initialise::initialise};
 
 /// How a traineddata stores its weights, and with that, how Tesseract computes.
@@ -23,6 +24,15 @@ impl fmt::Display for Precision {
     }
 }
 
+/// One weight matrix of an int8 model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quantised {
+    /// Row after row.
+    pub levels: Vec<i8>,
+    /// The value of one level in each row.
+    pub scales: Vec<f64>,
+}
+
 /// A model that Tesseract can run. In memory its weights are always f32.
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -38,8 +48,8 @@ impl Model {
         let (classes, blank) = (codec.recoder().outputs(), codec.blank());
         spec.check_size(classes)?;
         let weights = initialise(&spec, classes, blank as usize, seed)?;
-        let precision = Precision::Float;
-        let network = NetworkFile { spec, classes, precision, iterations: 0, weights, blank, samples: 0 };
+        let (precision, scales) = (Precision::Float, vec![Vec::new(); weights.len()]);
+        let network = NetworkFile { spec, classes, precision, iterations: 0, weights, scales, blank, samples: 0 };
         Ok(Self { network, codec, others: signed_container() })
     }
 
@@ -70,7 +80,8 @@ impl Model {
             return Err(Error::Format(format!("the weights do not fit the network {}", self.spec())));
         }
         let iterations = u64::from(self.network.iterations).saturating_add(lines).min(i32::MAX as u64) as u32;
-        let network = NetworkFile { weights, iterations, precision: Precision::Float, ..self.network.clone() };
+        let scales = vec![Vec::new(); weights.len()];
+        let network = NetworkFile { weights, scales, iterations, precision: Precision::Float, ..self.network.clone() };
         Ok(Self { network, codec: self.codec.clone(), others: self.others.clone() })
     }
 
@@ -92,6 +103,15 @@ impl Model {
     /// The weight matrices, from the input to the output.
     pub fn weights(&self) -> &[Tensor] {
         &self.network.weights
+    }
+
+    /// For an int8 model, each of [`weights`](Self::weights) as the file stored it.
+    pub fn quantised(&self) -> Result<Option<Vec<Quantised>>, Error> {
+        if self.precision() == Precision::Float {
+            return Ok(None);
+        }
+        let quantise = |Rows { values, scales }| Quantised { levels: levels(&values, &scales).collect(), scales };
+        Ok(Some(self.network.rows()?.into_iter().map(quantise).collect()))
     }
 
     /// How the file stored the weights.

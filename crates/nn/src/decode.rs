@@ -1,13 +1,18 @@
-//! From a line's output probabilities to its text, without dictionaries.
+//! From a line's output probabilities to the text that Tesseract would print without dictionaries.
+//!
+//! Tesseract neither takes the best code of each step nor sums over alignments. It looks for the best single path through
+//! the two likeliest codes of each step and the blank, but lets the step on either side of a code's peak count the
+//! blank's probability as well. Doubtful characters come out differently under any other rule, so this is a Viterbi
+//! search with the same scores.
 
 use ocrtrain_text::Codec;
 
-/// How many readings stay in the running.
-const BEAM: usize = 5;
-/// How many codes are tried at each step, beside the blank.
-const CANDIDATES: usize = 3;
-/// A code or a reading that is this much less likely than the best is given up.
-const NEGLIGIBLE: f32 = 1e-4;
+/// Paths in the middle of a character can wait on blanks for ever, so only this many of them are kept.
+const MAX_UNFINISHED: usize = 16;
+/// The lowest score of one step.
+const LOG_FLOOR: f32 = -20.0;
+/// Tesseract measures confidence in steps of this size.
+const CONFIDENCE_LEVELS: f32 = 127.0;
 
 /// The probability of each code at each step of a line.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,25 +21,31 @@ pub struct Probabilities {
     classes: usize,
 }
 
-/// What some alignments of the steps so far spell.
-#[derive(Clone, Default, PartialEq)]
-struct Spelling {
-    text: String,
+/// Where a step lies in the run of one code. A run is an optional rise, one or more peak steps and an optional fall.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Blank,
+    Rise(u32),
+    Peak(u32),
+    Fall(u32),
+}
+
+/// The best path to one state, which is its place and its pending codes.
+#[derive(Clone)]
+struct Path {
+    place: Place,
     /// The codes of a character that is not complete yet.
     pending: Vec<u32>,
-    last: Option<u32>,
+    score: f32,
+    /// Its last character, as an index into [`Search::characters`].
+    end: Option<usize>,
 }
 
-struct Reading {
-    spelling: Spelling,
-    /// The probability of the alignments that end in a blank, and of those that end in the last code.
-    ends: [f32; 2],
-}
-
-impl Reading {
-    fn probability(&self) -> f32 {
-        self.ends[0] + self.ends[1]
-    }
+struct Search<'a> {
+    codec: &'a Codec,
+    paths: Vec<Path>,
+    /// Every character that some path has emitted, with the one before it.
+    characters: Vec<(Option<usize>, &'a str)>,
 }
 
 impl Probabilities {
@@ -50,61 +61,94 @@ impl Probabilities {
     /// The mean probability of the best code, over the steps where that is not the blank. It is 0 if there are none.
     pub fn confidence(&self, blank: u32) -> f32 {
         let best = |step: &[f32]| Some(step.iter().copied().fold(0.0, f32::max)).filter(|&p| p > step[blank as usize]);
-        let peaks: Vec<f32> = self.steps().filter_map(best).collect();
-        peaks.iter().sum::<f32>() / peaks.len().max(1) as f32
+        let levels: Vec<f32> = self.steps().filter_map(best).map(|p| (p * CONFIDENCE_LEVELS).floor()).collect();
+        levels.iter().sum::<f32>() / levels.len().max(1) as f32 / CONFIDENCE_LEVELS
     }
 
-    /// The likeliest text, in visual order, by a beam search that sums over alignments and keeps to valid code sequences.
+    /// The text, in visual order.
     pub fn decode(&self, codec: &Codec) -> String {
-        let mut beam = vec![Reading { spelling: Spelling::default(), ends: [1.0, 0.0] }];
-        for step in self.steps() {
-            let (codes, mut next) = (candidates(step, codec.blank()), Vec::new());
-            for reading in &beam {
-                extend(reading, step, &codes, codec, &mut next);
+        let start = Path { place: Place::Blank, pending: Vec::new(), score: 0.0, end: None };
+        let mut search = Search { codec, paths: vec![start], characters: Vec::new() };
+        self.steps().for_each(|step| search.advance(step));
+        let best = search.paths.iter().find(|path| path.pending.is_empty() && !matches!(path.place, Place::Rise(_)));
+        let chain = std::iter::successors(best.and_then(|path| path.end), |&index| search.characters[index].0);
+        let backwards: Vec<&str> = chain.map(|index| search.characters[index].1).collect();
+        backwards.into_iter().rev().collect()
+    }
+}
+
+impl Search<'_> {
+    /// Takes every path through one more step, and leaves them sorted with the best first.
+    fn advance(&mut self, step: &[f32]) {
+        let p = |code: u32| step[code as usize];
+        let (likely, blank) = (two_likeliest(step), self.codec.blank());
+        for path in std::mem::take(&mut self.paths) {
+            let current = match path.place {
+                Place::Blank => None,
+                Place::Rise(code) | Place::Peak(code) | Place::Fall(code) => Some(code),
+            };
+            // The probability of the current code, if its run is at a peak and can go on.
+            let mut lingering = 0.0;
+            match path.place {
+                Place::Rise(code) | Place::Peak(code) if likely.contains(&code) => {
+                    self.offer(&path, Place::Peak(code), p(code));
+                    if path.place == Place::Peak(code) {
+                        self.offer(&path, Place::Fall(code), p(code) + p(blank));
+                        lingering = p(code);
+                    }
+                }
+                _ => {}
             }
-            next.sort_by(|a, b| b.probability().total_cmp(&a.probability()));
-            next.truncate(BEAM);
-            let best = next[0].probability().max(f32::MIN_POSITIVE);
-            next.iter_mut().for_each(|reading| reading.ends = reading.ends.map(|p| p / best));
-            let kept = 1 + next[1..].iter().take_while(|reading| reading.probability() > NEGLIGIBLE).count();
-            next.truncate(kept);
-            beam = next;
+            if matches!(path.place, Place::Rise(_)) {
+                continue;
+            }
+            self.offer(&path, Place::Blank, p(blank));
+            for code in likely.into_iter().filter(|&code| code != blank && Some(code) != current) {
+                for spelled in self.spell(&path, code).into_iter().flatten() {
+                    self.offer(&spelled, Place::Peak(code), p(code));
+                    self.offer(&spelled, Place::Rise(code), p(code) + p(blank) + lingering);
+                }
+            }
         }
-        let complete = beam.iter().position(|reading| reading.spelling.pending.is_empty());
-        beam.swap_remove(complete.unwrap_or(0)).spelling.text
+        self.paths.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut unfinished = 0;
+        self.paths.retain(|path| {
+            unfinished += usize::from(!path.pending.is_empty());
+            path.pending.is_empty() || unfinished <= MAX_UNFINISHED
+        });
+    }
+
+    /// What `path` can spell with one more code: a whole character, the start of a longer one, both or neither.
+    fn spell(&mut self, path: &Path, code: u32) -> [Option<Path>; 2] {
+        let pending = [&path.pending[..], &[code]].concat();
+        let whole = self.codec.text_of(&pending).map(|text| {
+            self.characters.push((path.end, text));
+            Path { pending: Vec::new(), end: Some(self.characters.len() - 1), ..*path }
+        });
+        [whole, self.codec.continues(&pending).then_some(Path { pending, ..*path })]
+    }
+
+    /// Extends `path` to `place`, unless a better path has reached the same state.
+    fn offer(&mut self, path: &Path, place: Place, probability: f32) {
+        let next = Path { place, score: path.score + probability.ln().max(LOG_FLOOR), ..path.clone() };
+        match self.paths.iter_mut().find(|other| other.place == place && other.pending == path.pending) {
+            Some(rival) if rival.score < next.score => *rival = next,
+            Some(_) => {}
+            None => self.paths.push(next),
+        }
     }
 }
 
-fn candidates(step: &[f32], blank: u32) -> Vec<u32> {
-    let likely = |&code: &u32| code != blank && step[code as usize] > NEGLIGIBLE;
-    let mut codes: Vec<u32> = (0..step.len() as u32).filter(likely).collect();
-    codes.sort_by(|&a, &b| step[b as usize].total_cmp(&step[a as usize]));
-    codes.truncate(CANDIDATES);
-    codes
-}
-
-/// Adds to `next` every way in which `reading` can go through one more step.
-fn extend(reading: &Reading, step: &[f32], codes: &[u32], codec: &Codec, next: &mut Vec<Reading>) {
-    let mut add = |spelling: Spelling, ends: [f32; 2]| match next.iter_mut().find(|other| other.spelling == spelling) {
-        Some(same) => same.ends = [same.ends[0] + ends[0], same.ends[1] + ends[1]],
-        None => next.push(Reading { spelling, ends }),
-    };
-    let Reading { spelling, ends } = reading;
-    let blank = step[codec.blank() as usize].max(f32::EPSILON);
-    let held = spelling.last.map_or(0.0, |code| ends[1] * step[code as usize]);
-    add(spelling.clone(), [reading.probability() * blank, held]);
-    for &code in codes {
-        // The same code twice running is one code, unless a blank came between.
-        let before = if spelling.last == Some(code) { ends[0] } else { reading.probability() };
-        let (ends, last) = ([0.0, before * step[code as usize]], Some(code));
-        let pending = [&spelling.pending[..], &[code]].concat();
-        if let Some(character) = codec.text_of(&pending) {
-            add(Spelling { text: spelling.text.clone() + character, pending: Vec::new(), last }, ends);
-        }
-        if codec.continues(&pending) {
-            add(Spelling { text: spelling.text.clone(), pending, last }, ends);
+fn two_likeliest(step: &[f32]) -> [u32; 2] {
+    let mut best = [(0, f32::MIN); 2];
+    for (code, &probability) in (0..).zip(step) {
+        if probability > best[0].1 {
+            best = [(code, probability), best[0]];
+        } else if probability > best[1].1 {
+            best[1] = (code, probability);
         }
     }
+    best.map(|(code, _)| code)
 }
 
 #[cfg(test)]

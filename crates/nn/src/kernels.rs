@@ -4,7 +4,7 @@
 //! weights and gradients are the device's own types and stay on it. Only [`Kernels::update`], [`Kernels::download`] and
 //! the functions that copy weights out return values, so a device that queues work need wait only there.
 
-use ocrtrain_model::{Activation, Axis, Block, Size};
+use ocrtrain_model::{Activation, Axis, Block, Quantised, Size};
 
 use crate::Result;
 pub use crate::dropout::Mask;
@@ -13,6 +13,12 @@ pub use crate::noise::{outside_before, outside_cells};
 
 /// The bound on an LSTM cell's magnitude.
 pub const CELL_LIMIT: f32 = 100.0;
+
+/// Rounds to an int8 activation as Tesseract does: half away from zero, in f32.
+#[inline(always)]
+pub fn to_level(value: f32) -> f32 {
+    (value.abs() + 0.5).floor().min(127.0).copysign(value)
+}
 
 /// The operands of a layer's forward pass.
 pub struct Forward<'a, K: Kernels> {
@@ -79,8 +85,8 @@ pub enum Gather {
 pub struct Dense {
     /// Its weights.
     pub block: usize,
-    /// Its function.
-    pub activation: Activation,
+    /// Its function. The output layer has none, and gives logits.
+    pub activation: Option<Activation>,
 }
 
 /// One direction of an LSTM layer. From `h = c = 0`, with `v = [x, h, 1]`, each step computes
@@ -102,8 +108,6 @@ pub struct Lstm {
     /// The output column of the first unit. If it is not 0, this is a layer's second direction, whose backward pass adds
     /// to `d_input` instead of setting it.
     pub offset: usize,
-    /// Whether `h` is rounded as by [`Kernels::round`], before it is fed back too. Never set in training.
-    pub round: bool,
 }
 
 /// One AdamW update: with `g` the summed gradient times `gradient_scale`, shortened to a norm of `max_norm` if longer,
@@ -156,6 +160,9 @@ pub trait Kernels: Send + Sized {
 
     /// Takes the weights and the first and second moments, and clears every lane's gradient.
     fn load(lanes: &mut [Self], blocks: &[Block], state: &[Values; 3]) -> Result<Self::Parameters>;
+    /// Takes the weights of an int8 model, with which the forward kernels must match Tesseract's int8 arithmetic to the
+    /// bit. Pixels, noise and all activations but the logits are then levels: whole numbers that count 127ths.
+    fn load_int8(lanes: &mut [Self], blocks: &[Block], weights: &[Quantised]) -> Result<Self::Parameters>;
     /// Gives back what [`load`](Self::load) takes.
     fn store(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<[Values; 3]>;
     /// The loss and gradient since the last update, summed over the lanes.
@@ -193,8 +200,6 @@ pub trait Kernels: Send + Sized {
 
     /// Multiplies each line's values by its mask. The same call serves for their gradients.
     fn dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &mut Self::Matrix) -> Result<()>;
-    /// Rounds to the nearest multiple of 1/127 between -1 and 1, as Tesseract does between the layers of an int8 model.
-    fn round(&mut self, matrix: &mut Self::Matrix) -> Result<()>;
     /// Turns each row of logits into probabilities.
     fn softmax(&mut self, matrix: &mut Self::Matrix) -> Result<()>;
     /// Adds each line's CTC loss to the lane's, and sets `d_logits` to its gradient. Every line has steps enough.

@@ -2,7 +2,7 @@
 
 use ocrtrain_model::Precision;
 
-use crate::kernels::{Backward, Forward, Layout, Lstm, Mask, outside_cells};
+use crate::kernels::{Backward, Forward, Layout, Mask, outside_cells, to_level};
 use crate::plan::{Operation, Plan};
 use crate::{Dropout, Kernels, Line, Probabilities, Result, noise::Noise};
 
@@ -46,8 +46,8 @@ pub(crate) struct Lane<'a, K: Kernels> {
 
 impl<K: Kernels> Lane<'_, K> {
     /// The output probabilities of each line.
-    pub fn read(&mut self, lines: &[&Line], precision: Precision) -> Result<Vec<Probabilities>> {
-        self.forward(lines, precision, Dropout::default())?;
+    pub fn read(&mut self, lines: &[&Line]) -> Result<Vec<Probabilities>> {
+        self.forward(lines, Dropout::default())?;
         let Slot { layout, input: logits, .. } = &mut self.buffers.slots[self.plan.stages.len()];
         self.kernels.softmax(logits)?;
         let (values, classes) = (self.kernels.download(logits)?, self.plan.classes);
@@ -60,7 +60,7 @@ impl<K: Kernels> Lane<'_, K> {
 
     /// Adds the lines' loss and gradient to the lane's.
     pub fn learn(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {
-        self.forward(lines, Precision::Float, dropout)?;
+        self.forward(lines, dropout)?;
         let Slot { layout, input: logits, .. } = &self.buffers.slots[self.plan.stages.len()];
         let labels: Vec<&[u32]> = lines.iter().map(|line| &line.labels[..]).collect();
         let d_logits = &mut self.buffers.gradients[0];
@@ -69,38 +69,29 @@ impl<K: Kernels> Lane<'_, K> {
         self.backward()
     }
 
-    fn forward(&mut self, lines: &[&Line], precision: Precision, dropout: Dropout) -> Result<()> {
+    fn forward(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {
         let Self { plan, parameters, kernels, buffers: Buffers { slots, staging, .. } } = self;
-        let round = precision == Precision::Int8;
-        // An int8 model takes pixels times 128 and noise times 127, and then treats both as 127ths.
-        let mut upload =
-            |kernels: &mut K, fill: &mut dyn FnMut(&mut Vec<f32>), int8_scale: f32, depth, matrix: &mut _| {
-                staging.clear();
-                fill(staging);
-                if round {
-                    staging
-                        .iter_mut()
-                        .for_each(|value| *value = (*value * int8_scale).round().clamp(-127.0, 127.0) / 127.0);
-                }
-                kernels.upload(staging, depth, matrix)
-            };
-
-        let height = plan.spec.height();
+        let (height, is_int8) = (plan.spec.height(), plan.precision == Precision::Int8);
         slots[0].layout = Layout::new(height, lines.iter().map(|line| line.pixels.len() / height));
-        let mut pixels = |out: &mut Vec<f32>| lines.iter().for_each(|line| out.extend(&line.pixels));
-        upload(kernels, &mut pixels, 128.0, 1, &mut slots[0].input)?;
+        staging.clear();
+        lines.iter().for_each(|line| staging.extend(&line.pixels));
+        if is_int8 {
+            // Tesseract scales pixels by 128, though every other level is a 127th.
+            staging.iter_mut().for_each(|pixel| *pixel = to_level(128.0 * *pixel));
+        }
+        kernels.upload(staging, 1, &mut slots[0].input)?;
         let mut streams: Vec<Noise> = lines.iter().map(|line| Noise::new(line.seed)).collect();
 
         let mut depth = 1;
         for (index, stage) in plan.stages.iter().enumerate() {
             let [Slot { layout, input, noise, tapes, .. }, next] = &mut slots[index..index + 2] else { unreachable!() };
             if let Some(window) = stage.window() {
-                let mut draws = |out: &mut Vec<f32>| {
-                    for (line, stream) in streams.iter_mut().enumerate() {
-                        out.extend((0..outside_cells(window, layout.size(line)) * depth).map(|_| stream.draw()));
-                    }
-                };
-                upload(kernels, &mut draws, 127.0, depth, noise)?;
+                staging.clear();
+                for (line, stream) in streams.iter_mut().enumerate() {
+                    let draws = 0..outside_cells(window, layout.size(line)) * depth;
+                    staging.extend(draws.map(|_| if is_int8 { stream.draw_level() } else { stream.draw() }));
+                }
+                kernels.upload(staging, depth, noise)?;
             }
             (next.layout, depth) = (layout.tiled(stage.tile), stage.depth);
             kernels.resize(&mut next.input, next.layout.cells(), depth)?;
@@ -112,15 +103,13 @@ impl<K: Kernels> Lane<'_, K> {
                     Operation::Gather(gather) => kernels.gather(*gather, pass),
                     Operation::Pool(tile) => kernels.pool(*tile, pass),
                     Operation::Dense(dense) => kernels.dense(*dense, pass),
-                    Operation::Lstm(lstms) => kernels.lstm(Lstm { round, ..lstms[way] }, pass),
+                    Operation::Lstm(lstms) => kernels.lstm(lstms[way], pass),
                 }?;
             }
 
             next.masks.clear();
             let Some(layer) = stage.completes else { continue };
-            if round {
-                kernels.round(&mut next.input)?;
-            }
+
             let rate = dropout.after(&plan.spec, layer);
             if rate > 0.0 {
                 next.masks.extend(lines.iter().map(|line| Mask::new(rate, line.seed, layer)));

@@ -41,6 +41,9 @@ pub enum Error {
     /// The device failed.
     #[error("{0}")]
     Device(String),
+    /// A model whose weights cannot be read.
+    #[error(transparent)]
+    Model(#[from] ocrtrain_model::Error),
     /// A tensor of the wrong shape or type.
     #[error(transparent)]
     Tensor(#[from] candle_core::Error),

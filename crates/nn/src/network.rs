@@ -39,36 +39,38 @@ pub struct Network<K: Kernels> {
 
 impl<K: Kernels> Network<K> {
     /// Loads a model with a new optimiser.
+    ///
+    /// An int8 model computes exactly as it does in Tesseract, and can only read. [`Model::trained`] makes a float one.
     pub fn new(model: &Model, mut lanes: Vec<K>) -> Result<Self> {
         if lanes.is_empty() {
             return Err(Error::Device("a network needs at least one lane to run on".into()));
         }
         let (plan, blocks) = (Plan::new(model), model.blocks());
-        let parameters = K::load(&mut lanes, &blocks, &flatten(&State::of(model)?, &blocks)?)?;
+        let parameters = match model.quantised()? {
+            Some(weights) => K::load_int8(&mut lanes, &blocks, &weights)?,
+            None => K::load(&mut lanes, &blocks, &flatten(&State::of(model)?, &blocks)?)?,
+        };
         let buffers = lanes.iter().map(|_| Buffers::new(&plan)).collect();
         Ok(Self { plan, blocks, parameters, lanes, buffers })
     }
 
-    /// The number of lanes.
-    pub fn lanes(&self) -> usize {
-        self.lanes.len()
-    }
-
     /// Copies the weights and the optimiser's moments from the device.
     pub fn state(&mut self) -> Result<State> {
+        self.require_float()?;
         let [weights, means, squares] = K::store(&mut self.lanes, &self.parameters)?.map(|part| self.tensors(part));
         Ok(State { weights: weights?, means: means?, squares: squares? })
     }
 
     /// Replaces the weights and the optimiser's moments.
     pub fn restore(&mut self, state: &State) -> Result<()> {
+        self.require_float()?;
         self.parameters = K::load(&mut self.lanes, &self.blocks, &flatten(state, &self.blocks)?)?;
         Ok(())
     }
 
-    /// The output probabilities of each line. With [`Precision::Int8`], activations are rounded as Tesseract rounds them.
-    pub fn read(&mut self, lines: &[Line], precision: Precision) -> Result<Vec<Probabilities>> {
-        let passes = self.run(lines, |lane, lines| lane.read(lines, precision))?;
+    /// The output probabilities of each line.
+    pub fn read(&mut self, lines: &[Line]) -> Result<Vec<Probabilities>> {
+        let passes = self.run(lines, |lane, lines| lane.read(lines))?;
         let mut numbered: Vec<_> =
             passes.into_iter().flat_map(|(indices, read)| indices.into_iter().zip(read)).collect();
         numbered.sort_by_key(|&(index, _)| index);
@@ -77,6 +79,7 @@ impl<K: Kernels> Network<K> {
 
     /// Adds the CTC loss of these lines, and its gradient, to what the next [`update`](Self::update) will apply.
     pub fn learn(&mut self, lines: &[Line], dropout: Dropout) -> Result<()> {
+        self.require_float()?;
         let Plan { spec, blank, classes, .. } = &self.plan;
         for Line { pixels, labels, .. } in lines {
             let (needed, steps) = (steps_needed(labels).max(1), spec.steps(pixels.len() / spec.height()));
@@ -98,6 +101,7 @@ impl<K: Kernels> Network<K> {
 
     /// Applies and clears the gathered gradient.
     pub fn update(&mut self, adam: &AdamW) -> Result<Outcome> {
+        self.require_float()?;
         K::update(&mut self.lanes, &mut self.parameters, adam)
     }
 
@@ -126,6 +130,13 @@ impl<K: Kernels> Network<K> {
         };
         let results: Result<Vec<_>> = lanes.par_iter_mut().zip(buffers).zip(shares).map(run_lane).collect();
         Ok(results?.into_iter().flatten().collect())
+    }
+
+    fn require_float(&self) -> Result<()> {
+        match self.plan.precision {
+            Precision::Float => Ok(()),
+            Precision::Int8 => Err(Error::Mismatch("an int8 network can only read; convert its model to float".into())),
+        }
     }
 
     fn tensors(&self, values: Values) -> Result<Vec<Tensor>> {

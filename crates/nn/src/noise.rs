@@ -18,9 +18,18 @@ impl Noise {
         noise
     }
 
-    pub fn draw(&mut self) -> f32 {
+    fn next(&mut self) -> f64 {
         self.0 = self.0 * MULTIPLIER % MODULUS;
-        (self.0 as f64 * (2.0 / MODULUS as f64) - 1.0) as f32
+        self.0 as f64 * (2.0 / MODULUS as f64) - 1.0
+    }
+
+    pub fn draw(&mut self) -> f32 {
+        self.next() as f32
+    }
+
+    /// The same draw for an int8 model.
+    pub fn draw_level(&mut self) -> f32 {
+        (127.0 * self.next()).round() as f32
     }
 }
 

@@ -1,6 +1,6 @@
 //! A model's layers as a sequence of kernel calls.
 
-use ocrtrain_model::{Activation, Layer, Model, Size, Spec};
+use ocrtrain_model::{Activation, Layer, Model, Precision, Size, Spec};
 
 use crate::kernels::{Dense, Gather, Lstm, Stem};
 
@@ -45,6 +45,7 @@ impl Stage {
 
 pub(crate) struct Plan {
     pub spec: Spec,
+    pub precision: Precision,
     pub blank: u32,
     pub classes: usize,
     /// The last one gives the logits.
@@ -73,7 +74,7 @@ impl Plan {
                         let depth = shape.1 * window.area();
                         stages.push(Stage { operation, tile: Size::ONE, depth, completes: None });
                     }
-                    (Operation::Dense(Dense { block, activation }), Size::ONE)
+                    (Operation::Dense(Dense { block, activation: Some(activation) }), Size::ONE)
                 }
                 Layer::Lstm { units, axis, direction, summarise } => {
                     let ways = direction.reversals().iter().enumerate().map(|(way, &reversed)| Lstm {
@@ -82,7 +83,6 @@ impl Plan {
                         reversed,
                         summarise,
                         offset: way * units,
-                        round: false,
                     });
                     (Operation::Lstm(ways.collect()), Size { x: 1, y: if summarise { shape.0 } else { 1 } })
                 }
@@ -91,8 +91,8 @@ impl Plan {
             shape = layer.output(shape);
             stages.push(Stage { operation, tile, depth: shape.1, completes: Some(index) });
         }
-        let operation = Operation::Dense(Dense { block, activation: Activation::Linear });
+        let operation = Operation::Dense(Dense { block, activation: None });
         stages.push(Stage { operation, tile: Size::ONE, depth: classes, completes: None });
-        Self { spec: spec.clone(), blank: model.codec().blank(), classes, stages }
+        Self { spec: spec.clone(), precision: model.precision(), blank: model.codec().blank(), classes, stages }
     }
 }

@@ -1,7 +1,7 @@
 //! Reading lines as Tesseract does, and scoring the result.
 
 use ocrtrain_data::{Line, Problem, Scaled, Skipped};
-use ocrtrain_model::{Model, Precision};
+use ocrtrain_model::Model;
 use ocrtrain_nn::{Kernels, Network, Probabilities};
 use ocrtrain_text::{ErrorCounts, Order, clean_line, reorder};
 use rayon::prelude::*;
@@ -82,9 +82,9 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
     }
 
     fn run(&mut self, images: &[Scaled]) -> Result<Vec<Probabilities>, Error> {
-        let (seed, precision): (u64, Precision) = (self.model.noise_seed(), self.model.precision());
+        let seed = self.model.noise_seed();
         let line = |image: &Scaled| ocrtrain_nn::Line { pixels: image.columns(), labels: Vec::new(), seed };
-        Ok(self.network.read(&images.par_iter().map(line).collect::<Vec<_>>(), precision)?)
+        Ok(self.network.read(&images.par_iter().map(line).collect::<Vec<_>>())?)
     }
 }
 

@@ -6,10 +6,9 @@ mod schedule;
 
 use ocrtrain_nn::kernels::{Backward, Forward, Lstm};
 
-use crate::activation::round_to_int8;
 use crate::gemm::Product;
 use crate::matrix::{add_to, padded};
-use crate::{Cpu, Tape, simd::dispatch};
+use crate::{Cpu, Tape, int8::TABLES, simd::dispatch};
 use schedule::{GROUP, Step, sequences, steps};
 
 /// Weights that fit in cache beside the gates. With so few, one product a step beats a second pass over the gates.
@@ -57,9 +56,10 @@ pub(crate) fn forward(cpu: &mut Cpu, lstm: Lstm, pass: Forward<Cpu>) {
                 let going_on = steps.get(time + 1).map_or(0, |next| next.sequences.len());
                 for (index, sequence) in sequences.iter().enumerate() {
                     let row = row + index;
-                    cell::forward(isa, gates.row_mut(row), state.vectors_mut(index), cells.vectors_mut(row), h);
-                    if lstm.round {
-                        round_to_int8(h);
+                    let (gates, state) = (gates.row_mut(row), state.vectors_mut(index));
+                    match parameters.scales(lstm.block) {
+                        None => cell::forward(isa, gates, state, cells.vectors_mut(row), h),
+                        Some(scales) => TABLES.step(scales, gates, state, h),
                     }
                     if index < going_on {
                         joined.row_mut(row + sequences.len())[recurrent..].copy_from_slice(&h[..units]);

@@ -31,6 +31,8 @@ pub struct NetworkFile {
     /// Lines trained on.
     pub iterations: u32,
     pub(crate) weights: Vec<Tensor>,
+    /// For each of `weights`, the row scales of an int8 file. They are empty for a float one.
+    pub(crate) scales: Vec<Vec<f64>>,
     pub(crate) blank: u32,
     /// Lines tried, which seeds the padding noise.
     pub(crate) samples: u32,

@@ -19,11 +19,12 @@ impl NetworkFile {
             height: 0,
             layers: Vec::new(),
             weights: Vec::new(),
+            scales: Vec::new(),
             window: None,
             classes: None,
         };
         tree.node(Orientation::default(), 0)?;
-        let Tree { mut reader, height, layers, weights, classes, .. } = tree;
+        let Tree { mut reader, height, layers, weights, scales, classes, .. } = tree;
         let classes = classes.ok_or_else(|| Error::Network("it does not end in a softmax".into()))?;
         let spec = Spec::new(height, layers)?;
         spec.check_size(classes)?;
@@ -34,7 +35,11 @@ impl NetworkFile {
         let _vgsl = reader.bytes()?;
         let precision = if reader.get::<i32>()? & INT8_FLAG == 0 { Precision::Float } else { Precision::Int8 };
         let (iterations, samples, blank) = (reader.get()?, reader.get()?, reader.get()?);
-        Ok(Self { spec, classes, precision, iterations, weights, blank, samples })
+        let rows = |tensor: &Tensor| if precision == Precision::Int8 { tensor.dims()[0] } else { 0 };
+        if !scales.iter().map(Vec::len).eq(weights.iter().map(rows)) {
+            return Err(Error::Format("it mixes float and int8 weights".into()));
+        }
+        Ok(Self { spec, classes, precision, iterations, weights, scales, blank, samples })
     }
 }
 
@@ -50,6 +55,7 @@ struct Tree<'a> {
     height: usize,
     layers: Vec<Layer>,
     weights: Vec<Tensor>,
+    scales: Vec<Vec<f64>>,
     /// The window of a `Convolve` whose dense layer is still to come.
     window: Option<Size>,
     classes: Option<usize>,
@@ -143,11 +149,12 @@ impl Tree<'_> {
 
     /// Reads `parts` matrices of one shape into a tensor, one above the other.
     fn matrix(&mut self, parts: usize, shape: (usize, usize), has_optimiser: bool) -> Result<(), Error> {
-        let mut values = Vec::new();
+        let mut rows = weight_block::Rows::default();
         for _ in 0..parts {
-            values.extend(weight_block::read(&mut self.reader, shape, has_optimiser)?);
+            weight_block::read(&mut self.reader, shape, has_optimiser, &mut rows)?;
         }
-        self.weights.push(Tensor::from_vec(values, (parts * shape.0, shape.1), &Device::Cpu)?);
+        self.weights.push(Tensor::from_vec(rows.values, (parts * shape.0, shape.1), &Device::Cpu)?);
+        self.scales.push(rows.scales);
         Ok(())
     }
 }

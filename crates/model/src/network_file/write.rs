@@ -1,9 +1,13 @@
 //! Builds the tree of layers that Tesseract would build from the same VGSL.
 
+use candle_core::Tensor;
 use ocrtrain_text::wire::Writer;
 
 use super::{ACTIVATIONS, INT8_FLAG, NetworkFile, RECODER_FLAG};
-use crate::{Axis, Direction, Error, Layer, Precision, Size, weight_block};
+use crate::{
+    Axis, Direction, Error, Layer, Precision, Size,
+    weight_block::{self, Rows},
+};
 
 const NO_OPTIMISER: i8 = 2;
 /// Per-layer learning rates and Adam. With the three numbers below, these matter only if `lstmtraining` continues the model.
@@ -41,11 +45,12 @@ impl Node {
     }
 
     /// Adds `weights`, as one matrix for each `outputs` rows.
-    fn with_weights(mut self, weights: &[f32], columns: usize, precision: Precision) -> Self {
-        for part in weights.chunks(self.outputs * columns) {
-            weight_block::write(&mut self.body, part, columns, precision);
+    fn with_weights(mut self, weights: &Rows, columns: usize, precision: Precision) -> Self {
+        let mut scales = weights.scales.chunks(self.outputs);
+        for part in weights.values.chunks(self.outputs * columns) {
+            weight_block::write(&mut self.body, part, scales.next().unwrap_or_default(), columns, precision);
         }
-        Self { weights: weights.len(), ..self }
+        Self { weights: weights.values.len(), ..self }
     }
 
     /// `passes_gradients` is whether any weights lie before this layer.
@@ -70,9 +75,15 @@ impl Node {
 }
 
 impl NetworkFile {
+    pub(crate) fn rows(&self) -> Result<Vec<Rows>, Error> {
+        let rows = |(tensor, scales): (&Tensor, &Vec<f64>)| {
+            Ok(Rows { values: tensor.flatten_all()?.to_vec1()?, scales: scales.clone() })
+        };
+        self.weights.iter().zip(&self.scales).map(rows).collect()
+    }
+
     pub(crate) fn to_bytes(&self, precision: Precision) -> Result<Vec<u8>, Error> {
-        let weights = self.weights.iter().map(|tensor| tensor.flatten_all()?.to_vec1::<f32>());
-        let weights = weights.collect::<Result<Vec<_>, _>>()?;
+        let weights = self.rows()?;
         let mut rest = &weights[..];
 
         let mut shape = (self.spec.height(), 1);
@@ -96,7 +107,7 @@ impl NetworkFile {
     }
 }
 
-fn node(layer: Layer, shape: (usize, usize), weights: &[Vec<f32>], precision: Precision) -> Node {
+fn node(layer: Layer, shape: (usize, usize), weights: &[Rows], precision: Precision) -> Node {
     let depths @ (depth, outputs) = (shape.1, layer.output(shape).1);
     match layer {
         Layer::MaxPool(tile) => Node::leaf("Maxpool", "Maxpool", depths, &[tile.x, tile.y]),
@@ -113,7 +124,7 @@ fn node(layer: Layer, shape: (usize, usize), weights: &[Vec<f32>], precision: Pr
             Node::around("Series", "ConvSeries", vec![gather, dense])
         }
         Layer::Lstm { units, axis, direction, summarise } => {
-            let one_way = |(&reversed, weights): (&bool, &Vec<f32>)| {
+            let one_way = |(&reversed, weights): (&bool, &Rows)| {
                 let kind = if summarise { "SummLSTM" } else { "LSTM" };
                 let lstm = Node::leaf(kind, &layer.to_string(), (depth, units), &[depth + units]);
                 let lstm = lstm.with_weights(weights, depth + units + 1, precision);

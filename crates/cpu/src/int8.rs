@@ -1,0 +1,84 @@
+//! What follows a matrix product in an int8 model, bit for bit as in Tesseract.
+//!
+//! Nothing less will do: one activation that rounds the other way spreads through the LSTMs, and on a doubtful line
+//! changes a character in a hundred. Weights and activations are whole numbers held in floats, so the ordinary product
+//! gives their sums exactly. The functions here use Tesseract's tables, and the same roundings in the same order.
+
+use std::sync::LazyLock;
+
+use ocrtrain_model::Activation;
+use ocrtrain_nn::kernels::{CELL_LIMIT, to_level};
+
+const ENTRIES: usize = 4096;
+const ENTRIES_PER_UNIT: f32 = 256.0;
+
+type Table = [f32; ENTRIES];
+
+/// tanh and the logistic function, from 0 on.
+pub(crate) struct Tables {
+    tanh: Table,
+    logistic: Table,
+}
+
+pub(crate) static TABLES: LazyLock<Tables> = LazyLock::new(|| {
+    let table = |f: fn(f64) -> f64| std::array::from_fn(|i| f(i as f64 / f64::from(ENTRIES_PER_UNIT)) as f32);
+    Tables { tanh: table(f64::tanh), logistic: table(|x| 1.0 / (1.0 + (-x).exp())) }
+});
+
+/// Written without branches, so that loops over it become vector gathers.
+#[inline(always)]
+fn interpolate(table: &Table, x: f32) -> f32 {
+    const LAST: f32 = (ENTRIES - 1) as f32;
+    const WHOLE_NUMBERS: f32 = (1 << 23) as f32;
+    let position = (x.abs() * ENTRIES_PER_UNIT).min(LAST);
+    let below = position.floor();
+    // Adding 2^23 leaves a small whole number in the low bits.
+    let index = (below + WHOLE_NUMBERS).to_bits() as usize % ENTRIES;
+    let value = table[index] + (table[(index + 1) % ENTRIES] - table[index]) * (position - below);
+    if position < LAST { value } else { 1.0 }
+}
+
+impl Tables {
+    #[inline(always)]
+    fn tanh(&self, x: f32) -> f32 {
+        interpolate(&self.tanh, x).copysign(x)
+    }
+
+    #[inline(always)]
+    fn logistic(&self, x: f32) -> f32 {
+        let value = interpolate(&self.logistic, x);
+        if x < 0.0 { 1.0 - value } else { value }
+    }
+
+    /// Turns a row of sums into the next layer's levels or, without an activation, into logits.
+    #[inline(always)]
+    pub fn activate(&self, activation: Option<Activation>, scales: &[f32], sums: &mut [f32]) {
+        for (sum, scale) in sums.iter_mut().zip(scales) {
+            let x = *sum * scale;
+            *sum = match activation {
+                Some(Activation::Tanh) => to_level(127.0 * self.tanh(x)),
+                Some(Activation::Logistic) => to_level(127.0 * self.logistic(x)),
+                Some(Activation::Relu) => to_level(127.0 * x.max(0.0)),
+                Some(Activation::Linear) => to_level(127.0 * x),
+                None => x,
+            };
+        }
+    }
+
+    /// One LSTM step from the sums of its four gates: advances `state`, and sets `h` in levels.
+    #[inline(always)]
+    pub fn step(&self, scales: &[f32], gates: &mut [f32], state: &mut [f32], h: &mut [f32]) {
+        let units = state.len();
+        for (sum, scale) in gates[..units].iter_mut().zip(scales) {
+            *sum = self.tanh(*sum * scale);
+        }
+        for (sum, scale) in gates[units..].iter_mut().zip(&scales[units..]) {
+            *sum = self.logistic(*sum * scale);
+        }
+        let [g, i, f, o] = [0, 1, 2, 3].map(|gate| &gates[gate * units..][..units]);
+        for (unit, h) in h[..units].iter_mut().enumerate() {
+            state[unit] = (state[unit] * f[unit] + g[unit] * i[unit]).clamp(-CELL_LIMIT, CELL_LIMIT);
+            *h = to_level(self.tanh(state[unit]) * o[unit] * 127.0);
+        }
+    }
+}
