@@ -5,8 +5,8 @@
 
 use ocrtrain_nn::kernels::Layout;
 use rten_simd::ops::{BitOps, NumOps};
-use rten_simd::{Isa, SimdOp, SimdUnaryOp};
-use rten_vecmath::{Exp, Ln, LogSoftmax, Softmax};
+use rten_simd::{Isa, Simd, SimdUnaryOp};
+use rten_vecmath::{Exp, Ln};
 
 use crate::matrix::{Matrix, padded};
 use crate::{Cpu, InstructionSet, simd::dispatch};
@@ -19,9 +19,34 @@ const LEAD: usize = 2;
 pub(crate) fn softmax(set: InstructionSet, matrix: &mut Matrix) {
     dispatch!(set, |isa| {
         for row in 0..matrix.rows() {
-            Softmax::new_mut(matrix.row_mut(row)).eval(isa);
+            let classes = matrix.columns();
+            normalise(isa, matrix.vectors_mut(row), classes);
         }
     });
+}
+
+/// Turns the first `count` logits into probabilities, and the rest of their last vector into zeros. Returns the
+/// logarithm of the sum of their exponentials.
+#[inline(always)]
+fn normalise<I: Isa>(isa: I, values: &mut [f32], count: usize) -> f32 {
+    let ops = isa.f32();
+    values[count..].fill(IMPOSSIBLE);
+    let mut largest = ops.splat(IMPOSSIBLE);
+    for values in values.chunks_exact(ops.len()) {
+        largest = ops.max(largest, ops.load(values));
+    }
+    let largest = largest.to_array().into_iter().fold(IMPOSSIBLE, f32::max);
+    let mut sum = ops.zero();
+    for values in values.chunks_exact_mut(ops.len()) {
+        let exponential = Exp::apply(isa, ops.sub(ops.load(values), ops.splat(largest)));
+        sum = ops.add(sum, exponential);
+        ops.store(exponential, values);
+    }
+    let sum = ops.sum(sum);
+    for values in values.chunks_exact_mut(ops.len()) {
+        ops.store(ops.mul(ops.load(values), ops.splat(1.0 / sum)), values);
+    }
+    largest + sum.ln()
 }
 
 pub(crate) fn ctc(
@@ -32,36 +57,32 @@ pub(crate) fn ctc(
     logits: &Matrix,
     gradient: &mut Matrix,
 ) {
-    let [alpha, beta, posterior] = &mut cpu.scratch;
+    let [alpha, beta, emitted] = &mut cpu.scratch;
     for (line, labels) in labels.iter().enumerate() {
         let rows = layout.rows(line);
-        let states: Vec<usize> =
-            labels.iter().flat_map(|&code| [blank, code]).chain([blank]).map(|c| c as usize).collect();
-        // The backward variables are the forward variables of the line read from its end.
-        let reversed: Vec<usize> = states.iter().rev().copied().collect();
-        posterior.resize(1, states.len());
-        let posterior = posterior.row_mut(0);
+        let states: Vec<u32> = labels.iter().flat_map(|&code| [blank, code]).chain([blank]).collect();
+        emitted.resize(rows.len(), states.len());
         dispatch!(cpu.set, |isa| {
-            for row in rows.clone() {
-                gradient.row_mut(row).copy_from_slice(logits.row(row));
-                LogSoftmax::new_mut(gradient.row_mut(row)).eval(isa);
+            for (time, row) in rows.clone().enumerate() {
+                let logits = logits.row(row);
+                gradient.row_mut(row).copy_from_slice(logits);
+                let log_total = normalise(isa, gradient.vectors_mut(row), logits.len());
+                for (emitted, &code) in emitted.row_mut(time).iter_mut().zip(&states) {
+                    *emitted = logits[code as usize] - log_total;
+                }
             }
-            recurse(isa, &states, gradient, rows.clone(), alpha);
-            recurse(isa, &reversed, gradient, rows.clone().rev(), beta);
+            // The backward variables are the forward variables of the line read from its end.
+            recurse(isa, &states, emitted, false, alpha);
+            recurse(isa, &states, emitted, true, beta);
 
             for (time, row) in rows.clone().enumerate() {
-                let (ops, log_p) = (isa.f32(), gradient.row(row));
-                let both = alpha.row(time)[LEAD..]
-                    .iter()
-                    .zip(beta.row(rows.len() - 1 - time)[LEAD..][..states.len()].iter().rev());
-                for ((posterior, &code), (alpha, beta)) in posterior.iter_mut().zip(&states).zip(both) {
-                    *posterior = alpha + beta - log_p[code];
+                let backward = beta.row(rows.len() - 1 - time)[LEAD..][..states.len()].iter().rev();
+                let posterior = emitted.vectors_mut(time);
+                for ((value, alpha), beta) in posterior.iter_mut().zip(&alpha.row(time)[LEAD..]).zip(backward) {
+                    *value = alpha + beta - *value;
                 }
                 // Normalising each step by its own total cancels the rounding that the recursions have gathered.
-                Softmax::new_mut(posterior).eval(isa);
-                for values in gradient.vectors_mut(row).chunks_exact_mut(ops.len()) {
-                    ops.store(Exp::apply(isa, ops.load(values)), values);
-                }
+                normalise(isa, posterior, states.len());
                 let (gradient, mut on_blank) = (gradient.row_mut(row), posterior[states.len() - 1]);
                 for (pair, &code) in posterior.chunks_exact(2).zip(labels.iter()) {
                     on_blank += pair[0];
@@ -76,28 +97,25 @@ pub(crate) fn ctc(
     }
 }
 
-/// Sets `table[t][LEAD + s]` to the log-probability of being in state `s` after the first `t + 1` of `rows`.
+/// Sets `table[t][LEAD + s]` to the log-probability of being in state `s` after `t + 1` steps, given that of each
+/// state's code at each step. With `reversed`, steps and states are both counted from the end.
 #[inline(always)]
-fn recurse<I: Isa>(
-    isa: I,
-    states: &[usize],
-    log_p: &Matrix,
-    rows: impl ExactSizeIterator<Item = usize>,
-    table: &mut Matrix,
-) {
-    let (ops, width) = (isa.f32(), padded(states.len()));
+fn recurse<I: Isa>(isa: I, states: &[u32], log_p: &Matrix, reversed: bool, table: &mut Matrix) {
+    let (ops, width, steps) = (isa.f32(), padded(states.len()), log_p.rows());
     let mut skip_cost = vec![IMPOSSIBLE; width];
-    for state in (2..states.len()).filter(|&state| states[state] != states[state - 2]) {
-        skip_cost[state] = 0.0;
+    for state in 2..states.len() {
+        let at = if reversed { states.len() + 1 - state } else { state };
+        skip_cost[at] = if states[state] == states[state - 2] { IMPOSSIBLE } else { 0.0 };
     }
     // Before the line, all probability is in the first blank, from which it can stay or advance.
     let (mut before, mut emitted) = (vec![IMPOSSIBLE; LEAD + width], vec![IMPOSSIBLE; width]);
     before[LEAD] = 0.0;
-    table.resize(rows.len(), LEAD + width);
-    for (time, row) in rows.enumerate() {
-        let (log_p, after) = (log_p.row(row), table.row_mut(time));
-        for (emitted, &code) in emitted.iter_mut().zip(states) {
-            *emitted = log_p[code];
+    table.resize(steps, LEAD + width);
+    for time in 0..steps {
+        let (after, used) = (table.row_mut(time), &mut emitted[..states.len()]);
+        used.copy_from_slice(log_p.row(if reversed { steps - 1 - time } else { time }));
+        if reversed {
+            used.reverse();
         }
         after[..LEAD].fill(IMPOSSIBLE);
         for at in (0..width).step_by(ops.len()) {

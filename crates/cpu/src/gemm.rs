@@ -1,26 +1,30 @@
 //! The matrix product, where training spends most of its time.
 //!
-//! A tile of the result, three vectors wide and four or eight rows high, stays in registers while the shared dimension
+//! A tile of the result, two or three vectors wide and up to eight rows high, stays in registers while the shared dimension
 //! passes. Neither factor is copied: weights are stored as panels already, and activations are read where they lie.
 //!
 //! Every element is one chain of multiply-adds in order of the shared dimension, whatever the tiling. That is why a
 //! line's result does not depend on its batch, to the bit.
 #![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
+
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
 use crate::{InstructionSet, simd::dispatch};
 
-const TILE_VECTORS: usize = 3;
-/// The floats of the right factor that stay in the first-level cache while rows of the left one pass.
-const PANEL_FLOATS: usize = 6144;
+/// The rows of the right factor that stay in the first-level cache while rows of the left one pass.
+const DEPTH_BLOCK: usize = 128;
+const MAX_PANEL_WIDTH: usize = 48;
 /// The rows of the left factor that stay in the second-level cache while panels pass.
-const ROW_BLOCK: usize = 192;
+const ROW_BLOCK: usize = 384;
+/// How many rows of the right factor are asked for before they are needed.
+const LOOK_AHEAD: usize = 12;
 
 /// The columns in a panel.
 pub(crate) fn panel_width(set: InstructionSet) -> usize {
-    TILE_VECTORS * set.vector()
+    set.tile().1 * set.vector()
 }
 
 /// A left factor. Element `(i, k)` is at `i * pitch + k`, or at `k * pitch + i` if it is transposed.
@@ -94,37 +98,51 @@ impl Product<'_> {
 
         // Tiles and blocks are of nearly equal size, because a thin remainder would waste the arithmetic units.
         let evenly = |total: usize, most: usize| total.div_ceil(total.div_ceil(most));
-        let tile_rows = set.registers() / 4;
-        let depth_block = if m <= tile_rows { k } else { evenly(k, PANEL_FLOATS / width) };
+        let tile_rows = set.tile().0;
+        let depth_block = if m <= tile_rows { k } else { evenly(k, DEPTH_BLOCK) };
         let row_block = evenly(m, ROW_BLOCK).next_multiple_of(tile_rows);
+        // Rows that lie far apart each cost an address translation, so a panel that many tiles use is copied together.
+        let copies = right_row > 2 * width && m > 4 * tile_rows;
+        let mut copy = Aligned([MaybeUninit::<f32>::uninit(); DEPTH_BLOCK * MAX_PANEL_WIDTH]);
         let result = result.as_mut_ptr();
         dispatch!(set, |isa| {
-            assert_eq!(isa.f32().len(), vector);
+            let ops = isa.f32();
+            assert_eq!(ops.len(), vector);
             for first_k in (0..k).step_by(depth_block) {
+                let depth = depth_block.min(k - first_k);
                 for first_row in (0..m).step_by(row_block) {
                     for panel in 0..n.div_ceil(width) {
+                        let vectors = (n - panel * width).min(width) / vector;
+                        let source = &right[panel * right_panel + first_k * right_row..];
+                        let (right, right_row) = if copies {
+                            for row in 0..depth {
+                                for at in (0..vectors * vector).step_by(vector) {
+                                    let values = ops.load(&source[row * right_row + at..]);
+                                    ops.store_uninit(values, &mut copy.0[row * width + at..]);
+                                }
+                            }
+                            (copy.0.as_ptr().cast(), width)
+                        } else {
+                            (source.as_ptr(), right_row)
+                        };
                         let (mut row, end) = (first_row, m.min(first_row + row_block));
                         while row < end {
-                            let left_over = end - row;
-                            let rows = if left_over > tile_rows && left_over < 2 * tile_rows {
-                                left_over.div_ceil(2)
-                            } else {
-                                left_over.min(tile_rows)
-                            };
-                            // SAFETY: the tile lies within `m` x `k` x `n`, and the assertions above show that all
-                            // three operands hold that much. `result` is borrowed mutably, so it overlaps neither factor.
+                            let rows = if end - row < 2 * tile_rows { evenly(end - row, tile_rows) } else { tile_rows };
+                            // SAFETY: the tile lies within `m` x `k` x `n`, and the assertions above show that all three
+                            // operands hold that much. Of a copy, it reads just what was written. `result` is borrowed
+                            // mutably, so it overlaps neither factor.
                             unsafe {
                                 let tile = Tile {
                                     left: left.values.as_ptr().add(row * left_row + first_k * left_step),
                                     left_pitch: left.pitch,
-                                    right: right.as_ptr().add(panel * right_panel + first_k * right_row),
+                                    right,
                                     right_row,
                                     result: result.add(panel * result_panel + row * result_row),
                                     result_row,
-                                    depth: depth_block.min(k - first_k),
+                                    depth,
                                     accumulate: accumulate || first_k > 0,
                                 };
-                                tile.run(isa, rows, (n - panel * width).min(width) / vector, left.transposed);
+                                tile.run(isa, rows, vectors, left.transposed);
                             }
                             row += rows;
                         }
@@ -134,6 +152,9 @@ impl Product<'_> {
         });
     }
 }
+
+#[repr(align(64))]
+struct Aligned<T>(T);
 
 /// The first elements of one tile's operands.
 struct Tile {
@@ -186,7 +207,20 @@ impl Tile {
                     }
                 }
             }
+            // The tile below is most likely the next.
+            for i in ROWS..2 * ROWS {
+                for line in 0..(VECTORS * ops.len()).div_ceil(16) {
+                    ops.prefetch(self.result.wrapping_add(i * self.result_row + 16 * line));
+                }
+            }
             for k in 0..self.depth {
+                if TRANSPOSED {
+                    ops.prefetch(self.left.wrapping_add(k * left_step + 2 * ROWS));
+                } else {
+                    for line in 0..(VECTORS * ops.len()).div_ceil(16) {
+                        ops.prefetch(self.right.wrapping_add((k + LOOK_AHEAD) * self.right_row + 16 * line));
+                    }
+                }
                 let mut right = [ops.zero(); VECTORS];
                 for j in 0..VECTORS {
                     right[j] = ops.load_ptr(self.right.add(k * self.right_row + j * ops.len()));

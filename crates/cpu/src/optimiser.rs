@@ -2,8 +2,8 @@
 
 use ocrtrain_nn::kernels::AdamW;
 use rayon::prelude::*;
-use rten_simd::SimdOp;
-use rten_vecmath::SumSquare;
+use rten_simd::Isa;
+use rten_simd::ops::{BitOps, NumOps};
 
 use crate::{InstructionSet, Parameters, matrix::add_to, simd::dispatch};
 
@@ -57,7 +57,12 @@ fn sum_into_first(set: InstructionSet, gradients: &mut [&mut [f32]]) -> f64 {
                 add_to(total, part);
                 part.fill(0.0);
             }
-            f64::from(SumSquare::new(total).eval(isa))
+            let ops = isa.f32();
+            let mut squares = ops.zero();
+            for values in total.chunks_exact(ops.len()) {
+                squares = ops.mul_add(ops.load(values), ops.load(values), squares);
+            }
+            f64::from(ops.sum(squares))
         })
     };
     tasks.into_par_iter().map(sum).collect::<Vec<_>>().iter().sum()

@@ -20,7 +20,7 @@ pub(crate) struct Shape {
     /// With padding.
     pub columns: usize,
     start: usize,
-    panel_width: usize,
+    pub panel_width: usize,
 }
 
 impl Shape {

@@ -35,16 +35,16 @@ impl InstructionSet {
         tokens.into_iter().flatten().map(Self).collect()
     }
 
-    /// The name, the floats in a vector, and the number of vector registers.
-    fn facts(self) -> (&'static str, usize, usize) {
+    /// The name, the floats in a vector, and the rows and vectors of the largest product tile that fits the registers.
+    fn facts(self) -> (&'static str, usize, (usize, usize)) {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Token::Avx512(_) => ("avx512", 16, 32),
+            Token::Avx512(_) => ("avx512", 16, (8, 3)),
             #[cfg(target_arch = "x86_64")]
-            Token::Avx2(_) => ("avx2", 8, 16),
+            Token::Avx2(_) => ("avx2", 8, (6, 2)),
             #[cfg(target_arch = "aarch64")]
-            Token::Neon(_) => ("neon", 4, 32),
-            Token::Portable(_) => ("portable", 4, 16),
+            Token::Neon(_) => ("neon", 4, (8, 3)),
+            Token::Portable(_) => ("portable", 4, (4, 2)),
         }
     }
 
@@ -52,7 +52,7 @@ impl InstructionSet {
         self.facts().1
     }
 
-    pub(crate) fn registers(self) -> usize {
+    pub(crate) fn tile(self) -> (usize, usize) {
         self.facts().2
     }
 }

@@ -2,16 +2,18 @@
 //!
 //! tanh is monotonic, so it is applied after pooling, to one value for each tile. The tape keeps which pixel won.
 
-use ocrtrain_model::{Activation, Size};
+use ocrtrain_model::{Activation, Size, Spec};
 use ocrtrain_nn::kernels::{Backward, Forward, Layout, Stem, outside_before, outside_cells};
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
 use crate::activation::{tanh, tanh_slope};
-use crate::matrix::{Matrix, add_to};
+use crate::matrix::Matrix;
 use crate::{Cpu, int8::TABLES, simd::dispatch};
 
 const TAPS: usize = 9;
+
+type Taps = [[f32; Spec::MAX_HEIGHT]; TAPS];
 
 /// One line's pixels and padding noise.
 struct Image<'a> {
@@ -32,77 +34,75 @@ impl<'a> Image<'a> {
         (0..layout.lines()).map(image).collect()
     }
 
-    /// The three columns of the window around a pixel. At an edge they are assembled in `spare`.
+    /// Sets `taps[tap][y]` for the window around each pixel of a column, so that the loops over it have no edge cases.
     #[inline(always)]
-    fn window<'b>(&'b self, x: usize, y: usize, spare: &'b mut [f32; TAPS]) -> [&'b [f32]; 3] {
-        let (values, pitch) = if x > 0 && y > 0 && x + 1 < self.size.x && y + 1 < self.size.y {
-            (&self.pixels[(x - 1) * self.size.y + y - 1..], self.size.y)
-        } else {
-            self.window_at_edge(x, y, spare);
-            (&spare[..], 3)
-        };
-        [&values[..3], &values[pitch..][..3], &values[2 * pitch..][..3]]
-    }
-
-    #[inline(always)]
-    fn window_at_edge(&self, centre_x: usize, centre_y: usize, window: &mut [f32; TAPS]) {
-        let mut draw = outside_before(Stem::WINDOW, self.size, centre_x, centre_y);
-        for (tap, value) in window.iter_mut().enumerate() {
-            let (x, y) = ((centre_x + tap / 3).wrapping_sub(1), (centre_y + tap % 3).wrapping_sub(1));
-            if x < self.size.x && y < self.size.y {
-                *value = self.pixels[x * self.size.y + y];
-            } else {
-                *value = self.noise[draw];
-                draw += 1;
+    fn windows(&self, x: usize, taps: &mut Taps) {
+        let Size { x: width, y: height } = self.size;
+        let is_inside = x > 0 && x + 1 < width && height > 1;
+        if is_inside {
+            for (tap, values) in taps.iter_mut().enumerate() {
+                let start = (x + tap / 3 - 1) * height + tap % 3;
+                values[1..height - 1].copy_from_slice(&self.pixels[start..][..height - 2]);
             }
         }
-    }
-
-    /// The top left pixel of each whole tile, in the order of the output's rows.
-    #[inline(always)]
-    fn tiles(&self, tile: Size) -> impl Iterator<Item = (usize, usize)> {
-        let down = self.size.y / tile.y;
-        (0..self.size.x / tile.x).flat_map(move |x| (0..down).map(move |y| (x * tile.x, y * tile.y)))
+        for y in (0..height).step_by(if is_inside { height - 1 } else { 1 }) {
+            let mut draw = outside_before(Stem::WINDOW, self.size, x, y);
+            for (tap, values) in taps.iter_mut().enumerate() {
+                let (from_x, from_y) = ((x + tap / 3).wrapping_sub(1), (y + tap % 3).wrapping_sub(1));
+                if from_x < width && from_y < height {
+                    values[y] = self.pixels[from_x * height + from_y];
+                } else {
+                    values[y] = self.noise[draw];
+                    draw += 1;
+                }
+            }
+        }
     }
 }
 
 pub(crate) fn forward(cpu: &Cpu, Stem { block, tile }: Stem, pass: Forward<Cpu>) {
     let Forward { parameters, layout, input, noise, output, tape } = pass;
-    let (shape, images, winners) = (parameters.shape(block), Image::all(layout, input, noise), &mut tape.winners);
+    let (shape, tiles, winners) = (parameters.shape(block), layout.tiled(tile), &mut tape.winners);
     winners.resize(output.rows(), output.columns());
     dispatch!(cpu.set, |isa| {
-        let (ops, mut spare) = (isa.f32(), [0.0; TAPS]);
-        for filter in (0..output.columns()).step_by(ops.len()) {
-            let mut weights = [ops.zero(); TAPS + 1];
-            for (tap, weights) in weights.iter_mut().enumerate() {
-                *weights = ops.load(&parameters.weights[shape.index(tap, filter)..]);
-            }
-            let mut row = 0;
-            for image in &images {
-                for (left, top) in image.tiles(tile) {
-                    let (mut best, mut winner, mut position) = (ops.splat(f32::MIN), ops.zero(), ops.zero());
-                    for x in left..left + tile.x {
-                        for y in top..top + tile.y {
-                            let (window, mut sum) = (image.window(x, y, &mut spare), weights[TAPS]);
-                            for tap in 0..TAPS {
-                                sum = ops.mul_add(ops.splat(window[tap / 3][tap % 3]), weights[tap], sum);
+        let (ops, mut taps) = (isa.f32(), [[0.0; Spec::MAX_HEIGHT]; TAPS]);
+        for (line, image) in Image::all(layout, input, noise).iter().enumerate() {
+            for x in 0..tiles.size(line).x * tile.x {
+                image.windows(x, &mut taps);
+                let (first_row, dx) = (tiles.row(line, x / tile.x, 0), x % tile.x);
+                for filter in (0..output.columns()).step_by(ops.len()) {
+                    let (mut weights, packed) = ([ops.zero(); TAPS + 1], &parameters.weights[shape.index(0, filter)..]);
+                    for (tap, weights) in weights.iter_mut().enumerate() {
+                        *weights = ops.load(&packed[tap * shape.panel_width..]);
+                    }
+                    for tile_y in 0..tiles.height() {
+                        let out = &mut output.vectors_mut(first_row + tile_y)[filter..][..ops.len()];
+                        let won = &mut winners.vectors_mut(first_row + tile_y)[filter..];
+                        let (mut best, mut winner) =
+                            if dx == 0 { (ops.splat(f32::MIN), ops.zero()) } else { (ops.load(out), ops.load(won)) };
+                        let mut position = ops.splat((dx * tile.y) as u32 as f32);
+                        for y in tile_y * tile.y..(tile_y + 1) * tile.y {
+                            let mut sum = weights[TAPS];
+                            for (values, &weight) in taps.iter().zip(&weights) {
+                                sum = ops.mul_add(ops.splat(values[y]), weight, sum);
                             }
                             winner = ops.select(position, winner, ops.gt(sum, best));
                             best = ops.max(sum, best);
                             position = ops.add(position, ops.one());
                         }
+                        ops.store(best, out);
+                        ops.store(winner, won);
                     }
-                    let out = &mut output.vectors_mut(row)[filter..][..ops.len()];
-                    match parameters.scales(block) {
-                        None => ops.store(tanh(isa, best), out),
-                        Some(scales) => {
-                            ops.store(best, out);
-                            TABLES.activate(Some(Activation::Tanh), &scales[filter..], out);
-                        }
-                    }
-                    ops.store(winner, &mut winners.vectors_mut(row)[filter..]);
-                    row += 1;
                 }
+            }
+        }
+        for row in 0..output.rows() {
+            if let Some(scales) = parameters.scales(block) {
+                TABLES.activate(Some(Activation::Tanh), scales, output.row_mut(row));
+                continue;
+            }
+            for values in output.vectors_mut(row).chunks_exact_mut(ops.len()) {
+                ops.store(tanh(isa, ops.load(values)), values);
             }
         }
     });
@@ -110,34 +110,39 @@ pub(crate) fn forward(cpu: &Cpu, Stem { block, tile }: Stem, pass: Forward<Cpu>)
 
 pub(crate) fn backward(cpu: &mut Cpu, Stem { block, tile }: Stem, pass: Backward<Cpu>) {
     let Backward { parameters, layout, input, noise, output, tape, d_output, .. } = pass;
-    let (shape, images, filters) = (parameters.shape(block), Image::all(layout, input, noise), output.columns());
+    let (shape, tiles) = (parameters.shape(block), layout.tiled(tile));
     dispatch!(cpu.set, |isa| {
-        let (ops, mut spare) = (isa.f32(), [0.0; TAPS]);
-        for filter in (0..filters).step_by(ops.len()) {
-            let (mut sums, mut row) = ([ops.zero(); TAPS + 1], 0);
-            for image in &images {
-                for (left, top) in image.tiles(tile) {
-                    let slope = tanh_slope(isa, ops.load(&output.vectors(row)[filter..]));
-                    let gradient = ops.mul(ops.load(&d_output.vectors(row)[filter..]), slope);
-                    let (winner, mut position) = (ops.load(&tape.winners.vectors(row)[filter..]), ops.zero());
-                    for x in left..left + tile.x {
-                        for y in top..top + tile.y {
-                            let window = image.window(x, y, &mut spare);
+        let (ops, mut taps) = (isa.f32(), [[0.0; Spec::MAX_HEIGHT]; TAPS]);
+        for row in 0..output.rows() {
+            d_output.vectors_mut(row)[output.columns()..].fill(0.0);
+        }
+        for (line, image) in Image::all(layout, input, noise).iter().enumerate() {
+            for x in 0..tiles.size(line).x * tile.x {
+                image.windows(x, &mut taps);
+                let (first_row, dx) = (tiles.row(line, x / tile.x, 0), x % tile.x);
+                for filter in (0..output.columns()).step_by(ops.len()) {
+                    let mut sums = [ops.zero(); TAPS + 1];
+                    for tile_y in 0..tiles.height() {
+                        let row = first_row + tile_y;
+                        let slope = tanh_slope(isa, ops.load(&output.vectors(row)[filter..]));
+                        let gradient = ops.mul(ops.load(&d_output.vectors(row)[filter..]), slope);
+                        let winner = ops.load(&tape.winners.vectors(row)[filter..]);
+                        let mut position = ops.splat((dx * tile.y) as u32 as f32);
+                        for y in tile_y * tile.y..(tile_y + 1) * tile.y {
                             let if_won = ops.select(gradient, ops.zero(), ops.eq(winner, position));
-                            for tap in 0..TAPS {
-                                sums[tap] = ops.mul_add(ops.splat(window[tap / 3][tap % 3]), if_won, sums[tap]);
+                            for (values, sum) in taps.iter().zip(&mut sums) {
+                                *sum = ops.mul_add(ops.splat(values[y]), if_won, *sum);
                             }
+                            sums[TAPS] = ops.add(sums[TAPS], if_won);
                             position = ops.add(position, ops.one());
                         }
                     }
-                    sums[TAPS] = ops.add(sums[TAPS], gradient);
-                    row += 1;
+                    let packed = &mut cpu.gradient[shape.index(0, filter)..];
+                    for (tap, &sum) in sums.iter().enumerate() {
+                        let total = &mut packed[tap * shape.panel_width..];
+                        ops.store(ops.add(ops.load(total), sum), total);
+                    }
                 }
-            }
-            for (tap, sum) in sums.into_iter().enumerate() {
-                let mut values = [0.0; 16];
-                ops.store(sum, &mut values);
-                add_to(&mut cpu.gradient[shape.index(tap, filter)..], &values[..ops.len().min(filters - filter)]);
             }
         }
     });

@@ -2,7 +2,6 @@
 
 use crate::Error;
 
-const MAX_HEIGHT: usize = 256;
 pub(crate) const MAX_LAYERS: usize = 64;
 const MAX_WINDOW: usize = 256;
 const MAX_DEPTH: usize = 1 << 16;
@@ -197,10 +196,16 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// The greatest input height.
+    pub const MAX_HEIGHT: usize = 256;
+
     /// Checks that the layers fit together. If they leave several rows, these are stacked, as Tesseract's output layer does.
     pub(crate) fn new(height: usize, mut layers: Vec<Layer>) -> Result<Self, Error> {
-        if !(1..=MAX_HEIGHT).contains(&height) {
-            return Err(Error::Network(format!("the input height is {height}; it must be from 1 to {MAX_HEIGHT}")));
+        if !(1..=Self::MAX_HEIGHT).contains(&height) {
+            return Err(Error::Network(format!(
+                "the input height is {height}; it must be from 1 to {}",
+                Self::MAX_HEIGHT
+            )));
         }
         let mut shape = (height, 1);
         for layer in &layers {
