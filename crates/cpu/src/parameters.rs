@@ -39,7 +39,7 @@ impl Shape {
 
     /// The column for one of Tesseract's rows.
     fn column(self, output: usize) -> usize {
-        if self.units == 0 { output } else { output / self.units * padded(self.units) + output % self.units }
+        output.checked_div(self.units).map_or(output, |gate| gate * padded(self.units) + output % self.units)
     }
 
     /// The index of each weight, in Tesseract's order.

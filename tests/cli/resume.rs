@@ -1,0 +1,82 @@
+//! Checkpoints.
+
+use std::time::Duration;
+
+use ocrtrain_cpu::{Cpu, InstructionSet};
+use ocrtrain_model::{Model, Precision};
+use ocrtrain_text::Codec;
+use ocrtrain_train::{Augment, Budget, Checkpoint, Error, Event, Recipe, ScannedLines, Trainer};
+
+use crate::support::{Scratch, TINY};
+
+#[test]
+fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bytes() {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..25);
+    let lines = ocrtrain_data::read(&[dir.path("lines")]).unwrap().lines;
+    let model = Model::new(TINY.parse().unwrap(), Codec::from_texts(["0123456789"]), 0).unwrap();
+    let source = ScannedLines::new(lines.clone(), &model);
+    let finish = |run: Checkpoint| {
+        let mut saved = Vec::new();
+        let trainer = Trainer::new(run, Cpu::lanes(InstructionSet::available()[0], 2), &source, &lines[..3]).unwrap();
+        let (run, _) = trainer
+            .run(Duration::ZERO, |event| -> Result<(), Error> {
+                if let Event::Checkpoint(run) = event {
+                    saved.push(run.to_bytes()?);
+                }
+                Ok(())
+            })
+            .unwrap();
+        ([run.latest, run.best].map(|model| model.to_traineddata(Precision::Float).unwrap()), saved)
+    };
+    let (mut recipe, mut budget) = (Recipe::new(true, 2), Budget::default());
+    (recipe.augment, budget.lines) = (Augment::Always, Some(150));
+    let (whole, saved) = finish(Checkpoint::new(&model, recipe, budget).unwrap());
+    assert!(saved.len() > 4);
+    for bytes in saved {
+        assert!(finish(Checkpoint::from_bytes(&bytes).unwrap()).0 == whole);
+    }
+}
+
+#[test]
+fn an_old_checkpoint_never_wins_silently() {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..12);
+    dir.train("lines --output out --max-lines 20 --seed 4 --resume").ok().says("no checkpoint to resume");
+    let before = dir.read("out/checkpoint.safetensors");
+
+    let other = "ocrtrain train lines --output out --net-spec [1,8,0,1Lfys4O1c1]";
+    dir.run(other).exits(1).says("--resume").says("another --output");
+    dir.run(&format!("{other} --resume")).exits(1).says("another --net-spec");
+    for flag in ["--seed 5", "--learning-rate 0.1", "--batch-size 2", "--augment never", "--from out"] {
+        let name = flag.split(' ').next().unwrap();
+        dir.run(&format!("ocrtrain train lines --output out --resume {flag}"))
+            .exits(1)
+            .says(&format!("another {name}"));
+    }
+    dir.train("lines lines/0.png --output out --resume").exits(1).says("other training or evaluation lines");
+    assert!(dir.read("out/checkpoint.safetensors") == before);
+
+    dir.run("ocrtrain train lines --output out --resume --max-lines 50")
+        .ok()
+        .says("resumed after 20 lines")
+        .says("seed 4");
+    assert_eq!(dir.summary("out")["lines_trained"], 50);
+}
+
+#[test]
+fn a_model_in_the_way_is_not_replaced() {
+    let dir = Scratch::new();
+    dir.write("out/model.traineddata", "precious");
+    dir.train("--lang eng --output out").exits(1).says("already exists");
+    assert_eq!(dir.text("out/model.traineddata"), "precious");
+}
+
+#[test]
+fn version_1_records_and_checkpoints_still_open() {
+    let dir = Scratch::new();
+    dir.copy(&["v1/lines.arrow", "v1/checkpoint.safetensors"]);
+    dir.run("ocrtrain inspect lines.arrow").ok().prints("version 1").prints("lines       2\n").prints("Sample one");
+    dir.run("ocrtrain inspect checkpoint.safetensors").ok().prints("version 1").prints("8 lines in 2 updates");
+    dir.run("ocrtrain train lines.arrow --output . --resume --max-lines 12").ok().says("resumed after 8 lines");
+}

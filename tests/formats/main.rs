@@ -1,0 +1,13 @@
+//! Every file format: against samples that Tesseract's tools wrote, there and back again, and with damage.
+
+mod damage;
+mod round_trips;
+mod stock;
+#[path = "../support/mod.rs"]
+mod support;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,125 @@
+//! What is written reads back the same.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use ocrtrain_data::boxes::{self, Entry, LINE_END};
+use ocrtrain_data::tiff::{FaxPage, FaxWriter};
+use ocrtrain_data::{Image, Line, Origin, Rect, Scaled, lstmf, records};
+use ocrtrain_model::{Model, Precision, Spec};
+use ocrtrain_render::{Document, FontLibrary, PageStyle};
+use ocrtrain_text::{Codec, Order, Recoder, Unicharset, wire::Reader};
+use proptest::prelude::*;
+
+use crate::{seeded, support::Scratch};
+
+const LAYER: &str = "(C[tsrl][135],[135],[1-9]|(Mp|S)[12],[12]|L[frb](x|y|ys)[1-9]) ";
+
+fn image() -> impl Strategy<Value = Image> {
+    (1..70usize, 1..40usize).prop_flat_map(|(width, height)| {
+        prop::collection::vec(any::<u8>(), width * height).prop_map(move |pixels| Image::grey(width, pixels).unwrap())
+    })
+}
+
+fn lines() -> impl Strategy<Value = Vec<Line>> {
+    let order = prop::sample::select(&[Order::Logical, Order::Visual][..]);
+    let line = (image(), "[a-zé漢]{1,5}( [!-~]{1,5}){0,3}", order);
+    let line = line
+        .prop_map(|(image, text, order)| Line::new(&image, &text, order, Origin::file(Path::new("a b.png"))).unwrap());
+    prop::collection::vec(line, 1..5)
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn alphabets(text in "[^\\s\\p{C}\u{640}]{1,30}( \\w{1,4})?") {
+        let codec = Codec::from_texts([text.as_str()]);
+        let unicharset = Unicharset::parse(&codec.unicharset().to_string()).unwrap();
+        let recoder = Recoder::read(&mut Reader::new(&codec.recoder().to_bytes())).unwrap();
+        prop_assert_eq!(&unicharset, codec.unicharset());
+        let again = Codec::new(unicharset, recoder, None).unwrap();
+        let spelled: String = codec.encode(&text).unwrap().iter().map(|&code| again.text_of(&[code]).unwrap()).collect();
+        prop_assert_eq!(spelled, text);
+    }
+
+    #[test]
+    fn networks(layers in prop::collection::vec(LAYER, 0..6), seed: u64) {
+        let spec = format!("[1,32,0,1 {}O1c#]", layers.concat()).parse::<Spec>();
+        prop_assume!(spec.is_ok());
+        let spec = spec.unwrap();
+        prop_assert_eq!(&spec.to_string().parse::<Spec>().unwrap(), &spec);
+        let model = Model::new(spec, Codec::from_texts(["abc"]), seed).unwrap();
+        for precision in [Precision::Float, Precision::Int8] {
+            let bytes = model.to_traineddata(precision).unwrap();
+            let read = Model::from_traineddata(&bytes).unwrap();
+            prop_assert_eq!((read.spec(), read.precision()), (model.spec(), precision));
+            prop_assert!(read.to_traineddata(precision).unwrap() == bytes);
+        }
+    }
+
+    #[test]
+    fn line_records(lines in lines()) {
+        let (dir, mut bytes) = (Scratch::new(), Vec::new());
+        records::write(&mut bytes, &lines).unwrap();
+        dir.write(records::FILE_NAME, bytes);
+        prop_assert_eq!(ocrtrain_data::read(&[dir.path("")]).unwrap().lines, lines);
+    }
+
+    #[test]
+    fn lstmf_files(lines in lines()) {
+        let mut bytes = Vec::new();
+        lstmf::write(&mut bytes, &lines).unwrap();
+        let contents = |lines: &[Line]| {
+            let mut contents: Vec<_> = lines.iter().map(|line| (line.visual_text(), line.size(), line.image_hash())).collect();
+            contents.sort();
+            contents
+        };
+        prop_assert_eq!(contents(&lstmf::parse(bytes, lines[0].origin()).unwrap().lines), contents(&lines));
+    }
+
+    #[test]
+    fn box_files(lines in prop::collection::vec(prop::collection::vec(("[!-~ſ]{1,3}| ", any::<[i16; 4]>()), 1..5), 1..4)) {
+        let entry = |text: &str, edges: [i16; 4]| {
+            let [left, top, right, bottom] = edges.map(i32::from);
+            Entry::new(text, Rect { left, top, right, bottom }, 3, 100)
+        };
+        let lines: Vec<Vec<Entry>> = lines.iter().map(|line| line.iter().map(|(text, edges)| entry(text, *edges)).collect()).collect();
+        let end = entry(LINE_END, [0; 4]);
+        let file: String = lines.iter().flat_map(|line| line.iter().chain([&end])).map(|entry| format!("{entry}\n")).collect();
+        prop_assert_eq!(boxes::parse(&file).unwrap(), lines);
+    }
+
+    #[test]
+    fn fax_pages(image in image()) {
+        let mut file = Cursor::new(Vec::new());
+        FaxWriter::new(&mut file, 300).unwrap().add(&FaxPage::new(&image)).unwrap();
+        let binary = image.pixels().iter().map(|&pixel| if pixel < 128 { 0 } else { 255 }).collect();
+        prop_assert_eq!(Image::decode(file.get_ref()).unwrap(), Image::grey(image.width(), binary).unwrap());
+    }
+
+    #[test]
+    fn every_ink_pixel_of_a_page_lies_in_a_box(text in "[!-~éſ]{1,9}( [!-~]{1,9}){0,9}", exposure in -3..=3i8, font in 0..3usize) {
+        let mut style = PageStyle::default();
+        (style.width, style.height, style.margin, style.size, style.exposure) = (400, 500, 10, 7.0, exposure);
+        let fonts = FontLibrary::new(&[]).unwrap().select(&[]).unwrap();
+        let page = Document::new(&text, &fonts[font], style).unwrap().draw(0, 0).unwrap();
+        for (index, _) in (0..).zip(page.image.pixels()).filter(|&(_, &pixel)| pixel == 0) {
+            let holds = |rect: Rect| (rect.left..rect.right).contains(&(index % 400)) && (rect.top..rect.bottom).contains(&(index / 400));
+            prop_assert!(page.boxes.iter().any(|entry| holds(entry.rect(500))));
+        }
+    }
+}
+
+#[test]
+fn a_scaled_line_has_the_size_that_was_foretold() {
+    for (width, height) in
+        [1, 2, 3, 7, 16, 33, 101].into_iter().flat_map(|width| (1..=130).map(move |height| (width, height)))
+    {
+        for target in [1, 8, 36] {
+            let scaled = Scaled::new(&Image::grey(width, vec![200; width * height]).unwrap(), target).unwrap();
+            let size = (scaled.image().width(), scaled.image().height());
+            assert_eq!(size, (Scaled::width_of((width, height), target).unwrap(), target), "{width} x {height}");
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Files that Tesseract's own tools wrote.
+
+use std::collections::BTreeMap;
+
+use ocrtrain_model::{Container, Model, Precision, read_codec};
+use ocrtrain_text::{Codec, Unicharset, reorder};
+
+use crate::support::{repository, sample};
+
+fn text(name: &str) -> String {
+    String::from_utf8(sample(name)).unwrap()
+}
+
+fn read(name: &str) -> Vec<ocrtrain_data::Line> {
+    let dataset = ocrtrain_data::read(&[repository("tests/samples/stock").join(name)]).unwrap();
+    assert_eq!(dataset.skipped, []);
+    let mut lines = dataset.lines;
+    lines.sort_by_key(|line| line.text().to_owned());
+    lines
+}
+
+#[test]
+fn lines_cut_by_their_boxes_are_those_that_tesseract_cut() {
+    for script in ["latin", "arabic"] {
+        let (ours, theirs) = (read(&format!("{script}.box")), read(&format!("{script}.lstmf")));
+        let mut expected: Vec<String> = text(&format!("stock/{script}.txt")).lines().map(reorder).collect();
+        expected.sort();
+        assert!(
+            ours.iter().map(|line| line.text()).eq(&expected) && theirs.iter().map(|line| line.text()).eq(&expected)
+        );
+        assert!(ours.iter().zip(&theirs).all(|(ours, theirs)| ours.image() == theirs.image()), "{script}");
+    }
+    let mut hindi: Vec<String> = text("stock/hindi.txt").lines().map(String::from).collect();
+    hindi.sort();
+    assert!(read("hindi.tif").iter().map(|line| line.text()).eq(&hindi));
+}
+
+#[test]
+fn unicharset_properties_are_those_of_unicharset_extractor() {
+    // By character: its flags, script, other case, direction, mirror and folded form.
+    let describe = |file: &str, radix| -> BTreeMap<String, [String; 6]> {
+        let rows: Vec<Vec<&str>> = file.lines().skip(1).map(|row| row.split([' ', '\t']).collect()).collect();
+        let named = |id: &str| rows[id.parse::<usize>().unwrap()][0];
+        let entry = |row: &Vec<&str>| {
+            let flags = u8::from_str_radix(row[1], radix).unwrap().to_string();
+            (row[0].into(), [&flags, row[3], named(row[4]), row[5], named(row[6]), row[7]].map(String::from))
+        };
+        rows[3..].iter().map(entry).collect()
+    };
+    for script in ["latin", "arabic"] {
+        let ours = Unicharset::from_texts([text(&format!("stock/{script}.txt")).as_str()]).to_string();
+        // The stock tool writes the flags in decimal, though Tesseract reads them as hexadecimal.
+        assert_eq!(describe(&ours, 16), describe(&text(&format!("stock/{script}.unicharset")), 10));
+    }
+}
+
+#[test]
+fn the_recoder_is_that_of_combine_lang_model() {
+    let starter = |name| read_codec(&Container::from_bytes(&sample(name)).unwrap(), None).unwrap();
+    let (theirs, ours) =
+        (starter("stock/latin-starter.traineddata"), Codec::from_texts([text("stock/latin.txt").as_str()]));
+    assert_eq!((ours.recoder(), ours.blank()), (theirs.recoder(), theirs.blank()));
+    assert_eq!(starter("stock/arabic-starter.traineddata").blank(), 2);
+}
+
+#[test]
+fn quantising_gives_the_levels_that_lstmtraining_gives() {
+    let [float, int8] = ["float", "int"]
+        .map(|kind| Model::from_traineddata(&sample(&format!("stock/latin-tiny-{kind}.traineddata"))).unwrap());
+    let convert =
+        |model: &Model, precision| Model::from_traineddata(&model.to_traineddata(precision).unwrap()).unwrap();
+    let levels =
+        |model: &Model| model.quantised().unwrap().unwrap().into_iter().map(|block| block.levels).collect::<Vec<_>>();
+    assert_eq!(levels(&convert(&float, Precision::Int8)), levels(&int8));
+    assert_eq!(levels(&convert(&convert(&int8, Precision::Float), Precision::Int8)), levels(&int8));
+    assert_eq!(convert(&int8, Precision::Int8).quantised().unwrap(), int8.quantised().unwrap());
+}
+
+#[test]
+fn a_stock_model_keeps_its_dictionaries() {
+    let stock = sample("stock/latin-tiny-float.traineddata");
+    let rewritten = Model::from_traineddata(&stock).unwrap().to_traineddata(Precision::Float).unwrap();
+    let [before, after] = [stock, rewritten].map(|bytes| Container::from_bytes(&bytes).unwrap());
+    let others = |container: &Container| container.components().filter(|&(name, _)| name != "lstm").collect::<Vec<_>>();
+    assert!(others(&before).iter().any(|&(name, _)| name == "lstm-word-dawg"));
+    assert_eq!(others(&before), others(&after));
+}

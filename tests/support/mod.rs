@@ -1,0 +1,141 @@
+//! Runs programs in a scratch folder, and makes small ground truth.
+#![allow(dead_code)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ocrtrain_render::{FontLibrary, Synthesiser};
+use serde_json::Value;
+
+/// Trains in a moment, and learns the ten digits in a few seconds.
+pub const TINY: &str = "[1,16,0,1Ct3,3,8Mp2,2Lfys16Lbx24O1c1]";
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn sample(name: &str) -> Vec<u8> {
+    fs::read(repository("tests/samples").join(name)).unwrap()
+}
+
+pub struct Scratch(tempfile::TempDir);
+
+/// What a program printed.
+pub struct Output {
+    pub status: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Output {
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "{}{}", self.out, self.err);
+        self
+    }
+
+    /// Checks standard error.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.err.contains(text), "no {text:?} in:\n{}", self.err);
+        self
+    }
+
+    /// Checks standard output.
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.out.contains(text), "no {text:?} in:\n{}", self.out);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok().out).unwrap()
+    }
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    pub fn summary(&self, run: &str) -> Value {
+        serde_json::from_slice(&self.read(&format!("{run}/summary.json"))).unwrap()
+    }
+
+    /// Copies files from `tests/samples`, without their folder.
+    pub fn copy(&self, names: &[&str]) {
+        names.iter().for_each(|name| self.write(name.rsplit('/').next().unwrap(), sample(name)));
+    }
+
+    /// A command line, split as a shell would. `ocrtrain` is the program under test.
+    pub fn command(&self, line: &str) -> Command {
+        let words = shlex::split(line).unwrap();
+        let mut command = Command::new(if words[0] == "ocrtrain" { env!("CARGO_BIN_EXE_ocrtrain") } else { &words[0] });
+        command.args(&words[1..]).current_dir(self.0.path()).env("OMP_THREAD_LIMIT", "1");
+        command.env_remove("OCRTRAIN_DEVICE").env_remove("OCRTRAIN_SIMD");
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Output {
+        finish(&mut self.command(line))
+    }
+
+    /// `ocrtrain train` with the tiny network.
+    pub fn train(&self, arguments: &str) -> Output {
+        self.run(&format!("ocrtrain train --net-spec {TINY} {arguments}"))
+    }
+
+    /// A white image with a black bar, and its transcription.
+    pub fn pair(&self, name: &str, (width, height): (u32, u32), text: &str) {
+        self.write(&format!("{name}.gt.txt"), text);
+        let shade = |x: u32, y: u32| image::Luma([if y.abs_diff(height / 2) < 4 && x % 9 < 5 { 0u8 } else { 255 }]);
+        image::GrayImage::from_fn(width, height, shade).save(self.path(&format!("{name}.png"))).unwrap();
+    }
+
+    /// Rendered lines of digits: `folder/N.png` and `folder/N.gt.txt` for each seed N.
+    pub fn digit_lines(&self, folder: &str, seeds: std::ops::Range<u64>) {
+        let fonts = FontLibrary::new(&[]).unwrap().select(&["DejaVu Sans".into()]).unwrap();
+        let synthesiser = Synthesiser::new(&digits(), fonts, |_| None).unwrap();
+        for seed in seeds {
+            let line = synthesiser.training_line(seed).unwrap();
+            self.write(&format!("{folder}/{seed}.png"), line.image.to_png().unwrap());
+            self.write(&format!("{folder}/{seed}.gt.txt"), line.text);
+        }
+    }
+}
+
+pub fn finish(command: &mut Command) -> Output {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Output { status: output.status.code(), out, err }
+}
+
+/// A text of 200 numbers.
+pub fn digits() -> String {
+    (1..=200u32).map(|index| format!("{} ", index * index * 7919 % 100_003)).collect()
+}
