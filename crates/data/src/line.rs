@@ -3,7 +3,7 @@
 use std::{fmt, path::Path, sync::Arc};
 
 use bytes::Bytes;
-use ocrtrain_text::{Order, clean_line, reorder};
+use ocrtrain_text::{Order, clean_line, describe, reorder};
 
 use crate::{Image, Problem};
 
@@ -107,6 +107,9 @@ impl Line {
 }
 
 pub(crate) fn check_text(text: &str) -> Result<(), Problem> {
+    if let Some(control) = text.chars().find(|character| character.is_control()) {
+        return Err(Problem(format!("the transcription has the control character {}; remove it", describe(control))));
+    }
     match text.chars().count() {
         0 => Err(Problem::new("the transcription is empty; type the line's text or remove the line")),
         count if count > MAX_CHARACTERS => Err(Problem(format!(

@@ -67,10 +67,12 @@ pub(crate) fn open(path: &Path) -> Result<Vec<Line>, Problem> {
     #[allow(unsafe_code)]
     // SAFETY: the mapping is sound as long as the file is not changed in place. We only ever replace it by renaming.
     let mapping = unsafe { memmap2::Mmap::map(&file)? };
-    parse(&Bytes::from_owner(mapping))
+    parse(mapping)
 }
 
-fn parse(bytes: &Bytes) -> Result<Vec<Line>, Problem> {
+/// The lines of a record file, whose images refer to `bytes`.
+pub fn parse(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Vec<Line>, Problem> {
+    let bytes = &Bytes::from_owner(bytes);
     let damaged = || Problem::new("it is damaged or not a record file; run `ocrtrain extract` again");
     let (body, trailer) = bytes.split_last_chunk::<10>().ok_or_else(damaged)?;
     let footer_start = read_footer_length(*trailer).ok().and_then(|length| body.len().checked_sub(length));

@@ -5,14 +5,14 @@ use icu_properties::{CodePointSetData, props::BidiControl};
 
 use crate::{Error, Order, order::has_right_to_left};
 
-/// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. The mark is removed.
+/// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. The mark is removed, and every line break becomes `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, Error> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     // UTF-16 without a mark is often valid UTF-8, with a NUL after every letter.
     if malformed || text.contains('\0') {
         return Err(Error::Encoding);
     }
-    Ok(text.into_owned())
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Puts a line in NFC, with single spaces between its words and without direction marks, which leave no ink.

@@ -29,8 +29,7 @@ pub(super) fn load(source: &Source) -> Dataset {
 
 fn pair(image: &Path, transcription: &Path) -> Result<Dataset, Error> {
     let text = read_text(transcription)?;
-    let rows =
-        text.split(['\r', '\n']).filter(|row| !ocrtrain_text::clean_line(row, Order::Logical).is_empty()).count();
+    let rows = text.lines().filter(|row| !ocrtrain_text::clean_line(row, Order::Logical).is_empty()).count();
     if rows > 1 {
         let problem = Problem(format!("it has {rows} lines of text; give each line its own image and transcription"));
         return Err(Error::new(transcription, problem));
