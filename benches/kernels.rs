@@ -2,11 +2,9 @@
 //!
 //! `ctc` is the output layer and the loss alone, which the others include.
 
-mod common;
-
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ocrtrain_cpu::{Cpu, InstructionSet};
-use ocrtrain_nn::{Dropout, Line, Network, reference};
+use ocrtrain_nn::{Dropout, Network, conformance};
 
 const LINES: usize = 8;
 const NETWORKS: [(&str, &str); 6] = [
@@ -20,18 +18,16 @@ const NETWORKS: [(&str, &str); 6] = [
 
 fn kernels(criterion: &mut Criterion) {
     for (name, spec) in NETWORKS {
-        let model = common::model(spec);
-        let lines = common::lines(&model, LINES);
-        let short =
-            [Line { pixels: lines[0].pixels[..30 * model.spec().height()].into(), labels: vec![1, 2], seed: 0 }];
-        let (expected, _) = reference::gradient(&model, &short, Dropout::default()).unwrap();
+        let model = conformance::model(&spec.parse().unwrap(), 100).unwrap();
+        let lines = conformance::typical_lines(&model, LINES);
+        let short = conformance::lines(&model, &[30]);
+        let expected = conformance::Expected::new(&model, &short, Dropout::default()).unwrap();
 
         let mut group = criterion.benchmark_group(name);
         group.sample_size(10).throughput(Throughput::Elements(LINES as u64));
         for set in InstructionSet::available() {
             let mut network = Network::new(&model, Cpu::lanes(set, 1)).unwrap();
-            network.learn(&short, Dropout::default()).unwrap();
-            assert!((network.gradient().unwrap().0 / expected - 1.0).abs() < 1e-4, "{name} is wrong on {set}");
+            expected.check(Cpu::lanes(set, 1)).unwrap();
             group.bench_function(BenchmarkId::new("forward", set), |bencher| {
                 bencher.iter(|| network.read(&lines).unwrap())
             });

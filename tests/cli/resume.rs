@@ -5,7 +5,7 @@ use std::time::Duration;
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_model::{Model, Precision};
 use ocrtrain_text::Codec;
-use ocrtrain_train::{Augment, Budget, Checkpoint, Error, Event, Recipe, ScannedLines, Trainer};
+use ocrtrain_train::{Augment, Budget, Checkpoint, Error, Event, Finished, Recipe, ScannedLines, Trainer};
 
 use crate::support::{Scratch, TINY};
 
@@ -19,7 +19,7 @@ fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bytes() {
     let finish = |run: Checkpoint| {
         let mut saved = Vec::new();
         let trainer = Trainer::new(run, Cpu::lanes(InstructionSet::available()[0], 2), &source, &lines[..3]).unwrap();
-        let (run, _) = trainer
+        let Finished { run, .. } = trainer
             .run(Duration::ZERO, |event| -> Result<(), Error> {
                 if let Event::Checkpoint(run) = event {
                     saved.push(run.to_bytes()?);

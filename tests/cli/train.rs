@@ -143,9 +143,10 @@ fn a_named_device_never_falls_back() {
             dir.command(&format!("ocrtrain eval latin-tiny-int.traineddata latin.lstmf {flags}")).env(variable, value),
         )
     };
-    eval("", "OCRTRAIN_DEVICE", "cuda").exits(1).says("cannot use the device cuda");
+    eval("", "OCRTRAIN_DEVICE", "cuda:99").exits(1).says("cannot use");
     eval("--device cpu --threads 3", "OCRTRAIN_DEVICE", "cuda").ok().says("cpu (3 threads");
-    eval("--device 0", "OCRTRAIN_DEVICE", "cpu").exits(2);
+    eval("--device 0", "OCRTRAIN_DEVICE", "cpu").exits(2).says("write cuda:0 for the GPU");
+    eval("--device cuda:1,1", "OCRTRAIN_DEVICE", "cpu").exits(2).says("named twice");
     eval("", "OCRTRAIN_SIMD", "portable").ok().says("portable");
     eval("", "OCRTRAIN_SIMD", "mmx").exits(1).says("this processor has");
 }

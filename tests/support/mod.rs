@@ -97,7 +97,8 @@ impl Scratch {
         let words = shlex::split(line).unwrap();
         let mut command = Command::new(if words[0] == "ocrtrain" { env!("CARGO_BIN_EXE_ocrtrain") } else { &words[0] });
         command.args(&words[1..]).current_dir(self.0.path()).env("OMP_THREAD_LIMIT", "1");
-        command.env_remove("OCRTRAIN_DEVICE").env_remove("OCRTRAIN_SIMD");
+        command.env("OCRTRAIN_DEVICE", "cpu").env("OCRTRAIN_CACHE", self.path(".cache"));
+        command.env_remove("OCRTRAIN_SIMD").env_remove("OCRTRAIN_MATMUL");
         command
     }
 

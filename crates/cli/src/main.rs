@@ -29,6 +29,10 @@ enum Command {
     Render(commands::render::Arguments),
     Extract(commands::extract::Arguments),
     Inspect(commands::inspect::Arguments),
+    Devices(commands::devices::Arguments),
+    Bench(commands::bench::Arguments),
+    #[command(hide = true)]
+    Probe(device::probe::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +44,9 @@ fn main() -> ExitCode {
         Command::Render(arguments) => arguments.run(),
         Command::Extract(arguments) => arguments.run(),
         Command::Inspect(arguments) => arguments.run(),
+        Command::Devices(arguments) => arguments.run(),
+        Command::Bench(arguments) => arguments.run(),
+        Command::Probe(arguments) => arguments.run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -7,7 +7,7 @@
 use std::sync::LazyLock;
 
 use ocrtrain_model::Activation;
-use ocrtrain_nn::kernels::{CELL_LIMIT, to_level};
+use ocrtrain_nn::kernels::{CELL_LIMIT, int8_tables, to_level};
 
 const ENTRIES: usize = 4096;
 const ENTRIES_PER_UNIT: f32 = 256.0;
@@ -21,8 +21,8 @@ pub(crate) struct Tables {
 }
 
 pub(crate) static TABLES: LazyLock<Tables> = LazyLock::new(|| {
-    let table = |f: fn(f64) -> f64| std::array::from_fn(|i| f(i as f64 / f64::from(ENTRIES_PER_UNIT)) as f32);
-    Tables { tanh: table(f64::tanh), logistic: table(|x| 1.0 / (1.0 + (-x).exp())) }
+    let [tanh, logistic] = int8_tables();
+    Tables { tanh, logistic }
 });
 
 /// Written without branches, so that loops over it become vector gathers.

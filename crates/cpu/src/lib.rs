@@ -17,7 +17,7 @@ mod simd;
 mod stem;
 mod tiles;
 
-use ocrtrain_model::{Block, Quantised, Size};
+use ocrtrain_model::{Block, Size};
 use ocrtrain_nn::kernels::{AdamW, Backward, Dense, Forward, Gather, Layout, Lstm, Mask, Outcome, Stem, Values};
 use ocrtrain_nn::{Kernels, Result};
 
@@ -35,13 +35,16 @@ pub struct Cpu {
     /// Laid out like the weights.
     gradient: Floats,
     loss: f64,
+    outcomes: Vec<Outcome>,
     scratch: [Matrix; 3],
 }
 
 impl Cpu {
     /// `count` lanes that use these instructions.
     pub fn lanes(set: InstructionSet, count: usize) -> Vec<Self> {
-        (0..count).map(|_| Self { set, gradient: zeros(0), loss: 0.0, scratch: Default::default() }).collect()
+        (0..count)
+            .map(|_| Self { set, gradient: zeros(0), loss: 0.0, outcomes: Vec::new(), scratch: Default::default() })
+            .collect()
     }
 }
 
@@ -73,14 +76,8 @@ impl Kernels for Cpu {
         Ok(parameters)
     }
 
-    fn load_int8(lanes: &mut [Self], blocks: &[Block], weights: &[Quantised]) -> Result<Parameters> {
-        let levels = |(block, weights): (&Block, &Quantised)| {
-            // The bias multiplies an input of 1, which is level 127.
-            let factors = std::iter::repeat_n(1.0, block.dimensions().1 - 1).chain([127.0]).cycle();
-            weights.levels.iter().zip(factors).map(|(&level, factor)| f32::from(level) * factor).collect()
-        };
-        let levels = blocks.iter().zip(weights).map(levels).collect();
-        Ok(Self::load(lanes, blocks, &[levels, Vec::new(), Vec::new()])?.with_scales(weights))
+    fn load_int8(lanes: &mut [Self], blocks: &[Block], levels: Values, scales: Values) -> Result<Parameters> {
+        Ok(Self::load(lanes, blocks, &[levels, Vec::new(), Vec::new()])?.with_scales(&scales))
     }
 
     fn store(_: &mut [Self], parameters: &Parameters) -> Result<[Values; 3]> {
@@ -93,10 +90,16 @@ impl Kernels for Cpu {
         Ok((lanes.iter().map(|lane| lane.loss).sum(), parameters.unpack(&sum)))
     }
 
-    fn update(lanes: &mut [Self], parameters: &mut Parameters, adam: &AdamW) -> Result<Outcome> {
+    fn update(lanes: &mut [Self], parameters: &mut Parameters, adam: &AdamW) -> Result<()> {
         let (set, loss) = (lanes[0].set, lanes.iter_mut().map(|lane| std::mem::take(&mut lane.loss)).sum());
         let mut gradients: Vec<&mut [f32]> = lanes.iter_mut().map(|lane| &mut lane.gradient[..]).collect();
-        Ok(Outcome { loss, gradient_norm: optimiser::update(set, &mut gradients, parameters, adam) })
+        let gradient_norm = optimiser::update(set, &mut gradients, parameters, adam);
+        lanes[0].outcomes.push(Outcome { loss, gradient_norm });
+        Ok(())
+    }
+
+    fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {
+        Ok(std::mem::take(&mut lanes[0].outcomes))
     }
 
     fn resize(&mut self, matrix: &mut Matrix, rows: usize, columns: usize) -> Result<()> {

@@ -23,9 +23,7 @@ pub(crate) fn update(
         return norm;
     }
     let scale = adam.gradient_scale * (adam.max_norm / norm).min(1.0);
-    let &AdamW { rate, beta1, beta2, epsilon, .. } = adam;
-    let unbias = |beta: f32| (1.0 / (1.0 - f64::from(beta).powf(adam.step as f64))) as f32;
-    let (keep, stride, unbias_square) = (1.0 - rate * adam.weight_decay, rate * unbias(beta1), unbias(beta2));
+    let (&AdamW { beta1, beta2, epsilon, .. }, [keep, stride, unbias_square]) = (adam, adam.factors());
 
     let Parameters { weights, means, squares, .. } = parameters;
     let tasks = [&mut weights[..], means, squares, gradients[0]].map(|values| values.par_chunks_mut(TASK));

@@ -3,7 +3,7 @@
 //! Each block is transposed, padded to whole vectors and cut into panels. Gradients and the optimiser's moments have the
 //! same layout, so an update is elementwise and the forward pass needs no repacking. Padding is zero and stays zero.
 
-use ocrtrain_model::{Block, Quantised};
+use ocrtrain_model::Block;
 use ocrtrain_nn::kernels::Values;
 use rayon::prelude::*;
 
@@ -133,15 +133,15 @@ impl Parameters {
     }
 
     /// Marks the weights as the levels of an int8 model.
-    pub(crate) fn with_scales(self, weights: &[Quantised]) -> Self {
-        let by_column = |(shape, weights): (&Shape, &Quantised)| {
+    pub(crate) fn with_scales(self, by_row: &Values) -> Self {
+        let by_column = |(shape, by_row): (&Shape, &Vec<f32>)| {
             let mut scales = vec![0.0; shape.columns];
-            for (output, scale) in weights.scales.iter().enumerate() {
-                scales[shape.column(output)] = (scale / 127.0) as f32;
+            for (output, &scale) in by_row.iter().enumerate() {
+                scales[shape.column(output)] = scale;
             }
             scales
         };
-        Self { scales: self.shapes.iter().zip(weights).map(by_column).collect(), ..self }
+        Self { scales: self.shapes.iter().zip(by_row).map(by_column).collect(), ..self }
     }
 
     /// The scale of each of a block's columns, if the model is int8.

@@ -3,15 +3,12 @@
 use candle_core::{DType, Tensor};
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_model::{Model, Precision};
+use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, lines};
 use ocrtrain_nn::kernels::AdamW;
 use ocrtrain_nn::{Dropout, Line, Network, reference};
-use ocrtrain_text::Codec;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
 /// Of a matrix's largest element. f32 sums over a few thousand terms stay well within it.
 const TOLERANCE: f64 = 1e-4;
-const DROPOUT: Dropout = Dropout { between: 0.1, last: 0.2 };
 const ADAM: AdamW = AdamW {
     step: 1,
     rate: 0.01,
@@ -23,30 +20,8 @@ const ADAM: AdamW = AdamW {
     max_norm: 1.0,
 };
 
-/// Every layer and direction, with sizes on both sides of a vector and of a panel.
-const NETWORKS: [&str; 8] = [
-    "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]",
-    "[1,11,0,1 Ct3,3,19 Mp3,2 Lfys5 Lbx17 Lrx1 Lfx50 O1c#]",
-    "[1,9,0,1 Ct3,3,1 Mp1,1 Cr3,5,7 Mp2,3 Cs1,1,33 Lbys6 O1c#]",
-    "[1,8,0,1 S2,2 Cl3,1,4 Lry3 Lbx5 S2,1 Lrys9 O1c#]",
-    "[1,7,0,1 Mp2,2 Ct5,5,3 O1c#]",
-    "[1,1,0,6 Lbx7 S1,2 O1c#]",
-    "[1,5,0,1 Lby2 Lfys20 O1c#]",
-    "[1,4,0,1 Ct3,3,50 Mp4,3 O1c#]",
-];
-
 fn model(spec: &str) -> Model {
-    Model::new(spec.parse().unwrap(), Codec::from_texts(["abcdefghijklmnopq"]), 3).unwrap()
-}
-
-fn lines(model: &Model, widths: &[usize]) -> Vec<Line> {
-    let mut random = ChaCha8Rng::seed_from_u64(5);
-    let line = |&width: &usize| Line {
-        pixels: (0..width * model.spec().height()).map(|_| random.random_range(-1.0..1.0)).collect(),
-        labels: (0..model.spec().steps(width).div_ceil(2)).map(|_| random.random_range(0..4)).collect(),
-        seed: random.random(),
-    };
-    widths.iter().map(line).collect()
+    conformance::model(&spec.parse().unwrap(), 19).unwrap()
 }
 
 fn values(tensor: &Tensor) -> Vec<f64> {
@@ -63,21 +38,9 @@ fn assert_close(found: &[f64], expected: &[f64], what: &str) {
 }
 
 fn compare(model: &Model, lines: &[Line], dropout: Dropout) {
-    let (loss, gradients) = reference::gradient(model, lines, dropout).unwrap();
-    let outputs: Vec<_> = lines.iter().map(|line| reference::log_probabilities(model, line).unwrap()).collect();
+    let expected = Expected::new(model, lines, dropout).unwrap();
     for (set, lanes) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 3)]) {
-        let what = format!("{} on {lanes} x {set}", model.spec());
-        let mut network = Network::new(model, Cpu::lanes(set, lanes)).unwrap();
-        for (found, expected) in network.read(lines).unwrap().iter().zip(&outputs) {
-            let found: Vec<f64> = found.steps().flatten().map(|&p| f64::from(p)).collect();
-            assert_close(&found, &values(&expected.exp().unwrap()), &format!("{what}: probabilities"));
-        }
-        network.learn(lines, dropout).unwrap();
-        let (found_loss, found) = network.gradient().unwrap();
-        assert_close(&[found_loss], &[loss], &format!("{what}: loss"));
-        for (block, (found, expected)) in found.iter().zip(&gradients).enumerate() {
-            assert_close(&values(found), &values(expected), &format!("{what}: gradient {block}"));
-        }
+        expected.check(Cpu::lanes(set, lanes)).unwrap_or_else(|error| panic!("{lanes} x {set}: {error}"));
     }
 }
 
@@ -90,13 +53,8 @@ fn outputs_and_gradients_match() {
 
 #[test]
 fn saturated_cells_match() {
-    let model = model("[1,2,0,1 S2,1 Lfx3 O1c#]");
-    let mut weights = model.weights().to_vec();
-    // Open gates add almost 1 to each cell at every step, until it meets its limit.
-    let open = Tensor::new(&[[0f32, 0.0, 0.0, 0.0, 0.0, 7.0]], weights[0].device()).unwrap();
-    weights[0] = weights[0].broadcast_add(&open).unwrap();
-    let model = model.trained(weights, 0).unwrap();
-    compare(&model, &lines(&model, &[130]), Dropout::default());
+    let (model, lines) = conformance::saturated().unwrap();
+    compare(&model, &lines, Dropout::default());
 }
 
 #[test]
@@ -158,7 +116,8 @@ fn updates_follow_adamw() {
                 *weight -= 0.01 * (0.5 * *weight + m / (v.sqrt() + 1e-3));
             }
             network.learn(&lines, DROPOUT).unwrap();
-            let outcome = network.update(&AdamW { step: step as u64, max_norm: max_norm as f32, ..ADAM }).unwrap();
+            network.update(&AdamW { step: step as u64, max_norm: max_norm as f32, ..ADAM }).unwrap();
+            let outcome = network.outcomes().unwrap()[0];
             assert_close(&[f64::from(outcome.gradient_norm)], &[norm], "norm");
             model = model.trained(network.state().unwrap().weights, 0).unwrap();
             assert_close(&model.weights().iter().flat_map(values).collect::<Vec<_>>(), &weights, "weights");
@@ -173,9 +132,10 @@ fn a_gradient_that_is_not_a_number_never_reaches_the_weights() {
     let mut lines = lines(&model, &[12, 12]);
     lines[1].pixels[20] = f32::NAN;
     network.learn(&lines, DROPOUT).unwrap();
-    assert!(!network.update(&ADAM).unwrap().gradient_norm.is_finite());
+    network.update(&ADAM).unwrap();
     assert!(network.state().unwrap().weights.iter().map(values).eq(model.weights().iter().map(values)));
 
     network.learn(&lines[..1], DROPOUT).unwrap();
-    assert!(network.update(&ADAM).unwrap().gradient_norm.is_finite());
+    network.update(&ADAM).unwrap();
+    assert!(network.outcomes().unwrap().iter().map(|outcome| outcome.gradient_norm.is_finite()).eq([false, true]));
 }

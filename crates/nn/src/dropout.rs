@@ -36,6 +36,11 @@ impl Mask {
         Self { key, threshold: (f64::from(rate) * f64::from(u32::MAX)) as u32, scale: 1.0 / (1.0 - rate) }
     }
 
+    /// The key, the threshold and the bits of the scale, for a device that computes [`factor`](Self::factor) itself.
+    pub fn to_words(self) -> [u32; 3] {
+        [self.key, self.threshold, self.scale.to_bits()]
+    }
+
     /// What to multiply a value by, given its `index` among the line's values: cell times depth plus feature.
     #[inline(always)]
     pub fn factor(self, index: usize) -> f32 {

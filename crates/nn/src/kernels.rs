@@ -1,10 +1,10 @@
 //! What a device must implement.
 //!
 //! Every kernel takes whole lines, so the number of calls in a step does not depend on their width. Activations, tapes,
-//! weights and gradients are the device's own types and stay on it. Only [`Kernels::update`], [`Kernels::download`] and
-//! the functions that copy weights out return values, so a device that queues work need wait only there.
+//! weights and gradients are the device's own types and stay on it. A device may queue its work: it need wait only in the
+//! functions that return values.
 
-use ocrtrain_model::{Activation, Axis, Block, Quantised, Size};
+use ocrtrain_model::{Activation, Axis, Block, Size};
 
 use crate::Result;
 pub use crate::dropout::Mask;
@@ -13,6 +13,12 @@ pub use crate::noise::{outside_before, outside_cells};
 
 /// The bound on an LSTM cell's magnitude.
 pub const CELL_LIMIT: f32 = 100.0;
+
+/// Tesseract's tables of tanh and of the logistic function, at steps of 1/256 from 0, between which int8 models interpolate.
+pub fn int8_tables() -> [[f32; 4096]; 2] {
+    let functions: [fn(f64) -> f64; 2] = [f64::tanh, |x| 1.0 / (1.0 + (-x).exp())];
+    functions.map(|function| std::array::from_fn(|index| function(index as f64 / 256.0) as f32))
+}
 
 /// Rounds to an int8 activation as Tesseract does: half away from zero, in f32.
 #[inline(always)]
@@ -130,6 +136,14 @@ pub struct AdamW {
     pub max_norm: f32,
 }
 
+impl AdamW {
+    /// `[1 - rate weight_decay, rate / (1 - beta1^step), 1 / (1 - beta2^step)]`
+    pub fn factors(&self) -> [f32; 3] {
+        let unbias = |beta: f32| (1.0 / (1.0 - f64::from(beta).powf(self.step as f64))) as f32;
+        [1.0 - self.rate * self.weight_decay, self.rate * unbias(self.beta1), unbias(self.beta2)]
+    }
+}
+
 /// What a training step measured.
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
@@ -162,17 +176,36 @@ pub trait Kernels: Send + Sized {
     fn load(lanes: &mut [Self], blocks: &[Block], state: &[Values; 3]) -> Result<Self::Parameters>;
     /// Takes the weights of an int8 model, with which the forward kernels must match Tesseract's int8 arithmetic to the
     /// bit. Pixels, noise and all activations but the logits are then levels: whole numbers that count 127ths.
-    fn load_int8(lanes: &mut [Self], blocks: &[Block], weights: &[Quantised]) -> Result<Self::Parameters>;
+    ///
+    /// `levels` has whole numbers too, and `scales` what to multiply each row's sum by.
+    fn load_int8(lanes: &mut [Self], blocks: &[Block], levels: Values, scales: Values) -> Result<Self::Parameters>;
     /// Gives back what [`load`](Self::load) takes.
     fn store(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<[Values; 3]>;
     /// The loss and gradient since the last update, summed over the lanes.
     fn gradient(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<(f64, Values)>;
     /// Sums the lanes' gradients in a fixed order, applies them, and clears them.
-    fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW) -> Result<Outcome>;
+    fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW) -> Result<()>;
+    /// Waits for all work, and gives the outcome of each update since the last call.
+    fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>>;
+
+    /// For a device that queues work, how long it has spent on it so far.
+    fn busy_seconds(&self) -> Option<f64> {
+        None
+    }
+
+    /// Ends a backward pass. A device that can run out of memory counts a pass's loss and gradient only now.
+    fn finish_pass(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Forgets a pass that ended in [`Error::OutOfMemory`](crate::Error::OutOfMemory), so that it can be run again in parts.
+    fn abandon_pass(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Gives a matrix a new shape, reusing its memory.
     fn resize(&mut self, matrix: &mut Self::Matrix, rows: usize, columns: usize) -> Result<()>;
-    /// Makes a matrix of these values, row by row. Kernels only read it.
+    /// Makes a matrix of these values, row by row. Kernels only read it, and it need last only for this pass.
     fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Self::Matrix) -> Result<()>;
     /// Reads a matrix, row by row.
     fn download(&mut self, matrix: &Self::Matrix) -> Result<Vec<f32>>;

@@ -22,6 +22,8 @@ pub(crate) struct Buffers<K: Kernels> {
     slots: Vec<Slot<K>>,
     gradients: [K::Matrix; 2],
     staging: Vec<f32>,
+    /// The most columns that a pass may hold, as far as running out of memory has shown.
+    pub room: usize,
 }
 
 impl<K: Kernels> Buffers<K> {
@@ -33,7 +35,12 @@ impl<K: Kernels> Buffers<K> {
             tapes: Default::default(),
             masks: Vec::new(),
         };
-        Self { slots: (0..=plan.stages.len()).map(slot).collect(), gradients: Default::default(), staging: Vec::new() }
+        Self {
+            slots: (0..=plan.stages.len()).map(slot).collect(),
+            gradients: Default::default(),
+            staging: Vec::new(),
+            room: usize::MAX,
+        }
     }
 }
 
@@ -45,6 +52,12 @@ pub(crate) struct Lane<'a, K: Kernels> {
 }
 
 impl<K: Kernels> Lane<'_, K> {
+    /// Frees the memory of a pass that did not fit, and allows half of its `width` from now on.
+    pub fn make_room(&mut self, width: usize) -> Result<()> {
+        *self.buffers = Buffers { room: width.div_ceil(2).max(1), ..Buffers::new(self.plan) };
+        self.kernels.abandon_pass()
+    }
+
     /// The output probabilities of each line.
     pub fn read(&mut self, lines: &[&Line]) -> Result<Vec<Probabilities>> {
         self.forward(lines, Dropout::default())?;
@@ -66,7 +79,8 @@ impl<K: Kernels> Lane<'_, K> {
         let d_logits = &mut self.buffers.gradients[0];
         self.kernels.resize(d_logits, layout.cells(), self.plan.classes)?;
         self.kernels.ctc(&labels, self.plan.blank, layout, logits, d_logits)?;
-        self.backward()
+        self.backward()?;
+        self.kernels.finish_pass()
     }
 
     fn forward(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {

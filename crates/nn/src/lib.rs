@@ -5,6 +5,7 @@
 
 #![warn(missing_docs)]
 
+pub mod conformance;
 mod decode;
 mod dropout;
 pub mod kernels;
@@ -38,6 +39,9 @@ pub enum Error {
     /// A line or a saved state that does not suit the network.
     #[error("{0}")]
     Mismatch(String),
+    /// The device has too little memory.
+    #[error("{0} is out of memory; free some, or use a smaller network or shorter lines")]
+    OutOfMemory(String),
     /// The device failed.
     #[error("{0}")]
     Device(String),

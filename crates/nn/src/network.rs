@@ -1,7 +1,9 @@
 //! A model on a device: shares each batch among the lanes, and moves weights in and out.
 
+use std::time::{Duration, Instant};
+
 use candle_core::{Device, Tensor};
-use ocrtrain_model::{Block, Model, Precision};
+use ocrtrain_model::{Block, Model, Precision, Quantised};
 use ocrtrain_text::steps_needed;
 use rayon::prelude::*;
 
@@ -35,6 +37,8 @@ pub struct Network<K: Kernels> {
     parameters: K::Parameters,
     lanes: Vec<K>,
     buffers: Vec<Buffers<K>>,
+    /// Time spent in passes and updates.
+    in_calls: Duration,
 }
 
 impl<K: Kernels> Network<K> {
@@ -47,11 +51,14 @@ impl<K: Kernels> Network<K> {
         }
         let (plan, blocks) = (Plan::new(model), model.blocks());
         let parameters = match model.quantised()? {
-            Some(weights) => K::load_int8(&mut lanes, &blocks, &weights)?,
+            Some(weights) => {
+                let (levels, scales) = blocks.iter().zip(&weights).map(int8_operands).unzip();
+                K::load_int8(&mut lanes, &blocks, levels, scales)?
+            }
             None => K::load(&mut lanes, &blocks, &flatten(&State::of(model)?, &blocks)?)?,
         };
         let buffers = lanes.iter().map(|_| Buffers::new(&plan)).collect();
-        Ok(Self { plan, blocks, parameters, lanes, buffers })
+        Ok(Self { plan, blocks, parameters, lanes, buffers, in_calls: Duration::ZERO })
     }
 
     /// Copies the weights and the optimiser's moments from the device.
@@ -100,9 +107,23 @@ impl<K: Kernels> Network<K> {
     }
 
     /// Applies and clears the gathered gradient.
-    pub fn update(&mut self, adam: &AdamW) -> Result<Outcome> {
+    pub fn update(&mut self, adam: &AdamW) -> Result<()> {
         self.require_float()?;
-        K::update(&mut self.lanes, &mut self.parameters, adam)
+        let started = Instant::now();
+        K::update(&mut self.lanes, &mut self.parameters, adam)?;
+        self.in_calls += started.elapsed();
+        Ok(())
+    }
+
+    /// Waits for the device, and gives the outcome of each update since the last call. Until then, the caller is free to
+    /// prepare more lines while a GPU works.
+    pub fn outcomes(&mut self) -> Result<Vec<Outcome>> {
+        K::outcomes(&mut self.lanes)
+    }
+
+    /// How long the device has computed for: by its own clock if it has one, and for several lanes, the busiest.
+    pub fn device_seconds(&self) -> f64 {
+        self.lanes.iter().filter_map(K::busy_seconds).reduce(f64::max).unwrap_or(self.in_calls.as_secs_f64())
     }
 
     /// Runs `work` on every pass of every lane, and returns each result with the indices of its lines.
@@ -119,16 +140,29 @@ impl<K: Kernels> Network<K> {
         let widths: Vec<usize> = lines.iter().map(|line| line.pixels.len() / height).collect();
         let shares = deal((0..lines.len()).collect(), &widths, lanes.len());
         let run_lane = |((kernels, buffers), share): ((&mut K, &mut Buffers<K>), Vec<usize>)| {
-            let passes = share.iter().map(|&index| widths[index]).sum::<usize>().div_ceil(kernels.pass_width());
             let mut lane = Lane { plan, parameters, kernels, buffers };
-            let run_pass = |pass: Vec<usize>| {
-                let lines: Vec<&Line> = pass.iter().map(|&index| &lines[index]).collect();
-                Ok((pass, work(&mut lane, &lines)?))
-            };
-            let passes = deal(share, &widths, passes.max(1)).into_iter();
-            passes.filter(|pass| !pass.is_empty()).map(run_pass).collect::<Result<Vec<_>>>()
+            let (mut waiting, mut done) = (vec![share], Vec::new());
+            while let Some(pass) = waiting.pop() {
+                let width: usize = pass.iter().map(|&index| widths[index]).sum();
+                let parts = width.div_ceil(lane.kernels.pass_width().min(lane.buffers.room)).min(pass.len());
+                if parts > 1 {
+                    waiting.extend(deal(pass, &widths, parts).into_iter().rev());
+                } else if !pass.is_empty() {
+                    match work(&mut lane, &pass.iter().map(|&index| &lines[index]).collect::<Vec<_>>()) {
+                        // A single line gets a second try too, because buffers left by earlier passes may be in its way.
+                        Err(Error::OutOfMemory(_)) if width <= lane.buffers.room && width > 1 => {
+                            lane.make_room(width)?;
+                            waiting.push(pass);
+                        }
+                        result => done.push((pass, result?)),
+                    }
+                }
+            }
+            Ok(done)
         };
+        let started = Instant::now();
         let results: Result<Vec<_>> = lanes.par_iter_mut().zip(buffers).zip(shares).map(run_lane).collect();
+        self.in_calls += started.elapsed();
         Ok(results?.into_iter().flatten().collect())
     }
 
@@ -151,12 +185,20 @@ fn deal(mut lines: Vec<usize>, widths: &[usize], hands: usize) -> Vec<Vec<usize>
     lines.sort_by_key(|&index| std::cmp::Reverse(widths[index]));
     let mut dealt = vec![(0, Vec::new()); hands];
     for index in lines {
-        if let Some((total, hand)) = dealt.iter_mut().min_by_key(|(total, _)| *total) {
+        if let Some((total, hand)) = dealt.iter_mut().min_by_key(|(total, hand)| (*total, hand.len())) {
             *total += widths[index];
             hand.push(index);
         }
     }
     dealt.into_iter().map(|(_, hand)| hand).collect()
+}
+
+/// The levels and scales of one block, as [`Kernels::load_int8`] takes them.
+fn int8_operands((block, weights): (&Block, &Quantised)) -> (Vec<f32>, Vec<f32>) {
+    // The bias multiplies an input of 1, which is level 127.
+    let factors = std::iter::repeat_n(1.0, block.dimensions().1 - 1).chain([127.0]).cycle();
+    let levels = weights.levels.iter().zip(factors).map(|(&level, factor)| f32::from(level) * factor);
+    (levels.collect(), weights.scales.iter().map(|scale| (scale / 127.0) as f32).collect())
 }
 
 fn flatten(state: &State, blocks: &[Block]) -> Result<[Values; 3]> {

@@ -21,6 +21,14 @@ enum Purpose {
     BatchOrder,
 }
 
+/// Lines that are prepared together.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Round {
+    pub positions: Range<u64>,
+    pub batch_size: usize,
+    pub augmented: bool,
+}
+
 pub(crate) struct Batcher<'a> {
     source: &'a dyn LineSource,
     spec: Spec,
@@ -50,10 +58,11 @@ impl<'a> Batcher<'a> {
         self.order.insert(order).1[offset]
     }
 
-    /// Prepares the lines at these positions in parallel, and groups them by width.
+    /// Prepares the lines of a round in parallel, and groups them by width.
     ///
     /// Lines of one width tend to come from one book. Sorting only a few batches' worth at a time keeps batches mixed.
-    pub fn batches(&mut self, positions: Range<u64>, size: usize, augmented: bool) -> Result<Vec<Vec<Line>>, Error> {
+    pub fn batches(&mut self, round: &Round) -> Result<Vec<Vec<Line>>, Error> {
+        let Round { positions, batch_size, augmented } = round.clone();
         let mut random = self.random(Purpose::BatchOrder, positions.start);
         let drawn: Vec<(u64, usize)> = positions.map(|position| (position, self.index_at(position))).collect();
         let prepare = |&(position, index): &(u64, usize)| self.prepare(position, index, augmented);
@@ -61,7 +70,7 @@ impl<'a> Batcher<'a> {
         lines.sort_by_key(|line| line.pixels.len());
         let mut batches = Vec::new();
         while !lines.is_empty() {
-            batches.push(lines.split_off(lines.len().saturating_sub(size)));
+            batches.push(lines.split_off(lines.len().saturating_sub(batch_size)));
         }
         batches.shuffle(&mut random);
         Ok(batches)

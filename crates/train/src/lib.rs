@@ -18,7 +18,7 @@ pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint};
 pub use recognise::{Evaluation, Recogniser};
 pub use schedule::{Augment, Budget, Progress, Recipe, StopReason};
 pub use source::{Example, LineSource, ScannedLines, check_fit, hold_out};
-pub use trainer::{Event, Trainer};
+pub use trainer::{Event, Finished, Trainer};
 
 /// Why training or recognition failed.
 #[derive(Debug, thiserror::Error)]

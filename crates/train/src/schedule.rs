@@ -111,11 +111,9 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub(crate) fn record_step(&mut self, lines: usize, loss: Option<f64>) {
-        self.lines += lines as u64;
-        self.steps += 1;
+    pub(crate) fn record_loss(&mut self, lines: usize, loss: f64) {
         let share = (lines as f64 / LOSS_MEMORY).min(1.0);
-        self.loss = self.loss.zip(loss).map(|(mean, loss)| mean + share * (loss - mean)).or(self.loss).or(loss);
+        self.loss = Some(self.loss.map_or(loss, |mean| mean + share * (loss - mean)));
     }
 
     /// Returns whether this is the best so far. Of equals, the later has trained more and wins.

@@ -5,7 +5,11 @@ use std::time::{Duration, Instant};
 use ocrtrain_data::Line;
 use ocrtrain_nn::{Kernels, Network, State};
 
-use crate::{Checkpoint, Error, LineSource, Progress, Recogniser, StopReason, batch::Batcher, schedule::Schedule};
+use crate::{
+    Checkpoint, Error, LineSource, Progress, Recogniser, StopReason,
+    batch::{Batcher, Round},
+    schedule::Schedule,
+};
 
 /// Lines are prepared and sorted in rounds of up to this many batches, or lines. All else happens between rounds.
 const ROUND_BATCHES: usize = 8;
@@ -36,6 +40,17 @@ pub enum Event<'a> {
     Checkpoint(&'a Checkpoint),
 }
 
+/// A run that has ended.
+#[non_exhaustive]
+pub struct Finished {
+    /// Its last checkpoint.
+    pub run: Checkpoint,
+    /// Why it ended.
+    pub reason: StopReason,
+    /// How long this trainer's device computed for.
+    pub device_seconds: f64,
+}
+
 /// A run on a device.
 pub struct Trainer<'a, K: Kernels> {
     /// Its models and moments are brought up to date only when they are needed.
@@ -45,6 +60,8 @@ pub struct Trainer<'a, K: Kernels> {
     network: Network<K>,
     schedule: Schedule,
     batcher: Batcher<'a>,
+    /// The batches of the round that is expected next.
+    prepared: Option<(Round, Vec<Vec<ocrtrain_nn::Line>>)>,
     evaluation: &'a [Line],
     refused: u32,
 }
@@ -69,7 +86,16 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         let schedule =
             Schedule { recipe: run.recipe, budget: run.budget, epoch_lines: source.epoch_lines() as u64, interval };
         let batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
-        Ok(Self { synchronised_at: run.progress.lines, run, network, schedule, batcher, evaluation, refused: 0 })
+        Ok(Self {
+            synchronised_at: run.progress.lines,
+            run,
+            network,
+            schedule,
+            batcher,
+            prepared: None,
+            evaluation,
+            refused: 0,
+        })
     }
 
     /// Trains to the end, offering a checkpoint at intervals. An error from `observe` stops the run.
@@ -77,7 +103,7 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         mut self,
         checkpoint_every: Duration,
         mut observe: impl FnMut(Event) -> Result<(), E>,
-    ) -> Result<(Checkpoint, StopReason), E> {
+    ) -> Result<Finished, E> {
         let (started, seconds_before) = (Instant::now(), self.run.progress.seconds);
         let clock = || seconds_before + started.elapsed().as_secs_f64();
         let mut saved = started;
@@ -97,7 +123,7 @@ impl<'a, K: Kernels> Trainer<'a, K> {
                 saved = Instant::now();
             }
             if let Some(reason) = stop {
-                return Ok((self.run, reason));
+                return Ok(Finished { run: self.run, reason, device_seconds: self.network.device_seconds() });
             }
             self.round(clock)?;
             let progress = &mut self.run.progress;
@@ -108,23 +134,46 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         }
     }
 
-    fn round(&mut self, clock: impl Fn() -> f64) -> Result<(), Error> {
-        let (schedule, progress) = (&self.schedule, &mut self.run.progress);
-        let (size, dropout) = (schedule.batch_size(progress), schedule.regularisation(progress));
-        let end = progress.lines + (size * (ROUND_LINES / size).clamp(1, ROUND_BATCHES)) as u64;
+    /// The lines that come next, if nothing changes the schedule first.
+    fn next_round(&self) -> Round {
+        let (schedule, progress) = (&self.schedule, &self.run.progress);
+        let batch_size = schedule.batch_size(progress);
+        let end = progress.lines + (batch_size * (ROUND_LINES / batch_size).clamp(1, ROUND_BATCHES)) as u64;
         let end = schedule.last_line(progress).map_or(end, |(last, _)| end.min(last));
-        for batch in self.batcher.batches(progress.lines..end, size, dropout.is_some())? {
+        Round { positions: progress.lines..end, batch_size, augmented: schedule.regularisation(progress).is_some() }
+    }
+
+    fn round(&mut self, clock: impl Fn() -> f64) -> Result<(), Error> {
+        let round = self.next_round();
+        let batches = match self.prepared.take() {
+            Some((foreseen, batches)) if foreseen == round => batches,
+            _ => self.batcher.batches(&round)?,
+        };
+        let (mut sizes, progress) = (Vec::new(), &mut self.run.progress);
+        for batch in batches {
             let labels = batch.iter().map(|line| line.labels.len()).sum();
-            self.network.learn(&batch, dropout.unwrap_or_default())?;
-            let outcome = self.network.update(&schedule.update(progress, labels))?;
-            let is_sound = outcome.gradient_norm.is_finite() && outcome.loss.is_finite();
-            self.refused = if is_sound { 0 } else { self.refused + 1 };
-            if self.refused > MAX_REFUSED {
-                return Err(Error::Diverged(progress.lines));
-            }
-            progress.record_step(batch.len(), is_sound.then_some(outcome.loss / labels as f64));
-            progress.seconds = clock();
+            self.network.learn(&batch, self.schedule.regularisation(progress).unwrap_or_default())?;
+            self.network.update(&self.schedule.update(progress, labels))?;
+            (progress.lines, progress.steps) = (progress.lines + batch.len() as u64, progress.steps + 1);
+            sizes.push((batch.len(), labels));
         }
+
+        // A GPU has only queued that work, and does it while the next lines are prepared.
+        let next = self.next_round();
+        self.prepared = Some((next.clone(), self.batcher.batches(&next)?));
+
+        let progress = &mut self.run.progress;
+        for (outcome, (lines, labels)) in self.network.outcomes()?.into_iter().zip(sizes) {
+            if outcome.gradient_norm.is_finite() && outcome.loss.is_finite() {
+                progress.record_loss(lines, outcome.loss / labels as f64);
+                self.refused = 0;
+            } else if self.refused == MAX_REFUSED {
+                return Err(Error::Diverged(progress.lines));
+            } else {
+                self.refused += 1;
+            }
+        }
+        progress.seconds = clock();
         Ok(())
     }
 

@@ -6,7 +6,10 @@ use anyhow::{Result, ensure};
 use ocrtrain_nn::Network;
 use ocrtrain_train::Recogniser;
 
-use crate::{device::DeviceArguments, models, report};
+use crate::{
+    device::{DeviceArguments, with_lanes},
+    models, report,
+};
 
 /// Measure a model's character and word error rates, without its dictionaries
 #[derive(clap::Args)]
@@ -24,14 +27,13 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let device = self.device.open()?;
         let model = models::load(&self.model)?;
-        report::message(report::field("device", &device));
+        let lanes = self.device.choose_for_reading(model.spec())?;
         let dataset = ocrtrain_data::read(&self.inputs)?;
         report::account_for(&dataset)?;
 
-        let mut network = Network::new(&model, device.lanes())?;
-        let evaluation = Recogniser::new(&mut network, &model).evaluate(&dataset.lines)?;
+        let evaluation = with_lanes!(lanes, |lanes| Recogniser::new(&mut Network::new(&model, lanes)?, &model)
+            .evaluate(&dataset.lines))?;
         report::skipped_rows(&evaluation.skipped).iter().for_each(report::message);
         ensure!(evaluation.lines > 0, "no usable line, for the reasons above");
 

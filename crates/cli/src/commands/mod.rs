@@ -1,5 +1,7 @@
 //! One module for each subcommand, with its flags and its `run`.
 
+pub mod bench;
+pub mod devices;
 pub mod eval;
 pub mod export;
 pub mod extract;

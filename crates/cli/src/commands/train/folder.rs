@@ -43,6 +43,10 @@ impl RunFolder {
         self.path.join(format!("{}.traineddata", self.name))
     }
 
+    pub fn has_checkpoint(&self) -> bool {
+        self.path.join(CHECKPOINT_FILE).exists()
+    }
+
     pub fn log(&self) -> PathBuf {
         self.path.join("train.log")
     }

@@ -27,7 +27,7 @@ pub enum Start {
 }
 
 impl Start {
-    fn parts(&self) -> (&Spec, Option<&Codec>) {
+    pub fn parts(&self) -> (&Spec, Option<&Codec>) {
         match self {
             Self::Scratch { spec, .. } => (spec, None),
             Self::Model(model) => (model.spec(), Some(model.codec())),

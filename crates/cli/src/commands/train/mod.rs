@@ -9,63 +9,71 @@ mod plan;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ocrtrain_train::{Checkpoint, Event, StopReason, Trainer};
+use ocrtrain_train::{Event, Finished, StopReason, Trainer};
 
-use crate::device::Device;
+use crate::device::{Device, Host, with_lanes};
 use crate::report::{self, count, field};
 pub use flags::Arguments;
 use folder::RunFolder;
 use material::Material;
 use monitor::{Monitor, duration};
+use plan::Plan;
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let device = self.device.open()?;
+        let host = self.device.host()?;
         let (folder, saved) = RunFolder::open(&self.output, &self.name, self.resume)?;
+        let plan = Plan::new(&self, saved, host.threads)?;
+        let Device { name, lanes, rows } = self.device.choose(&host, plan.spec(), plan.recipe.batch_sizes[1])?;
         let mut monitor = Monitor::new();
-        monitor.say(field("device", &device));
-        let (run, material) = plan::prepare(&self, saved, &device, &mut |row| monitor.say(row))?;
+        rows.into_iter().for_each(|row| monitor.say(row));
+        let (run, material) = plan.prepare(&self, &mut |row| monitor.say(row))?;
         plan::describe(&self, &run, &material).into_iter().for_each(|row| monitor.say(row));
 
         monitor.start(&folder.log())?;
-        let trainer = Trainer::new(run, device.lanes(), &*material.source, &material.evaluation)?;
-        let (run, reason) = trainer.run(Duration::from_secs_f64(self.checkpoint_every), |event| -> Result<()> {
-            match event {
-                Event::Advanced { progress, share_done } => monitor.advance(progress, share_done)?,
-                Event::Evaluated(progress) => monitor.report(progress),
-                Event::OpeningEnded(progress) => {
-                    monitor.say(format!("{}: the network has begun to read", count(progress.lines, "line")))
-                }
-                Event::DecayStarted(progress) => monitor.say(format!(
-                    "{}: CER has stopped improving; lowering the rate to finish",
-                    count(progress.lines, "line")
-                )),
-                Event::Checkpoint(run) => folder.save(run)?,
-                _ => {}
-            }
-            Ok(())
-        })?;
+        let every = Duration::from_secs_f64(self.checkpoint_every);
+        let finished = with_lanes!(lanes, |lanes| {
+            let trainer = Trainer::new(run, lanes, &*material.source, &material.evaluation)?;
+            trainer.run(every, |event| observe(event, &folder, &mut monitor))
+        });
         monitor.finish();
-        conclude(&run, reason, &material, &device, &folder, &mut monitor)
+        if finished.is_err() && folder.has_checkpoint() {
+            monitor.say("the last checkpoint is whole; --resume continues from it, on any --device".into());
+        }
+        conclude(&finished?, &material, (&name, &host), &folder, &mut monitor)
     }
 }
 
+fn observe(event: Event, folder: &RunFolder, monitor: &mut Monitor) -> Result<()> {
+    let mut note = |lines: u64, what: &str| monitor.say(format!("{}: {what}", count(lines, "line")));
+    match event {
+        Event::OpeningEnded(progress) => note(progress.lines, "the network has begun to read"),
+        Event::DecayStarted(progress) => note(progress.lines, "CER has stopped improving; lowering the rate to finish"),
+        Event::Advanced { progress, share_done } => monitor.advance(progress, share_done)?,
+        Event::Evaluated(progress) => monitor.report(progress),
+        Event::Checkpoint(run) => folder.save(run)?,
+        _ => {}
+    }
+    Ok(())
+}
+
 fn conclude(
-    run: &Checkpoint,
-    reason: StopReason,
+    finished: &Finished,
     material: &Material,
-    device: &Device,
+    (device, host): (&str, &Host),
     folder: &RunFolder,
     monitor: &mut Monitor,
 ) -> Result<()> {
+    let Finished { run, reason, device_seconds, .. } = finished;
     let progress = run.progress;
     let (cer, best_at) = progress.best.context("the run ended without an evaluation")?;
     let speed = if progress.lines == 0 { 0.0 } else { progress.lines as f64 / progress.seconds };
     folder.save_summary(&serde_json::json!({
         "model": folder.model().to_string_lossy(),
-        "device": device.name(),
-        "threads": device.threads,
-        "instruction_set": device.instructions.to_string(),
+        "device": device,
+        "device_seconds": device_seconds,
+        "threads": host.threads,
+        "instruction_set": host.instructions.to_string(),
         "net_spec": run.best.spec().to_string(),
         "seed": run.recipe.seed,
         "lines_trained": progress.lines,

@@ -1,72 +1,85 @@
 //! Turns the flags, and any checkpoint to resume, into a run that is ready to start.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use ocrtrain_model::{Precision, Spec};
 use ocrtrain_train::{Augment, Budget, Checkpoint, Recipe};
 
 use super::material::{Material, Start};
 use super::{Arguments, monitor::duration};
+use crate::models;
 use crate::report::{count, field};
-use crate::{device::Device, models};
 
 /// Keys of [`Checkpoint::identity`].
 const LINES: &str = "lines";
 const BASE: &str = "from";
 
-pub fn prepare(
-    arguments: &Arguments,
+/// A run whose flags agree with each other and with its checkpoint, before any line has been read.
+pub struct Plan {
+    start: Start,
+    pub recipe: Recipe,
     saved: Option<Checkpoint>,
-    device: &Device,
-    say: &mut dyn FnMut(String),
-) -> Result<(Checkpoint, Material)> {
-    let spec = arguments.net_spec.as_deref().map(str::parse::<Spec>).transpose().context("--net-spec")?;
-    let base = arguments.from.as_deref().map(models::load).transpose()?;
-    let base_hash = base.as_ref().map(|model| model.to_traineddata(Precision::Float)).transpose()?;
-    let base_hash = base_hash.map(|bytes| format!("{:08x}", crc32fast::hash(&bytes)));
+    base_hash: Option<String>,
+}
 
-    let Some(mut run) = saved else {
-        let recipe = arguments.recipe(Recipe::new(base.is_none(), device.threads));
-        let start = match base {
-            Some(model) => Start::Model(Box::new(model)),
-            None => Start::Scratch { spec: spec.unwrap_or_default(), seed: recipe.seed },
+fn refusal(arguments: &Arguments, difference: &str) -> anyhow::Error {
+    let advice = "repeat its command, or start a new run from it with --from and another --output";
+    anyhow!("cannot resume {}, which was started with {difference}; {advice}", arguments.output.display())
+}
+
+impl Plan {
+    pub fn new(arguments: &Arguments, saved: Option<Checkpoint>, threads: usize) -> Result<Self> {
+        let spec = arguments.net_spec.as_deref().map(str::parse::<Spec>).transpose().context("--net-spec")?;
+        let base = arguments.from.as_deref().map(models::load).transpose()?;
+        let base_hash = base.as_ref().map(|model| model.to_traineddata(Precision::Float)).transpose()?;
+        let base_hash = base_hash.map(|bytes| format!("{:08x}", crc32fast::hash(&bytes)));
+
+        let Some(run) = &saved else {
+            let recipe = arguments.recipe(Recipe::new(base.is_none(), threads));
+            let start = match base {
+                Some(model) => Start::Model(Box::new(model)),
+                None => Start::Scratch { spec: spec.unwrap_or_default(), seed: recipe.seed },
+            };
+            return Ok(Self { start, recipe, saved, base_hash });
         };
-        let material = Material::gather(arguments, start, say)?;
-        let mut run = Checkpoint::new(&material.model, recipe, arguments.budget().unwrap_or_default())?;
-        run.identity.insert(LINES.into(), format!("{:08x}", material.fingerprint));
-        run.identity.extend(base_hash.map(|hash| (BASE.into(), hash)));
-        return Ok((run, material));
-    };
 
-    let refuse = |what: &str| {
-        let folder = arguments.output.display();
-        bail!(
-            "cannot resume {folder}, which was started with {what}; repeat its command, or start a new run from it with --from and another --output"
-        )
-    };
-    let (old, new) = (run.recipe, arguments.recipe(run.recipe));
-    for (differs, what) in [
-        (spec.is_some_and(|spec| spec != *run.latest.spec()), "another --net-spec"),
-        (base_hash.is_some_and(|hash| Some(&hash) != run.identity.get(BASE)), "another --from"),
-        (new.seed != old.seed, "another --seed"),
-        (new.batch_sizes != old.batch_sizes, "another --batch-size"),
-        (new.learning_rates != old.learning_rates, "another --learning-rate"),
-        (new.augment != old.augment, "another --augment"),
-    ] {
-        if differs {
-            return refuse(what);
+        let (recipe, asked) = (run.recipe, arguments.recipe(run.recipe));
+        let differences = [
+            (spec.is_some_and(|spec| spec != *run.latest.spec()), "another --net-spec"),
+            (base_hash.is_some() && base_hash.as_ref() != run.identity.get(BASE), "another --from"),
+            (asked.seed != recipe.seed, "another --seed"),
+            (asked.batch_sizes != recipe.batch_sizes, "another --batch-size"),
+            (asked.learning_rates != recipe.learning_rates, "another --learning-rate"),
+            (asked.augment != recipe.augment, "another --augment"),
+        ];
+        if let Some((_, difference)) = differences.iter().find(|(differs, _)| *differs) {
+            return Err(refusal(arguments, difference));
         }
+        // The material is gathered exactly as it was the first time, so that the same lines are left out.
+        let start = match recipe.from_scratch {
+            true => Start::Scratch { spec: run.latest.spec().clone(), seed: recipe.seed },
+            false => Start::Model(Box::new(run.latest.clone())),
+        };
+        Ok(Self { start, recipe, saved, base_hash })
     }
-    // The material is gathered exactly as it was the first time, so that the same lines are left out.
-    let start = match old.from_scratch {
-        true => Start::Scratch { spec: run.latest.spec().clone(), seed: old.seed },
-        false => Start::Model(Box::new(run.latest.clone())),
-    };
-    let material = Material::gather(arguments, start, say)?;
-    if run.identity.get(LINES) != Some(&format!("{:08x}", material.fingerprint)) {
-        return refuse("other training or evaluation lines");
+
+    pub fn spec(&self) -> &Spec {
+        self.start.parts().0
     }
-    run.budget = arguments.budget().unwrap_or(run.budget);
-    Ok((run, material))
+
+    /// Reads the lines. `say` is told of everything that is left out.
+    pub fn prepare(self, arguments: &Arguments, say: &mut dyn FnMut(String)) -> Result<(Checkpoint, Material)> {
+        let material = Material::gather(arguments, self.start, say)?;
+        let lines = format!("{:08x}", material.fingerprint);
+        let mut run = match self.saved {
+            Some(run) if run.identity.get(LINES) == Some(&lines) => run,
+            Some(_) => return Err(refusal(arguments, "other training or evaluation lines")),
+            None => Checkpoint::new(&material.model, self.recipe, Budget::default())?,
+        };
+        run.identity.insert(LINES.into(), lines);
+        run.identity.extend(self.base_hash.map(|hash| (BASE.into(), hash)));
+        run.budget = arguments.budget().unwrap_or(run.budget);
+        Ok((run, material))
+    }
 }
 
 /// The settings in effect.

@@ -1,0 +1,124 @@
+//! Which device is used, and what is said and remembered about it.
+
+use std::fs;
+
+use crate::{Machine, SMALL};
+
+const EVAL: &str = "eval base gt";
+
+#[test]
+fn the_flag_beats_the_variable_and_numbers_follow_cuda() {
+    let machine = Machine::new();
+    machine.on("", &format!("OCRTRAIN_DEVICE=cuda:1 {EVAL}")).ok().says("cuda:1 (Stand-in 1");
+    machine.on("", &format!("OCRTRAIN_DEVICE=cuda:1 {EVAL} --device cuda:0")).ok().says("cuda:0 (Stand-in 0");
+    machine.on("", &format!("CUDA_VISIBLE_DEVICES=1 {EVAL} --device cuda:0")).ok().says("cuda:0 (Stand-in 1");
+    machine.on("", &format!("CUDA_VISIBLE_DEVICES=1 {EVAL} --device cuda:1")).exits(1).says("shows 1 GPU");
+    machine.on("", &format!("CUDA_VISIBLE_DEVICES= {EVAL} --device cuda")).exits(1).says("CUDA_VISIBLE_DEVICES");
+    machine.on("", &format!("OCRTRAIN_DEVICE=0 {EVAL}")).exits(2).says("write cuda:0");
+}
+
+#[test]
+fn the_run_says_which_matmul_it_uses() {
+    let machine = Machine::new();
+    for (settings, variable, route) in [
+        ("", "auto", "cuBLAS)"),
+        ("", "builtin", "built-in matmul: as requested"),
+        ("old_for_cublas=1", "auto", "built-in matmul: cuBLAS failed with CUBLAS_STATUS_ARCH_MISMATCH"),
+    ] {
+        machine.on(settings, &format!("OCRTRAIN_MATMUL={variable} {EVAL} --device cuda")).ok().says(route);
+        assert_eq!(machine.count("launch matmul") > 0, route.contains("built-in"));
+    }
+}
+
+#[test]
+fn auto_takes_the_fastest_and_a_second_start_repeats_nothing() {
+    let machine = Machine::new();
+    let train =
+        |output: &str, flags: &str| format!("train gt --net-spec {SMALL} --output {output} --max-lines 0{flags}");
+    machine
+        .on("", &train("a", ""))
+        .ok()
+        .says("device      cpu (")
+        .says("fastest to train in batches of")
+        .says(" lines/s, cuda:");
+    assert_eq!(machine.count("context"), 4, "each GPU is checked and timed");
+    machine.on("", &train("b", "")).ok().says("device      cpu (");
+    assert_eq!(machine.text("log"), "");
+
+    // An interpreter never beats the CPU, so the profile is made to say that the second GPU does.
+    for file in fs::read_dir(machine.path(".cache")).unwrap().map(|entry| entry.unwrap().path()) {
+        let mut entry: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+        if entry["key"].as_str().unwrap().contains("speed of Stand-in 1") {
+            entry["value"] = 1e9.into();
+            fs::write(file, entry.to_string()).unwrap();
+        }
+    }
+    machine.on("", &train("c", "")).ok().says("device      cuda:1").says("cuda:1 1000000000 lines/s");
+    assert_eq!(
+        (machine.count("context"), machine.count("launch adamw"), &machine.summary("c")["device"]),
+        (1, 0, &"cuda:1".into())
+    );
+    // A GPU that passed on an earlier day may be unusable now.
+    machine.on("bad_context=1", &train("d", "")).ok().says("device      cpu (").says("passed over cuda:1: creating");
+    machine.on("bad_context=0", &format!("{EVAL} --device cuda")).ok().says("device      cuda:1");
+
+    for (settings, flags, contexts) in
+        [("", " --batch-size 2", 2), ("version=12080", "", 4), ("", " --refresh-profile", 4)]
+    {
+        machine.on(settings, &train(&format!("e{contexts}{}", flags.len()), flags)).ok().says("device      cpu (");
+        assert_eq!(machine.count("context"), contexts, "{settings}{flags}");
+    }
+}
+
+#[test]
+fn the_cpu_render_and_extract_never_load_the_driver() {
+    let machine = Machine::new();
+    let loads = |command: &str| machine.on("", &format!("LD_DEBUG=files {command}")).ok().err.contains("libcu");
+    assert!(loads(&format!("{EVAL} --device cuda")));
+    for command in
+        [&format!("{EVAL} --device cpu"), "render --text gt/0.gt.txt --outputbase page", "extract gt --output records"]
+    {
+        assert!(!loads(command) && machine.text("log").is_empty(), "{command}");
+    }
+}
+
+#[test]
+fn devices_lists_memory_driver_libraries_and_health() {
+    let machine = Machine::new();
+    let run = machine.on("bad_context=1", "devices").ok().prints("supports CUDA 12.4").prints("cuBLAS      12.4.5");
+    run.prints("cuda:0      Stand-in 0, 8.0 GiB, compute capability 8.6, cuBLAS, healthy")
+        .prints("unusable: creating a context");
+    let listing = machine.on("bad_context=1", "devices --json").json();
+    let healthy = listing["devices"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| (entry["device"].as_str().unwrap(), entry["healthy"] == true));
+    assert!(healthy.eq([("cpu", true), ("cuda:0", true), ("cuda:1", false)]));
+    machine.on("version=11040", "devices").ok().prints("unavailable: the NVIDIA driver supports only CUDA 11.4");
+    machine.on("gpus=0", "devices --check").exits(1).says("no GPU to check");
+    machine.on("gpus=1,wrong=0", "devices --check").exits(1).says("the GPU check failed");
+}
+
+#[test]
+fn bench_validates_and_then_sets_devices_side_by_side() {
+    let machine = Machine::new();
+    let bench = format!("bench --net-spec {SMALL} --batch-sizes 2,1 --seconds 0");
+    let report = machine.on("gpus=1", &format!("{bench} --json")).json();
+    for (measured, device) in report["devices"].as_array().unwrap().iter().zip(["cpu", "cuda:0"]) {
+        let batch = &measured["batches"][1];
+        assert!(measured["device"] == device && batch["batch_size"] == 2);
+        for figure in [
+            &measured["startup_seconds"],
+            &measured["matmul_gflops"],
+            &batch["lines_per_second"],
+            &batch["compute_ms"],
+            &batch["transfer_ms"],
+        ] {
+            assert!(figure.as_f64().unwrap() > 0.0, "{measured}");
+        }
+    }
+    machine.on("", &format!("{bench} --device cuda:0,1")).ok().prints("batches of 2, lines/s").prints("cuda:0,1 ");
+    // The GPU's pass is remembered, so it is the benchmark's own validation that finds this.
+    machine.on("gpus=1,wrong=0", &bench).exits(1).says("cuda:0 was not timed: wrong arithmetic");
+}

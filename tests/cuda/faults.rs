@@ -1,0 +1,86 @@
+//! Each way in which a GPU can fail becomes a message. A named device stops the run, and `auto` goes on and says why.
+
+use std::fs;
+
+use crate::{Machine, SMALL};
+
+const EVAL: &str = "eval base gt";
+
+#[test]
+fn without_a_driver_auto_takes_the_cpu_and_times_nothing() {
+    let machine = Machine::with(&[]);
+    // An installed driver cannot be hidden, but its GPUs can.
+    let cause = if machine.on("", "devices --json").json()["cuda_problem"]
+        .as_str()
+        .is_some_and(|text| text.starts_with("no NVIDIA"))
+    {
+        "no NVIDIA driver is installed"
+    } else {
+        "NVIDIA driver"
+    };
+    let _ = fs::remove_dir_all(machine.path(".cache"));
+    machine.on("", &format!("CUDA_VISIBLE_DEVICES= {EVAL} --device cuda")).exits(1).says(cause);
+    machine.on("", &format!("CUDA_VISIBLE_DEVICES= {EVAL}")).ok().says("device      cpu (").says(cause);
+    assert!(!machine.path(".cache").exists());
+}
+
+#[test]
+fn a_gpu_that_cannot_work_is_refused_or_passed_over_with_its_cause() {
+    for (settings, cause) in [
+        ("version=11040", "supports only CUDA 11.4, and 11.8 is needed; install version 520 or later"),
+        ("gpus=0", "finds no GPU"),
+        ("gpus=1,capability=52", "compute capability is 5.2, and 6.1 is needed"),
+        ("gpus=1,bad_context=0", "CUDA_ERROR_DEVICE_UNAVAILABLE"),
+        ("gpus=1,crash=0", "crashed (signal: 6"),
+        ("gpus=1,wrong=0", "wrong arithmetic"),
+        ("gpus=1,memory=1000", "out of memory"),
+    ] {
+        let machine = Machine::new();
+        for device in ["cuda", "cuda:0"] {
+            machine.on(settings, &format!("train gt --output out --device {device}")).exits(1).says(cause);
+        }
+        machine.on(settings, EVAL).ok().says("device      cpu (").says(cause);
+        assert!(!machine.path("out").exists() && !machine.path(".cache").exists(), "{settings}");
+    }
+}
+
+#[test]
+fn a_driver_that_hangs_is_given_up_on() {
+    Machine::new()
+        .on("hang=0", &format!("OCRTRAIN_PROBE_SECONDS=1 {EVAL} --device cuda:0"))
+        .exits(1)
+        .says("did not answer");
+}
+
+#[test]
+fn one_bad_card_does_not_block_a_good_one() {
+    for fault in ["bad_context=0", "crash=0", "wrong=0"] {
+        let machine = Machine::new();
+        machine
+            .on(fault, &format!("{EVAL} --device cuda"))
+            .ok()
+            .says("device      cuda:1")
+            .says("passed over cuda:0: ");
+        machine.on(fault, &format!("{EVAL} --device cuda:1")).ok();
+        machine.on(fault, EVAL).ok().says("passed over cuda:0: ").says(", cuda:1 ");
+        machine.on(fault, &format!("{EVAL} --device cuda:1,0")).exits(1).says("cannot use cuda:0");
+    }
+}
+
+#[test]
+fn the_checkpoint_survives_a_lost_gpu() {
+    let machine = Machine::new();
+    let train = |output| {
+        format!(
+            "train gt --net-spec {SMALL} --output {output} --max-lines 96 --checkpoint-every 0 --device cuda --resume"
+        )
+    };
+    machine.on("", &train("whole")).ok();
+    machine
+        .on("lose_after=500", &train("cut"))
+        .exits(1)
+        .says("on cuda:0 failed with CUDA_ERROR_LAUNCH_FAILED")
+        .says("--resume");
+    machine.on("", &train("cut")).ok().says("resumed after 64 lines");
+    assert!(machine.read("cut/model.traineddata") == machine.read("whole/model.traineddata"));
+}
