@@ -89,3 +89,105 @@ fn files_as_people_save_them_give_the_same_records() {
         assert_eq!(line(input), line("clean"));
     }
 }
+
+#[test]
+fn every_way_of_saving_a_list_or_a_box_file_gives_the_same_lines() {
+    let dir = Scratch::new();
+    dir.copy(&["stock/latin.tif", "stock/latin.box", "stock/latin.lstmf"]);
+    let texts = |input: &str| {
+        let dataset = ocrtrain_data::read(&[dir.path(input)]).unwrap();
+        assert_eq!(dataset.skipped, []);
+        dataset.lines.iter().map(|line| (line.text().to_owned(), line.image_hash())).collect::<Vec<_>>()
+    };
+    for (file, clean) in [("latin.box", dir.text("latin.box")), ("all.list", "latin.lstmf\n./latin.tif\n".into())] {
+        dir.write(file, &clean);
+        let expected = texts(file);
+        let utf16 = format!("\u{FEFF}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let variants = [
+            format!("\u{FEFF}{clean}"),
+            clean.replace('\n', "\r\n"),
+            clean.replace('\n', "\r"),
+            clean.replace('\n', " \n\n"),
+            clean.trim_end().into(),
+        ];
+        for bytes in variants.map(String::into_bytes).into_iter().chain([utf16]) {
+            dir.write(file, bytes);
+            assert_eq!(texts(file), expected, "{file}");
+        }
+    }
+    let without_line_ends: String = String::from_utf8(crate::support::sample("stock/latin.box"))
+        .unwrap()
+        .lines()
+        .filter(|row| !row.starts_with('\t'))
+        .map(|row| row.to_owned() + "\n")
+        .collect();
+    let expected = texts("latin.box");
+    dir.write("latin.box", without_line_ends);
+    assert_eq!(texts("latin.box"), expected);
+}
+
+#[test]
+fn a_list_names_its_missing_file_and_finds_the_others_from_either_folder() {
+    let dir = Scratch::new();
+    dir.copy(&["stock/latin.lstmf"]);
+    dir.pair("lists/sub/my line", (200, 36), "ab");
+    dir.write("lists/train.txt", "latin.lstmf\nsub\\my line.png\ngone.lstmf\n");
+    dir.run("ocrtrain extract lists/train.txt --output out")
+        .ok()
+        .prints("5 lines")
+        .says("gone.lstmf: it is listed in lists/train.txt but does not exist");
+}
+
+#[test]
+fn every_image_type_is_paired_in_any_letter_case() {
+    let dir = Scratch::new();
+    dir.pair("line", (200, 36), "ab");
+    let image = image::open(dir.path("line.png")).unwrap();
+    for (index, extension) in
+        ["jpg", "JPEG", "PNG", "pgm", "pnm", "bmp", "webp", "nrm.png", "raw.png"].into_iter().enumerate()
+    {
+        dir.write(&format!("gt/x.{index}.gt.txt"), "ab");
+        image.save(dir.path(&format!("gt/X.{index}.{extension}"))).unwrap();
+    }
+    dir.run("ocrtrain extract gt --output out").ok().prints("9 lines").prints("0 skipped");
+}
+
+#[test]
+fn faint_and_tiny_lines_are_cut_by_their_boxes() {
+    let dir = Scratch::new();
+    image::GrayImage::from_fn(200, 100, |x, _| image::Luma([if x % 9 < 3 { 250 } else { 255 }]))
+        .save(dir.path("page.png"))
+        .unwrap();
+    dir.write(
+        "page.box",
+        "WordStr 10 60 190 90 0 #faint\n\t 0 0 1 1 0\n. 10 10 13 13 0\n\t 0 0 1 1 0\nx 10 10 20 20 7\n",
+    );
+    dir.run("ocrtrain extract page.box --output out")
+        .ok()
+        .prints("2 lines")
+        .says("text line 3: cannot decode the image: it has no page 7");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn input_past_a_limit_is_refused_within_200_megabytes() {
+    let dir = Scratch::new();
+    for name in ["huge-pnm", "huge-text", "long-text", "wide"] {
+        dir.pair(&format!("gt/{name}"), (if name == "wide" { 40_000 } else { 200 }, 36), "ab");
+    }
+    dir.write("gt/huge-pnm.png", "P5 60000 60000 255 ");
+    dir.write("gt/long-text.gt.txt", "a".repeat(2001));
+    dir.write("gt/huge.lstmf", [&u32::MAX.to_le_bytes()[..], &[1], &u32::MAX.to_le_bytes()].concat());
+    dir.write("gt/deep.xml", "<a>".repeat(50_000) + &"</a>".repeat(50_000));
+    for file in ["gt/huge-text.gt.txt", "gt/huge.xml"] {
+        fs::File::create(dir.path(file)).unwrap().set_len(8 << 30).unwrap();
+    }
+    let limited =
+        format!("sh -c 'ulimit -d 200000; exec \"$0\" check gt --threads 2' '{}'", env!("CARGO_BIN_EXE_ocrtrain"));
+    let run = dir.run(&limited).exits(1).prints("7 undecodable");
+    run.prints("60000 x 60000, and the limit")
+        .prints("2001 characters")
+        .prints("40000 pixels wide")
+        .prints("nested more than 100")
+        .prints("8589934592 bytes");
+}

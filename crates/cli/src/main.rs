@@ -23,6 +23,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Train(Box<commands::train::Arguments>),
+    Check(commands::check::Arguments),
     Eval(commands::eval::Arguments),
     Recognize(commands::recognize::Arguments),
     Export(commands::export::Arguments),
@@ -38,6 +39,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Train(arguments) => arguments.run(),
+        Command::Check(arguments) => arguments.run(),
         Command::Eval(arguments) => arguments.run(),
         Command::Recognize(arguments) => arguments.run(),
         Command::Export(arguments) => arguments.run(),

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use ocrtrain_data::{Dataset, Skipped};
+use ocrtrain_data::{Dataset, Finding};
 use ocrtrain_render::LeftOut;
 use ocrtrain_text::describe;
 
@@ -48,10 +48,10 @@ pub fn quoted(path: impl AsRef<Path>) -> String {
 }
 
 /// Names everything that was skipped. Each cause is given once, with the first place that it was found.
-pub fn skipped_rows(skipped: &[Skipped]) -> Vec<String> {
-    let mut by_cause = BTreeMap::<String, Vec<&Skipped>>::new();
+pub fn skipped_rows(skipped: &[Finding]) -> Vec<String> {
+    let mut by_cause = BTreeMap::<String, Vec<&Finding>>::new();
     skipped.iter().for_each(|item| by_cause.entry(item.problem.to_string()).or_default().push(item));
-    let row = |(index, item): (usize, &Skipped)| match index {
+    let row = |(index, item): (usize, &Finding)| match index {
         0 => format!("skipped {item}"),
         _ => format!("  likewise {}", item.origin),
     };
@@ -66,7 +66,7 @@ pub fn account_for(dataset: &Dataset) -> Result<()> {
 
 pub fn require_lines(dataset: &Dataset) -> Result<()> {
     match (dataset.lines.len(), dataset.skipped.len()) {
-        (0, 0) => bail!("no ground truth found; expected images with .gt.txt or .box files, or .lstmf files"),
+        (0, 0) => bail!("no ground truth found; expected images with .gt.txt, .box or .xml files, or .lstmf files"),
         (0, skipped) => bail!("no usable line: {skipped} skipped, for the reasons above"),
         _ => Ok(()),
     }

@@ -48,9 +48,14 @@ impl Entry {
         Some(Self { text: text.into(), edges: [left, bottom, right, top], page: page.try_into().ok()? })
     }
 
-    /// Whether this entry cannot be on the same line as the one before it.
-    fn leaves(&self, before: &Self) -> bool {
-        self.edges[0] < before.edges[0] && self.edges[3] <= before.edges[1] && self.edges[2] < before.edges[0]
+    /// Whether it lies clear of a line that spans `[bottom, top]`, and either back to the left of its last box or far away.
+    fn leaves(&self, [bottom, top]: [i64; 2], last: &Self) -> bool {
+        let gap = (bottom - i64::from(self.edges[3])).max(i64::from(self.edges[1]) - top);
+        let own_height = i64::from(self.edges[3]) - i64::from(self.edges[1]);
+        // A dot above or below its letter is clear of the line too, but is small and close.
+        gap >= 0
+            && (self.edges[0] <= last.edges[0] && own_height + gap > (top - bottom) / 2
+                || gap > 2 * own_height.max(top - bottom))
     }
 }
 
@@ -63,24 +68,28 @@ impl fmt::Display for Entry {
 
 /// The entries of each text line, without the line ends. No line is empty, or spans two pages.
 ///
-/// In a file that marks no line ends, a line also ends where the boxes go back to the left and down.
+/// In a file that marks no line ends, a line also ends where the boxes go back to the left on another height.
 pub fn parse(text: &str) -> Result<Vec<Vec<Entry>>, Problem> {
     let has_line_ends = text.lines().any(|row| row.starts_with(LINE_END) && !row.trim().is_empty());
     let (mut lines, mut line) = (Vec::new(), Vec::<Entry>::new());
+    let mut band = [0; 2];
     for (row, number) in text.lines().zip(1..).filter(|(row, _)| !row.trim().is_empty()) {
         let entry = Entry::parse(row).ok_or_else(|| {
-            Problem(format!(
-                "row {number} is not `text left bottom right top page` or `WordStr left bottom right top page #text`"
+            Problem::new(format!(
+                "row {number} is not `text left bottom right top page` or `WordStr left bottom right top page #text`; correct it"
             ))
         })?;
-        let ends =
-            |last: &Entry| entry.text == LINE_END || entry.page != last.page || !has_line_ends && entry.leaves(last);
+        let ends = |last: &Entry| {
+            entry.text == LINE_END || entry.page != last.page || !has_line_ends && entry.leaves(band, last)
+        };
         if line.last().is_some_and(ends) {
             lines.push(std::mem::take(&mut line));
         }
         if row.starts_with(WHOLE_LINE) && !has_line_ends {
             lines.extend([std::mem::take(&mut line), vec![entry]]);
         } else if entry.text != LINE_END {
+            let [bottom, top] = [entry.edges[1], entry.edges[3]].map(i64::from);
+            band = if line.is_empty() { [bottom, top] } else { [band[0].min(bottom), band[1].max(top)] };
             line.push(entry);
         }
     }

@@ -1,14 +1,19 @@
 //! Pixels in the two forms that Tesseract's recogniser takes: 8-bit grey and 8-bit colour.
 
-use std::io::Cursor;
+use std::{borrow::Cow, io::Cursor};
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageReader};
+use twox_hash::XxHash3_64;
 
-use crate::{Problem, tiff};
+use crate::{Kind, Problem, tiff};
 
 /// An A0 sheet at 300 dpi has 140 million.
-const MAX_PIXELS: u64 = 200_000_000;
+const MAX_PAGE_PIXELS: u64 = 200_000_000;
+/// A line across a broadsheet at 1200 dpi has 5 million.
+pub(crate) const MAX_LINE_PIXELS: u64 = 25_000_000;
+/// Of an image file, and of its samples before they are brought to 8 bits.
+pub(crate) const MAX_DECODED_BYTES: u64 = 800 << 20;
 
 /// A rectangle of pixels, counted from the top left. `right` and `bottom` lie just outside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,10 +47,13 @@ pub struct Image {
     pub(crate) pixels: Vec<u8>,
 }
 
-pub(crate) fn check_size(width: u32, height: u32) -> Result<(), Problem> {
+pub(crate) fn check_size(width: u32, height: u32, limit: u64) -> Result<(), Problem> {
     match u64::from(width) * u64::from(height) {
-        1..=MAX_PIXELS => Ok(()),
-        _ => Err(Problem(format!("the image is {width} x {height}; it must have 1 to {MAX_PIXELS} pixels"))),
+        0 => Err(Problem::new("it has no pixels")),
+        pixels if pixels > limit => {
+            Err(Problem::new(format!("it is {width} x {height}, and the limit is {limit} pixels; scale it down")))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -53,32 +61,47 @@ impl Image {
     /// A grey image with rows of `width` pixels.
     pub fn grey(width: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
         if pixels.is_empty() || !pixels.len().is_multiple_of(width) {
-            return Err(Problem(format!("{} pixels do not make rows of {width}", pixels.len())));
+            return Err(Problem::new(format!("{} pixels do not make rows of {width}", pixels.len())));
         }
         Ok(Self { width, height: pixels.len() / width, channels: 1, pixels })
     }
 
-    /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that holds one image.
+    /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that shows one line.
     pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
-        if tiff::is_tiff(bytes) && tiff::count_pages(bytes)? > 1 {
-            return Err(Problem::new("the TIFF has several pages, where one line image is expected"));
+        if tiff::is_tiff(bytes) && tiff::count_pages(bytes).is_ok_and(|pages| pages > 1) {
+            return Err(Kind::SeveralLines
+                .problem("the TIFF has several pages, where one line is expected", "split it, or use a box file"));
         }
-        Self::decode_page(bytes, 0)
+        Self::decode_within(bytes, 0, MAX_LINE_PIXELS)
     }
 
-    pub(crate) fn decode_page(bytes: &[u8], page: u32) -> Result<Self, Problem> {
+    /// Decodes a page of such a file, counting from 0.
+    pub fn decode_page(bytes: &[u8], page: u32) -> Result<Self, Problem> {
+        Self::decode_within(bytes, page, MAX_PAGE_PIXELS)
+    }
+
+    fn decode_within(bytes: &[u8], page: u32, max_pixels: u64) -> Result<Self, Problem> {
         let decode = || -> Result<Self, Problem> {
             if tiff::is_tiff(bytes) {
-                return tiff::read_page(bytes, page);
+                return tiff::read_page(bytes, page, max_pixels);
             }
             if page > 0 {
-                return Err(Problem(format!("it has no page {page}")));
+                return Err(Problem::new(format!("it has no page {page}")));
             }
             let decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
-            check_size(decoder.dimensions().0, decoder.dimensions().1)?;
+            let ((width, height), pixel_bytes) =
+                (decoder.dimensions(), u64::from(decoder.color_type().bytes_per_pixel()));
+            check_size(width, height, max_pixels.min(MAX_DECODED_BYTES / pixel_bytes))?;
             Ok(Self::on_white(DynamicImage::from_decoder(decoder)?))
         };
-        decode().map_err(|cause| Problem(format!("cannot decode the image: {cause}")))
+        decode().map_err(|cause| Problem::new(format!("cannot decode the image: {cause}")))
+    }
+
+    /// Of the size and the shades. A grey picture has the same one whether it was stored as grey or as colour.
+    pub(crate) fn hash(&self) -> u64 {
+        let green = || self.pixels.iter().skip(1).step_by(3).copied().collect();
+        let shades: Cow<[u8]> = if self.channels == 1 { Cow::Borrowed(&self.pixels) } else { Cow::Owned(green()) };
+        XxHash3_64::oneshot_with_seed(self.width as u64, &shades)
     }
 
     /// Brings an image to 8 bits, with white behind anything transparent.

@@ -6,9 +6,11 @@ pub mod boxes;
 mod files;
 mod image;
 mod input;
+mod layout;
 mod line;
 pub mod lstmf;
 mod normalise;
+mod problem;
 pub mod records;
 mod scale;
 pub mod tiff;
@@ -17,9 +19,11 @@ use std::path::{Path, PathBuf};
 
 pub use files::{read_bytes, read_text, write_bytes, write_with};
 pub use image::{Image, Rect};
-pub use input::{Dataset, Skipped, read};
+pub use input::{Dataset, Finding, read};
+pub use layout::PageLayout;
 pub use line::{Line, Origin};
 pub use normalise::Scaled;
+pub use problem::{Kind, Problem};
 
 /// A file that cannot be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -33,28 +37,5 @@ impl Error {
     /// Blames a file.
     pub fn new(path: &Path, cause: impl Into<Problem>) -> Self {
         Self { path: path.to_owned(), cause: cause.into() }
-    }
-}
-
-/// What is wrong with some data, and where possible what to do about it. The caller knows which file it came from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem(String);
-
-impl Problem {
-    /// A problem with this description.
-    pub fn new(description: impl Into<String>) -> Self {
-        Self(description.into())
-    }
-}
-
-impl<E: std::error::Error> From<E> for Problem {
-    fn from(error: E) -> Self {
-        Self(error.to_string())
-    }
-}
-
-impl std::fmt::Display for Problem {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&self.0)
     }
 }

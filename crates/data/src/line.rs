@@ -5,13 +5,13 @@ use std::{fmt, path::Path, sync::Arc};
 use bytes::Bytes;
 use ocrtrain_text::{Order, clean_line, describe, reorder};
 
-use crate::{Image, Problem};
+use crate::{Image, Kind, Problem};
 
 const MAX_CHARACTERS: usize = 2_000;
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 
 /// Where a line came from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub(crate) file: Arc<str>,
     /// From 0, where the file is made of pages.
@@ -24,6 +24,21 @@ impl Origin {
     /// A whole file.
     pub fn file(path: &Path) -> Self {
         Self { file: path.to_string_lossy().into(), page: None, number: None }
+    }
+
+    /// The file.
+    pub fn path(&self) -> &str {
+        &self.file
+    }
+
+    /// The page within it, from 0, if that is known.
+    pub fn page(&self) -> Option<u32> {
+        self.page
+    }
+
+    /// The line within it, from 1, if it can hold several.
+    pub fn number(&self) -> Option<u32> {
+        self.number
     }
 
     pub(crate) fn line(&self, page: Option<u32>, number: u32) -> Self {
@@ -44,6 +59,7 @@ pub struct Line {
     pub(crate) png: Bytes,
     pub(crate) width: u32,
     pub(crate) height: u32,
+    pub(crate) image_hash: u64,
     pub(crate) text: String,
     pub(crate) order: Order,
     /// Whether the line ran down the page. The image has already been turned to lie flat.
@@ -67,7 +83,16 @@ impl Line {
     fn with_png(png: Bytes, image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
         let text = clean_line(text, order);
         check_text(&text)?;
-        Ok(Self { png, width: image.width as u32, height: image.height as u32, text, order, vertical: false, origin })
+        Ok(Self {
+            png,
+            width: image.width as u32,
+            height: image.height as u32,
+            image_hash: image.hash(),
+            text,
+            order,
+            vertical: false,
+            origin,
+        })
     }
 
     /// Decodes the image.
@@ -100,19 +125,20 @@ impl Line {
         &self.origin
     }
 
-    /// A hash of the image file, which does not change when files are moved or renamed.
-    pub fn image_hash(&self) -> u32 {
-        crc32fast::hash(&self.png)
+    /// A hash of the pixels, which is the same for every copy of the image in any lossless format.
+    pub fn image_hash(&self) -> u64 {
+        self.image_hash
     }
 }
 
 pub(crate) fn check_text(text: &str) -> Result<(), Problem> {
     if let Some(control) = text.chars().find(|character| character.is_control()) {
-        return Err(Problem(format!("the transcription has the control character {}; remove it", describe(control))));
+        return Err(Kind::InvisibleCharacter
+            .problem(format!("the transcription has the control character {}", describe(control)), "remove it"));
     }
     match text.chars().count() {
-        0 => Err(Problem::new("the transcription is empty; type the line's text or remove the line")),
-        count if count > MAX_CHARACTERS => Err(Problem(format!(
+        0 => Err(Kind::Empty.problem("the transcription is empty", "type the line's text or remove the line")),
+        count if count > MAX_CHARACTERS => Err(Problem::new(format!(
             "the transcription has {count} characters, and the limit is {MAX_CHARACTERS}; split the line"
         ))),
         _ => Ok(()),

@@ -17,7 +17,7 @@ struct Record<'a> {
 
 fn read_record<'a>(reader: &mut Reader<'a>) -> Result<Record<'a>, Problem> {
     if reader.get::<u8>()? != 1 {
-        return Err(Problem::new("it is not an lstmf file"));
+        return Err(Problem::new("it is not an lstmf file; make it again"));
     }
     let (_image_name, _page) = (reader.bytes()?, reader.get::<i32>()?);
     let (png, _language, text) = (reader.bytes()?, reader.bytes()?, reader.bytes()?);
@@ -34,6 +34,9 @@ pub fn parse(bytes: Vec<u8>, origin: &Origin) -> Result<Dataset, Problem> {
     let bytes = Bytes::from(bytes);
     let mut reader = Reader::new(&bytes);
     let records = (0..reader.get::<u32>()?).map(|_| read_record(&mut reader)).collect::<Result<Vec<_>, _>>()?;
+    if records.is_empty() || !reader.rest().is_empty() {
+        return Err(Problem::new("it does not hold the number of lines that it states; make it again"));
+    }
     let line = |(index, record): (usize, Record)| {
         let origin = origin.line(None, index as u32 + 1);
         let read = || {

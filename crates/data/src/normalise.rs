@@ -33,7 +33,7 @@ impl Scaled {
         let exact = f64::from(target as f32 / height as f32 * width as f32);
         match (exact + if halved { 0.0 } else { 0.5 }) as usize {
             scaled @ ..=MAX_WIDTH => Ok(scaled.max(1)),
-            scaled => Err(Problem(format!(
+            scaled => Err(Problem::new(format!(
                 "at a height of {target} the line would be {scaled} pixels wide, and the limit is {MAX_WIDTH}; split it"
             ))),
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs::File, io::Write, path::Path, sync::Arc};
 
-use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray, UInt32Array};
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray, UInt32Array, UInt64Array};
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::{FileDecoder, read_footer_length};
 use arrow_ipc::writer::FileWriter;
@@ -25,6 +25,7 @@ fn schema() -> Schema {
         Field::new("image", DataType::Binary, false),
         Field::new("width", DataType::UInt32, false),
         Field::new("height", DataType::UInt32, false),
+        Field::new("image_hash", DataType::UInt64, false),
         Field::new("text", DataType::Utf8, false),
         Field::new("visual_order", DataType::Boolean, false),
         Field::new("vertical", DataType::Boolean, false),
@@ -49,6 +50,7 @@ pub fn write(out: &mut impl Write, mut lines: &[Line]) -> Result<(), Problem> {
             Arc::new(BinaryArray::from_iter_values(batch.iter().map(|line| &line.png))),
             numbers(|line| Some(line.width)),
             numbers(|line| Some(line.height)),
+            Arc::new(UInt64Array::from_iter_values(batch.iter().map(|line| line.image_hash))),
             Arc::new(StringArray::from_iter_values(batch.iter().map(|line| &line.text))),
             flags(|line| line.order == Order::Visual),
             flags(|line| line.vertical),
@@ -82,7 +84,7 @@ pub fn parse(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Vec<Line>, Prob
     let version = metadata.iter().find(|pair| pair.key() == Some(VERSION_KEY)).and_then(|pair| pair.value());
     let version: u32 = version.and_then(|version| version.parse().ok()).ok_or_else(damaged)?;
     if version != VERSION {
-        return Err(Problem(format!(
+        return Err(Problem::new(format!(
             "its format is version {version}, and this release reads {VERSION}; upgrade ocrtrain"
         )));
     }
@@ -104,7 +106,7 @@ fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Line>> {
     fn column<'a, T: 'static>(batch: &'a RecordBatch, name: &str) -> Option<&'a T> {
         batch.column_by_name(name)?.as_any().downcast_ref()
     }
-    let images: &BinaryArray = column(batch, "image")?;
+    let (images, hashes): (&BinaryArray, &UInt64Array) = (column(batch, "image")?, column(batch, "image_hash")?);
     let (texts, files): (&StringArray, &StringArray) = (column(batch, "text")?, column(batch, "file")?);
     let (visual, vertical): (&BooleanArray, &BooleanArray) =
         (column(batch, "visual_order")?, column(batch, "vertical")?);
@@ -118,6 +120,7 @@ fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Line>> {
             png: mapping.slice_ref(images.value(row)),
             width: number(widths).filter(|&width| width > 0)?,
             height: number(heights).filter(|&height| height > 0)?,
+            image_hash: hashes.value(row),
             text: texts.value(row).into(),
             order: if visual.value(row) { Order::Visual } else { Order::Logical },
             vertical: vertical.value(row),

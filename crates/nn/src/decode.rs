@@ -65,6 +65,23 @@ impl Probabilities {
         levels.iter().sum::<f32>() / levels.len().max(1) as f32 / CONFIDENCE_LEVELS
     }
 
+    /// The logarithm of the probability of some codes, summed over their alignments, with a floor under every step.
+    pub fn log_likelihood(&self, labels: &[u32], blank: u32) -> f64 {
+        let states: Vec<u32> = labels.iter().flat_map(|&code| [blank, code]).chain([blank]).collect();
+        let mut alpha = vec![f64::MIN; states.len()];
+        alpha[0] = 0.0;
+        let add = |a: f64, b: f64| a.max(b) + (-(a - b).abs()).exp().ln_1p();
+        for step in self.steps() {
+            for state in (0..states.len()).rev() {
+                let reach = if state >= 2 && states[state] != states[state - 2] { 2 } else { state.min(1) };
+                let arriving = alpha[state - reach..state].iter().fold(alpha[state], |sum, &other| add(sum, other));
+                alpha[state] = arriving + f64::from(step[states[state] as usize].ln().max(LOG_FLOOR));
+            }
+        }
+        let impossible = f64::from(LOG_FLOOR) * states.len() as f64;
+        alpha.into_iter().rev().take(2).reduce(add).unwrap_or(impossible).max(impossible)
+    }
+
     /// The text, in visual order.
     pub fn decode(&self, codec: &Codec) -> String {
         let start = Path { place: Place::Blank, pending: Vec::new(), score: 0.0, end: None };

@@ -28,7 +28,7 @@ pub enum Error {
     #[error("it is not UTF-8 text; save it as UTF-8")]
     Encoding,
     /// Binary data stops in the middle of a field.
-    #[error("it ends early, at byte {0}; it is truncated or another kind of file")]
+    #[error("it ends early, at byte {0}, so it is truncated or another kind of file")]
     Truncated(usize),
     /// A line of a unicharset cannot be understood.
     #[error("line {line} of the unicharset: {cause}")]

@@ -12,12 +12,14 @@ mod checkpoint;
 mod recognise;
 mod schedule;
 mod source;
+mod split;
 mod trainer;
 
 pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint};
-pub use recognise::{Evaluation, Recogniser};
+pub use recognise::{Comparison, Evaluation, Recogniser};
 pub use schedule::{Augment, Budget, Progress, Recipe, StopReason};
-pub use source::{Example, LineSource, ScannedLines, check_fit, hold_out};
+pub use source::{Example, LineSource, ScannedLines, check_fit};
+pub use split::hold_out;
 pub use trainer::{Event, Finished, Trainer};
 
 /// Why training or recognition failed.

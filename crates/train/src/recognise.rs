@@ -1,6 +1,6 @@
 //! Reading lines as Tesseract does, and scoring the result.
 
-use ocrtrain_data::{Line, Problem, Scaled, Skipped};
+use ocrtrain_data::{Finding, Line, Problem, Scaled};
 use ocrtrain_model::Model;
 use ocrtrain_nn::{Kernels, Network, Probabilities};
 use ocrtrain_text::{ErrorCounts, Order, clean_line, reorder};
@@ -22,8 +22,20 @@ pub struct Evaluation {
     /// The number of lines that were read.
     pub lines: usize,
     /// Lines whose image could not be used.
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<Finding>,
 }
+
+/// A model's view of one transcription.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// What the model reads, in the transcription's order.
+    pub reading: String,
+    /// How much likelier the model finds its own reading, in nats, discounted where it is unsure of that reading too.
+    pub doubt: f64,
+}
+
+type Digests<'l, T> = (Vec<(&'l Line, T)>, Vec<Finding>);
 
 /// A loaded network with the model that says how to feed and decode it.
 pub struct Recogniser<'a, K: Kernels> {
@@ -39,34 +51,67 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
 
     /// The text of each line, in logical order.
     pub fn read(&mut self, images: &[Scaled]) -> Result<Vec<String>, Error> {
-        Ok(self.read_visually(images)?.iter().map(|text| in_order(text, Order::Logical)).collect())
+        let codec = self.model.codec();
+        Ok(self.outputs(images)?.par_iter().map(|output| in_order(&output.decode(codec), Order::Logical)).collect())
     }
 
-    /// Reads lines and compares them with their transcriptions.
+    /// Reads lines and counts the errors.
     pub fn evaluate(&mut self, lines: &[Line]) -> Result<Evaluation, Error> {
-        let (mut evaluation, height) = (Evaluation::default(), self.model.spec().height());
+        let codec = self.model.codec();
+        let (readings, skipped) = self.each(lines, |line, output| in_order(&output.decode(codec), line.order()))?;
+        let mut errors = ErrorCounts::default();
+        readings.iter().for_each(|(line, reading)| errors.add(line.text(), reading));
+        Ok(Evaluation { errors, lines: readings.len(), skipped })
+    }
+
+    /// Reads lines and weighs each reading against its transcription. Lines whose image cannot be used are left out.
+    pub fn compare<'l>(&mut self, lines: &'l [Line]) -> Result<Vec<(&'l Line, Comparison)>, Error> {
+        let codec = self.model.codec();
+        let compare = |line: &Line, output: &Probabilities| {
+            let likelihood = |mut text: String| loop {
+                match codec.encode(&text) {
+                    Ok(codes) => break output.log_likelihood(&codes, codec.blank()),
+                    Err(unknown) => text = text.replace(unknown, ""),
+                }
+            };
+            let reading = output.decode(codec);
+            let (own, given) = (likelihood(reading.clone()), likelihood(line.visual_text()));
+            Comparison {
+                reading: in_order(&reading, line.order()),
+                doubt: ((own - given) / (1.0 - own).sqrt()).max(0.0),
+            }
+        };
+        Ok(self.each(lines, compare)?.0)
+    }
+
+    /// What `digest` makes of the outputs for each line, and the lines whose image cannot be used.
+    fn each<'l, T: Send>(
+        &mut self,
+        lines: &'l [Line],
+        digest: impl Fn(&Line, &Probabilities) -> T + Sync,
+    ) -> Result<Digests<'l, T>, Error> {
+        let (mut digests, mut skipped, height) = (Vec::new(), Vec::new(), self.model.spec().height());
         for lines in lines.chunks(CHUNK) {
             let scaled: Vec<Result<Scaled, Problem>> =
                 lines.par_iter().map(|line| Scaled::new(&line.image()?, height)).collect();
-            let (mut truths, mut images) = (Vec::new(), Vec::new());
+            let (mut usable, mut images) = (Vec::new(), Vec::new());
             for (line, scaled) in lines.iter().zip(scaled) {
                 match scaled {
                     Ok(image) => {
-                        truths.push(line);
+                        usable.push(line);
                         images.push(image);
                     }
-                    Err(problem) => evaluation.skipped.push(Skipped { origin: line.origin().clone(), problem }),
+                    Err(problem) => skipped.push(Finding { origin: line.origin().clone(), problem }),
                 }
             }
-            for (truth, output) in truths.iter().zip(self.read_visually(&images)?) {
-                evaluation.errors.add(truth.text(), &in_order(&output, truth.order()));
-            }
-            evaluation.lines += truths.len();
+            digests.par_extend(
+                usable.into_par_iter().zip(self.outputs(&images)?).map(|(line, output)| (line, digest(line, &output))),
+            );
         }
-        Ok(evaluation)
+        Ok((digests, skipped))
     }
 
-    fn read_visually(&mut self, images: &[Scaled]) -> Result<Vec<String>, Error> {
+    fn outputs(&mut self, images: &[Scaled]) -> Result<Vec<Probabilities>, Error> {
         let codec = self.model.codec();
         let confidence = |output: &Probabilities| output.confidence(codec.blank());
         let mut outputs = self.run(images)?;
@@ -78,7 +123,7 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
                 outputs[index] = negative;
             }
         }
-        Ok(outputs.par_iter().map(|output| output.decode(codec)).collect())
+        Ok(outputs)
     }
 
     fn run(&mut self, images: &[Scaled]) -> Result<Vec<Probabilities>, Error> {

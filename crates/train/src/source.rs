@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use ocrtrain_data::{Image, Line, Problem, Scaled};
+use ocrtrain_data::{Image, Kind, Line, Problem, Scaled};
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_text::{Codec, describe, steps_needed};
 
@@ -47,34 +47,25 @@ pub fn check_fit(size: (usize, usize), text: &str, spec: &Spec, codec: Option<&C
     };
     let (needed, steps) = (steps_needed(&labels), spec.steps(Scaled::width_of(size, spec.height())?));
     let (width, height) = size;
-    let advice = match needed {
-        0 => return Err(Problem::new("the model's alphabet drops all of its text")),
+    let (kind, remedy) = match needed {
+        0 => return Err(Kind::Empty.problem("the model's alphabet drops all of its text", "remove the line")),
         _ if needed <= steps => return Ok(()),
-        _ if height > 2 * width => "it looks vertical, so rotate it to lie flat",
-        _ => "check that the text belongs to this image",
+        _ if height > width * 3 / 2 => (Kind::Vertical, "it looks vertical, so rotate it to lie flat"),
+        _ => (Kind::TooNarrow, "check that the text belongs to this image"),
     };
-    Err(Problem::new(format!(
-        "the {width} x {height} image is too narrow for its text: it needs {needed} steps, has {steps}; {advice}"
-    )))
+    Err(kind.problem(
+        format!("the {width} x {height} image is too narrow for its text: it needs {needed} steps, has {steps}"),
+        remedy,
+    ))
 }
 
 fn encode(codec: &Codec, text: &str) -> Result<Vec<u32>, Problem> {
     codec.encode(text).map_err(|character| {
-        Problem::new(format!(
-            "{} is not in the model's alphabet; change the text, or train from scratch",
-            describe(character)
-        ))
+        Kind::NotInAlphabet.problem(
+            format!("{} is not in the model's alphabet", describe(character)),
+            "change the text, or train from scratch",
+        )
     })
-}
-
-/// Splits off about a tenth of the lines, or none of fewer than ten: `(training, held out)`.
-///
-/// The choice depends only on the images, so it is the same for every seed, and copies of an image stay together.
-pub fn hold_out(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
-    let mut hashes: Vec<u32> = lines.iter().map(Line::image_hash).collect();
-    hashes.sort_unstable();
-    let first_kept = hashes.get(lines.len() / 10).copied().unwrap_or(0);
-    lines.into_iter().partition(|line| line.image_hash() >= first_kept)
 }
 
 /// Ground truth from files. Each line must have passed [`check_fit`].

@@ -103,7 +103,7 @@ fn checkpoint(run: &Checkpoint) -> Rows {
 }
 
 fn lines(kind: &str, path: &Path) -> Result<Rows> {
-    let Dataset { lines, skipped } = ocrtrain_data::read(&[path.to_owned()])?;
+    let Dataset { lines, skipped, .. } = ocrtrain_data::read(&[path.to_owned()])?;
     if let ([], [first, ..]) = (&lines[..], &skipped[..]) {
         bail!("{first}");
     }

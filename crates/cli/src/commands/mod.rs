@@ -1,6 +1,7 @@
 //! One module for each subcommand, with its flags and its `run`.
 
 pub mod bench;
+pub mod check;
 pub mod devices;
 pub mod eval;
 pub mod export;
@@ -10,7 +11,7 @@ pub mod recognize;
 pub mod render;
 pub mod train;
 
-const INPUT_HELP: &str = "Folders of line images with .gt.txt files, images with .box files, .lstmf files, \
+const INPUT_HELP: &str = "Folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, .lstmf files, \
                           folders written by extract, or lists of these";
 
 /// Parses a number within bounds, which also keeps out infinity and NaN.

@@ -131,6 +131,14 @@ impl DeviceArguments {
         Host::new(self.threads)
     }
 
+    /// For a command that turns out to need no network: starts the threads, and says so if a GPU was asked for.
+    pub fn without_network(&self) -> Result<()> {
+        if !matches!(self.device, Request::Auto | Request::Cpu) || self.refresh_profile {
+            message("no GPU is used, as there is no model to run");
+        }
+        self.host().map(drop)
+    }
+
     /// Opens the device for reading with a model, and says which it is.
     pub fn choose_for_reading(&self, spec: &Spec) -> Result<Lanes> {
         let device = self.choose(&self.host()?, spec, READING_BATCH)?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::{Error, Problem, read_text, records};
+use crate::{Error, Kind, Problem, read_text, records};
 
 /// Where two images share a name, the earlier kind is used.
 const IMAGE_TYPES: [&str; 11] =
@@ -16,26 +16,40 @@ const IMAGE_VERSIONS: [&str; 3] = [".bin", ".nrm", ".raw"];
 
 /// Something that yields lines.
 pub(super) enum Source {
-    Pair { image: PathBuf, text: PathBuf },
-    Page { image: PathBuf, boxes: PathBuf },
+    Pair {
+        image: PathBuf,
+        text: PathBuf,
+    },
+    Page {
+        image: PathBuf,
+        boxes: PathBuf,
+    },
+    /// XML, which in a folder need not be ground truth.
+    Layout {
+        xml: PathBuf,
+        is_named: bool,
+    },
+    /// Without a transcription, unless some XML turns out to describe it.
+    LoneImage(PathBuf),
     Lstmf(PathBuf),
     Records(PathBuf),
     Unusable(PathBuf, Problem),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum Role {
     Text,
     Boxes,
     Lstmf,
     /// With its rank among the types.
     Image(usize),
+    Layout,
 }
 
 #[derive(Clone)]
 struct File {
     path: PathBuf,
-    kind: Kind,
+    role: Role,
     stem: String,
 }
 
@@ -47,13 +61,20 @@ fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
 impl File {
     fn recognise(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
-        let images = IMAGE_TYPES.into_iter().zip((0..).map(Kind::Image));
+        let images = IMAGE_TYPES.into_iter().zip((0..).map(Role::Image));
         let mut kinds =
-            [(".gt.txt", Kind::Text), (".box", Kind::Boxes), (".lstmf", Kind::Lstmf)].into_iter().chain(images);
-        let (stem, kind) = kinds.find_map(|(suffix, kind)| Some((strip_suffix(&name, suffix)?, kind)))?;
+            [(".gt.txt", Role::Text), (".box", Role::Boxes), (".lstmf", Role::Lstmf), (".xml", Role::Layout)]
+                .into_iter()
+                .chain(images);
+        let (stem, role) = kinds.find_map(|(suffix, role)| Some((strip_suffix(&name, suffix)?, role)))?;
         let stem = IMAGE_VERSIONS.iter().find_map(|version| strip_suffix(stem, version)).unwrap_or(stem);
-        Some(Self { path: path.to_owned(), kind, stem: stem.to_owned() })
+        Some(Self { path: path.to_owned(), role, stem: stem.to_owned() })
     }
+}
+
+/// The name of an image without its type, in lower case.
+pub(super) fn image_stem(path: &Path) -> Option<String> {
+    File::recognise(path).filter(|file| matches!(file.role, Role::Image(_))).map(|file| file.stem.to_lowercase())
 }
 
 /// The files of one folder that stand for the same line or page, best first.
@@ -104,8 +125,10 @@ impl Finder {
             match entry {
                 // Its lines were most likely extracted from the folder around it.
                 Ok(entry) if entry.path().join(records::FILE_NAME).is_file() => {
-                    let problem =
-                        Problem::new("extracted records are read only when their folder is named as an input");
+                    let problem = Kind::Duplicated.problem(
+                        "extracted records within another input are not read",
+                        "move them, or name their folder",
+                    );
                     self.sources.push(Source::Unusable(entry.into_path(), problem));
                 }
                 Ok(entry) => groups(entry.path())?.into_values().for_each(|group| self.add_group(group)),
@@ -119,51 +142,69 @@ impl Finder {
 
     /// Adds a file that was named, with the partner that it needs.
     fn add_file(&mut self, file: File) -> Result<(), Error> {
+        if file.role == Role::Layout {
+            self.sources.push(Source::Layout { xml: file.path, is_named: true });
+            return Ok(());
+        }
         let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
         if !self.folders.contains_key(&folder) {
             self.folders.insert(folder.clone(), groups(&folder)?);
         }
-        let is_partner = |other: &&File| match file.kind {
-            Kind::Lstmf => false,
-            Kind::Image(_) => matches!(other.kind, Kind::Text | Kind::Boxes),
-            Kind::Text | Kind::Boxes => matches!(other.kind, Kind::Image(_)),
+        let is_partner = |other: &&File| match file.role {
+            Role::Lstmf | Role::Layout => false,
+            Role::Image(_) => matches!(other.role, Role::Text | Role::Boxes | Role::Layout),
+            Role::Text | Role::Boxes => matches!(other.role, Role::Image(_)),
         };
         let namesakes = self.folders[&folder].get(&file.stem.to_lowercase()).into_iter().flatten();
         let partner = namesakes.filter(is_partner).min_by_key(|other| other.stem != file.stem).cloned();
         let mut group: Vec<File> = partner.into_iter().chain([file]).collect();
-        group.sort_by_key(|file| file.kind);
+        group.sort_by_key(|file| file.role);
         self.add_group(group);
         Ok(())
     }
 
     /// A tesstrain folder has a text, a box file and an lstmf for each image. Only the first of them is read.
-    fn add_group(&mut self, group: Vec<File>) {
-        let transcriptions = || group.iter().filter(|file| file.kind == group[0].kind);
+    fn add_group(&mut self, mut group: Vec<File>) {
+        let layouts = group.extract_if(.., |file| file.role == Role::Layout);
+        self.sources.extend(layouts.map(|file| Source::Layout { xml: file.path, is_named: false }));
+        if group.is_empty() {
+            return;
+        }
+        let transcriptions = || group.iter().filter(|file| file.role == group[0].role);
         if transcriptions().any(|file| file.stem != group[0].stem) {
             // `a.gt.txt` beside `A.gt.txt`: here letter case tells lines apart.
             let (same, others) = group.iter().cloned().partition(|file| file.stem == group[0].stem);
             return [same, others].into_iter().for_each(|group| self.add_group(group));
         }
-        let mut images = group.iter().filter(|file| matches!(file.kind, Kind::Image(_))).map(|file| file.path.clone());
-        let lstmf = group.iter().find(|file| file.kind == Kind::Lstmf);
+        let mut images = group.iter().filter(|file| matches!(file.role, Role::Image(_))).map(|file| file.path.clone());
+        let lstmf = group.iter().find(|file| file.role == Role::Lstmf);
         let path = group[0].path.clone();
         let stem = &group[0].stem;
-        let source = match (group[0].kind, images.next(), lstmf) {
-            (Kind::Text, Some(image), _) => Source::Pair { image, text: path },
-            (Kind::Boxes, Some(image), _) => Source::Page { image, boxes: path },
+        let source = match (group[0].role, images.next(), lstmf) {
+            (Role::Text, Some(image), _) => Source::Pair { image, text: path },
+            (Role::Boxes, Some(image), _) => Source::Page { image, boxes: path },
             (_, _, Some(lstmf)) => Source::Lstmf(lstmf.path.clone()),
-            (Kind::Image(_), ..) => {
-                Source::Unusable(path, Problem(format!("it has no transcription; add {stem}.gt.txt or {stem}.box")))
+            (Role::Image(_), ..) => {
+                return self.sources.extend(std::iter::once(path).chain(images).map(Source::LoneImage));
             }
             _ => Source::Unusable(
                 path,
-                Problem(format!("it has no image; add {stem}.png or another image of that name")),
+                Kind::NoPartner.problem("it has no image", format!("add {stem}.png or another image of that name")),
             ),
         };
         self.sources.push(source);
-        let repeated = group.iter().skip(1).filter(|file| file.kind == group[0].kind && file.kind < Kind::Image(0));
-        for extra in images.chain(repeated.map(|file| file.path.clone())) {
-            self.sources.push(Source::Unusable(extra, Problem(format!("another file is used for {stem}; remove one"))));
+        let repeated = group.iter().skip(1).filter(|file| file.role == group[0].role && file.role < Role::Image(0));
+        // The binarised and the grey version of a line are meant to lie side by side.
+        let is_version = |image: &PathBuf| {
+            IMAGE_VERSIONS.iter().any(|version| {
+                image.file_stem().is_some_and(|stem| strip_suffix(&stem.to_string_lossy(), version).is_some())
+            })
+        };
+        for extra in images.filter(|image| !is_version(image)).chain(repeated.map(|file| file.path.clone())) {
+            self.sources.push(Source::Unusable(
+                extra,
+                Kind::Duplicated.problem(format!("another file is used for {stem}"), "remove one"),
+            ));
         }
     }
 
@@ -171,12 +212,19 @@ impl Finder {
     fn add_list(&mut self, list: &Path) -> Result<(), Error> {
         let unknown = || {
             let kinds =
-                "a folder, an image, a .gt.txt, .box or .lstmf file, extracted records, or a UTF-8 list of these";
-            Error::new(list, Problem(format!("it is not {kinds}")))
+                "a folder, an image, a .gt.txt, .box, .lstmf or .xml file, extracted records, or a UTF-8 list of these";
+            Error::new(list, Problem::new(format!("it is not {kinds}")))
         };
         let text = read_text(list).map_err(|_| unknown())?;
-        let rows = text.lines().map(str::trim).filter(|row| !row.is_empty());
-        let resolve = |row: &str| Some(list.with_file_name(row)).filter(|path| path.exists()).unwrap_or(row.into());
+        let rows = text.lines().map(|row| row.trim().trim_matches('"')).filter(|row| !row.is_empty());
+        // A list that was written on Windows has backslashes.
+        let resolve = |row: &str| {
+            let spellings = [row.to_owned(), row.replace('\\', "/")].into_iter();
+            spellings
+                .flat_map(|row| [list.with_file_name(&row), row.into()])
+                .find(|path| path.exists())
+                .unwrap_or(row.into())
+        };
         let paths: Vec<PathBuf> = rows.map(resolve).collect();
         if !paths.iter().any(|path| path.is_dir() || path.is_file() || File::recognise(path).is_some()) {
             return Err(unknown());
@@ -184,8 +232,10 @@ impl Finder {
         for path in paths {
             if !path.exists() || !self.add(&path)? {
                 let cause = if path.exists() { "is not ground truth" } else { "does not exist" };
-                self.sources
-                    .push(Source::Unusable(path, Problem(format!("it is listed in {} but {cause}", list.display()))));
+                self.sources.push(Source::Unusable(
+                    path,
+                    Problem::new(format!("it is listed in {} but {cause}; correct the list", list.display())),
+                ));
             }
         }
         Ok(())
@@ -202,6 +252,6 @@ fn groups(folder: &Path) -> Result<Groups, Error> {
             groups.entry(file.stem.to_lowercase()).or_default().push(file);
         }
     }
-    groups.values_mut().for_each(|group| group.sort_by(|a, b| (a.kind, &a.path).cmp(&(b.kind, &b.path))));
+    groups.values_mut().for_each(|group| group.sort_by(|a, b| (a.role, &a.path).cmp(&(b.role, &b.path))));
     Ok(groups)
 }

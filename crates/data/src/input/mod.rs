@@ -2,23 +2,28 @@
 
 mod discover;
 mod load;
+mod page_image;
 
-use std::{fmt, path::PathBuf};
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::{Error, Line, Origin, Problem};
+use crate::{Error, Kind, Line, Origin, Problem};
+use discover::Source;
+use load::Loaded;
 
-/// Something that was left out, and why.
+/// A problem with its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Skipped {
+pub struct Finding {
     /// The file or line.
     pub origin: Origin,
     /// The cause, and what to do about it.
     pub problem: Problem,
 }
 
-impl fmt::Display for Skipped {
+impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}: {}", self.origin, self.problem)
     }
@@ -30,14 +35,16 @@ pub struct Dataset {
     /// In the order of the inputs and, within a folder, of file names.
     pub lines: Vec<Line>,
     /// Unusable lines, and files that could not be read or paired.
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<Finding>,
+    /// What only the reader could notice about lines that are usable.
+    pub warnings: Vec<Finding>,
 }
 
 impl Dataset {
     pub(crate) fn of(line: Result<Line, Problem>, origin: &Origin) -> Self {
         match line {
-            Ok(line) => Self { lines: vec![line], skipped: Vec::new() },
-            Err(problem) => Self { lines: Vec::new(), skipped: vec![Skipped { origin: origin.clone(), problem }] },
+            Ok(line) => Self { lines: vec![line], ..Self::default() },
+            Err(problem) => Self { skipped: vec![Finding { origin: origin.clone(), problem }], ..Self::default() },
         }
     }
 
@@ -46,6 +53,7 @@ impl Dataset {
         for part in parts {
             whole.lines.extend(part.lines);
             whole.skipped.extend(part.skipped);
+            whole.warnings.extend(part.warnings);
         }
         whole
     }
@@ -56,7 +64,7 @@ impl Dataset {
         let mut verdicts = verdicts.into_iter();
         self.lines.retain(|line| match verdicts.next() {
             Some(Err(problem)) => {
-                self.skipped.push(Skipped { origin: line.origin.clone(), problem });
+                self.skipped.push(Finding { origin: line.origin.clone(), problem });
                 false
             }
             _ => true,
@@ -64,10 +72,30 @@ impl Dataset {
     }
 }
 
-/// Reads folders, line images with `.gt.txt`, pages with `.box`, `.lstmf` files, records and lists of these, in parallel.
+/// Reads folders, line images with `.gt.txt`, pages with `.box` or XML, `.lstmf` files, records and lists of these, in parallel.
 ///
 /// It fails only if an input is missing or of no known kind. Whatever is wrong inside one is listed in the result.
 pub fn read(inputs: &[PathBuf]) -> Result<Dataset, Error> {
     let sources = discover::sources(inputs)?;
-    Ok(Dataset::join(sources.par_iter().map(load::load).collect()))
+    let loaded: Vec<_> = sources.par_iter().map(load::load).collect();
+
+    // Only the XML tells which images are its pages. An export can also describe one page in both formats.
+    let mut pages = HashMap::new();
+    let mut first_for = |image: &Path, xml: &Path| pages.entry(identity(image)).or_insert(xml.to_owned()).clone();
+    let mut parts = Vec::new();
+    for (source, Loaded { dataset, page_image }) in sources.iter().zip(loaded) {
+        parts.push(match (source, page_image) {
+            (Source::Layout { xml, .. }, Some(image)) if first_for(&image, xml) != *xml => {
+                let cause = format!("its page was already read from {}", first_for(&image, xml).display());
+                Dataset::of(Err(Kind::Duplicated.problem(cause, "name only one of them")), &Origin::file(xml))
+            }
+            _ => dataset,
+        });
+    }
+    let is_page = |source: &Source| matches!(source, Source::LoneImage(image) if pages.contains_key(&identity(image)));
+    Ok(Dataset::join(sources.iter().zip(parts).filter(|(source, _)| !is_page(source)).map(|(_, part)| part).collect()))
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

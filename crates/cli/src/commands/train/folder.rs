@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use ocrtrain_data::{read_bytes, write_bytes};
+use ocrtrain_data::{Finding, read_bytes, write_bytes};
 use ocrtrain_model::Precision;
 use ocrtrain_train::Checkpoint;
 
 use crate::models::CHECKPOINT_FILE;
-use crate::report::quoted;
+use crate::report::{escaped, quoted};
 
 pub struct RunFolder {
     path: PathBuf,
@@ -55,6 +55,12 @@ impl RunFolder {
     pub fn save(&self, run: &Checkpoint) -> Result<()> {
         write_bytes(&self.path.join(CHECKPOINT_FILE), &run.to_bytes()?)?;
         Ok(write_bytes(&self.model(), &run.best.to_traineddata(Precision::Float)?)?)
+    }
+
+    /// One row for each line or file, and none if all could be used.
+    pub fn save_skipped(&self, skipped: &[Finding]) -> Result<()> {
+        let rows: String = skipped.iter().map(|found| escaped(found) + "\n").collect();
+        Ok(write_bytes(&self.path.join("skipped.txt"), rows.as_bytes())?)
     }
 
     pub fn save_summary(&self, summary: &serde_json::Value) -> Result<()> {

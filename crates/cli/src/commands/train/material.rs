@@ -1,22 +1,25 @@
 //! What a run learns from and is measured on: ground truth from files, or lines rendered as they are needed.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use ocrtrain_data::{Dataset, Line, Origin, Problem, Scaled, read_text};
+use ocrtrain_data::{Dataset, Finding, Line, Origin, Problem, Scaled, read_text};
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_render::{Font, FontLibrary, Rendered, Synthesiser};
 use ocrtrain_text::{Codec, Order, reorder};
 use ocrtrain_train::{Error, Example, LineSource, ScannedLines, check_fit, hold_out};
 
 use super::Arguments;
-use crate::report::{self, count};
+use crate::commands::check;
+use crate::report::{self, count, field};
 
 const LANGUAGES: [(&str, &str); 1] = [("eng", include_str!("../../../../../langdata/eng/eng.training_text"))];
 /// How many lines stand in for held-out ones when there are too few to hold any out.
 const STAND_INS: usize = 20;
+
+/// Of a larger set, only this many images are looked at before training, so that it starts at once.
+const IMAGES_CHECKED: usize = 3000;
 
 /// Where the model comes from.
 pub enum Start {
@@ -49,7 +52,7 @@ pub struct Material {
     pub evaluation: Vec<Line>,
     /// Whether `evaluation` is kept from training. If not, it is some of the training lines.
     pub is_held_out: bool,
-    pub skipped: usize,
+    pub skipped: Vec<Finding>,
     /// Changes if the lines do.
     pub fingerprint: u32,
 }
@@ -74,19 +77,16 @@ impl Material {
 
     fn scanned(inputs: &[PathBuf], start: Start, given: Option<Dataset>, say: &mut dyn FnMut(String)) -> Result<Self> {
         let (spec, codec) = start.parts();
-        let reserved: HashSet<_> =
-            given.iter().flat_map(|given| &given.lines).map(|line| (line.image_hash(), line.text())).collect();
-        let Dataset { lines, skipped } =
-            read(inputs, |line| check_fit(line.size(), &line.visual_text(), spec, codec), say)?;
-        let is_reserved = |line: &&Line| !reserved.is_empty() && reserved.contains(&(line.image_hash(), line.text()));
-        if let shared @ 1.. = lines.iter().filter(is_reserved).count() {
-            say(format!(
-                "warning: --eval shares {} with the training input, so its CER will be too good",
-                count(shared, "line")
-            ));
-        }
+        let dataset = read(inputs, |line| check_fit(line.size(), &line.visual_text(), spec, codec), say)?;
+        let warnings = check::warnings(&dataset, given.as_ref().unwrap_or(&Dataset::default()), IMAGES_CHECKED);
+        let Dataset { lines, mut skipped, .. } = dataset;
+        skipped.extend(given.iter().flat_map(|given| given.skipped.clone()));
+        let advice = if warnings.is_empty() { "" } else { " (`ocrtrain check` lists them)" };
+        say(field(
+            "check",
+            format_args!("unusable: {}; warnings: {}{advice}", check::tally(&skipped), check::tally(&warnings)),
+        ));
         let model = start.into_model(lines.iter().map(Line::text))?;
-        let skipped = skipped.len() + given.as_ref().map_or(0, |given| given.skipped.len());
         let (training, mut evaluation) = match given {
             Some(given) => (lines, given.lines),
             None => hold_out(lines),
@@ -129,7 +129,7 @@ impl Material {
             Line::new(&image, &text, Order::Visual, Origin::file(Path::new(&name)))
                 .map_err(|problem| anyhow::anyhow!("{problem}"))
         };
-        let skipped = given.as_ref().map_or(0, |given| given.skipped.len());
+        let skipped = given.iter().flat_map(|given| given.skipped.clone()).collect();
         let mut evaluation = match given {
             Some(given) => given.lines,
             None => synthesiser.held_out_lines()?.into_iter().map(to_line).collect::<Result<_>>()?,

@@ -31,6 +31,7 @@ impl Arguments {
         plan::describe(&self, &run, &material).into_iter().for_each(|row| monitor.say(row));
 
         monitor.start(&folder.log())?;
+        folder.save_skipped(&material.skipped)?;
         let every = Duration::from_secs_f64(self.checkpoint_every);
         let finished = with_lanes!(lanes, |lanes| {
             let trainer = Trainer::new(run, lanes, &*material.source, &material.evaluation)?;
@@ -82,7 +83,7 @@ fn conclude(
         "eval_cer": material.is_held_out.then_some(cer),
         "eval_lines": if material.is_held_out { material.evaluation.len() } else { 0 },
         "best_at_lines": best_at,
-        "skipped": material.skipped,
+        "skipped": material.skipped.len(),
         "stop_reason": reason,
     }))?;
 

@@ -111,7 +111,7 @@ pub fn describe(arguments: &Arguments, run: &Checkpoint, material: &Material) ->
     vec![
         field("network", format_args!("{}, {weights}", model.spec())),
         field("start", start),
-        field("training", format_args!("{}, {} skipped", material.description, material.skipped)),
+        field("training", format_args!("{}, {} skipped", material.description, material.skipped.len())),
         field("evaluation", evaluation),
         field("alphabet", count(model.codec().unicharset().printable().count(), "character")),
         field("recipe", format_args!("batch size {batch}, learning rate {rate}, seed {}", recipe.seed)),

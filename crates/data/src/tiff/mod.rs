@@ -1,0 +1,8 @@
+//! Multi-page TIFF.
+
+mod fax;
+mod read;
+mod write;
+
+pub(crate) use read::{count_pages, is_tiff, read_page};
+pub use write::{FaxPage, FaxWriter};

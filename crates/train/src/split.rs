@@ -1,0 +1,61 @@
+//! Chooses the lines to hold out.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ocrtrain_data::Line;
+
+/// Splits off about a tenth of the lines, or none of fewer than ten: `(training, held out)`.
+///
+/// Copies of an image stay on one side. So do the lines of a page, which share its type, paper and words, unless there is
+/// only one page. The choice depends only on the images, so it is the same for every seed.
+pub fn hold_out(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
+    let wanted = lines.len() / 10;
+    let mut groups =
+        Some(groups(&lines, true)).filter(|groups| groups.len() > 1).unwrap_or_else(|| groups(&lines, false));
+    let mut is_held_out = vec![false; lines.len()];
+    let mut take = |group: &[usize]| group.iter().map(|&line| is_held_out[line] = true).count();
+    let mut taken = 0;
+    groups.retain(|group| {
+        let fits = taken + group.len() <= wanted;
+        taken += if fits { take(group) } else { 0 };
+        !fits
+    });
+    // Every page may be larger than a tenth.
+    if let Some(smallest) =
+        groups.iter().min_by_key(|group| group.len()).filter(|_| 2 * taken < wanted && groups.len() > 1)
+    {
+        take(smallest);
+    }
+    let mut is_held_out = is_held_out.into_iter();
+    lines.into_iter().partition(|_| is_held_out.next() == Some(false))
+}
+
+/// The sets of lines that must stay together, in an order that is scrambled by their images.
+fn groups(lines: &[Line], by_page: bool) -> Vec<Vec<usize>> {
+    fn root(parents: &mut [usize], mut line: usize) -> usize {
+        while parents[line] != line {
+            parents[line] = parents[parents[line]];
+            line = parents[line];
+        }
+        line
+    }
+    let mut parents: Vec<usize> = (0..lines.len()).collect();
+    let (mut images, mut pages) = (HashMap::new(), HashMap::new());
+    for (index, line) in lines.iter().enumerate() {
+        let same_page = line
+            .origin()
+            .page()
+            .filter(|_| by_page)
+            .map(|page| *pages.entry((line.origin().path(), page)).or_insert(index));
+        for other in same_page.into_iter().chain([*images.entry(line.image_hash()).or_insert(index)]) {
+            let (ours, theirs) = (root(&mut parents, index), root(&mut parents, other));
+            parents[ours] = theirs;
+        }
+    }
+    let mut groups = BTreeMap::<(u64, usize), Vec<usize>>::new();
+    for index in 0..lines.len() {
+        let root = root(&mut parents, index);
+        groups.entry((lines[root].image_hash(), root)).or_default().push(index);
+    }
+    groups.into_values().collect()
+}

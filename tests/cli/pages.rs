@@ -1,0 +1,194 @@
+//! PAGE XML and ALTO, and holding out whole pages.
+
+use std::collections::HashSet;
+
+use image::{GrayImage, Luma};
+use ocrtrain_data::{Dataset, Line};
+
+use crate::support::{Scratch, digits};
+
+/// A 200 x 100 page with a bar from (20, 30) to (180, 40), and a blot above it.
+fn draw_page(dir: &Scratch, name: &str) {
+    let is_ink =
+        |x, y| (20..180).contains(&x) && (30..40).contains(&y) || (25..40).contains(&x) && (12..16).contains(&y);
+    dir.write(name, "");
+    GrayImage::from_fn(200, 100, |x, y| Luma([if is_ink(x, y) { 0 } else { 230 }])).save(dir.path(name)).unwrap();
+}
+
+fn page_xml(image: &str, lines: &str) -> String {
+    let namespace = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15";
+    let page = format!(
+        r#"<Page imageFilename="{image}" imageWidth="200" imageHeight="100"><TextRegion>{lines}</TextRegion></Page>"#
+    );
+    format!("<?xml version=\"1.0\"?>\n<PcGts xmlns=\"{namespace}\">{page}</PcGts>")
+}
+
+fn alto(unit: &str, scale: u32, line: &str) -> String {
+    let description = format!("<MeasurementUnit>{unit}</MeasurementUnit><fileName>page.png</fileName>");
+    let page = format!(r#"<Page WIDTH="{}" HEIGHT="{}">{line}</Page>"#, 200 * scale, 100 * scale);
+    format!("<alto><Description>{description}</Description><Layout>{page}</Layout></alto>")
+}
+
+const BOX: &str = r#"<Coords points="10,25 190,25 190,45 10,45"/>"#;
+const TEXT: &str = "<TextEquiv><Unicode>a &amp; b-</Unicode></TextEquiv>";
+
+fn read(dir: &Scratch, input: &str) -> Dataset {
+    ocrtrain_data::read(&[dir.path(input)]).unwrap()
+}
+
+#[track_caller]
+fn only_line(dir: &Scratch, input: &str) -> Line {
+    let mut dataset = read(dir, input);
+    assert!(dataset.skipped.is_empty() && dataset.lines.len() == 1, "{input}: {:?}", dataset.skipped);
+    dataset.lines.remove(0)
+}
+
+fn ink(line: &Line) -> usize {
+    line.image().unwrap().pixels().iter().filter(|&&pixel| pixel < 115).count()
+}
+
+#[test]
+fn every_version_of_both_formats_gives_the_same_line() {
+    let dir = Scratch::new();
+    draw_page(&dir, "page.png");
+    let plain = page_xml("page.png", &format!("<TextLine>{BOX}{TEXT}</TextLine>"));
+    let points =
+        [(10, 25), (190, 25), (190, 45), (10, 45)].map(|(x, y)| format!(r#"<Point x="{x}" y="{y}"/>"#)).concat();
+    let words = ["a", "&amp;", "b-"]
+        .map(|word| format!("<Word><TextEquiv><Unicode>{word}</Unicode></TextEquiv></Word>"))
+        .concat();
+    let strings = r#"<String CONTENT="a"/><SP/><String CONTENT="&amp;"/><String CONTENT="b"/><HYP CONTENT="&#173;"/>"#;
+    let polygon = r#"<Shape><Polygon POINTS="10 25 190 25 190 45 10 45"/></Shape>"#;
+    let utf16 = |text: &str| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
+    for document in [
+        plain.clone().into_bytes(),
+        utf16(&plain.replace('\n', "\r\n")),
+        plain
+            .replace("</", "<//")
+            .replace('<', "<pc:")
+            .replace("<pc://", "</pc:")
+            .replace("<pc:?", "<?")
+            .replace("xmlns", "xmlns:pc")
+            .into(),
+        page_xml(
+            "page.png",
+            &format!("<TextLine><Coords>{points}</Coords>{}</TextLine>", TEXT.replace("Unicode", "PlainText")),
+        )
+        .into(),
+        page_xml("page.png", &format!(r#"<TextLine>{BOX}<Baseline points="190,40 10,40"/>{words}</TextLine>"#)).into(),
+        page_xml(
+            "page.png",
+            &format!(r#"<TextLine>{BOX}<TextEquiv index="2"><Unicode>no</Unicode></TextEquiv>{TEXT}</TextLine>"#),
+        )
+        .into(),
+        alto(
+            "pixel",
+            1,
+            &format!(r#"<TextLine HPOS="10" VPOS="25.0" WIDTH="180" HEIGHT="20" BASELINE="40">{strings}</TextLine>"#),
+        )
+        .into(),
+        alto("mm10", 2, &format!(r#"<TextLine HPOS="20" VPOS="50" WIDTH="360" HEIGHT="40">{strings}</TextLine>"#))
+            .into(),
+        alto("pixel", 1, &format!(r#"<TextLine BASELINE="10 40 190 40">{polygon}{strings}</TextLine>"#)).into(),
+    ] {
+        dir.write("page.xml", &document);
+        let line = only_line(&dir, "");
+        assert_eq!(
+            (line.text(), line.size(), ink(&line)),
+            ("a & b-", (188, 28), 1600),
+            "{}",
+            String::from_utf8_lossy(&document)
+        );
+    }
+}
+
+#[test]
+fn the_page_image_is_found_however_it_is_named() {
+    let dir = Scratch::new();
+    draw_page(&dir, "book/Scan 1.png");
+    dir.write("book/mets.xml", "<mets/>");
+    for (xml, image) in [
+        ("book/a.xml", "scan 1.PNG"),
+        ("book/a.xml", "book/Scan 1.png"),
+        ("book/a.xml", "Scan 1.tif"),
+        ("book/page/a.xml", "Scan 1.png"),
+        ("book/page/a.xml", r"C:\scans\Scan 1.png"),
+        ("book/alto/scan 1.XML", ""),
+    ] {
+        dir.write(xml, page_xml(image, &format!("<TextLine>{BOX}{TEXT}</TextLine>")));
+        assert_eq!(only_line(&dir, "book"), only_line(&dir, xml));
+        std::fs::remove_file(dir.path(xml)).unwrap();
+    }
+    dir.write("book/a.xml", page_xml("elsewhere.png", ""));
+    dir.run("ocrtrain check book book/mets.xml")
+        .exits(1)
+        .prints("\"elsewhere.png\" was not found")
+        .prints("neither PAGE nor ALTO");
+}
+
+#[test]
+fn what_lies_outside_the_outline_becomes_paper() {
+    let dir = Scratch::new();
+    draw_page(&dir, "page.png");
+    dir.write(
+        "page.xml",
+        page_xml(
+            "page.png",
+            &format!(r#"<TextLine><Coords points="10,25 100,25 100,5 190,5 190,45 10,45"/>{TEXT}</TextLine>"#),
+        ),
+    );
+    let line = only_line(&dir, "page.png");
+    assert_eq!((line.size(), ink(&line)), ((188, 48), 1600));
+    assert!(line.image().unwrap().pixels().iter().all(|pixel| [0, 230].contains(pixel)));
+}
+
+#[test]
+fn a_bent_line_is_straightened_along_its_baseline() {
+    let dir = Scratch::new();
+    let baseline = |x: u32| if x < 100 { 30 + x / 2 } else { 80 - (x - 100) / 4 };
+    let is_ink = |x, y| (20..180).contains(&x) && (baseline(x) - 8..baseline(x)).contains(&y);
+    GrayImage::from_fn(200, 100, |x, y| Luma([if is_ink(x, y) { 0 } else { 255 }])).save(dir.path("page.png")).unwrap();
+    let shapes =
+        r#"<Coords points="10,20 100,65 190,42 190,62 100,85 10,40"/><Baseline points="10,35 100,80 190,57"/>"#;
+    dir.write("page.xml", page_xml("page.png", &format!("<TextLine>{shapes}{TEXT}</TextLine>")));
+    let image = only_line(&dir, "").image().unwrap();
+    let inked = |row: &&[u8]| row.iter().any(|&pixel| pixel < 128);
+    assert!(image.height() < 32 && (8..=11).contains(&image.pixels().chunks(image.width()).filter(inked).count()));
+}
+
+#[test]
+fn every_line_of_a_page_is_used_or_accounted_for() {
+    let dir = Scratch::new();
+    draw_page(&dir, "page.png");
+    let outside = r#"<Coords points="500,500 600,500 600,600"/>"#;
+    let lines = [format!("{BOX}{TEXT}"), BOX.into(), TEXT.into(), format!("{outside}{TEXT}")]
+        .map(|line| format!("<TextLine>{line}</TextLine>"));
+    dir.write("page.xml", page_xml("page.png", &lines.concat()));
+    dir.write("twin.xml", page_xml("page.png", &lines[0]));
+    let run = dir.run("ocrtrain extract . --output out").ok().prints("1 line, 5 characters, 4 skipped");
+    run.says("text line 2: the transcription is empty")
+        .says("line 3: it has no valid outline")
+        .says("line 4: its outline is empty or lies outside")
+        .says("already read");
+
+    dir.write("page.xml", page_xml("page.png", &lines[0]).replace("imageWidth=\"200\"", "imageWidth=\"100\""));
+    dir.run("ocrtrain extract page.xml --output out").exits(1).says("page of 100 x 100, but the image is 200 x 100");
+}
+
+#[test]
+fn pages_and_copies_stay_on_one_side_of_the_split() {
+    let dir = Scratch::new();
+    dir.write("text", digits());
+    for (name, height, pages) in [("small", 420, 12), ("large", 1800, 2), ("single", 4000, 1)] {
+        let render = format!("ocrtrain render --text text --outputbase {name} --page-size 1200x{height}");
+        dir.run(&render).ok();
+        let mut lines = read(&dir, &format!("{name}.tif")).lines;
+        let page_numbers = |lines: &[Line]| lines.iter().map(|line| line.origin().page()).collect::<HashSet<_>>();
+        assert_eq!(page_numbers(&lines).len().min(pages), pages, "{name}");
+        lines.extend(lines.clone());
+        let (training, held_out) = ocrtrain_train::hold_out(lines);
+        assert!(!held_out.is_empty() && held_out.len() < training.len(), "{name}");
+        assert!(pages == 1 || page_numbers(&training).is_disjoint(&page_numbers(&held_out)), "{name}");
+        assert!(held_out.iter().all(|held| training.iter().all(|line| line.image_hash() != held.image_hash())));
+    }
+}
