@@ -49,7 +49,7 @@ fn each_problem_is_found_in_its_file_and_nowhere_else() {
     let (line, mut stacked) = (image(17), GrayImage::new(image(17).width(), 2 * image(17).height()));
     [0, line.height()].into_iter().for_each(|top| imageops::replace(&mut stacked, &line, 0, top.into()));
     replace(17, stacked);
-    dir.write("gt/17.gt.txt", "12345");
+    dir.write("gt/17.gt.txt", "12345 678");
     let mut negative = image(18);
     imageops::invert(&mut negative);
     replace(18, negative);

@@ -31,7 +31,11 @@ proptest! {
     #![proptest_config(seeded(400))]
 
     #[test]
-    fn models(bytes in damaged("stock/latin-tiny-int.traineddata"), network in damaged("stock/latin-tiny.checkpoint"), cut: Index) {
+    fn models(
+        bytes in damaged("stock/latin-tiny-int.traineddata"),
+        network in damaged("stock/latin-tiny.checkpoint"),
+        cut: Index,
+    ) {
         if let Ok(model) = Model::from_traineddata(&bytes) {
             prop_assert!(model.to_traineddata(model.precision()).is_ok());
         }
@@ -68,7 +72,11 @@ proptest! {
     }
 
     #[test]
-    fn text_formats(boxes in damaged("stock/arabic.box"), unicharset in damaged("stock/latin.unicharset"), vgsl in "\\[1,[0-9]{1,3},0,1([CMpSLtfbxys0-9, ]{0,14})O1c\\]") {
+    fn text_formats(
+        boxes in damaged("stock/arabic.box"),
+        unicharset in damaged("stock/latin.unicharset"),
+        vgsl in "\\[1,[0-9]{1,3},0,1([CMpSLtfbxys0-9, ]{0,14})O1c\\]",
+    ) {
         if let Ok(lines) = boxes::parse(&String::from_utf8_lossy(&boxes)) {
             prop_assert!(lines.iter().all(|line| !line.is_empty()));
         }

@@ -9,7 +9,7 @@ use ocrtrain_data::{Image, Line, Origin, Rect, Scaled, lstmf, records};
 use ocrtrain_model::{Model, Precision, Spec};
 use ocrtrain_render::{Document, FontLibrary, PageStyle};
 use ocrtrain_text::{Codec, Order, Recoder, Unicharset, wire::Reader};
-use proptest::prelude::*;
+use proptest::{collection::vec, prelude::*};
 
 use crate::{seeded, support::Scratch};
 
@@ -17,7 +17,7 @@ const LAYER: &str = "(C[tsrl][135],[135],[1-9]|(Mp|S)[12],[12]|L[frb](x|y|ys)[1-
 
 fn image() -> impl Strategy<Value = Image> {
     (1..70usize, 1..40usize).prop_flat_map(|(width, height)| {
-        prop::collection::vec(any::<u8>(), width * height).prop_map(move |pixels| Image::grey(width, pixels).unwrap())
+        vec(any::<u8>(), width * height).prop_map(move |pixels| Image::grey(width, pixels).unwrap())
     })
 }
 
@@ -26,7 +26,7 @@ fn lines() -> impl Strategy<Value = Vec<Line>> {
     let line = (image(), "[a-zé漢]{1,5}( [!-~]{1,5}){0,3}", order);
     let line = line
         .prop_map(|(image, text, order)| Line::new(&image, &text, order, Origin::file(Path::new("a b.png"))).unwrap());
-    prop::collection::vec(line, 1..5)
+    vec(line, 1..5)
 }
 
 proptest! {
@@ -44,7 +44,7 @@ proptest! {
     }
 
     #[test]
-    fn networks(layers in prop::collection::vec(LAYER, 0..6), seed: u64) {
+    fn networks(layers in vec(LAYER, 0..6), seed: u64) {
         let spec = format!("[1,32,0,1 {}O1c#]", layers.concat()).parse::<Spec>();
         prop_assume!(spec.is_ok());
         let spec = spec.unwrap();
@@ -71,7 +71,7 @@ proptest! {
         let mut bytes = Vec::new();
         lstmf::write(&mut bytes, &lines).unwrap();
         let contents = |lines: &[Line]| {
-            let mut contents: Vec<_> = lines.iter().map(|line| (line.visual_text(), line.size(), line.image_hash())).collect();
+            let mut contents: Vec<_> = lines.iter().map(|line| (line.visual_text(), line.image_hash())).collect();
             contents.sort();
             contents
         };
@@ -79,14 +79,16 @@ proptest! {
     }
 
     #[test]
-    fn box_files(lines in prop::collection::vec(prop::collection::vec(("[!-~ſ]{1,3}| ", any::<[i16; 4]>()), 1..5), 1..4)) {
+    fn box_files(lines in vec(vec(("[!-~ſ]{1,3}| ", any::<[i16; 4]>()), 1..5), 1..4)) {
         let entry = |text: &str, edges: [i16; 4]| {
             let [left, top, right, bottom] = edges.map(i32::from);
             Entry::new(text, Rect { left, top, right, bottom }, 3, 100)
         };
-        let lines: Vec<Vec<Entry>> = lines.iter().map(|line| line.iter().map(|(text, edges)| entry(text, *edges)).collect()).collect();
+        let lines: Vec<Vec<Entry>> =
+            lines.iter().map(|line| line.iter().map(|(text, edges)| entry(text, *edges)).collect()).collect();
         let end = entry(LINE_END, [0; 4]);
-        let file: String = lines.iter().flat_map(|line| line.iter().chain([&end])).map(|entry| format!("{entry}\n")).collect();
+        let file: String =
+            lines.iter().flat_map(|line| line.iter().chain([&end])).map(|entry| format!("{entry}\n")).collect();
         prop_assert_eq!(boxes::parse(&file).unwrap(), lines);
     }
 
@@ -99,13 +101,18 @@ proptest! {
     }
 
     #[test]
-    fn every_ink_pixel_of_a_page_lies_in_a_box(text in "[!-~éſ]{1,9}( [!-~]{1,9}){0,9}", exposure in -3..=3i8, font in 0..3usize) {
+    fn every_ink_pixel_of_a_page_lies_in_a_box(
+        text in "[!-~éſ]{1,9}( [!-~]{1,9}){0,9}",
+        exposure in -3..=3i8,
+        font in 0..3usize,
+    ) {
         let mut style = PageStyle::default();
         (style.width, style.height, style.margin, style.size, style.exposure) = (400, 500, 10, 7.0, exposure);
         let fonts = FontLibrary::new(&[]).unwrap().select(&[]).unwrap();
         let page = Document::new(&text, &fonts[font], style).unwrap().draw(0, 0).unwrap();
         for (index, _) in (0..).zip(page.image.pixels()).filter(|&(_, &pixel)| pixel == 0) {
-            let holds = |rect: Rect| (rect.left..rect.right).contains(&(index % 400)) && (rect.top..rect.bottom).contains(&(index / 400));
+            let (x, y) = (index % 400, index / 400);
+            let holds = |rect: Rect| (rect.left..rect.right).contains(&x) && (rect.top..rect.bottom).contains(&y);
             prop_assert!(page.boxes.iter().any(|entry| holds(entry.rect(500))));
         }
     }

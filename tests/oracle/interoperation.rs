@@ -25,7 +25,8 @@ fn tesseract_runs_every_kind_of_layer_as_we_do() {
         for precision in ["float", "int8"] {
             dir.run(&format!("ocrtrain export {index} --{precision} --output {precision}.traineddata")).ok();
             let differing = disagreement(&dir, precision, "lines", 1);
-            // Int8 cuts `Cr` and `Cl` off at 1. Such a model mostly guesses, and Tesseract then prunes paths that we keep.
+            // Int8 cuts `Cr` and `Cl` off at 1. Such a model mostly guesses, and Tesseract then prunes paths that we
+            // keep.
             let guesses = precision == "int8" && (spec.contains("Cr") || spec.contains("Cl"));
             assert!(differing <= if guesses { 3.0 } else { 0.2 }, "{spec} as {precision}: {differing}%");
         }
@@ -71,7 +72,7 @@ fn the_stock_trainer_takes_our_records_starter_and_model() {
     // Tesseract continues our model, and we continue what it makes of it.
     dir.run("combine_tessdata -e ours/model.traineddata ours.lstm").ok();
     dir.run(&format!("{stock} --max_iterations 5100 --continue_from ours.lstm --model_output more")).ok();
-    dir.run("lstmtraining --stop_training --continue_from more_checkpoint --traineddata x/starter.traineddata --model_output theirs.traineddata").ok();
+    dir.run(&format!("{stock} --stop_training --continue_from more_checkpoint --model_output theirs.traineddata")).ok();
     assert!(score(&dir, "theirs.traineddata", "lines") < 20.0);
     assert!(disagreement(&dir, "theirs", "lines", 4) <= 0.2);
     dir.run("ocrtrain train x --from theirs.traineddata --output again --max-lines 8").ok();

@@ -1,7 +1,7 @@
 //! Both directions against Tesseract 5.3's real programs, and accuracy on real scans.
 //!
-//! These need Tesseract with `eng`, `frk` and `ara`, ImageMagick, `tiffcp`, Python, and the ground truth in `../shared/data`. They are ignored unless
-//! asked for: `cargo test --test oracle -- --ignored`.
+//! These need Tesseract with `eng`, `frk` and `ara`, ImageMagick, `tiffcp`, Python, and the ground truth in
+//! `../shared/data`. They are ignored unless asked for: `cargo test --test oracle -- --ignored`.
 
 mod ground_truth;
 mod interoperation;

@@ -12,8 +12,8 @@ pub(crate) fn look_at(line: &Line) -> Option<Problem> {
         Ok(image) => image,
         Err(problem) => return Some(problem),
     };
-    let has_shape = line.text().chars().count() >= MIN_CHARACTERS;
-    if has_shape && image.height() > image.width() * 3 / 2 {
+    let characters = line.text().chars().count();
+    if characters >= MIN_CHARACTERS && image.height() > image.width() * 3 / 2 {
         return Some(Kind::Vertical.problem("the line looks vertical", "rotate it to lie flat"));
     }
     let dark = dark_pixels(&image);
@@ -25,7 +25,7 @@ pub(crate) fn look_at(line: &Line) -> Option<Problem> {
         return Some(Kind::Inverted.problem("it looks like light text on a dark ground", "invert it"));
     }
     let bands = text_bands(&dark);
-    (has_shape && bands > 1)
+    (bands > 1 && characters >= bands * MIN_CHARACTERS)
         .then(|| Kind::SeveralLines.problem(format!("the image seems to hold {bands} lines"), "crop it to one"))
 }
 

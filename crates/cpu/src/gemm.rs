@@ -1,7 +1,8 @@
 //! The matrix product, where training spends most of its time.
 //!
-//! A tile of the result, two or three vectors wide and up to eight rows high, stays in registers while the shared dimension
-//! passes. Neither factor is copied: weights are stored as panels already, and activations are read where they lie.
+//! A tile of the result, two or three vectors wide and up to eight rows high, stays in registers while the shared
+//! dimension passes. Neither factor is copied: weights are stored as panels already, and activations are read where
+//! they lie.
 //!
 //! Every element is one chain of multiply-adds in order of the shared dimension, whatever the tiling. That is why a
 //! line's result does not depend on its batch, to the bit.
@@ -128,9 +129,9 @@ impl Product<'_> {
                         let (mut row, end) = (first_row, m.min(first_row + row_block));
                         while row < end {
                             let rows = if end - row < 2 * tile_rows { evenly(end - row, tile_rows) } else { tile_rows };
-                            // SAFETY: the tile lies within `m` x `k` x `n`, and the assertions above show that all three
-                            // operands hold that much. Of a copy, it reads just what was written. `result` is borrowed
-                            // mutably, so it overlaps neither factor.
+                            // SAFETY: the tile lies within `m` x `k` x `n`, and the assertions above show that all
+                            // three operands hold that much. Of a copy, it reads just what was written. `result` is
+                            // borrowed mutably, so it overlaps neither factor.
                             unsafe {
                                 let tile = Tile {
                                     left: left.values.as_ptr().add(row * left_row + first_k * left_step),

@@ -1,7 +1,8 @@
 //! Weights in the form that the matrix product reads fastest.
 //!
-//! Each block is transposed, padded to whole vectors and cut into panels. Gradients and the optimiser's moments have the
-//! same layout, so an update is elementwise and the forward pass needs no repacking. Padding is zero and stays zero.
+//! Each block is transposed, padded to whole vectors and cut into panels. Gradients and the optimiser's moments have
+//! the same layout, so an update is elementwise and the forward pass needs no repacking. Padding is zero and stays
+//! zero.
 
 use ocrtrain_model::Block;
 use ocrtrain_nn::kernels::Values;

@@ -65,8 +65,8 @@ impl fmt::Display for InstructionSet {
 
 /// `dispatch!(set, |isa| body)` compiles `body` once for each instruction set and runs the copy for `set`.
 ///
-/// Whatever `body` passes `isa` to must be `#[inline(always)]`, or it is compiled without the instructions. For the same
-/// reason, kernels use loops and not closures.
+/// Whatever `body` passes `isa` to must be `#[inline(always)]`, or it is compiled without the instructions. For the
+/// same reason, kernels use loops and not closures.
 macro_rules! dispatch {
     ($set:expr, |$isa:ident| $body:expr) => {
         match $set.0 {
@@ -116,8 +116,8 @@ pub(crate) mod x86 {
         unsafe { run(body) }
     }
 
-    /// While it lives, numbers below 1e-38 count as zero. Fading gradients are full of them, and on Intel processors each
-    /// costs over a hundred cycles.
+    /// While it lives, numbers below 1e-38 count as zero. Fading gradients are full of them, and on Intel processors
+    /// each costs over a hundred cycles.
     struct FlushDenormals {
         saved: u32,
     }

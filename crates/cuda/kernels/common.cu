@@ -27,7 +27,8 @@ INLINE Cell locate(const Layout layout, int row) {
     int line = 0;
     for (int beyond = layout.lines; beyond - line > 1;) {
         const int middle = (line + beyond) / 2;
-        if (layout.starts[middle] <= column) line = middle; else beyond = middle;
+        if (layout.starts[middle] <= column) line = middle;
+        else beyond = middle;
     }
     return {line, column - layout.starts[line], row - column * layout.height};
 }

@@ -5,8 +5,8 @@ constexpr int BLOCK_ROWS = 4;
 constexpr float IMPOSSIBLE = -1e30f;
 
 // `probabilities` may be `logits`. `log_totals` receives the logarithm of each row's sum of exponentials.
-KERNEL void __launch_bounds__(ROW_THREADS * BLOCK_ROWS)
-softmax(const float* logits, int rows, int classes, float* probabilities, float* log_totals) {
+KERNEL void __launch_bounds__(ROW_THREADS* BLOCK_ROWS)
+    softmax(const float* logits, int rows, int classes, float* probabilities, float* log_totals) {
     __shared__ float maxima[BLOCK_ROWS][ROW_THREADS], sums[BLOCK_ROWS][ROW_THREADS];
     const int slot = threadIdx.x / ROW_THREADS, lane = threadIdx.x % ROW_THREADS, row = blockIdx.x * BLOCK_ROWS + slot;
     const int first = row * classes + lane, end = row < rows ? (row + 1) * classes : 0;
@@ -20,7 +20,8 @@ softmax(const float* logits, int rows, int classes, float* probabilities, float*
     __syncthreads();
     float total = 0.0f;
     for (int other = 0; other < ROW_THREADS; other++) total += sums[slot][other];
-    for (int index = first; index < end; index += ROW_THREADS) probabilities[index] = __fdividef(__expf(logits[index] - largest), total);
+    for (int index = first; index < end; index += ROW_THREADS)
+        probabilities[index] = __fdividef(__expf(logits[index] - largest), total);
     if (lane == 0 && row < rows) log_totals[row] = largest + __logf(total);
 }
 
@@ -59,9 +60,11 @@ KERNEL void ctc_recurse(const Ctc ctc, float* losses) {
             if (step > 0) {
                 const float* before = table + (time - way) * states + state;
                 const bool skips = nth >= 2 && codes[state] != codes[state - 2 * way];
-                arriving = log_sum(*before, nth >= 1 ? before[-way] : IMPOSSIBLE, skips ? before[-2 * way] : IMPOSSIBLE);
+                arriving =
+                    log_sum(*before, nth >= 1 ? before[-way] : IMPOSSIBLE, skips ? before[-2 * way] : IMPOSSIBLE);
             }
-            table[time * states + state] = fmaxf(arriving + ctc.log_p(ctc.layout.row(line, time, 0), codes[state]), IMPOSSIBLE);
+            table[time * states + state] =
+                fmaxf(arriving + ctc.log_p(ctc.layout.row(line, time, 0), codes[state]), IMPOSSIBLE);
         }
         __syncthreads();
     }
@@ -71,8 +74,8 @@ KERNEL void ctc_recurse(const Ctc ctc, float* losses) {
     }
 }
 
-// Subtracts each step's posterior from its probabilities, with a thread for each step. Normalising a step by its own total
-// cancels the rounding that the recursions have gathered.
+// Subtracts each step's posterior from its probabilities, with a thread for each step. Normalising a step by its own
+// total cancels the rounding that the recursions have gathered.
 KERNEL void ctc_gradient(const Ctc ctc, int rows, float* gradient) {
     const int row = element();
     if (row >= rows) return;
@@ -82,7 +85,9 @@ KERNEL void ctc_gradient(const Ctc ctc, int rows, float* gradient) {
     float* alpha = ctc.tables + ctc.table_starts[cell.line] + cell.x * states;
     const float* beta = alpha + ctc.layout.width(cell.line) * states;
     float largest = IMPOSSIBLE, total = 0.0f;
-    for (int state = 0; state < states; state++) largest = fmaxf(largest, alpha[state] += beta[state] - ctc.log_p(row, codes[state]));
+    for (int state = 0; state < states; state++)
+        largest = fmaxf(largest, alpha[state] += beta[state] - ctc.log_p(row, codes[state]));
     for (int state = 0; state < states; state++) total += __expf(alpha[state] - largest);
-    for (int state = 0; state < states; state++) gradient[row * ctc.classes + codes[state]] -= __fdividef(__expf(alpha[state] - largest), total);
+    for (int state = 0; state < states; state++)
+        gradient[row * ctc.classes + codes[state]] -= __fdividef(__expf(alpha[state] - largest), total);
 }

@@ -1,9 +1,11 @@
 // Kernels with one thread for each value.
 
 // Adds each column's bias, which ends a row of `weights`, and applies the activation.
-KERNEL void activate(float* values, int count, int columns, const float* weights, int inputs, int activation, const Int8 int8) {
+KERNEL void activate(float* values, int count, int columns, const float* weights, int inputs, int activation,
+                     const Int8 int8) {
     const int index = element(), output = index % columns;
-    if (index < count) values[index] = activated(values[index] + weights[output * (inputs + 1) + inputs], activation, int8, output);
+    if (index < count)
+        values[index] = activated(values[index] + weights[output * (inputs + 1) + inputs], activation, int8, output);
 }
 
 // Takes gradients back through an activation, given its outputs.

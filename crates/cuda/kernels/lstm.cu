@@ -31,7 +31,8 @@ INLINE int find_sequences(const Lstm lstm, Sequence (&group)[GROUP]) {
         const int number = blockIdx.x * GROUP + threadIdx.x, line = number / layout.height;
         Sequence own = {0, 0, 0};
         if (lstm.along_y && number < layout.starts[layout.lines]) own = {number * layout.height, 1, layout.height};
-        if (!lstm.along_y && line < layout.lines) own = {layout.row(line, 0, number % layout.height), layout.height, layout.width(line)};
+        if (!lstm.along_y && line < layout.lines)
+            own = {layout.row(line, 0, number % layout.height), layout.height, layout.width(line)};
         if (lstm.reversed) own = {own.cell(own.length - 1), -own.stride, own.length};
         group[threadIdx.x] = own;
     }
@@ -49,19 +50,21 @@ INLINE int output_index(const Lstm lstm, const Sequence sequence, int time, int 
 extern __shared__ float4 operand[];
 
 // For each sequence, the sum over k < depth of values[k] * weights[k * pitch].
-INLINE void recurrent_sums(float (&sums)[GROUP], const float4* values, const float* __restrict__ weights, int pitch, int depth) {
+INLINE void recurrent_sums(float (&sums)[GROUP], const float4* values, const float* __restrict__ weights, int pitch,
+                           int depth) {
 #pragma unroll 8
     for (int k = 0; k < depth; k++) {
         const float weight = __ldg(weights + k * pitch);
         const float4 value = values[k];
-        sums[0] += weight * value.x, sums[1] += weight * value.y, sums[2] += weight * value.z, sums[3] += weight * value.w;
+        sums[0] += weight * value.x, sums[1] += weight * value.y, sums[2] += weight * value.z,
+            sums[3] += weight * value.w;
     }
 }
 
 // `gates` comes in holding each cell's input projection, and leaves holding g, i, f and o. `recurrent` has a row of
 // 4 * units weights for each unit, and then the biases. `previous` receives [h of the step before, 1] for each cell.
-KERNEL void __launch_bounds__(1024)
-lstm(const Lstm lstm, const float* __restrict__ recurrent, const Int8 int8, float* gates, float* cells, float* previous, float* output) {
+KERNEL void __launch_bounds__(1024) lstm(const Lstm lstm, const float* __restrict__ recurrent, const Int8 int8,
+                                         float* gates, float* cells, float* previous, float* output) {
     __shared__ Sequence group[GROUP];
     const int steps = find_sequences(lstm, group), units = lstm.units;
     const bool exact = int8.scales != nullptr;
@@ -70,7 +73,8 @@ lstm(const Lstm lstm, const float* __restrict__ recurrent, const Int8 int8, floa
             const int depth = min(PIECE, units - from);
             for (int index = threadIdx.x; index < GROUP * depth; index += blockDim.x) {
                 const Sequence sequence = group[index % GROUP];
-                ((float*)operand)[index] = time < sequence.length ? previous[sequence.cell(time) * (units + 1) + from + index / GROUP] : 0.0f;
+                ((float*)operand)[index] =
+                    time < sequence.length ? previous[sequence.cell(time) * (units + 1) + from + index / GROUP] : 0.0f;
             }
             __syncthreads();
             for (int column = threadIdx.x; column < 4 * units; column += blockDim.x) {
@@ -93,11 +97,13 @@ lstm(const Lstm lstm, const float* __restrict__ recurrent, const Int8 int8, floa
                 const int column = which * units + unit;
                 float x = gates[cell * 4 * units + column] + recurrent[4 * units * units + column];
                 if (exact) x = __fmul_rn(x, int8.scales[column]);
-                gate[which] = which == 0 ? (exact ? int8.hyperbolic(x) : hyperbolic(x)) : (exact ? int8.logistic(x) : logistic(x));
+                gate[which] = which == 0 ? (exact ? int8.hyperbolic(x) : hyperbolic(x))
+                                         : (exact ? int8.logistic(x) : logistic(x));
                 gates[cell * 4 * units + column] = gate[which];
             }
             const float before = time > 0 ? cells[sequence.cell(time - 1) * units + unit] : 0.0f;
-            const float c = fminf(fmaxf(__fadd_rn(__fmul_rn(before, gate[2]), __fmul_rn(gate[0], gate[1])), -CELL_LIMIT), CELL_LIMIT);
+            const float c = fminf(
+                fmaxf(__fadd_rn(__fmul_rn(before, gate[2]), __fmul_rn(gate[0], gate[1])), -CELL_LIMIT), CELL_LIMIT);
             const float h = exact ? Int8::level(__fmul_rn(int8.hyperbolic(c), gate[3])) : hyperbolic(c) * gate[3];
             cells[cell * units + unit] = c;
             if (time == 0) previous[cell * (units + 1) + unit] = 0.0f;
@@ -110,10 +116,11 @@ lstm(const Lstm lstm, const float* __restrict__ recurrent, const Int8 int8, floa
     }
 }
 
-// Replaces `gates` with the gradients at their sums. `recurrent` has a row of `pitch` floats for each gate of each unit.
-// `carried` has five rows of `units` for each sequence: the gradient at h through each gate, and then that at c.
+// Replaces `gates` with the gradients at their sums. `recurrent` has a row of `pitch` floats for each gate of each
+// unit. `carried` has five rows of `units` for each sequence: the gradient at h through each gate, and then that at c.
 KERNEL void __launch_bounds__(1024)
-lstm_backward(const Lstm lstm, const float* __restrict__ recurrent, int pitch, float* gates, const float* cells, const float* d_output, float* carried) {
+    lstm_backward(const Lstm lstm, const float* __restrict__ recurrent, int pitch, float* gates, const float* cells,
+                  const float* d_output, float* carried) {
     __shared__ Sequence group[GROUP];
     const int steps = find_sequences(lstm, group), units = lstm.units;
     carried += blockIdx.x * GROUP * 5 * units;
@@ -124,9 +131,11 @@ lstm_backward(const Lstm lstm, const float* __restrict__ recurrent, int pitch, f
             const int unit = index % units, cell = sequence.cell(time), kept = output_index(lstm, sequence, time, unit);
             float *gate = gates + cell * 4 * units + unit, *later = carried + index / units * 5 * units + unit;
             const float g = gate[0], i = gate[units], f = gate[2 * units], o = gate[3 * units];
-            const float c = cells[cell * units + unit], before = time > 0 ? cells[sequence.cell(time - 1) * units + unit] : 0.0f;
+            const float c = cells[cell * units + unit],
+                        before = time > 0 ? cells[sequence.cell(time - 1) * units + unit] : 0.0f;
             float dh = kept >= 0 ? d_output[kept] : 0.0f, dc = 0.0f;
-            if (time + 1 < sequence.length) dh += later[0] + later[units] + later[2 * units] + later[3 * units], dc = later[4 * units];
+            if (time + 1 < sequence.length)
+                dh += later[0] + later[units] + later[2 * units] + later[3 * units], dc = later[4 * units];
             const float squashed = hyperbolic(c);
             dc = fabsf(c) < CELL_LIMIT ? dc + dh * o * (1.0f - squashed * squashed) : 0.0f;
             later[4 * units] = dc * f;
@@ -141,13 +150,15 @@ lstm_backward(const Lstm lstm, const float* __restrict__ recurrent, int pitch, f
             for (int index = threadIdx.x; index < 4 * depth * GROUP; index += blockDim.x) {
                 const Sequence sequence = group[index % GROUP];
                 const int column = index / GROUP / depth * units + from + index / GROUP % depth;
-                ((float*)operand)[index] = time < sequence.length ? gates[sequence.cell(time) * 4 * units + column] : 0.0f;
+                ((float*)operand)[index] =
+                    time < sequence.length ? gates[sequence.cell(time) * 4 * units + column] : 0.0f;
             }
             __syncthreads();
             for (int column = threadIdx.x; column < 4 * units; column += blockDim.x) {
                 const int which = column / units;
                 float sums[GROUP] = {};
-                recurrent_sums(sums, operand + which * depth, recurrent + (which * units + from) * pitch + column % units, pitch, depth);
+                recurrent_sums(sums, operand + which * depth,
+                               recurrent + (which * units + from) * pitch + column % units, pitch, depth);
 #pragma unroll
                 for (int s = 0; s < GROUP; s++) {
                     float* later = carried + s * 5 * units + column;

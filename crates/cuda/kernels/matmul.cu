@@ -27,14 +27,15 @@ INLINE void stage(float (&tile)[DEPTH][TILE + PATCH], const Factor factor, int f
 
 // result (+)= a b', for a of m x k and b of n x k.
 //
-// The shared dimension is cut into parts of `part_depth`, and part p goes to result + p * m * pitch. A weight gradient has
-// few tiles and a very long shared dimension, and would otherwise leave most of the GPU idle.
-KERNEL void __launch_bounds__(256)
-matmul(const Factor a, const Factor b, float* result, int pitch, int m, int n, int k, int part_depth, int accumulate) {
+// The shared dimension is cut into parts of `part_depth`, and part p goes to result + p * m * pitch. A weight gradient
+// has few tiles and a very long shared dimension, and would otherwise leave most of the GPU idle.
+KERNEL void __launch_bounds__(256) matmul(const Factor a, const Factor b, float* result, int pitch, int m, int n, int k,
+                                          int part_depth, int accumulate) {
     __shared__ __align__(16) float a_tile[DEPTH][TILE + PATCH];
     __shared__ __align__(16) float b_tile[DEPTH][TILE + PATCH];
     const int across = (n + TILE - 1) / TILE, down = (m + TILE - 1) / TILE;
-    const int left = blockIdx.x % across * TILE, top = blockIdx.x / across % down * TILE, part = blockIdx.x / across / down;
+    const int left = blockIdx.x % across * TILE, top = blockIdx.x / across % down * TILE,
+              part = blockIdx.x / across / down;
     const int column = threadIdx.x % (TILE / PATCH) * PATCH, row = threadIdx.x / (TILE / PATCH) * PATCH;
     const int end = min(k, (part + 1) * part_depth);
     const bool has_work = top + row < m && left + column < n;

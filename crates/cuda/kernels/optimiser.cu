@@ -28,9 +28,10 @@ struct AdamW {
     float keep, stride, unbias_square;
 };
 
-// Applies and clears `gradient`, whose `count` values are followed by the loss. `outcome` receives the loss and the norm.
-KERNEL void __launch_bounds__(PARTS)
-adamw(const AdamW adam, const float* parts, float* gradient, int count, float* weights, float* means, float* squares, float* outcome) {
+// Applies and clears `gradient`, whose `count` values are followed by the loss. `outcome` receives the loss and the
+// norm.
+KERNEL void __launch_bounds__(PARTS) adamw(const AdamW adam, const float* parts, float* gradient, int count,
+                                           float* weights, float* means, float* squares, float* outcome) {
     const float norm = sqrtf(block_sum(threadIdx.x < gridDim.x ? parts[threadIdx.x] : 0.0f)) * adam.gradient_scale;
     const float scale = adam.gradient_scale * fminf(adam.max_norm / norm, 1.0f);
     if (element() == 0) outcome[0] = gradient[count], outcome[1] = norm, gradient[count] = 0.0f;
@@ -40,6 +41,7 @@ adamw(const AdamW adam, const float* parts, float* gradient, int count, float* w
         if (!(norm < 3e38f)) continue;
         const float mean = means[index] = adam.beta1 * means[index] + (1.0f - adam.beta1) * g;
         const float square = squares[index] = adam.beta2 * squares[index] + (1.0f - adam.beta2) * g * g;
-        weights[index] = adam.keep * weights[index] - adam.stride * mean / (sqrtf(square * adam.unbias_square) + adam.epsilon);
+        weights[index] =
+            adam.keep * weights[index] - adam.stride * mean / (sqrtf(square * adam.unbias_square) + adam.epsilon);
     }
 }

@@ -17,12 +17,14 @@ INLINE int inside(int side, int length, int count) {
     return cells;
 }
 
-// One feature at position (dx, dy) of the window centred on a cell. Noise is in the order of `outside_before` in the nn crate.
-INLINE float window_value(const float* input, int depth, int feature, const Layout layout, const Noise noise, const Size size,
-                          const Cell centre, int width, int dx, int dy) {
+// One feature at position (dx, dy) of the window centred on a cell. Noise is in the order of `outside_before` in the nn
+// crate.
+INLINE float window_value(const float* input, int depth, int feature, const Layout layout, const Noise noise,
+                          const Size size, const Cell centre, int width, int dx, int dy) {
     const int left = centre.x - size.x / 2, top = centre.y - size.y / 2, height = layout.height;
     const bool column_inside = (uint)(left + dx) < (uint)width;
-    if (column_inside && (uint)(top + dy) < (uint)height) return input[layout.row(centre.line, left + dx, top + dy) * depth + feature];
+    if (column_inside && (uint)(top + dy) < (uint)height)
+        return input[layout.row(centre.line, left + dx, top + dy) * depth + feature];
 
     const auto rows_inside = [&](int count) { return max(min(top + count, height) - max(top, 0), 0); };
     const int columns_inside = max(min(left + dx, width) - max(left, 0), 0);
@@ -35,15 +37,18 @@ INLINE float window_value(const float* input, int depth, int feature, const Layo
 
 // The next three kernels have a thread for each output value, and their backward forms one for each input value.
 
-KERNEL void gather_windows(const float* input, int depth, const Layout layout, const Noise noise, const Size size, float* output, int count) {
+KERNEL void gather_windows(const float* input, int depth, const Layout layout, const Noise noise, const Size size,
+                           float* output, int count) {
     const int index = element();
     if (index >= count) return;
     const int position = index / depth % (size.x * size.y);
     const Cell centre = locate(layout, index / depth / (size.x * size.y));
-    output[index] = window_value(input, depth, index % depth, layout, noise, size, centre, layout.width(centre.line), position / size.y, position % size.y);
+    output[index] = window_value(input, depth, index % depth, layout, noise, size, centre, layout.width(centre.line),
+                                 position / size.y, position % size.y);
 }
 
-KERNEL void gather_windows_backward(float* d_input, int count, int depth, const Layout layout, const Size size, const float* d_output) {
+KERNEL void gather_windows_backward(float* d_input, int count, int depth, const Layout layout, const Size size,
+                                    const float* d_output) {
     const int index = element();
     if (index >= count) return;
     const Cell cell = locate(layout, index / depth);
@@ -84,10 +89,12 @@ KERNEL void tiles(const float* input, int depth, const Tiling tiling, int pools,
     if (index >= count) return;
     const Cell tile = locate(tiling.tiles, index / depth / kept);
     const float* feature = input + index % depth;
-    output[index] = feature[tiling.row(tile, pools ? tiling.winner(tile, feature, depth) : index / depth % kept) * depth];
+    output[index] =
+        feature[tiling.row(tile, pools ? tiling.winner(tile, feature, depth) : index / depth % kept) * depth];
 }
 
-KERNEL void tiles_backward(const float* input, float* d_input, int count, int depth, const Tiling tiling, int pools, const float* d_output) {
+KERNEL void tiles_backward(const float* input, float* d_input, int count, int depth, const Tiling tiling, int pools,
+                           const float* d_output) {
     const int index = element(), feature = index % depth;
     if (index >= count) return;
     const Cell cell = locate(tiling.cells, index / depth);
@@ -105,16 +112,19 @@ KERNEL void tiles_backward(const float* input, float* d_input, int count, int de
 constexpr int TAPS = 9;
 
 // The 3 x 3 window of the image around one position of a tile.
-INLINE void stem_window(float (&taps)[TAPS], const float* image, const Noise noise, const Tiling tiling, const Cell tile, int position) {
-    const Cell centre = {tile.line, tile.x * tiling.size.x + position / tiling.size.y, tile.y * tiling.size.y + position % tiling.size.y};
+INLINE void stem_window(float (&taps)[TAPS], const float* image, const Noise noise, const Tiling tiling,
+                        const Cell tile, int position) {
+    const Cell centre = {tile.line, tile.x * tiling.size.x + position / tiling.size.y,
+                         tile.y * tiling.size.y + position % tiling.size.y};
     const int width = tiling.cells.width(tile.line);
 #pragma unroll
-    for (int tap = 0; tap < TAPS; tap++) taps[tap] = window_value(image, 1, 0, tiling.cells, noise, {3, 3}, centre, width, tap / 3, tap % 3);
+    for (int tap = 0; tap < TAPS; tap++)
+        taps[tap] = window_value(image, 1, 0, tiling.cells, noise, {3, 3}, centre, width, tap / 3, tap % 3);
 }
 
 // Convolution, pooling and tanh, with a thread for each filter of each tile. `winners` keeps which position won.
-KERNEL void stem(const float* image, const Noise noise, const Tiling tiling, const float* weights, int filters, const Int8 int8,
-                 float* output, int* winners, int count) {
+KERNEL void stem(const float* image, const Noise noise, const Tiling tiling, const float* weights, int filters,
+                 const Int8 int8, float* output, int* winners, int count) {
     const int index = element(), filter = index % filters;
     if (index >= count) return;
     const Cell tile = locate(tiling.tiles, index / filters);

@@ -1,7 +1,7 @@
 //! Owners for the driver's contexts, memory, streams and events.
 //!
-//! These use cudarc's raw bindings and not its safe layer, so that exactly the calls below are made, all of which exist in
-//! the oldest driver that we support. Lanes move between threads, so every call first makes its context current.
+//! These use cudarc's raw bindings and not its safe layer, so that exactly the calls below are made, all of which exist
+//! in the oldest driver that we support. Lanes move between threads, so every call first makes its context current.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_void};
@@ -205,8 +205,8 @@ pub(crate) trait Word: Copy {}
 impl Word for f32 {}
 impl Word for u32 {}
 
-/// A queue of work. Device addresses are not checked here: a wrong one is an error from the driver, and cannot reach the
-/// host's memory.
+/// A queue of work. Device addresses are not checked here: a wrong one is an error from the driver, and cannot reach
+/// the host's memory.
 pub(crate) struct Stream {
     pub context: Arc<Context>,
     pub handle: Handle<sys::CUstream_st>,

@@ -19,7 +19,8 @@ pub(crate) const OLDEST_CAPABILITY: (i32, i32) = (6, 1);
 pub struct Inventory {
     /// The newest CUDA version that the driver supports, such as `12.4`.
     pub cuda_version: String,
-    /// In CUDA's order, without those that `CUDA_VISIBLE_DEVICES` hides. A card that does not answer has its error here.
+    /// In CUDA's order, without those that `CUDA_VISIBLE_DEVICES` hides. A card that does not answer has its error
+    /// here.
     pub gpus: Vec<std::result::Result<Description, String>>,
 }
 

@@ -1,7 +1,7 @@
 //! Weights, gradients and the optimiser. Blocks lie end to end in Tesseract's own layout.
 //!
-//! Every GPU has a copy of the weights. The first gathers the gradients, keeps the moments, and hands out the new weights,
-//! so the copies cannot drift apart.
+//! Every GPU has a copy of the weights. The first gathers the gradients, keeps the moments, and hands out the new
+//! weights, so the copies cannot drift apart.
 
 use ocrtrain_model::Block;
 use ocrtrain_nn::Result;

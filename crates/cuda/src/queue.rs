@@ -20,7 +20,8 @@ const ALIGNMENT: usize = 4;
 const MAX_ARGUMENTS: usize = 12;
 const MAX_WORDS: usize = 20;
 
-/// The bytes of a kernel's parameter. Our structures have no gaps: the fields before an address fill whole eights of bytes.
+/// The bytes of a kernel's parameter. Our structures have no gaps: the fields before an address fill whole eights of
+/// bytes.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(8))]
 pub(crate) struct Argument {

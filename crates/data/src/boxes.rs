@@ -48,7 +48,8 @@ impl Entry {
         Some(Self { text: text.into(), edges: [left, bottom, right, top], page: page.try_into().ok()? })
     }
 
-    /// Whether it lies clear of a line that spans `[bottom, top]`, and either back to the left of its last box or far away.
+    /// Whether it lies clear of a line that spans `[bottom, top]`, and either back to the left of its last box or far
+    /// away.
     fn leaves(&self, [bottom, top]: [i64; 2], last: &Self) -> bool {
         let gap = (bottom - i64::from(self.edges[3])).max(i64::from(self.edges[1]) - top);
         let own_height = i64::from(self.edges[3]) - i64::from(self.edges[1]);
@@ -75,9 +76,7 @@ pub fn parse(text: &str) -> Result<Vec<Vec<Entry>>, Problem> {
     let mut band = [0; 2];
     for (row, number) in text.lines().zip(1..).filter(|(row, _)| !row.trim().is_empty()) {
         let entry = Entry::parse(row).ok_or_else(|| {
-            Problem::new(format!(
-                "row {number} is not `text left bottom right top page` or `WordStr left bottom right top page #text`; correct it"
-            ))
+            Problem::new(format!("row {number} is not `text left bottom right top page` or a WordStr row; correct it"))
         })?;
         let ends = |last: &Entry| {
             entry.text == LINE_END || entry.page != last.page || !has_line_ends && entry.leaves(band, last)

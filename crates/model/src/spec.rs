@@ -111,7 +111,8 @@ pub enum Block {
         /// Features out.
         outputs: usize,
     },
-    /// `units` rows for each of the candidate, input, forget and output gates, holding `[inputs, previous output, bias]`.
+    /// `units` rows for each of the candidate, input, forget and output gates, holding `[inputs, previous output,
+    /// bias]`.
     Lstm {
         /// Features in.
         inputs: usize,
@@ -199,7 +200,8 @@ impl Spec {
     /// The greatest input height.
     pub const MAX_HEIGHT: usize = 256;
 
-    /// Checks that the layers fit together. If they leave several rows, these are stacked, as Tesseract's output layer does.
+    /// Checks that the layers fit together. If they leave several rows, these are stacked, as Tesseract's output layer
+    /// does.
     pub(crate) fn new(height: usize, mut layers: Vec<Layer>) -> Result<Self, Error> {
         if !(1..=Self::MAX_HEIGHT).contains(&height) {
             return Err(Error::Network(format!(

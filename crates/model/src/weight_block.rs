@@ -61,7 +61,8 @@ fn matrix<T: Scalar>(reader: &mut Reader, expected: (usize, usize)) -> Result<Ve
     Ok(reader.array(found.0.saturating_mul(found.1))?)
 }
 
-/// Writes rows of `columns` weights. For int8 without `scales`, each row's largest magnitude, bias included, becomes 127.
+/// Writes rows of `columns` weights. For int8 without `scales`, each row's largest magnitude, bias included, becomes
+/// 127.
 pub(crate) fn write(out: &mut Vec<u8>, weights: &[f32], scales: &[f64], columns: usize, precision: Precision) {
     out.put(CURRENT_FORMAT | ADAM | if precision == Precision::Int8 { INT8 } else { 0 });
     out.put((weights.len() / columns) as u32);

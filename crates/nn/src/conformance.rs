@@ -54,7 +54,8 @@ pub fn typical_lines(model: &Model, count: usize) -> Vec<Line> {
     lines
 }
 
-/// A model whose open gates add almost 1 to each cell at every step, and a line long enough for them to meet their limit.
+/// A model whose open gates add almost 1 to each cell at every step, and a line long enough for them to meet their
+/// limit.
 pub fn saturated() -> Result<(Model, Vec<Line>)> {
     let model = model(&"[1,2,0,1 S2,1 Lfx3 O1c#]".parse()?, 19)?;
     let mut weights = model.weights().to_vec();
@@ -62,7 +63,8 @@ pub fn saturated() -> Result<(Model, Vec<Line>)> {
     Ok((model.trained(weights, 0)?, lines(&model, &[130])))
 }
 
-/// An update for these lines. Its epsilon is large, so that rounding in a tiny gradient is not blown up into a full step.
+/// An update for these lines. Its epsilon is large, so that rounding in a tiny gradient is not blown up into a full
+/// step.
 pub fn update(step: u64) -> AdamW {
     AdamW {
         step,

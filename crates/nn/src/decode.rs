@@ -1,8 +1,8 @@
 //! From a line's output probabilities to the text that Tesseract would print without dictionaries.
 //!
-//! Tesseract neither takes the best code of each step nor sums over alignments. It looks for the best single path through
-//! the two likeliest codes of each step and the blank, but lets the step on either side of a code's peak count the
-//! blank's probability as well. Doubtful characters come out differently under any other rule, so this is a Viterbi
+//! Tesseract neither takes the best code of each step nor sums over alignments. It looks for the best single path
+//! through the two likeliest codes of each step and the blank, but lets the step on either side of a code's peak count
+//! the blank's probability as well. Doubtful characters come out differently under any other rule, so this is a Viterbi
 //! search with the same scores.
 
 use ocrtrain_text::Codec;

@@ -1,8 +1,8 @@
 //! What a device must implement.
 //!
 //! Every kernel takes whole lines, so the number of calls in a step does not depend on their width. Activations, tapes,
-//! weights and gradients are the device's own types and stay on it. A device may queue its work: it need wait only in the
-//! functions that return values.
+//! weights and gradients are the device's own types and stay on it. A device may queue its work: it need wait only in
+//! the functions that return values.
 
 use ocrtrain_model::{Activation, Axis, Block, Size};
 
@@ -14,7 +14,8 @@ pub use crate::noise::{outside_before, outside_cells};
 /// The bound on an LSTM cell's magnitude.
 pub const CELL_LIMIT: f32 = 100.0;
 
-/// Tesseract's tables of tanh and of the logistic function, at steps of 1/256 from 0, between which int8 models interpolate.
+/// Tesseract's tables of tanh and of the logistic function, at steps of 1/256 from 0, between which int8 models
+/// interpolate.
 pub fn int8_tables() -> [[f32; 4096]; 2] {
     let functions: [fn(f64) -> f64; 2] = [f64::tanh, |x| 1.0 / (1.0 + (-x).exp())];
     functions.map(|function| std::array::from_fn(|index| function(index as f64 / 256.0) as f32))
@@ -34,7 +35,8 @@ pub struct Forward<'a, K: Kernels> {
     pub layout: &'a Layout,
     /// One row for each cell.
     pub input: &'a K::Matrix,
-    /// For a convolution, one row for each cell outside a window: line after line, each in the order of [`outside_before`].
+    /// For a convolution, one row for each cell outside a window: line after line, each in the order of
+    /// [`outside_before`].
     pub noise: &'a K::Matrix,
     /// Already of the right size, with unspecified contents.
     pub output: &'a mut K::Matrix,
@@ -111,8 +113,8 @@ pub struct Lstm {
     pub reversed: bool,
     /// Whether only each column's last `h` is output.
     pub summarise: bool,
-    /// The output column of the first unit. If it is not 0, this is a layer's second direction, whose backward pass adds
-    /// to `d_input` instead of setting it.
+    /// The output column of the first unit. If it is not 0, this is a layer's second direction, whose backward pass
+    /// adds to `d_input` instead of setting it.
     pub offset: usize,
 }
 
@@ -198,7 +200,8 @@ pub trait Kernels: Send + Sized {
         Ok(())
     }
 
-    /// Forgets a pass that ended in [`Error::OutOfMemory`](crate::Error::OutOfMemory), so that it can be run again in parts.
+    /// Forgets a pass that ended in [`Error::OutOfMemory`](crate::Error::OutOfMemory), so that it can be run again in
+    /// parts.
     fn abandon_pass(&mut self) -> Result<()> {
         Ok(())
     }

@@ -115,8 +115,8 @@ impl<K: Kernels> Network<K> {
         Ok(())
     }
 
-    /// Waits for the device, and gives the outcome of each update since the last call. Until then, the caller is free to
-    /// prepare more lines while a GPU works.
+    /// Waits for the device, and gives the outcome of each update since the last call. Until then, the caller is free
+    /// to prepare more lines while a GPU works.
     pub fn outcomes(&mut self) -> Result<Vec<Outcome>> {
         K::outcomes(&mut self.lanes)
     }
@@ -149,7 +149,8 @@ impl<K: Kernels> Network<K> {
                     waiting.extend(deal(pass, &widths, parts).into_iter().rev());
                 } else if !pass.is_empty() {
                     match work(&mut lane, &pass.iter().map(|&index| &lines[index]).collect::<Vec<_>>()) {
-                        // A single line gets a second try too, because buffers left by earlier passes may be in its way.
+                        // A single line gets a second try too, because buffers left by earlier passes may be in its
+                        // way.
                         Err(Error::OutOfMemory(_)) if width <= lane.buffers.room && width > 1 => {
                             lane.make_room(width)?;
                             waiting.push(pass);

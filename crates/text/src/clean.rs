@@ -17,7 +17,8 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
 
 /// Puts a line in NFC, with single spaces between its words and without direction marks, which leave no ink.
 ///
-/// Right-to-left text in visual order is not composed: its marks stand before their letters, and would join the wrong ones.
+/// Right-to-left text in visual order is not composed: its marks stand before their letters, and would join the wrong
+/// ones.
 pub fn clean_line(text: &str, order: Order) -> String {
     let direction_marks = CodePointSetData::new::<BidiControl>();
     let visible = text.replace(|c| c == '\u{FEFF}' || direction_marks.contains(c), "");

@@ -27,7 +27,8 @@ impl Codec {
         Self::index(unicharset, recoder, blank)
     }
 
-    /// Joins the parts of a model. Without `blank`, the blank is the code of the third entry, as in a starter traineddata.
+    /// Joins the parts of a model. Without `blank`, the blank is the code of the third entry, as in a starter
+    /// traineddata.
     pub fn new(unicharset: Unicharset, recoder: Recoder, blank: Option<u32>) -> Result<Self, Error> {
         let (entries, sequences) = (unicharset.texts().len(), recoder.sequences());
         if sequences.len() < entries {
@@ -71,9 +72,9 @@ impl Codec {
 
     /// The codes of a line in visual order, or the first character that the alphabet cannot spell.
     ///
-    /// As in Tesseract, the shortest entry that lets the rest be spelled is taken at each point. Stock alphabets have no
-    /// tatweel and no `fi` or `fl` ligature, because Tesseract drops the first and spells out the others: so do we, for
-    /// an alphabet that lacks them.
+    /// As in Tesseract, the shortest entry that lets the rest be spelled is taken at each point. Stock alphabets have
+    /// no tatweel and no `fi` or `fl` ligature, because Tesseract drops the first and spells out the others: so do we,
+    /// for an alphabet that lacks them.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, char> {
         let mut text = text.to_owned();
         for (special, plain) in [("\u{640}", ""), ("\u{FB01}", "fi"), ("\u{FB02}", "fl")] {

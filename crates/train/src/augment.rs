@@ -1,4 +1,5 @@
-//! Random distortions of a line that leave its text readable: scale, shift, shear, tilt, a smooth warp and stroke weight.
+//! Random distortions of a line that leave its text readable: scale, shift, shear, tilt, a smooth warp and stroke
+//! weight.
 
 use std::f32::consts::TAU;
 

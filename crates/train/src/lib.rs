@@ -1,8 +1,8 @@
-//! The training loop. It takes a source of lines and the lanes of a device, and reports through events: it knows nothing
-//! of fonts, of the kind of device or of the terminal.
+//! The training loop. It takes a source of lines and the lanes of a device, and reports through events: it knows
+//! nothing of fonts, of the kind of device or of the terminal.
 //!
-//! Every random draw is a function of the seed and of a line's position in the run, never of a shared stream. That is why
-//! a run can be repeated or resumed to the bit.
+//! Every random draw is a function of the seed and of a line's position in the run, never of a shared stream. That is
+//! why a run can be repeated or resumed to the bit.
 
 #![warn(missing_docs)]
 

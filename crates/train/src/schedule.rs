@@ -1,8 +1,8 @@
 //! What each step does, and when to stop.
 //!
 //! A new network first emits only blanks, and leaving that plateau takes many updates rather than many lines. So a run
-//! from scratch opens with small, plain batches, and turns to larger ones with augmentation and dropout once the loss has
-//! fallen. The rate is held, then falls linearly over the end of the budget.
+//! from scratch opens with small, plain batches, and turns to larger ones with augmentation and dropout once the loss
+//! has fallen. The rate is held, then falls linearly over the end of the budget.
 
 use ocrtrain_nn::{Dropout, kernels::AdamW};
 use serde::{Deserialize, Serialize};
@@ -206,7 +206,8 @@ impl Schedule {
         ends
     }
 
-    /// Starts the decay of a run without a budget if its error has stopped falling, and returns whether it did so just now.
+    /// Starts the decay of a run without a budget if its error has stopped falling, and returns whether it did so just
+    /// now.
     pub fn start_decay(&self, progress: &mut Progress) -> bool {
         let patience =
             if self.is_opening(progress) { OPENING_PATIENCE } else { (3 * self.interval).max(progress.lines / 4) };

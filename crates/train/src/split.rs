@@ -6,8 +6,8 @@ use ocrtrain_data::Line;
 
 /// Splits off about a tenth of the lines, or none of fewer than ten: `(training, held out)`.
 ///
-/// Copies of an image stay on one side. So do the lines of a page, which share its type, paper and words, unless there is
-/// only one page. The choice depends only on the images, so it is the same for every seed.
+/// Copies of an image stay on one side. So do the lines of a page, which share its type, paper and words, unless there
+/// is only one page. The choice depends only on the images, so it is the same for every seed.
 pub fn hold_out(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
     let wanted = lines.len() / 10;
     let mut groups =

@@ -70,23 +70,41 @@ macro_rules! export {
 }
 
 export! {
-    fn cuInit(_flags: u32) { if visible().is_empty() { NO_DEVICE } else { SUCCESS } }
-    fn cuDriverGetVersion(version: &mut i32) { give(version, setting("version").unwrap_or(12_040)) }
-    fn cuDeviceGetCount(count: &mut i32) { give(count, visible().len() as i32) }
+    fn cuInit(_flags: u32) {
+        if visible().is_empty() { NO_DEVICE } else { SUCCESS }
+    }
+
+    fn cuDriverGetVersion(version: &mut i32) {
+        give(version, setting("version").unwrap_or(12_040))
+    }
+
+    fn cuDeviceGetCount(count: &mut i32) {
+        give(count, visible().len() as i32)
+    }
+
     fn cuDeviceGet(device: &mut i32, number: i32) {
         visible().get(number as usize).map_or(INVALID_DEVICE, |&gpu| give(device, gpu as i32))
     }
-    fn cuDeviceGetUuid_v2(uuid: &mut [u8; 16], device: i32) { give(uuid, [device as u8; 16]) }
-    fn cuDeviceTotalMem_v2(bytes: &mut usize, _device: i32) { give(bytes, setting("memory").unwrap_or(8 << 30)) }
+
+    fn cuDeviceGetUuid_v2(uuid: &mut [u8; 16], device: i32) {
+        give(uuid, [device as u8; 16])
+    }
+
+    fn cuDeviceTotalMem_v2(bytes: &mut usize, _device: i32) {
+        give(bytes, setting("memory").unwrap_or(8 << 30))
+    }
+
     fn cuDeviceGetName(name: &mut [u8; 11], _length: i32, device: i32) {
         name.copy_from_slice(format!("Stand-in {device}\0").as_bytes());
         SUCCESS
     }
+
     fn cuDeviceGetAttribute(value: &mut i32, attribute: u32, _device: i32) {
         const CAPABILITY_MAJOR: u32 = 75;
         let capability = setting("capability").unwrap_or(86);
         give(value, if attribute == CAPABILITY_MAJOR { capability / 10 } else { capability % 10 })
     }
+
     fn cuGetErrorName(status: Status, name: &mut *const c_char) {
         let known = match status {
             UNAVAILABLE => c"CUDA_ERROR_DEVICE_UNAVAILABLE",
@@ -106,11 +124,16 @@ export! {
         }
         if setting("bad_context") == Some(device) { UNAVAILABLE } else { give(context, device as usize + 1) }
     }
-    fn cuDevicePrimaryCtxRelease_v2(_device: i32) { SUCCESS }
+
+    fn cuDevicePrimaryCtxRelease_v2(_device: i32) {
+        SUCCESS
+    }
+
     fn cuCtxSetCurrent(context: usize) {
         CURRENT.set(context.checked_sub(1));
         SUCCESS
     }
+
     fn cuCtxSynchronize() {
         log("wait");
         on_gpu(Machine::finish)
@@ -121,9 +144,16 @@ export! {
         let given = unsafe { CStr::from_ptr(image) }.to_string_lossy();
         let text = setting::<String>("ptx").map_or(given.into(), |path| std::fs::read_to_string(path).unwrap());
         *module = 1;
-        on_gpu(|machine, gpu| ptx::parse(&text).map(|kernels| machine.kernels.extend(kernels.into_iter().map(|kernel| (gpu, Arc::new(kernel))))))
+        on_gpu(|machine, gpu| {
+            ptx::parse(&text)
+                .map(|kernels| machine.kernels.extend(kernels.into_iter().map(|kernel| (gpu, Arc::new(kernel)))))
+        })
     }
-    fn cuModuleUnload(_module: usize) { SUCCESS }
+
+    fn cuModuleUnload(_module: usize) {
+        SUCCESS
+    }
+
     fn cuModuleGetFunction(function: &mut usize, _module: usize, name: *const c_char) {
         // SAFETY: a name ends in a NUL.
         let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
@@ -133,9 +163,19 @@ export! {
             Ok(())
         })
     }
+
     fn cuLaunchKernel(
-        function: usize, blocks: u32, grid_y: u32, grid_z: u32, threads: u32, block_y: u32, block_z: u32, shared: u32,
-        stream: usize, arguments: *const *const u8, _extra: usize,
+        function: usize,
+        blocks: u32,
+        grid_y: u32,
+        grid_z: u32,
+        threads: u32,
+        block_y: u32,
+        block_z: u32,
+        shared: u32,
+        stream: usize,
+        arguments: *const *const u8,
+        _extra: usize,
     ) {
         let mut machine = MACHINE.lock().unwrap();
         let (owner, kernel) = machine.kernels[function - 1].clone();
@@ -149,7 +189,8 @@ export! {
         let launch = Launch { blocks, threads, shared_bytes: shared as usize, parameters };
         on_stream(stream, move |machine, gpu| {
             let all_shared = kernel.shared.iter().flatten().sum::<usize>() + launch.shared_bytes;
-            let fits = blocks > 0 && (1..=kernel.max_threads.unwrap_or(256)).contains(&threads) && all_shared <= 48 << 10;
+            let fits =
+                blocks > 0 && (1..=kernel.max_threads.unwrap_or(256)).contains(&threads) && all_shared <= 48 << 10;
             require(fits && [grid_y, grid_z, block_y, block_z] == [1; 4] && owner == gpu, "an impossible launch")?;
             require(!is_last, "the GPU has fallen off the bus")?;
             machine.run(gpu, &kernel, &launch)
@@ -171,26 +212,39 @@ export! {
         }
         status
     }
-    fn cuMemFree_v2(address: u64) { on_gpu(|machine, gpu| machine.memory.free(gpu, address)) }
+
+    fn cuMemFree_v2(address: u64) {
+        on_gpu(|machine, gpu| machine.memory.free(gpu, address))
+    }
+
     fn cuMemHostAlloc(pointer: &mut *mut u32, bytes: usize, _flags: u32) {
         log("allocate");
         give(pointer, vec![0; bytes / 4].leak().as_mut_ptr())
     }
-    fn cuMemFreeHost(_pointer: usize) { SUCCESS }
+
+    fn cuMemFreeHost(_pointer: usize) {
+        SUCCESS
+    }
+
     fn cuMemsetD32Async(address: u64, value: u32, count: usize, stream: usize) {
         log("launch memset");
         on_stream(stream, move |machine, gpu| machine.memory.write(gpu, address, &vec![value; count]))
     }
+
     fn cuMemcpyHtoDAsync_v2(to: u64, from: usize, bytes: usize, stream: usize) {
         // SAFETY: the caller keeps the source until the copy has run.
         let source = move || unsafe { std::slice::from_raw_parts(from as *const u32, bytes / 4) };
         on_stream(stream, move |machine, gpu| machine.memory.write(gpu, to, source()))
     }
+
     fn cuMemcpyDtoHAsync_v2(to: usize, from: u64, bytes: usize, stream: usize) {
         // SAFETY: the caller keeps the target until the copy has run.
         let target = move || unsafe { std::slice::from_raw_parts_mut(to as *mut u32, bytes / 4) };
-        on_stream(stream, move |machine, gpu| machine.memory.read(gpu, from, bytes / 4).map(|values| target().copy_from_slice(&values)))
+        on_stream(stream, move |machine, gpu| {
+            machine.memory.read(gpu, from, bytes / 4).map(|values| target().copy_from_slice(&values))
+        })
     }
+
     fn cuMemcpyPeerAsync(to: u64, to_context: usize, from: u64, from_context: usize, bytes: usize, stream: usize) {
         on_stream(stream, move |machine, _| {
             let values = machine.memory.read(from_context - 1, from, bytes / 4)?;
@@ -205,15 +259,21 @@ export! {
             Ok(())
         })
     }
-    fn cuStreamDestroy_v2(_stream: usize) { SUCCESS }
+
+    fn cuStreamDestroy_v2(_stream: usize) {
+        SUCCESS
+    }
+
     fn cuStreamSynchronize(stream: usize) {
         log("wait");
         on_gpu(|machine, _| machine.advance(stream - 1, usize::MAX))
     }
+
     fn cuStreamWaitEvent(stream: usize, event: usize, _flags: u32) {
         let after = MACHINE.lock().unwrap().events[event - 1].after;
         on_stream(stream, move |machine, _| after.map_or(Ok(()), |(other, count)| machine.advance(other, count)))
     }
+
     fn cuEventCreate(event: &mut usize, _flags: u32) {
         on_gpu(|machine, gpu| {
             machine.events.push(Event { gpu, ..Event::default() });
@@ -221,10 +281,17 @@ export! {
             Ok(())
         })
     }
-    fn cuEventDestroy_v2(_event: usize) { SUCCESS }
+
+    fn cuEventDestroy_v2(_event: usize) {
+        SUCCESS
+    }
+
     fn cuEventRecord(event: usize, stream: usize) {
         on_gpu(|machine, gpu| {
-            require(machine.events[event - 1].gpu == gpu && machine.streams[stream - 1].gpu == gpu, "an event of another GPU")?;
+            require(
+                machine.events[event - 1].gpu == gpu && machine.streams[stream - 1].gpu == gpu,
+                "an event of another GPU",
+            )?;
             let count = machine.queue(stream - 1, move |machine| {
                 machine.events[event - 1].reached = Some(Instant::now());
                 Ok(())
@@ -233,21 +300,49 @@ export! {
             Ok(())
         })
     }
+
     fn cuEventElapsedTime(milliseconds: &mut f32, start: usize, end: usize) {
         on_gpu(|machine, _| {
-            let (start, end) = machine.events[start - 1].reached.zip(machine.events[end - 1].reached).ok_or("an event was not reached")?;
+            let (start, end) = machine.events[start - 1]
+                .reached
+                .zip(machine.events[end - 1].reached)
+                .ok_or("an event was not reached")?;
             *milliseconds = (end - start).as_secs_f32() * 1000.0;
             Ok(())
         })
     }
 
-    fn cublasGetProperty(property: u32, value: &mut i32) { give(value, [12, 4, 5][property as usize]) }
-    fn cublasCreate_v2(handle: &mut &mut usize) { give(handle, Box::leak(Box::new(0))) }
-    fn cublasDestroy_v2(_handle: usize) { SUCCESS }
-    fn cublasSetStream_v2(handle: &mut usize, stream: usize) { give(handle, stream) }
+    fn cublasGetProperty(property: u32, value: &mut i32) {
+        give(value, [12, 4, 5][property as usize])
+    }
+
+    fn cublasCreate_v2(handle: &mut &mut usize) {
+        give(handle, Box::leak(Box::new(0)))
+    }
+
+    fn cublasDestroy_v2(_handle: usize) {
+        SUCCESS
+    }
+
+    fn cublasSetStream_v2(handle: &mut usize, stream: usize) {
+        give(handle, stream)
+    }
+
     fn cublasSgemm_v2(
-        stream: &usize, transpose_a: u32, transpose_b: u32, m: u32, n: u32, k: u32, alpha: &f32, a: u64, lda: u32,
-        b: u64, ldb: u32, beta: &f32, c: u64, ldc: u32,
+        stream: &usize,
+        transpose_a: u32,
+        transpose_b: u32,
+        m: u32,
+        n: u32,
+        k: u32,
+        alpha: &f32,
+        a: u64,
+        lda: u32,
+        b: u64,
+        ldb: u32,
+        beta: &f32,
+        c: u64,
+        ldc: u32,
     ) {
         if setting("old_for_cublas") == Some(1) {
             return CUBLAS_ARCH_MISMATCH;
@@ -255,12 +350,17 @@ export! {
         log("launch sgemm");
         let (alpha, beta) = (*alpha, *beta);
         let status = on_stream(*stream, move |machine, gpu| {
-            let (a, b) = (load(machine, gpu, a, lda, [m, k], transpose_a != 0)?, load(machine, gpu, b, ldb, [k, n], transpose_b != 0)?);
-            let old = if beta == 0.0 { vec![0.0; (m * n) as usize] } else { load(machine, gpu, c, ldc, [m, n], false)? };
+            let (a, b) = (
+                load(machine, gpu, a, lda, [m, k], transpose_a != 0)?,
+                load(machine, gpu, b, ldb, [k, n], transpose_b != 0)?,
+            );
+            let old =
+                if beta == 0.0 { vec![0.0; (m * n) as usize] } else { load(machine, gpu, c, ldc, [m, n], false)? };
             require(ldc >= m, "a leading dimension is too small")?;
             let [m, k] = [m, k].map(|side| side as usize);
             (0..n as usize).try_for_each(|j| {
-                let element = |i| alpha * (0..k).map(|l| a[i + l * m] * b[l + j * k]).sum::<f32>() + beta * old[i + j * m];
+                let element =
+                    |i| alpha * (0..k).map(|l| a[i + l * m] * b[l + j * k]).sum::<f32>() + beta * old[i + j * m];
                 let column: Vec<u32> = (0..m).map(|i| element(i).to_bits()).collect();
                 machine.memory.write(gpu, c + 4 * u64::from(ldc) * j as u64, &column)
             })

@@ -1,9 +1,9 @@
 //! A stand-in for `libcuda` and `libcublas`, so that tests can run the real host code and the shipped PTX with no GPU.
 //! It is never part of the product, and says nothing about speed, the real driver or the real cuBLAS.
 //!
-//! It is stricter than a GPU. It refuses an access out of bounds, to another device, or to memory that was never written,
-//! and two threads that touch one word with no barrier between them. Queued work runs only when something waits for it,
-//! so a missing wait gives wrong results here every time.
+//! It is stricter than a GPU. It refuses an access out of bounds, to another device, or to memory that was never
+//! written, and two threads that touch one word with no barrier between them. Queued work runs only when something
+//! waits for it, so a missing wait gives wrong results here every time.
 //!
 //! The variable `STAND_IN` holds settings as `name=value,name=value`:
 //!

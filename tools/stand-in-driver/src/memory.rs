@@ -20,7 +20,8 @@ impl Actor {
         self.phase << THREAD_BITS | self.thread
     }
 
-    /// Whether nothing orders an earlier access before this one: it came from another block, or another thread's same phase.
+    /// Whether nothing orders an earlier access before this one: it came from another block, or another thread's same
+    /// phase.
     #[inline(always)]
     fn races_with(&self, stamp: u64) -> bool {
         let phase = stamp >> THREAD_BITS;

@@ -21,7 +21,8 @@ pub struct Arguments {
     #[arg(long, value_name = "VGSL")]
     net_spec: Option<String>,
     /// The batch sizes to time
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1,4,8,16,64,256", value_parser = between(1usize, 4096))]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1,4,8,16,64,256")]
+    #[arg(value_parser = between(1usize, 4096))]
     batch_sizes: Vec<usize>,
     /// How long to spend on each figure
     #[arg(long, value_name = "SECONDS", default_value_t = 1.0, value_parser = between(0.0, 3600.0))]

@@ -9,7 +9,7 @@ use ocrtrain_model::{Model, Spec};
 use ocrtrain_nn::Network;
 use ocrtrain_text::describe;
 use ocrtrain_train::{Comparison, Recogniser, check_fit};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::device::{DeviceArguments, with_lanes};
 use crate::models;
@@ -158,23 +158,19 @@ impl<'a> Report<'a> {
     }
 
     fn to_json(&self) -> Value {
-        let problem = |unusable: bool| {
-            move |Finding { origin, problem }: &Finding| {
-                let (kind, cause, remedy) = (problem.kind().name(), problem.cause(), problem.remedy());
-                json!({ "file": origin.path(), "line": origin.number(), "kind": kind, "unusable": unusable, "cause": cause, "remedy": remedy })
-            }
-        };
-        let suspect = |(line, Comparison { reading, doubt, .. }): &(&Line, Comparison)| json!({ "file": line.origin().path(), "line": line.origin().number(), "score": doubt, "text": line.text(), "reading": reading });
         let histogram = self.histogram();
+        let counts: Map<_, _> = histogram.iter().map(|&(character, count)| (character.into(), count.into())).collect();
+        let unusable = self.unusable.iter().map(|found| problem_json(found, true));
+        let warnings = self.warnings.iter().map(|found| problem_json(found, false));
         json!({
             "lines": self.lines.len(),
             "eval_lines": self.eval_lines,
             "unusable": self.unusable.len(),
             "warnings": self.warnings.len(),
             "characters": histogram.iter().map(|(_, count)| count).sum::<usize>(),
-            "histogram": histogram.iter().map(|&(character, count)| (character.to_string(), count.into())).collect::<serde_json::Map<_, _>>(),
-            "problems": self.unusable.iter().map(problem(true)).chain(self.warnings.iter().map(problem(false))).collect::<Vec<_>>(),
-            "suspects": self.suspects.iter().map(suspect).collect::<Vec<_>>(),
+            "histogram": counts,
+            "problems": unusable.chain(warnings).collect::<Vec<_>>(),
+            "suspects": self.suspects.iter().map(suspect_json).collect::<Vec<_>>(),
         })
     }
 
@@ -216,4 +212,25 @@ impl<'a> Report<'a> {
         rows.extend([field("unusable", tally(&self.unusable)), field("warnings", tally(&self.warnings))]);
         rows
     }
+}
+
+fn problem_json(Finding { origin, problem }: &Finding, unusable: bool) -> Value {
+    json!({
+        "file": origin.path(),
+        "line": origin.number(),
+        "kind": problem.kind().name(),
+        "unusable": unusable,
+        "cause": problem.cause(),
+        "remedy": problem.remedy(),
+    })
+}
+
+fn suspect_json((line, comparison): &(&Line, Comparison)) -> Value {
+    json!({
+        "file": line.origin().path(),
+        "line": line.origin().number(),
+        "score": comparison.doubt,
+        "text": line.text(),
+        "reading": comparison.reading,
+    })
 }

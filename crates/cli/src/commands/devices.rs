@@ -10,7 +10,8 @@ use crate::report::{self, field};
 /// List the CPU and each GPU, with its memory, driver, libraries and health
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Run the whole GPU check: every kernel against the reference, and training against the CPU. It fails without a GPU
+    /// Run the whole GPU check: every kernel against the reference, and training against the CPU. It fails without a
+    /// GPU
     #[arg(long)]
     check: bool,
     /// Check each GPU's health again, whatever is known from earlier runs

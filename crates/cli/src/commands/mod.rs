@@ -11,8 +11,8 @@ pub mod recognize;
 pub mod render;
 pub mod train;
 
-const INPUT_HELP: &str = "Folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, .lstmf files, \
-                          folders written by extract, or lists of these";
+const INPUT_HELP: &str = "Folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, \
+                          .lstmf files, folders written by extract, or lists of these";
 
 /// Parses a number within bounds, which also keeps out infinity and NaN.
 fn between<T>(least: T, most: T) -> impl Fn(&str) -> Result<T, String> + Clone

@@ -31,7 +31,8 @@ pub struct Arguments {
     #[arg(long, value_name = "POINTS", default_value_t = PageStyle::default().size, value_parser = between(1f32, 500.0))]
     size: f32,
     /// Dots to the inch
-    #[arg(long, value_name = "DPI", default_value_t = PageStyle::default().resolution, value_parser = between(30u32, 2400))]
+    #[arg(long, value_name = "DPI", default_value_t = PageStyle::default().resolution)]
+    #[arg(value_parser = between(30u32, 2400))]
     resolution: u32,
     /// In pixels
     #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "3600x4800", value_parser = page_size)]

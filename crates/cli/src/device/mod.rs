@@ -30,7 +30,8 @@ const MAX_THREADS: i64 = 1024;
 #[group(skip)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceArguments {
-    /// Where to compute: auto (the fastest that works), cpu, cuda (the first GPU that works), cuda:N, or cuda:N,M together
+    /// Where to compute: auto (the fastest that works), cpu, cuda (the first GPU that works), cuda:N, or cuda:N,M
+    /// together
     #[arg(long, value_name = "D", env = "OCRTRAIN_DEVICE", default_value = "auto")]
     pub device: Request,
     /// How many threads to use [default: one for each core]

@@ -1,4 +1,5 @@
-//! Questions that only the driver can answer. Each is put to a child process, so that a crash or a hang becomes a message.
+//! Questions that only the driver can answer. Each is put to a child process, so that a crash or a hang becomes a
+//! message.
 
 use std::io::Read;
 use std::process::{Command, Stdio};
@@ -56,9 +57,7 @@ impl Question {
             if started.elapsed() > timeout {
                 // It is not waited for: a process that is stuck in the driver may never end.
                 let _ = child.kill();
-                bail!(
-                    "the NVIDIA driver did not answer in {timeout:?}; see whether nvidia-smi hangs too, or raise {TIMEOUT_VARIABLE}"
-                );
+                bail!("the NVIDIA driver did not answer in {timeout:?}; try nvidia-smi, or raise {TIMEOUT_VARIABLE}");
             }
             std::thread::sleep(Duration::from_millis(2));
         };

@@ -25,7 +25,8 @@ pub struct StepTime {
     pub compute: f64,
 }
 
-/// Calls `work(count)` with growing counts for `seconds`, and returns the sum of the counts with the time that they took.
+/// Calls `work(count)` with growing counts for `seconds`, and returns the sum of the counts with the time that they
+/// took.
 fn repeat(seconds: f64, mut work: impl FnMut(usize) -> Result<()>) -> Result<(f64, f64)> {
     let (started, mut done) = (Instant::now(), 0);
     while done == 0 || started.elapsed().as_secs_f64() < seconds {
@@ -93,7 +94,8 @@ pub fn profile<K: Kernels>(lanes: Vec<K>, spec: &Spec, batch_size: usize) -> Res
     Ok(batch_size as f64 / Workload::start(lanes, spec, batch_size)?.time(PROFILE_SECONDS)?.wall)
 }
 
-/// The best GFLOP/s of all lanes together on a dense layer of square matrices, which double in size while they are quick.
+/// The best GFLOP/s of all lanes together on a dense layer of square matrices, which double in size while they are
+/// quick.
 pub fn matmul<K: Kernels>(mut lanes: Vec<K>, seconds: f64) -> Result<f64> {
     let (mut side, mut best) = (64, 0f64);
     loop {

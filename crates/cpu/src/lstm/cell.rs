@@ -59,7 +59,8 @@ pub(super) fn backward<I: Isa>(
         let (g, i, f, o) = (ops.load(&gs[at..]), ops.load(&is[at..]), ops.load(&fs[at..]), ops.load(&os[at..]));
         let (c, dh) = (ops.load(&after[at..]), ops.load(&dh[at..]));
         let squashed = tanh(isa, c);
-        // The fit stops just short of 1. A cell can sit there for hundreds of steps, and the leftover slope would add up.
+        // The fit stops just short of 1. A cell can sit there for hundreds of steps, and the leftover slope would add
+        // up.
         let slope = ops.select(tanh_slope(isa, squashed), ops.zero(), ops.lt(ops.abs(c), ops.splat(SATURATION)));
         let dc = ops.mul_add(ops.mul(dh, o), slope, ops.load(&d_state[at..]));
         let dc = ops.select(dc, ops.zero(), ops.lt(ops.abs(c), ops.splat(CELL_LIMIT)));

@@ -72,7 +72,8 @@ impl Dataset {
     }
 }
 
-/// Reads folders, line images with `.gt.txt`, pages with `.box` or XML, `.lstmf` files, records and lists of these, in parallel.
+/// Reads folders, line images with `.gt.txt`, pages with `.box` or XML, `.lstmf` files, records and lists of these, in
+/// parallel.
 ///
 /// It fails only if an input is missing or of no known kind. Whatever is wrong inside one is listed in the result.
 pub fn read(inputs: &[PathBuf]) -> Result<Dataset, Error> {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::discover::image_stem;
 use crate::{Kind, Problem};
 
-/// Exports put the XML beside the image or in a folder beside it, and give its name relative to either, with a path from
-/// another machine, in another letter case, or not at all.
+/// Exports put the XML beside the image or in a folder beside it, and give its name relative to either, with a path
+/// from another machine, in another letter case, or not at all.
 pub(super) fn find(xml: &Path, named: &str) -> Result<PathBuf, Problem> {
     let beside = xml.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let (named, folders) = (named.trim().replace('\\', "/"), [beside.to_owned(), beside.join("..")]);

@@ -1,7 +1,7 @@
 //! Reads one page of a TIFF.
 //!
-//! The `image` crate would silently keep only the first page, and both it and `tiff` ignore reversed bit order. So `tiff`
-//! is given a copy of the file in which what it does not know has been made plain.
+//! The `image` crate would silently keep only the first page, and both it and `tiff` ignore reversed bit order. So
+//! `tiff` is given a copy of the file in which what it does not know has been made plain.
 
 use std::borrow::Cow;
 use std::io::Cursor;

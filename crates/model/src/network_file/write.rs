@@ -10,7 +10,8 @@ use crate::{
 };
 
 const NO_OPTIMISER: i8 = 2;
-/// Per-layer learning rates and Adam. With the three numbers below, these matter only if `lstmtraining` continues the model.
+/// Per-layer learning rates and Adam. With the three numbers below, these matter only if `lstmtraining` continues the
+/// model.
 const LAYER_FLAGS: i32 = 192;
 const ADAM_BETA: f32 = 0.999;
 const LEARNING_RATE: f32 = 0.001;

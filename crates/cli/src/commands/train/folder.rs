@@ -31,7 +31,7 @@ impl RunFolder {
         }
         ensure!(
             resume,
-            "{} already holds a run; add --resume to continue it, or start again with another --output or after removing it",
+            "{} already holds a run; add --resume to continue it, or remove it or choose another --output to start again",
             path.display()
         );
         let run =

@@ -59,7 +59,8 @@ impl Monitor {
         self.record(row);
     }
 
-    /// Writes to the log file only. If that fails, the row is kept for the next attempt: it is no reason to stop training.
+    /// Writes to the log file only. If that fails, the row is kept for the next attempt: it is no reason to stop
+    /// training.
     pub fn record(&mut self, row: String) {
         self.pending += &(report::escaped(row) + "\n");
         if self.log.as_mut().is_some_and(|log| log.write_all(self.pending.as_bytes()).is_ok()) {
