@@ -59,6 +59,9 @@ fn repeats(training: &[Line], evaluation: &[Line]) -> Vec<Finding> {
     let (mut first, mut found) = (HashMap::new(), Vec::new());
     for (index, line) in training.iter().chain(evaluation).enumerate() {
         let &mut (earlier_index, earlier) = first.entry(line.image_hash()).or_insert((index, line));
+        if earlier_index == index {
+            continue;
+        }
         let same = format!("it is the same image as {}", earlier.origin());
         if earlier_index < training.len() && index >= training.len() {
             found.push(on(
@@ -66,7 +69,7 @@ fn repeats(training: &[Line], evaluation: &[Line]) -> Vec<Finding> {
                 Kind::InTrainAndEval
                     .problem(same + ", which is trained on", "remove one, or the error rate will be too good"),
             ));
-        } else if earlier_index != index {
+        } else {
             let differs = if earlier.visual_text() == line.visual_text() { "" } else { ", with another text" };
             found.push(on(line, Kind::Duplicated.problem(same + differs, "remove one")));
         }

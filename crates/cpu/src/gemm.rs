@@ -1,8 +1,8 @@
 //! The matrix product, where training spends most of its time.
 //!
 //! A tile of the result, two or three vectors wide and up to eight rows high, stays in registers while the shared
-//! dimension passes. Neither factor is copied: weights are stored as panels already, and activations are read where
-//! they lie.
+//! dimension passes. Weights are stored as panels already, and activations are read where they lie. A panel is copied
+//! only when its rows lie far apart and many tiles use it.
 //!
 //! Every element is one chain of multiply-adds in order of the shared dimension, whatever the tiling. That is why a
 //! line's result does not depend on its batch, to the bit.

@@ -68,7 +68,7 @@ impl Image {
 
     /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that shows one line.
     pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
-        if tiff::is_tiff(bytes) && tiff::count_pages(bytes).is_ok_and(|pages| pages > 1) {
+        if tiff::has_several_pages(bytes) {
             return Err(Kind::SeveralLines
                 .problem("the TIFF has several pages, where one line is expected", "split it, or use a box file"));
         }

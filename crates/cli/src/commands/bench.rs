@@ -59,8 +59,7 @@ struct Batch {
 impl Arguments {
     pub fn run(mut self) -> Result<()> {
         let host = self.device.host()?;
-        let spec: Spec =
-            self.net_spec.as_deref().map(str::parse).transpose().context("--net-spec")?.unwrap_or_default();
+        let spec = super::net_spec(self.net_spec.as_deref())?.unwrap_or_default();
         self.batch_sizes.sort_unstable();
         self.batch_sizes.dedup();
         let gpus = self.gpus()?;
@@ -82,16 +81,16 @@ impl Arguments {
     /// The GPUs to time, alone or together, with their descriptions. All have passed their check.
     fn gpus(&self) -> Result<Vec<(Vec<usize>, String)>> {
         let request = &self.device.device;
-        let survey = match (request != &Request::Cpu).then(|| Survey::take(self.device.refresh_profile)) {
-            Some(Ok(survey)) => survey,
-            Some(Err(cause)) if request != &Request::Auto => return Err(cause.context("cannot use CUDA")),
-            absent => {
-                absent
-                    .into_iter()
-                    .filter_map(Result::err)
-                    .for_each(|cause| report::message(format_args!("timing only the CPU: {cause:#}")));
+        if request == &Request::Cpu {
+            return Ok(Vec::new());
+        }
+        let survey = match Survey::take(self.device.refresh_profile) {
+            Ok(survey) => survey,
+            Err(cause) if request == &Request::Auto => {
+                report::message(format_args!("timing only the CPU: {cause:#}"));
                 return Ok(Vec::new());
             }
+            Err(cause) => return Err(cause.context("cannot use CUDA")),
         };
         let describe = |gpu: usize| -> Result<String> {
             let checked = || Ok::<_, anyhow::Error>(format!("{}, {}", survey.describe(gpu)?.name, survey.health(gpu)?));

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ocrtrain_data::{Dataset, Finding, Kind, Line, Origin, Scaled};
-use ocrtrain_model::{Model, Spec};
+use ocrtrain_model::Model;
 use ocrtrain_nn::Network;
 use ocrtrain_text::describe;
 use ocrtrain_train::{Comparison, Recogniser, check_fit};
@@ -54,8 +54,7 @@ struct Report<'a> {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let model = self.model.as_deref().map(models::load).transpose()?;
-        let spec: Spec =
-            self.net_spec.as_deref().map(str::parse).transpose().context("--net-spec")?.unwrap_or_default();
+        let spec = super::net_spec(self.net_spec.as_deref())?.unwrap_or_default();
         let spec = model.as_ref().map_or(&spec, Model::spec);
         let lanes = match model {
             Some(_) => Some(self.device.choose_for_reading(spec)?),

@@ -73,7 +73,7 @@ fn layout(xml: &Path, is_named: bool, found_image: &mut Option<PathBuf>) -> Resu
         return Err(Error::new(xml, Kind::Empty.problem("it has no text lines", "export it with lines, or remove it")));
     }
     let bytes = read_within(image, MAX_DECODED_BYTES)?;
-    if crate::tiff::is_tiff(&bytes) && crate::tiff::count_pages(&bytes).is_ok_and(|pages| pages > 1) {
+    if crate::tiff::has_several_pages(&bytes) {
         return Err(Error::new(image, Problem::new("the TIFF has several pages, and XML describes one; split it")));
     }
     let page = Image::decode_page(&bytes, 0).map_err(blame(image))?;

@@ -4,5 +4,5 @@ mod fax;
 mod read;
 mod write;
 
-pub(crate) use read::{count_pages, is_tiff, read_page};
+pub(crate) use read::{has_several_pages, is_tiff, read_page};
 pub use write::{FaxPage, FaxWriter};

@@ -28,7 +28,12 @@ pub(crate) fn is_tiff(bytes: &[u8]) -> bool {
     [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"].iter().any(|magic| bytes.starts_with(*magic))
 }
 
-pub(crate) fn count_pages(bytes: &[u8]) -> Result<u32, Problem> {
+/// Whether `bytes` are a TIFF with more than one page. Damage is left for decoding to report.
+pub(crate) fn has_several_pages(bytes: &[u8]) -> bool {
+    is_tiff(bytes) && count_pages(bytes).is_ok_and(|pages| pages > 1)
+}
+
+fn count_pages(bytes: &[u8]) -> Result<u32, Problem> {
     let (mut decoder, mut pages) = (open(bytes, 0)?, 1);
     while decoder.more_images() {
         decoder.next_image()?;

@@ -1,6 +1,6 @@
 //! Turns the flags, and any checkpoint to resume, into a run that is ready to start.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use ocrtrain_model::{Precision, Spec};
 use ocrtrain_train::{Augment, Budget, Checkpoint, Recipe};
 
@@ -28,7 +28,7 @@ fn refusal(arguments: &Arguments, difference: &str) -> anyhow::Error {
 
 impl Plan {
     pub fn new(arguments: &Arguments, saved: Option<Checkpoint>, threads: usize) -> Result<Self> {
-        let spec = arguments.net_spec.as_deref().map(str::parse::<Spec>).transpose().context("--net-spec")?;
+        let spec = crate::commands::net_spec(arguments.net_spec.as_deref())?;
         let base = arguments.from.as_deref().map(models::load).transpose()?;
         let base_hash = base.as_ref().map(|model| model.to_traineddata(Precision::Float)).transpose()?;
         let base_hash = base_hash.map(|bytes| format!("{:08x}", crc32fast::hash(&bytes)));
