@@ -39,7 +39,9 @@ fn a_new_character_grows_a_new_alphabet_and_is_named_once_for_a_fixed_one() {
     dir.train("gt --output grown --max-lines 1").ok().says("3 lines, 0 skipped");
     dir.run("ocrtrain inspect grown").ok().prints("a b £");
 
-    let fixed = dir.run("ocrtrain train gt --from base --output fixed --max-lines 1").ok();
+    dir.run("ocrtrain train gt --from base --output tuned --max-lines 1").ok().says("3 lines, 0 skipped");
+
+    let fixed = dir.train("gt --output base --resume --max-lines 2").ok();
     assert_eq!(fixed.err.matches("'£' (U+00A3)").count(), 1);
     fixed.says("pound.png").says("pound too.png").says("1 line, 2 skipped");
 }

@@ -1,11 +1,14 @@
 //! The real program on tiny inputs. Nothing here needs Tesseract, system fonts or other data.
 
 mod check;
+mod fine_tune;
 mod inputs;
+mod language;
 mod models;
 mod pages;
 mod render;
 mod resume;
+mod scripts;
 #[path = "../support/mod.rs"]
 mod support;
 mod train;

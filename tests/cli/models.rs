@@ -11,7 +11,10 @@ fn eval_scores_every_line_of_every_file_and_unknown_characters_are_errors() {
     dir.pair("gt/foreign", (30, 36), &"£".repeat(20));
     dir.run("ocrtrain extract gt --output one --lstmf").ok();
     let eval = |inputs: &str| dir.run(&format!("ocrtrain eval latin-tiny-float.traineddata {inputs} --json")).json();
-    assert_eq!(eval("one/lines.lstmf"), serde_json::json!({ "cer": 100.0, "wer": 100.0, "lines": 1, "skipped": 0 }));
+    let scores = eval("one/lines.lstmf");
+    assert_eq!(["cer", "wer", "lines", "skipped"].map(|name| scores[name].as_f64().unwrap()), [100.0, 100.0, 1.0, 0.0]);
+    assert!(scores["confusions"][0]["truth"] == "£".repeat(20) && scores["worst"][0]["edits"] == 20, "{scores}");
+    dir.run("ocrtrain eval latin-tiny-float.traineddata gt").ok().prints("    20  gt/foreign.png\n        truth  ££");
     assert_eq!(eval("one/lines.lstmf latin.lstmf")["lines"], 5);
 }
 

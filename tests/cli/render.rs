@@ -2,12 +2,6 @@
 
 use crate::support::{Scratch, repository, sample};
 
-fn lines(dir: &Scratch, base: &str) -> Vec<ocrtrain_data::Line> {
-    let dataset = ocrtrain_data::read(&[dir.path(&format!("{base}.tif"))]).unwrap();
-    assert_eq!(dataset.skipped, []);
-    dataset.lines
-}
-
 #[test]
 fn every_word_is_set_once_over_several_pages() {
     let dir = Scratch::new();
@@ -15,8 +9,8 @@ fn every_word_is_set_once_over_several_pages() {
     dir.write("text", &text);
     dir.run("ocrtrain render --text text --outputbase new/eng.exp0 --page-size 1500x1200 --size 8")
         .ok()
-        .prints("on 7 pages");
-    let lines = lines(&dir, "new/eng.exp0");
+        .prints("on 8 pages");
+    let lines = dir.lines("new/eng.exp0.tif");
     assert!(lines.iter().flat_map(|line| line.text().split(' ')).eq(text.split_whitespace()));
     assert!(lines.iter().all(|line| line.size().0 <= 1310));
     assert!(lines.iter().filter(|line| line.size().0 > 1000).count() > lines.len() * 3 / 4, "lines are not filled");
@@ -33,7 +27,7 @@ fn each_flag_does_what_it_says() {
             "ocrtrain render --text text --outputbase page --page-size 900x600 --keep-line-breaks {flags}"
         ))
         .ok();
-        let image = lines(&dir, "page")[0].image().unwrap();
+        let image = dir.lines("page.tif")[0].image().unwrap();
         let bottom = dir.text("page.box").lines().last().unwrap().split(' ').nth(2).unwrap().parse().unwrap();
         [image.width(), image.height(), image.pixels().iter().filter(|&&pixel| pixel == 0).count(), bottom]
     };
@@ -46,7 +40,7 @@ fn each_flag_does_what_it_says() {
     assert!(measure("--font 'fonts/any name.TTF'")[2] > ink * 3 / 2);
     assert_eq!(measure("--fonts-dir fonts"), measure("--font 'DejaVu Sans Bold'"));
     measure("--font 'DejaVu Sans' --font 'DejaVu Serif'");
-    assert_eq!(lines(&dir, "page").len(), 4);
+    assert_eq!(dir.lines("page.tif").len(), 4);
 }
 
 #[test]
@@ -55,7 +49,7 @@ fn a_word_longer_than_the_line_is_broken() {
     let word = "é0123456789".repeat(40);
     dir.write("text", &word);
     dir.run("ocrtrain render --text text --outputbase page --page-size 900x2000").ok();
-    assert_eq!(lines(&dir, "page").iter().map(|line| line.text()).collect::<String>(), word);
+    assert_eq!(dir.lines("page.tif").iter().map(|line| line.text()).collect::<String>(), word);
 }
 
 #[test]
@@ -63,16 +57,15 @@ fn right_to_left_labels_are_those_of_text2image() {
     let dir = Scratch::new();
     dir.copy(&["stock/arabic.txt", "stock/arabic.tif", "stock/arabic.box"]);
     dir.run("ocrtrain render --text arabic.txt --font 'DejaVu Sans' --outputbase ours --keep-line-breaks").ok();
-    let texts = |base| lines(&dir, base).iter().map(|line| line.text().to_owned()).collect::<Vec<_>>();
-    assert_eq!(texts("ours"), texts("arabic"));
+    assert_eq!(dir.texts("ours.tif"), dir.texts("arabic.tif"));
 }
 
 #[test]
 fn missing_glyphs_are_named_and_fail_if_nothing_is_left() {
     let dir = Scratch::new();
     dir.write("mixed", "keep 漢字 this");
-    dir.run("ocrtrain render --text mixed --outputbase page").ok().says("'漢' (U+6F22): 漢字");
-    assert_eq!(lines(&dir, "page")[0].text(), "keep this");
+    dir.run("ocrtrain render --text mixed --outputbase page").ok().says("'漢' (U+6F22): 漢").says("(U+5B57): 字");
+    assert_eq!(dir.lines("page.tif")[0].text(), "keep this");
 
     dir.write(
         "hindi",
@@ -92,4 +85,78 @@ fn missing_glyphs_are_named_and_fail_if_nothing_is_left() {
         dir.run(&format!("ocrtrain render --outputbase failed {flags}")).exits(1).says(cause);
     }
     assert!(!dir.path("failed.tif").exists() && !dir.path("failed.box").exists());
+}
+
+#[test]
+fn each_font_and_exposure_gets_the_files_that_it_would_alone() {
+    let dir = Scratch::new();
+    dir.write("text", "One line of words. ".repeat(60));
+    let common = "ocrtrain render --text text --page-size 900x700 --degrade --underline 0.2";
+    dir.run(&format!(
+        "{common} --outputbase out/eng --font 'DejaVu Sans Bold' --font 'DejaVu Serif' --exposures -1,0,1"
+    ))
+    .ok();
+    assert_eq!(dir.path("out").read_dir().unwrap().count(), 12);
+    dir.run(&format!("{common} --outputbase alone --font 'DejaVu Sans Bold' --exposure -1")).ok();
+    for extension in ["tif", "box"] {
+        assert!(
+            dir.read(&format!("out/eng.DejaVu_Sans_Bold.exp-1.{extension}")) == dir.read(&format!("alone.{extension}"))
+        );
+    }
+    assert_eq!(dir.texts("out/eng.DejaVu_Serif.exp1.tif").join(" "), dir.text("text").trim());
+    dir.run(&format!("{common} --outputbase other --font 'DejaVu Sans Bold' --exposure -1 --seed 1")).ok();
+    assert!(dir.read("other.tif") != dir.read("alone.tif"));
+    dir.run(&format!("{common} --outputbase twice --exposures '0 0'")).exits(1).says("each font and exposure once");
+}
+
+#[test]
+fn line_images_keep_the_lines_of_the_text_in_logical_order() {
+    let dir = Scratch::new();
+    let rows = ["first line", "שורה (שנייה) 12", "third"];
+    dir.write("my text.txt", format!("\u{FEFF}{}\r\n", rows.join("\r\n\r\n")));
+    for (folder, flags) in [("clean", ""), ("worn", "--degrade 2 --contact-sheet sheet.png")] {
+        dir.run(&format!("ocrtrain render --text 'my text.txt' --keep-line-breaks --line-images {folder} {flags}"))
+            .ok();
+        assert_eq!(dir.texts(folder), rows);
+    }
+    let name = "my text.DejaVu_Sans.exp0_000001.png";
+    assert!(dir.read(&format!("clean/{name}")) != dir.read(&format!("worn/{name}")));
+    assert_eq!(image::open(dir.path("sheet.png")).unwrap().width(), 1600);
+}
+
+#[test]
+fn underlines_padding_and_the_page_limit_take_effect() {
+    let dir = Scratch::new();
+    dir.write("text", "ace ace\n\n".repeat(20));
+    let render = |flags: &str| {
+        dir.run(&format!("ocrtrain render --text text --outputbase page --page-size 900x600 {flags}")).ok()
+    };
+    // The first line's size, and its longest run of ink.
+    let measure = |flags: &str| {
+        render(flags);
+        let image = dir.lines("page.tif")[0].image().unwrap();
+        let runs = image.pixels().chunk_by(|a, b| a == b).filter(|run| run[0] == 0);
+        [image.width(), image.height(), runs.map(<[u8]>::len).max().unwrap()]
+    };
+    let [width, height, stroke] = measure("");
+    assert_eq!(measure("--box-padding 3"), [width + 6, height + 6, stroke]);
+    assert!((2 * stroke..width / 2).contains(&measure("--underline 1")[2]));
+    assert!(measure("--underline 1 --underline-continue 1")[2] > width - 10);
+    render("--max-pages 2").prints("10 lines on 2 pages").says("left out the last 10 lines");
+}
+
+#[test]
+fn fonts_are_listed_and_ranked_by_what_they_lack() {
+    let dir = Scratch::new();
+    dir.write("fonts/a.ttf", dejavu::serif::regular());
+    dir.write("fonts/deeper/b.TTF", dejavu::sans::regular());
+    dir.write("text", "abc אבג");
+    dir.run("ocrtrain fonts").ok().prints("DejaVu Sans Mono Italic  built in");
+    let ranking = dir.run("ocrtrain fonts --fonts-dir fonts --text text --json").json();
+    assert_eq!([&ranking[0]["name"], &ranking[1]["name"]], ["DejaVu Sans", "DejaVu Serif"]);
+    assert_eq!([&ranking[0]["coverage"], &ranking[1]["coverage"]], [100.0, 50.0]);
+    dir.run("ocrtrain fonts --fonts-dir fonts --text text").ok().prints("lacks 'א' (U+05D0)");
+    dir.run("ocrtrain render --text text --fonts-dir fonts --outputbase page")
+        .ok()
+        .says("much of the text: DejaVu Serif");
 }

@@ -7,7 +7,7 @@ use ocrtrain_model::{Model, Precision};
 use ocrtrain_text::Codec;
 use ocrtrain_train::{Augment, Budget, Checkpoint, Error, Event, Finished, Recipe, ScannedLines, Trainer};
 
-use crate::support::{Scratch, TINY};
+use crate::support::{Scratch, TINY, digits, sample};
 
 #[test]
 fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bytes() {
@@ -79,4 +79,27 @@ fn version_1_records_and_checkpoints_still_open() {
     dir.run("ocrtrain inspect lines.arrow").ok().prints("version 1").prints("lines       2\n").prints("Sample one");
     dir.run("ocrtrain inspect checkpoint.safetensors").ok().prints("version 1").prints("8 lines in 2 updates");
     dir.run("ocrtrain train lines.arrow --output . --resume --max-lines 12").ok().says("resumed after 8 lines");
+}
+
+#[test]
+fn a_version_1_run_on_rendered_lines_goes_on_with_the_new_renderer() {
+    let dir = Scratch::new();
+    dir.write("checkpoint.safetensors", sample("v1/rendered.safetensors"));
+    dir.write("numbers", digits());
+    dir.run("ocrtrain train --text numbers --output . --resume --max-lines 12")
+        .ok()
+        .says("measured afresh")
+        .says("resumed after 8 lines");
+    dir.run("ocrtrain inspect checkpoint.safetensors").ok().prints("version 2").prints("12 lines");
+}
+
+#[test]
+fn version_2_checkpoints_still_open_with_their_starting_model() {
+    let dir = Scratch::new();
+    dir.copy(&["v1/lines.arrow", "v2/checkpoint.safetensors"]);
+    dir.run("ocrtrain train lines.arrow --output . --resume --max-lines 12")
+        .ok()
+        .says("resumed after 8 lines")
+        .says("2 layers frozen")
+        .prints("% before");
 }

@@ -20,7 +20,7 @@ fn a_model_learns_to_read_lines_that_it_has_not_seen() {
     assert!(summary["eval_cer"].as_f64().unwrap() < 5.0 && summary["lines_per_second"].as_f64().unwrap() > 0.0);
     assert!(dir.text("my out/train.log").contains("begun to read"));
 
-    dir.run("ocrtrain export 'my out' --int8 --output small.traineddata").ok();
+    dir.run("ocrtrain export 'my out' --int8 --output small.traineddata").ok().prints("on 30 lines that the run was");
     for model in ["'my out'", "'my out/digits.traineddata'", "'my out/checkpoint.safetensors'", "small.traineddata"] {
         let scores = dir.run(&format!("ocrtrain eval {model} unseen --json")).json();
         assert!(scores["cer"].as_f64().unwrap() < 5.0 && scores["lines"] == 30, "{model}: {scores}");
@@ -60,7 +60,7 @@ fn the_built_in_english_covers_printable_ascii() {
     dir.train("--lang eng --output out --max-lines 8").ok().says("DejaVu Serif, DejaVu Sans, DejaVu Sans Mono");
     let ascii: Vec<String> = ('!'..='~').map(String::from).collect();
     dir.run("ocrtrain inspect out/model.traineddata").ok().prints(&ascii.join(" "));
-    dir.train("--lang xyz --output other").exits(1).says("only for eng");
+    dir.train("--lang xyz --output other").exits(1).says("only for ara, deu, ell, eng, fra, heb, rus");
 }
 
 #[test]
@@ -74,12 +74,37 @@ fn the_same_seed_gives_the_same_bytes_and_every_flag_changes_them() {
     };
     let first = model("first", "lines");
     assert!(first == model("again", "lines") && first == model("from-records", "records"));
-    assert!(model("distorted", "lines --augment always") == model("distorted-again", "lines --augment always"));
+    let distorted = model("distorted", "lines --augment always");
+    assert!(distorted == model("distorted-again", "lines --augment always"));
+    for flag in ["dropout", "distortion"] {
+        assert!(distorted != model(flag, &format!("lines --augment always --{flag} 0.5")), "{flag} was ignored");
+    }
     for (index, flag) in
         ["--seed 1", "--batch-size 5", "--learning-rate 0.01", "--augment always", "--eval lines"].iter().enumerate()
     {
         assert!(first != model(&index.to_string(), &format!("lines {flag}")), "{flag} was ignored");
     }
+}
+
+#[test]
+fn rendered_lines_join_real_ones_at_the_share_that_is_asked_for() {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..20);
+    dir.write("words", "only letters here");
+    dir.train("lines --text words --rendered-share 0.25 --epochs 2 --output out --contact-sheet sheet.png").ok();
+    assert_eq!([&dir.summary("out")["lines_trained"], &dir.summary("out")["eval_lines"]], [48, 2]);
+    assert!(dir.model("out/model.traineddata").codec().encode("12 hello").is_ok() && dir.path("sheet.png").exists());
+}
+
+#[test]
+fn every_preset_trains() {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..2);
+    let specs = ["fast", "balanced", "best"].map(|preset| {
+        dir.run(&format!("ocrtrain train lines --preset {preset} --max-lines 2 --output {preset}")).ok();
+        dir.model(&format!("{preset}/model.traineddata")).spec().weights(12)
+    });
+    assert!(specs.is_sorted_by(|a, b| a < b), "{specs:?}");
 }
 
 #[test]
@@ -116,11 +141,19 @@ fn the_learning_rate_counts_when_continuing_and_flags_that_cannot_are_refused() 
         dir.read("latest.traineddata")
     };
     assert!(latest("0.001") != latest("0.002"));
-    for flags in
-        ["--net-spec [1,8,0,1O1c]", "--font Arial", "--lang eng", "--learning-rate nan", "--batch-size 0", "--name a/b"]
-    {
+    for flags in [
+        "--net-spec [1,8,0,1O1c]",
+        "--norm-mode 1",
+        "--rendered-share 0.5",
+        "--keep-layers 2",
+        "--augment never --dropout 0.1",
+        "--learning-rate nan",
+        "--batch-size 0",
+        "--name a/b",
+    ] {
         dir.run(&format!("{from} --output refused {flags}")).exits(2);
     }
+    dir.run("ocrtrain train latin.lstmf --output refused --font Arial").exits(2).says("add --text");
     assert!(!dir.path("refused").exists());
 }
 

@@ -38,6 +38,7 @@ proptest! {
     ) {
         if let Ok(model) = Model::from_traineddata(&bytes) {
             prop_assert!(model.to_traineddata(model.precision()).is_ok());
+            let _ = model.language();
         }
         prop_assert!(NetworkFile::from_bytes(&network[..cut.index(20_000)]).is_err());
     }
@@ -98,7 +99,7 @@ fn a_later_version_asks_for_an_upgrade() {
         }
         bytes
     };
-    let checkpoint = replaced("v1/checkpoint.safetensors", br#"version\":1"#, br#"version\":2"#);
+    let checkpoint = replaced("v1/checkpoint.safetensors", br#"version\":1"#, br#"version\":9"#);
     assert!(Checkpoint::from_bytes(&checkpoint).unwrap_err().to_string().contains("upgrade"));
     let dir = Scratch::new();
     dir.write("lines.arrow", replaced("v1/lines.arrow", b"\x01\0\0\x001\0", b"\x01\0\0\x002\0"));

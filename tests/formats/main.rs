@@ -1,6 +1,7 @@
 //! Every file format: against samples that Tesseract's tools wrote, there and back again, and with damage.
 
 mod damage;
+mod pages;
 mod round_trips;
 mod stock;
 #[path = "../support/mod.rs"]

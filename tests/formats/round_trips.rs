@@ -1,17 +1,24 @@
 //! What is written reads back the same.
 
+use std::collections::BTreeSet;
 use std::io::Cursor;
 use std::path::Path;
 
 use ocrtrain_data::boxes::{self, Entry, LINE_END};
 use ocrtrain_data::tiff::{FaxPage, FaxWriter};
 use ocrtrain_data::{Image, Line, Origin, Rect, Scaled, lstmf, records};
-use ocrtrain_model::{Model, Precision, Spec};
+use ocrtrain_model::{Language, Model, Precision, Spec};
 use ocrtrain_render::{Document, FontLibrary, PageStyle};
-use ocrtrain_text::{Codec, Order, Recoder, Unicharset, wire::Reader};
-use proptest::{collection::vec, prelude::*};
+use ocrtrain_text::{Codec, Order, Radicals, Recoder, Recoding, Unicharset, Units, wire::Reader};
+use proptest::{
+    collection::{btree_set, vec},
+    prelude::*,
+};
 
-use crate::{seeded, support::Scratch};
+use crate::{
+    seeded,
+    support::{Scratch, TINY},
+};
 
 const LAYER: &str = "(C[tsrl][135],[135],[1-9]|(Mp|S)[12],[12]|L[frb](x|y|ys)[1-9]) ";
 
@@ -41,6 +48,30 @@ proptest! {
         let again = Codec::new(unicharset, recoder, None).unwrap();
         let spelled: String = codec.encode(&text).unwrap().iter().map(|&code| again.text_of(&[code]).unwrap()).collect();
         prop_assert_eq!(spelled, text);
+    }
+
+    #[test]
+    fn every_alphabet_spells_its_own_text_with_codes_of_its_own(text in "[a-cक-घ्ािೆ್ನ가-갛一-丆\u{301}\u{200D} ]{1,40}", is_compressed: bool) {
+        let radicals = Radicals::parse("19968 1\n19969 1\n19970 1 2\n19971 0 2").unwrap();
+        let recoding = if is_compressed { Recoding::Compressed(&radicals) } else { Recoding::PassThrough };
+        for units in [Units::Graphemes, Units::Glyphs, Units::CodePoints] {
+            let codec = Codec::from_units([&text[..text.floor_char_boundary(text.len() / 2)]], units, recoding).extended([&*text]);
+            let entries: Vec<&str> = codec.unicharset().texts().collect();
+            prop_assert_eq!(&codec.ids(&text).unwrap().iter().map(|&id| entries[id]).collect::<String>(), &text);
+            for entry in entries[3..].iter().filter(|entry| codec.ids(entry).unwrap().len() == 1) {
+                prop_assert_eq!(codec.text_of(&codec.encode(entry).unwrap()), Some(*entry));
+            }
+        }
+    }
+
+    #[test]
+    fn dictionaries(words in btree_set("[a-d]{1,6}|[א-ג(]{1,4}", 1..60), patterns in btree_set("[ (.]{1,4}", 1..9)) {
+        let mut model = Model::new(TINY.parse().unwrap(), Codec::from_texts(["abcd.()אבג"]), 0).unwrap();
+        let mut language = Language::default();
+        (language.words, language.punctuation) = (Vec::from_iter(words.clone()), Vec::from_iter(patterns.clone()));
+        prop_assert!(model.set_language(&language).is_empty());
+        let read = Model::from_traineddata(&model.to_traineddata(Precision::Int8).unwrap()).unwrap().language().unwrap();
+        prop_assert_eq!((BTreeSet::from_iter(read.words), BTreeSet::from_iter(read.punctuation)), (words, patterns));
     }
 
     #[test]

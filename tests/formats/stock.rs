@@ -1,9 +1,9 @@
 //! Files that Tesseract's own tools wrote.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ocrtrain_model::{Container, Model, Precision, read_codec};
-use ocrtrain_text::{Codec, Unicharset, reorder};
+use ocrtrain_text::{Codec, Unicharset, Units, reorder};
 
 use crate::support::{repository, sample};
 
@@ -84,4 +84,20 @@ fn a_stock_model_keeps_its_dictionaries() {
     let others = |container: &Container| container.components().filter(|&(name, _)| name != "lstm").collect::<Vec<_>>();
     assert!(others(&before).iter().any(|&(name, _)| name == "lstm-word-dawg"));
     assert_eq!(others(&before), others(&after));
+}
+
+#[test]
+fn dictionaries_hold_the_lists_that_combine_lang_model_was_given() {
+    let language = Model::from_traineddata(&sample("stock/latin-tiny-float.traineddata")).unwrap().language().unwrap();
+    for (found, list) in [(language.words, "words"), (language.numbers, "numbers"), (language.punctuation, "puncs")] {
+        let given = text(&format!("stock/latin.{list}"));
+        assert_eq!(BTreeSet::from_iter(found), given.lines().map(String::from).collect(), "{list}");
+    }
+}
+
+#[test]
+fn split_graphemes_are_those_of_unicharset_extractor() {
+    let ours = Unicharset::from_units(text("stock/hindi.txt").lines(), Units::Glyphs);
+    let theirs = Unicharset::parse(&text("stock/hindi.unicharset")).unwrap();
+    assert_eq!(BTreeSet::from_iter(ours.texts()), BTreeSet::from_iter(theirs.texts()));
 }

@@ -1,16 +1,26 @@
 //! Both directions against Tesseract 5.3's real programs, and accuracy on real scans.
 //!
-//! These need Tesseract with `eng`, `frk` and `ara`, ImageMagick, `tiffcp`, Python, and the ground truth in
-//! `../shared/data`. They are ignored unless asked for: `cargo test --test oracle -- --ignored`.
+//! These need the Debian packages that `.ci/run` installs, and the ground truth in `../shared/data`. They are ignored
+//! unless asked for: `cargo test --release --test oracle -- --ignored`.
 
+mod fine_tuning;
 mod ground_truth;
 mod interoperation;
+mod language;
 mod reading;
+mod scripts;
 #[path = "../support/mod.rs"]
 mod support;
 
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 use support::{Scratch, repository};
+
+const FONTS: &str = "/usr/share/fonts";
+
+/// The file of an installed language.
+fn installed(dir: &Scratch, language: &str) -> String {
+    dir.run(&format!("ocrtrain inspect {language}")).ok().out.lines().next().unwrap()["file".len()..].trim().into()
+}
 
 /// A scratch folder with links to the scoring script and the shared data.
 fn scratch() -> Scratch {

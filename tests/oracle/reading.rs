@@ -1,15 +1,13 @@
 //! We read what Tesseract reads, and our models read well there.
 
-use crate::{disagreement, score, scratch};
+use crate::{disagreement, installed, score, scratch};
 
 #[test]
 #[ignore = "needs Tesseract and ../shared"]
 fn stock_models_read_the_same_here_as_in_tesseract() {
     let dir = scratch();
     for (model, name, step) in [("eng", "eng", 1), ("frk", "frk", 1), ("data/models/fra-best.traineddata", "fra", 8)] {
-        let file = dir.run(&format!("ocrtrain inspect {model}")).ok().out.lines().next().unwrap()["file".len()..]
-            .trim()
-            .to_owned();
+        let file = installed(&dir, model);
         dir.run(&format!("combine_tessdata -e {file} {name}.lstm {name}.lstm-unicharset {name}.lstm-recoder")).ok();
         dir.run(&format!("combine_tessdata {name}.")).ok();
         let differing = disagreement(&dir, name, "data/fraktur/eval", step);

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use ocrtrain_model::Model;
 use ocrtrain_render::{FontLibrary, Synthesiser};
 use serde_json::Value;
 
@@ -87,6 +88,22 @@ impl Scratch {
         serde_json::from_slice(&self.read(&format!("{run}/summary.json"))).unwrap()
     }
 
+    /// The lines of an input, none of which may be unusable.
+    #[track_caller]
+    pub fn lines(&self, input: &str) -> Vec<ocrtrain_data::Line> {
+        let dataset = ocrtrain_data::read(&[self.path(input)]).unwrap();
+        assert_eq!(dataset.skipped, []);
+        dataset.lines
+    }
+
+    pub fn texts(&self, input: &str) -> Vec<String> {
+        self.lines(input).iter().map(|line| line.text().into()).collect()
+    }
+
+    pub fn model(&self, name: &str) -> Model {
+        Model::from_traineddata(&self.read(name)).unwrap()
+    }
+
     /// Copies files from `tests/samples`, without their folder.
     pub fn copy(&self, names: &[&str]) {
         names.iter().for_each(|name| self.write(name.rsplit('/').next().unwrap(), sample(name)));
@@ -98,6 +115,10 @@ impl Scratch {
         let mut command = Command::new(if words[0] == "ocrtrain" { env!("CARGO_BIN_EXE_ocrtrain") } else { &words[0] });
         command.args(&words[1..]).current_dir(self.0.path()).env("OMP_THREAD_LIMIT", "1");
         command.env("OCRTRAIN_DEVICE", "cpu").env("OCRTRAIN_CACHE", self.path(".cache"));
+        if words[0] == "ocrtrain" {
+            // Hides the system's fonts, so that results are the same on every machine.
+            command.env("FONTCONFIG_FILE", repository("tests/support/no-fonts.conf"));
+        }
         command.env_remove("OCRTRAIN_SIMD").env_remove("OCRTRAIN_MATMUL");
         command
     }

@@ -14,7 +14,7 @@ pub(crate) fn look_at(line: &Line) -> Option<Problem> {
     };
     let characters = line.text().chars().count();
     if characters >= MIN_CHARACTERS && image.height() > image.width() * 3 / 2 {
-        return Some(Kind::Vertical.problem("the line looks vertical", "rotate it to lie flat"));
+        return Some(Kind::Vertical.problem("the line looks vertical", "add --vertical, or rotate it to lie flat"));
     }
     let dark = dark_pixels(&image);
     let share = |rows: &[&Vec<bool>]| {

@@ -2,8 +2,12 @@
 
 mod commands;
 mod device;
+mod language;
 mod models;
+mod own_words;
 mod report;
+mod tesseract;
+mod typesetting;
 
 use std::process::ExitCode;
 
@@ -27,7 +31,8 @@ enum Command {
     Eval(commands::eval::Arguments),
     Recognize(commands::recognize::Arguments),
     Export(commands::export::Arguments),
-    Render(commands::render::Arguments),
+    Render(Box<commands::render::Arguments>),
+    Fonts(commands::fonts::Arguments),
     Extract(commands::extract::Arguments),
     Inspect(commands::inspect::Arguments),
     Devices(commands::devices::Arguments),
@@ -44,6 +49,7 @@ fn main() -> ExitCode {
         Command::Recognize(arguments) => arguments.run(),
         Command::Export(arguments) => arguments.run(),
         Command::Render(arguments) => arguments.run(),
+        Command::Fonts(arguments) => arguments.run(),
         Command::Extract(arguments) => arguments.run(),
         Command::Inspect(arguments) => arguments.run(),
         Command::Devices(arguments) => arguments.run(),
@@ -54,7 +60,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             report::message(format_args!("error: {error:#}"));
-            ExitCode::FAILURE
+            if error.is::<commands::Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
 }

@@ -1,15 +1,16 @@
 //! Finds and loads the model behind a `MODEL` argument.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use ocrtrain_data::read_bytes;
-use ocrtrain_model::{Model, NetworkFile};
+use ocrtrain_model::{Container, Model, NetworkFile, Precision};
 use ocrtrain_train::Checkpoint;
 
 /// The checkpoint in a run's folder.
 pub const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
+/// Some of the lines that the run was evaluated on.
+pub const EVALUATION_FILE: &str = "evaluation.arrow";
 pub const HELP: &str =
     "A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng";
 
@@ -29,6 +30,15 @@ pub fn load(name: &Path) -> Result<Model> {
     model.with_context(|| path.display().to_string())
 }
 
+/// The model as Tesseract takes it: a traineddata file untouched, or a checkpoint as `train` exports it.
+pub fn traineddata(name: &Path) -> Result<Vec<u8>> {
+    let bytes = read_bytes(&locate(name)?)?;
+    if Container::from_bytes(&bytes).is_ok_and(|container| container.network().is_some()) {
+        return Ok(bytes);
+    }
+    Ok(load(name)?.to_traineddata(Precision::Float)?)
+}
+
 /// The file for a `MODEL` argument.
 pub fn locate(name: &Path) -> Result<PathBuf> {
     if name.is_file() {
@@ -46,7 +56,7 @@ pub fn locate(name: &Path) -> Result<PathBuf> {
         }
     }
     // A folder that happens to be called `eng` does not hide the language.
-    let tessdata = tessdata_folder();
+    let tessdata = crate::tesseract::tessdata_folder();
     let installed = tessdata.as_ref().map(|folder| folder.join(name).with_added_extension("traineddata"));
     if let Some(file) = installed.filter(|file| file.is_file()) {
         return Ok(file);
@@ -56,13 +66,4 @@ pub fn locate(name: &Path) -> Result<PathBuf> {
         Some(folder) => bail!("{}: {cause}, and no such language is installed in {}", name.display(), folder.display()),
         None => bail!("{}: {cause}; to name a language, install Tesseract or set TESSDATA_PREFIX", name.display()),
     }
-}
-
-/// Tesseract's own folder is compiled into it, so the only way to learn it is to ask.
-fn tessdata_folder() -> Option<PathBuf> {
-    if let Some(folder) = std::env::var_os("TESSDATA_PREFIX").filter(|folder| !folder.is_empty()) {
-        return Some(folder.into());
-    }
-    let listing = Command::new("tesseract").arg("--list-langs").output().ok()?;
-    Some(String::from_utf8_lossy(&listing.stdout).split('"').nth(1)?.into())
 }

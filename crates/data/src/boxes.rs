@@ -97,6 +97,16 @@ pub fn parse(text: &str) -> Result<Vec<Vec<Entry>>, Problem> {
     Ok(lines)
 }
 
+/// Whether the lines of a file run down the page and not across it.
+pub(crate) fn run_downwards(lines: &[Vec<Entry>]) -> bool {
+    let travel = |line: &Vec<Entry>| {
+        let middle = |entry: &Entry, axis: usize| i64::from(entry.edges[axis]) + i64::from(entry.edges[axis + 2]);
+        let (first, last) = (line.first()?, line.last()?);
+        Some(middle(first, 1) - middle(last, 1) - (middle(last, 0) - middle(first, 0)).abs())
+    };
+    lines.iter().filter_map(travel).sum::<i64>() > 0
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

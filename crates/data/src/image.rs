@@ -26,6 +26,16 @@ pub struct Rect {
 }
 
 impl Rect {
+    /// With `across` more pixels at the left and at the right, and `down` more above and below.
+    pub fn grown(self, across: i32, down: i32) -> Self {
+        Self {
+            left: self.left.saturating_sub(across),
+            top: self.top.saturating_sub(down),
+            right: self.right.saturating_add(across),
+            bottom: self.bottom.saturating_add(down),
+        }
+    }
+
     /// The smallest rectangle around both.
     pub fn union(self, other: Self) -> Self {
         Self {
@@ -146,6 +156,38 @@ impl Image {
     /// One byte for each grey pixel, or three for each colour one.
     pub fn pixels(&self) -> &[u8] {
         &self.pixels
+    }
+
+    /// Whether it is clearly wider than it is high, as no vertical line is before it is turned.
+    pub fn lies_flat(&self) -> bool {
+        2 * self.width > 3 * self.height
+    }
+
+    /// Turned a quarter anticlockwise, which lays a vertical line flat as Tesseract does.
+    pub fn turned_left(&self) -> Self {
+        self.turned(|x, y| (self.width - 1 - y, x))
+    }
+
+    /// Turned a quarter clockwise.
+    pub fn turned_right(&self) -> Self {
+        self.turned(|x, y| (y, self.height - 1 - x))
+    }
+
+    fn turned(&self, source: impl Fn(usize, usize) -> (usize, usize)) -> Self {
+        // A band of columns at a time, so that the rows which it reads stay in the cache.
+        const BAND: usize = 64;
+        let (width, channels, mut pixels) = (self.height, self.channels, vec![0; self.pixels.len()]);
+        for start in (0..width).step_by(BAND) {
+            for (y, row) in pixels.chunks_exact_mut(width * channels).enumerate() {
+                for channel in 0..channels {
+                    for x in start..width.min(start + BAND) {
+                        let (from_x, from_y) = source(x, y);
+                        row[x * channels + channel] = self.pixels[(from_y * self.width + from_x) * channels + channel];
+                    }
+                }
+            }
+        }
+        Self { width, height: self.width, channels, pixels }
     }
 
     /// The part inside `rect`, if there is any.

@@ -25,6 +25,9 @@ pub use line::{Line, Origin};
 pub use normalise::Scaled;
 pub use problem::{Kind, Problem};
 
+/// The pixels that Tesseract leaves around a line when it cuts it from a page.
+pub const LINE_MARGIN: i32 = 4;
+
 /// A file that cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]

@@ -100,6 +100,11 @@ impl Line {
         Image::decode(&self.png)
     }
 
+    /// The image as a PNG file.
+    pub fn png(&self) -> &[u8] {
+        &self.png
+    }
+
     /// The image's width and height.
     pub fn size(&self) -> (usize, usize) {
         (self.width as usize, self.height as usize)
@@ -118,6 +123,18 @@ impl Line {
     /// The transcription from left to right.
     pub fn visual_text(&self) -> String {
         if self.order == Order::Visual { self.text.clone() } else { reorder(&self.text) }
+    }
+
+    /// Whether it ran down the page. Its image has been turned to lie flat.
+    pub fn is_vertical(&self) -> bool {
+        self.vertical
+    }
+
+    /// The line as one that ran down the page. Its image is turned, unless it [lies flat](Image::lies_flat) already.
+    pub fn as_vertical(&self) -> Result<Self, Problem> {
+        let standing = (!self.vertical).then(|| self.image()).transpose()?.filter(|image| !image.lies_flat());
+        let turned = standing.map(|image| Self::new(&image.turned_left(), &self.text, self.order, self.origin.clone()));
+        Ok(Self { vertical: true, ..turned.unwrap_or_else(|| Ok(self.clone()))? })
     }
 
     /// Where it came from.

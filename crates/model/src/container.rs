@@ -7,7 +7,11 @@ use ocrtrain_text::wire::{Reader, Writer};
 use crate::Error;
 
 const SLOTS: usize = 24;
+pub(crate) const CONFIG: usize = 0;
 pub(crate) const LSTM: usize = 17;
+pub(crate) const PUNCTUATION: usize = 18;
+pub(crate) const WORDS: usize = 19;
+pub(crate) const NUMBERS: usize = 20;
 pub(crate) const UNICHARSET: usize = 21;
 pub(crate) const RECODER: usize = 22;
 pub(crate) const VERSION: usize = 23;
@@ -76,11 +80,11 @@ impl Container {
 
 fn name(slot: usize) -> &'static str {
     match slot {
-        0 => "config",
+        CONFIG => "config",
         LSTM => "lstm",
-        18 => "lstm-punc-dawg",
-        19 => "lstm-word-dawg",
-        20 => "lstm-number-dawg",
+        PUNCTUATION => "lstm-punc-dawg",
+        WORDS => "lstm-word-dawg",
+        NUMBERS => "lstm-number-dawg",
         UNICHARSET => "lstm-unicharset",
         RECODER => "lstm-recoder",
         VERSION => "version",

@@ -2,16 +2,20 @@
 
 #![warn(missing_docs)]
 
+mod adapt;
 mod container;
 mod initialise;
+mod language;
 mod model;
 mod network_file;
 mod spec;
 mod vgsl;
 mod weight_block;
+mod word_graph;
 
 pub use container::Container;
-pub use model::{Model, Precision, Quantised, read_codec, starter};
+pub use language::Language;
+pub use model::{Model, Precision, Quantised, read_codec, starter, starter_with};
 pub use network_file::NetworkFile;
 pub use spec::{Activation, Axis, Block, Direction, Layer, Size, Spec};
 

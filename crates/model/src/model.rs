@@ -3,11 +3,11 @@
 use std::fmt;
 
 use candle_core::{DType, Tensor};
-use ocrtrain_text::{Codec, Recoder, Unicharset, wire::Reader};
+use ocrtrain_text::{Codec, Recoder, Unicharset, is_unspaced, wire::Reader};
 
-use crate::container::{LSTM, RECODER, UNICHARSET, VERSION};
+use crate::container::{CONFIG, LSTM, RECODER, UNICHARSET, VERSION};
 use crate::weight_block::{Rows, levels};
-use crate::{Block, Container, Error, NetworkFile, Spec, initialise::initialise};
+use crate::{Block, Container, Error, Language, NetworkFile, Spec, initialise::initialise};
 
 /// How a traineddata stores its weights, and with that, how Tesseract computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl Model {
         let weights = initialise(&spec, classes, blank as usize, seed)?;
         let (precision, scales) = (Precision::Float, vec![Vec::new(); weights.len()]);
         let network = NetworkFile { spec, classes, precision, iterations: 0, weights, scales, blank, samples: 0 };
-        Ok(Self { network, codec, others: signed_container() })
+        Ok(Self { network, others: signed_container(&codec), codec })
     }
 
     /// Reads a `.traineddata` file, float or int8.
@@ -76,13 +76,32 @@ impl Model {
         let fits = |(tensor, block): (&Tensor, Block)| {
             tensor.dtype() == DType::F32 && tensor.dims2().is_ok_and(|found| found == block.dimensions())
         };
-        if weights.len() != self.weights().len() || !weights.iter().zip(self.blocks()).all(fits) {
+        if weights.len() != self.blocks().len() || !weights.iter().zip(self.blocks()).all(fits) {
             return Err(Error::Format(format!("the weights do not fit the network {}", self.spec())));
         }
         let iterations = u64::from(self.network.iterations).saturating_add(lines).min(i32::MAX as u64) as u32;
         let scales = vec![Vec::new(); weights.len()];
         let network = NetworkFile { weights, scales, iterations, precision: Precision::Float, ..self.network.clone() };
         Ok(Self { network, codec: self.codec.clone(), others: self.others.clone() })
+    }
+
+    /// A float model with these parts, and the dictionaries and configuration of this one.
+    pub(crate) fn rebuilt(&self, spec: Spec, codec: Codec, weights: Vec<Tensor>) -> Result<Self, Error> {
+        let classes = codec.recoder().outputs();
+        spec.check_size(classes)?;
+        let network = NetworkFile { spec, classes, ..self.network.clone() };
+        Self { network, codec, others: self.others.clone() }.trained(weights, 0)
+    }
+
+    /// The dictionaries as lists, and the configuration.
+    pub fn language(&self) -> Result<Language, Error> {
+        Language::read(&self.others, &self.codec)
+    }
+
+    /// Replaces each dictionary for which `language` has entries, and the configuration if it has one. Returns the
+    /// entries that were left out because the alphabet cannot spell them.
+    pub fn set_language<'a>(&mut self, language: &'a Language) -> Vec<&'a str> {
+        language.write(&mut self.others, &self.codec)
     }
 
     /// The layers.
@@ -141,11 +160,23 @@ pub fn read_codec(container: &Container, network: Option<&NetworkFile>) -> Resul
 
 /// A starter traineddata, which holds only an alphabet: what `lstmtraining --traineddata` takes.
 pub fn starter(codec: &Codec) -> Vec<u8> {
-    with_codec(signed_container(), codec).to_bytes()
+    starter_with(codec, &Language::default()).0
 }
 
-fn signed_container() -> Container {
+/// A starter with dictionaries and configuration, and the entries that the alphabet cannot spell.
+pub fn starter_with<'a>(codec: &Codec, language: &'a Language) -> (Vec<u8>, Vec<&'a str>) {
+    let mut container = with_codec(signed_container(codec), codec);
+    let left_out = language.write(&mut container, codec);
+    (container.to_bytes(), left_out)
+}
+
+/// What a new model holds besides its network and alphabet.
+fn signed_container(codec: &Codec) -> Container {
     let mut container = Container::default();
+    if codec.unicharset().printable().any(|(_, text)| text.starts_with(is_unspaced)) {
+        // Without this, Tesseract prints a space between every two characters of such a script.
+        container.set(CONFIG, b"preserve_interword_spaces 1\n".into());
+    }
     container.set(VERSION, b"ocrtrain".into());
     container
 }

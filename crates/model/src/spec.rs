@@ -226,6 +226,9 @@ impl Spec {
     }
 
     pub(crate) fn check_size(&self, classes: usize) -> Result<(), Error> {
+        if classes > MAX_DEPTH {
+            return Err(Error::Network(format!("the alphabet needs {classes} outputs; the limit is {MAX_DEPTH}")));
+        }
         match self.weights(classes) {
             ..=MAX_WEIGHTS => Ok(()),
             weights => Err(Error::Network(format!("it has {weights} weights; the limit is {MAX_WEIGHTS}"))),

@@ -18,6 +18,20 @@ impl Default for Spec {
     }
 }
 
+impl Spec {
+    /// The first `kept` layers of this network, under those of `top`: VGSL without an input, such as `[Lfx256 O1c#]`.
+    pub fn with_top(&self, kept: usize, top: &str) -> Result<Self, Error> {
+        let Some(bottom) = self.layers().get(..kept) else {
+            return Err(Error::Network(format!("{self} has only {} layers to keep", self.layers().len())));
+        };
+        let bottom: String = bottom.iter().map(|layer| format!("{layer} ")).collect();
+        let top =
+            top.trim().strip_prefix('[').filter(|top| !top.trim_start().starts_with(|c: char| c.is_ascii_digit()));
+        let top = top.ok_or_else(|| Error::Network("give only the new layers, such as `[Lfx256 O1c#]`".into()))?;
+        format!("[1,{},0,1 {bottom}{top}", self.height()).parse()
+    }
+}
+
 impl FromStr for Spec {
     type Err = Error;
 

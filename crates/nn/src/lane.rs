@@ -137,7 +137,7 @@ impl<K: Kernels> Lane<'_, K> {
     fn backward(&mut self) -> Result<()> {
         let Self { plan, parameters, kernels, buffers: Buffers { slots, gradients, .. } } = self;
         let [mut d_output, mut d_input] = gradients.each_mut();
-        let first = plan.stages.iter().position(|stage| stage.has_weights()).unwrap_or(0);
+        let first = plan.first_trained();
         for (index, stage) in plan.stages.iter().enumerate().skip(first).rev() {
             let [Slot { layout, input, noise, tapes, .. }, next] = &mut slots[index..index + 2] else { unreachable!() };
             if !next.masks.is_empty() {

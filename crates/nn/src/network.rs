@@ -61,6 +61,11 @@ impl<K: Kernels> Network<K> {
         Ok(Self { plan, blocks, parameters, lanes, buffers, in_calls: Duration::ZERO })
     }
 
+    /// Stops the gradient above the first `layers` layers. Without weight decay, updates then leave those as they are.
+    pub fn freeze(&mut self, layers: usize) {
+        self.plan.frozen = layers;
+    }
+
     /// Copies the weights and the optimiser's moments from the device.
     pub fn state(&mut self) -> Result<State> {
         self.require_float()?;

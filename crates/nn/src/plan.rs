@@ -38,7 +38,7 @@ impl Stage {
         if let Operation::Lstm(ways) = &self.operation { ways.len() } else { 1 }
     }
 
-    pub fn has_weights(&self) -> bool {
+    fn has_weights(&self) -> bool {
         !matches!(self.operation, Operation::Gather(_) | Operation::Pool(_))
     }
 }
@@ -50,6 +50,8 @@ pub(crate) struct Plan {
     pub classes: usize,
     /// The last one gives the logits.
     pub stages: Vec<Stage>,
+    /// How many of the first layers get no gradient.
+    pub frozen: usize,
 }
 
 impl Plan {
@@ -93,6 +95,23 @@ impl Plan {
         }
         let operation = Operation::Dense(Dense { block, activation: None });
         stages.push(Stage { operation, tile: Size::ONE, depth: classes, completes: None });
-        Self { spec: spec.clone(), precision: model.precision(), blank: model.codec().blank(), classes, stages }
+        Self {
+            spec: spec.clone(),
+            precision: model.precision(),
+            blank: model.codec().blank(),
+            classes,
+            stages,
+            frozen: 0,
+        }
+    }
+
+    /// The stage at which the backward pass ends: the first whose weights are trained.
+    pub fn first_trained(&self) -> usize {
+        // A stem has the weights of the first layer, though it completes the second.
+        let is_frozen = |stage: &Stage| match stage.operation {
+            Operation::Stem(_) => self.frozen > 0,
+            _ => stage.completes.is_some_and(|layer| layer < self.frozen),
+        };
+        self.stages.iter().position(|stage| stage.has_weights() && !is_frozen(stage)).unwrap_or(0)
     }
 }

@@ -2,16 +2,31 @@
 
 #![warn(missing_docs)]
 
+mod coverage;
+mod degrade;
+mod flow;
 mod font;
 mod glyph;
+mod library;
+mod line;
 mod page;
+mod plane;
 mod shape;
+mod sheet;
 mod synthetic;
 mod vocabulary;
+mod warp;
+mod words;
 
-pub use font::{Font, FontLibrary};
+pub use coverage::{Coverage, Repertoire, Selection};
+pub use font::Font;
+pub use library::FontLibrary;
+pub use line::Rendered;
 pub use page::{Document, Page, PageStyle};
-pub use synthetic::{Rendered, Synthesiser};
+pub use shape::Writing;
+pub use sheet::contact_sheet;
+pub use synthetic::{LineStyle, Synthesiser};
+pub use vocabulary::Corpus;
 
 /// Why text cannot be rendered.
 #[derive(Debug, thiserror::Error)]

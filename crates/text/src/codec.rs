@@ -1,8 +1,18 @@
 //! Between transcriptions and the codes that a network emits.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::{Error, Recoder, Unicharset};
+use crate::{Error, Radicals, Recoder, Unicharset, Units, compress::jamo, is_right_to_left};
+
+/// How the entries of a new alphabet become network outputs.
+#[derive(Clone, Copy, Debug)]
+pub enum Recoding<'a> {
+    /// One output for each entry.
+    PassThrough,
+    /// See [`Recoder::compress`].
+    Compressed(&'a Radicals),
+}
 
 /// A unicharset with its recoder and the code of the CTC blank.
 #[derive(Clone, Debug)]
@@ -19,12 +29,56 @@ pub struct Codec {
 }
 
 impl Codec {
-    /// An alphabet with one output for each code point of `texts`.
+    /// An alphabet with an entry for each code point of `texts`, and the compressed recoder.
     pub fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let unicharset = Unicharset::from_texts(texts);
-        let recoder = Recoder::compressed(unicharset.texts().len());
-        let blank = recoder.outputs() as u32 - 1;
+        Self::from_units(texts, Units::CodePoints, Recoding::Compressed(&Radicals::default()))
+    }
+
+    /// The alphabet of `texts`, which are in visual order.
+    pub fn from_units<'a>(texts: impl IntoIterator<Item = &'a str>, units: Units, recoding: Recoding) -> Self {
+        let unicharset = Unicharset::from_units(texts, units);
+        let recoder = match recoding {
+            Recoding::PassThrough => Recoder::pass_through(unicharset.texts().len()),
+            Recoding::Compressed(radicals) => Recoder::compress(&unicharset, radicals),
+        };
+        let blank = recoder.sequences()[2][0];
         Self::index(unicharset, recoder, blank)
+    }
+
+    /// This alphabet with an entry added for each character of `texts` that it cannot spell. No id or code changes.
+    ///
+    /// Each gets a new output, except for a Hangul syllable whose letters all have outputs already.
+    pub fn extended<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut missing = BTreeSet::new();
+        for word in texts.into_iter().flat_map(str::split_whitespace).collect::<HashSet<_>>() {
+            if self.spell(word).is_err() {
+                missing.extend(word.matches(|_| true).filter(|&character| !self.ids.contains_key(character)));
+            }
+        }
+        // An entry that a damaged recoder cannot emit must not be entered twice.
+        missing.retain(|&text| self.unicharset.texts().all(|entry| entry != text));
+
+        let letters_of = |text: &str| text.parse().ok().and_then(jamo);
+        let mut sequences = self.recoder.sequences()[..self.unicharset.texts().len()].to_vec();
+        let syllables = self.unicharset.texts().zip(&sequences).filter(|(_, codes)| codes.len() == 3);
+        let letters: HashMap<u32, u32> = syllables
+            .filter_map(|(text, codes)| Some(letters_of(text)?.into_iter().zip(codes.clone())))
+            .flatten()
+            .collect();
+        let mut unused = self.recoder.outputs() as u32..;
+        for text in &missing {
+            let spelled =
+                letters_of(text).and_then(|parts| parts.iter().map(|part| letters.get(part).copied()).collect());
+            sequences.push(spelled.unwrap_or_else(|| unused.by_ref().take(1).collect()));
+        }
+        let mut unicharset = self.unicharset.clone();
+        unicharset.append(&missing.iter().copied().collect::<Vec<_>>());
+        if missing.is_empty() { self.clone() } else { Self::index(unicharset, Recoder::of(sequences), self.blank) }
+    }
+
+    /// Whether most of its letters run from right to left.
+    pub fn is_right_to_left(&self) -> bool {
+        is_right_to_left(&self.unicharset.printable().map(|(_, text)| text).collect::<String>())
     }
 
     /// Joins the parts of a model. Without `blank`, the blank is the code of the third entry, as in a starter
@@ -76,24 +130,33 @@ impl Codec {
     /// no tatweel and no `fi` or `fl` ligature, because Tesseract drops the first and spells out the others: so do we,
     /// for an alphabet that lacks them.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, char> {
-        let mut text = text.to_owned();
+        Ok(self.ids(text)?.into_iter().flat_map(|id| &self.recoder.sequences()[id]).copied().collect())
+    }
+
+    /// The entries whose codes [`encode`](Self::encode) gives.
+    pub fn ids(&self, text: &str) -> Result<Vec<usize>, char> {
+        let mut text = Cow::Borrowed(text);
         for (special, plain) in [("\u{640}", ""), ("\u{FB01}", "fi"), ("\u{FB02}", "fl")] {
-            if !self.ids.contains_key(special) {
-                text = text.replace(special, plain);
+            if text.contains(special) && !self.ids.contains_key(special) {
+                text = text.replace(special, plain).into();
             }
         }
+        self.spell(&text)
+    }
+
+    fn spell(&self, text: &str) -> Result<Vec<usize>, char> {
         // `first[i]` is the id and end of the entry that starts a complete spelling of `text[i..]`.
         let mut first = vec![None; text.len()];
         for (start, _) in text.char_indices().rev() {
-            first[start] = self.entries_at(&text, start).find(|&(_, end)| end == text.len() || first[end].is_some());
+            first[start] = self.entries_at(text, start).find(|&(_, end)| end == text.len() || first[end].is_some());
         }
-        let (mut codes, mut position) = (Vec::new(), 0);
+        let (mut ids, mut position) = (Vec::new(), 0);
         while position < text.len() {
-            let (id, end) = first[position].ok_or_else(|| self.first_unknown(&text))?;
-            codes.extend(&self.recoder.sequences()[id]);
+            let (id, end) = first[position].ok_or_else(|| self.first_unknown(text))?;
+            ids.push(id);
             position = end;
         }
-        Ok(codes)
+        Ok(ids)
     }
 
     /// The id and end of each entry that matches `text` at `start`, shortest first.
@@ -154,6 +217,15 @@ mod tests {
     fn ligatures_are_spelled_out_only_where_the_alphabet_lacks_them() {
         assert_eq!(codec(&["f", "i"]).encode("\u{FB01}"), Ok(vec![3, 4]));
         assert_eq!(codec(&["f", "i", "\u{FB01}"]).encode("\u{FB01}"), Ok(vec![5]));
+    }
+
+    #[test]
+    fn extending_changes_no_old_code_and_reuses_the_letters_of_hangul() {
+        let old = Codec::from_texts(["ab 간너"]);
+        let new = old.extended(["a±b 건 물"]);
+        assert_eq!((new.encode("ba 너간"), new.blank()), (old.encode("ba 너간"), old.blank()));
+        assert_eq!(["±", "건", "물"].map(|text| new.encode(text).unwrap().len()), [1, 3, 1]);
+        assert_eq!(new.recoder().outputs(), old.recoder().outputs() + 2);
     }
 
     #[test]

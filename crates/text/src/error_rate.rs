@@ -19,6 +19,11 @@ impl ErrorCounts {
         self.words += truth_words.len();
     }
 
+    /// The summed edit distance, in characters.
+    pub fn character_edits(&self) -> usize {
+        self.character_edits
+    }
+
     /// The character error rate in percent, over code points, spaces included.
     pub fn cer(&self) -> f64 {
         100.0 * self.character_edits as f64 / self.characters.max(1) as f64

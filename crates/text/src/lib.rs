@@ -3,22 +3,28 @@
 
 #![warn(missing_docs)]
 
+mod alignment;
 mod clean;
 mod codec;
+mod compress;
 mod error_rate;
 mod order;
 mod properties;
 mod recoder;
 mod unicharset;
+mod units;
 pub mod wire;
 
+pub use alignment::{Confusion, confusions};
 pub use clean::{clean_line, decode};
-pub use codec::{Codec, steps_needed};
+pub use codec::{Codec, Recoding, steps_needed};
+pub use compress::Radicals;
 pub use error_rate::ErrorCounts;
-pub use order::{Order, is_right_to_left, reorder};
-pub use properties::script_of;
+pub use order::{Order, has_right_to_left, is_right_to_left, reorder};
+pub use properties::{is_unspaced, mirrored, script_of};
 pub use recoder::Recoder;
 pub use unicharset::Unicharset;
+pub use units::{Units, is_mark};
 
 /// Why some bytes are not the text, alphabet or recoder that they should be.
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +47,9 @@ pub enum Error {
     /// A recoder is malformed or belongs to another unicharset.
     #[error("the recoder {0}")]
     Recoder(String),
+    /// A row of a radical table cannot be understood.
+    #[error("row {0} is not a decimal code point with 1 to 8 numbers below 29; use langdata's radical-stroke.txt")]
+    Radicals(usize),
 }
 
 /// Names a character so that look-alikes and invisible ones can be told apart: `'£' (U+00A3)`.

@@ -15,14 +15,18 @@ fn is_strongly_right_to_left(character: char) -> bool {
     matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
 }
 
-pub(crate) fn has_right_to_left(text: &str) -> bool {
-    text.chars().any(is_strongly_right_to_left)
+/// Whether any letter runs from right to left.
+pub fn has_right_to_left(text: &str) -> bool {
+    !text.is_ascii() && text.chars().any(is_strongly_right_to_left)
 }
 
 /// Whether a line as a whole runs from right to left.
 ///
 /// Most of its letters decide, not the first as in Unicode's rule, so that both orders of a line get the same answer.
 pub fn is_right_to_left(text: &str) -> bool {
+    if text.is_ascii() {
+        return false;
+    }
     let left_to_right = text.chars().filter(|&c| bidi_class(c) == BidiClass::L).count();
     text.chars().filter(|&c| is_strongly_right_to_left(c)).count() > left_to_right
 }

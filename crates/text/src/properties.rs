@@ -35,18 +35,24 @@ pub(crate) fn direction(character: char) -> usize {
     classes.iter().position(|&class| class == unicode_bidi::bidi_class(character)).unwrap_or(0)
 }
 
-pub(crate) fn mirror(character: char) -> Option<char> {
-    CodePointMapData::<BidiMirroringGlyph>::new().get(character).mirroring_glyph
+/// The character that faces the other way, such as `)` for `(`, or else the character itself.
+pub fn mirrored(character: char) -> char {
+    CodePointMapData::<BidiMirroringGlyph>::new().get(character).mirroring_glyph.unwrap_or(character)
 }
 
-/// The same letter in the other case, where that is one character.
-pub(crate) fn other_case(character: char) -> Option<char> {
-    let other: Vec<char> = match flags(character) & (LOWER | UPPER) {
+/// Whether Tesseract takes a character to belong to a script that has no spaces between its words.
+pub fn is_unspaced(character: char) -> bool {
+    matches!(script_of(character), "Han" | "Hangul" | "Hiragana" | "Katakana" | "Thai")
+}
+
+/// The same letter in the other case, where that is one character, or else the character itself.
+pub(crate) fn other_case(character: char) -> char {
+    let other: String = match flags(character) & (LOWER | UPPER) {
         LOWER => character.to_uppercase().collect(),
         UPPER => character.to_lowercase().collect(),
-        _ => return None,
+        _ => return character,
     };
-    (other.len() == 1).then(|| other[0])
+    other.parse().unwrap_or(character)
 }
 
 /// The plain form by which Tesseract compares words: compatibility forms, quotes and dashes are folded.

@@ -1,9 +1,9 @@
 //! Tesseract's table from unicharset entries to sequences of network outputs.
 
+use crate::Error;
 use crate::wire::{Reader, Writer};
-use crate::{Error, unicharset::SPECIAL_ENTRIES};
 
-const MAX_SEQUENCE: usize = 9;
+pub(crate) const MAX_SEQUENCE: usize = 9;
 const MAX_CODES: i32 = 1 << 16;
 
 /// The codes of each unicharset entry. Stock Chinese and Korean models spell one character with several.
@@ -18,11 +18,8 @@ impl Recoder {
         Self { sequences: (0..entries as u32).map(|id| vec![id]).collect() }
     }
 
-    /// Tesseract's default for single code points: the two marker entries share the last code, which is the CTC blank.
-    pub(crate) fn compressed(entries: usize) -> Self {
-        let last = entries.saturating_sub(SPECIAL_ENTRIES) as u32 + 1;
-        let codes = [0, last, last].into_iter().chain(1..last);
-        Self { sequences: codes.map(|code| vec![code]).collect() }
+    pub(crate) fn of(sequences: Vec<Vec<u32>>) -> Self {
+        Self { sequences }
     }
 
     /// Reads a recoder.

@@ -1,9 +1,9 @@
 //! Tesseract's list of the characters that a model can print.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
-use crate::{Error, properties};
+use crate::{Error, Units, properties};
 
 /// Bounds on glyph size and position, which only Tesseract's legacy engine reads.
 const ANY_METRICS: &str = "0,255,0,255,0,0,0,0,0,0";
@@ -26,37 +26,51 @@ pub struct Unicharset {
 impl Unicharset {
     /// One entry for each code point of `texts`, in code point order, with its Unicode properties.
     pub fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut characters = BTreeSet::new();
-        for text in texts {
-            characters.extend(text.chars().filter(|c| !c.is_whitespace()));
-        }
+        Self::from_units(texts, Units::CodePoints)
+    }
+
+    /// The same with entries of any size. The texts are in visual order.
+    pub fn from_units<'a>(texts: impl IntoIterator<Item = &'a str>, units: Units) -> Self {
+        let mut found: BTreeSet<&str> =
+            texts.into_iter().flat_map(|text| units.split(text)).collect::<HashSet<_>>().into_iter().collect();
         // Tesseract's trainer spells these ligatures out before it looks them up.
-        for (ligature, letters) in [('\u{FB01}', ['f', 'i']), ('\u{FB02}', ['f', 'l'])] {
-            if characters.contains(&ligature) {
-                characters.extend(letters);
+        for (ligature, letters) in [("\u{FB01}", ["f", "i"]), ("\u{FB02}", ["f", "l"])] {
+            if found.contains(ligature) {
+                found.extend(letters);
             }
         }
-        let ids: HashMap<char, usize> = characters.iter().copied().zip(SPECIAL_ENTRIES..).collect();
         let special = [
             (" ", "0 Common 0".to_owned()),
             ("Joined", format!("7 {ANY_METRICS} Latin 1 0 1 Joined")),
             ("|Broken|0|1", format!("f {ANY_METRICS} Common 2 10 2 |Broken|0|1")),
         ];
-        let mut entries = special.map(|(text, columns)| Entry { text: text.into(), columns }).to_vec();
-        entries.extend(characters.iter().map(|&character| {
-            let id_of = |other: Option<char>| *other.and_then(|c| ids.get(&c)).unwrap_or(&ids[&character]);
+        let mut unicharset =
+            Self { entries: special.map(|(text, columns)| Entry { text: text.into(), columns }).to_vec() };
+        unicharset.append(&found.into_iter().collect::<Vec<_>>());
+        unicharset
+    }
+
+    /// Adds entries, none of which may be there yet.
+    pub(crate) fn append(&mut self, texts: &[&str]) {
+        let ids: HashMap<&str, usize> = self.texts().chain(texts.iter().copied()).zip(0..).collect();
+        let entry = |&text: &&str| {
+            let id_of = |change: fn(char) -> char| {
+                ids.get(&*text.chars().map(change).collect::<String>()).unwrap_or(&ids[text])
+            };
+            let first = text.chars().next().unwrap_or_default();
             let columns = format!(
                 "{:x} {ANY_METRICS} {} {} {} {} {}",
-                properties::flags(character),
-                properties::script_of(character),
-                id_of(properties::other_case(character)),
-                properties::direction(character),
-                id_of(properties::mirror(character)),
-                properties::folded(character),
+                text.chars().fold(0, |flags, character| flags | properties::flags(character)),
+                properties::script_of(first),
+                id_of(properties::other_case),
+                properties::direction(first),
+                id_of(properties::mirrored),
+                text.chars().map(properties::folded).collect::<String>(),
             );
-            Entry { text: character.into(), columns }
-        }));
-        Self { entries }
+            Entry { text: text.into(), columns }
+        };
+        let entries: Vec<Entry> = texts.iter().map(entry).collect();
+        self.entries.extend(entries);
     }
 
     /// Reads the text of a unicharset file.

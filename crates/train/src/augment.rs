@@ -7,10 +7,10 @@ use rand::{Rng, RngExt};
 
 const PAPER: f32 = 1.0;
 
-/// Distorts the columns of a line. Lengths below are in line heights.
-pub(crate) fn augment(columns: &[f32], height: usize, random: &mut impl Rng) -> Vec<f32> {
+/// Distorts the columns of a line, with a strength of up to 1.5. Lengths below are in line heights.
+pub(crate) fn augment(columns: &[f32], height: usize, strength: f32, random: &mut impl Rng) -> Vec<f32> {
     let (width, unit) = (columns.len() / height, height as f32);
-    let mut around = |middle: f32, reach: f32| middle + reach * random.random_range(-1.0..=1.0f32);
+    let mut around = |middle: f32, reach: f32| middle + strength * reach * random.random_range(-1.0..=1.0f32);
     // How many source pixels one new pixel covers.
     let step_y = around(1.04, 0.1);
     let step_x = step_y * around(1.0, 0.1);
@@ -69,7 +69,7 @@ mod tests {
             .map(|i| if (3..7).contains(&(i / 36 % 20)) && (6..30).contains(&(i % 36)) { -1.0 } else { PAPER })
             .collect();
         for seed in 0..200 {
-            let distorted = augment(&bars, 36, &mut ChaCha8Rng::seed_from_u64(seed));
+            let distorted = augment(&bars, 36, 1.0, &mut ChaCha8Rng::seed_from_u64(seed));
             let middle_row: Vec<bool> = distorted.chunks(36).map(|column| column[18] < 0.0).collect();
             assert_eq!(middle_row.chunk_by(|a, b| a == b).filter(|run| run[0]).count(), 10, "seed {seed}");
             assert!(distorted != bars && distorted.iter().all(|value| value.abs() < 1.3));

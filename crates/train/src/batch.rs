@@ -12,6 +12,8 @@ use rayon::prelude::*;
 use crate::{Error, LineSource, augment::augment};
 
 const AUGMENTED_SHARE: f64 = 0.8;
+/// The lines of a longer epoch, such as a large text in many fonts, are drawn at random and not shuffled in memory.
+const MAX_SHUFFLED: usize = 1 << 24;
 
 /// What a random draw is for.
 #[derive(Clone, Copy)]
@@ -26,7 +28,9 @@ enum Purpose {
 pub(crate) struct Round {
     pub positions: Range<u64>,
     pub batch_size: usize,
-    pub augmented: bool,
+    /// The strength of augmentation, which is 0 for none.
+    pub distortion: f32,
+    pub is_opening: bool,
 }
 
 pub(crate) struct Batcher<'a> {
@@ -49,6 +53,9 @@ impl<'a> Batcher<'a> {
 
     fn index_at(&mut self, position: u64) -> usize {
         let count = self.source.epoch_lines();
+        if count > MAX_SHUFFLED {
+            return self.random(Purpose::EpochOrder, position).random_range(0..count);
+        }
         let (epoch, offset) = (position / count as u64, (position % count as u64) as usize);
         let order = self.order.take().filter(|(known, _)| *known == epoch).unwrap_or_else(|| {
             let mut order: Vec<usize> = (0..count).collect();
@@ -62,10 +69,10 @@ impl<'a> Batcher<'a> {
     ///
     /// Lines of one width tend to come from one book. Sorting only a few batches' worth at a time keeps batches mixed.
     pub fn batches(&mut self, round: &Round) -> Result<Vec<Vec<Line>>, Error> {
-        let Round { positions, batch_size, augmented } = round.clone();
+        let Round { positions, batch_size, .. } = round.clone();
         let mut random = self.random(Purpose::BatchOrder, positions.start);
         let drawn: Vec<(u64, usize)> = positions.map(|position| (position, self.index_at(position))).collect();
-        let prepare = |&(position, index): &(u64, usize)| self.prepare(position, index, augmented);
+        let prepare = |&(position, index): &(u64, usize)| self.prepare(position, index, round);
         let mut lines = drawn.par_iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
         lines.sort_by_key(|line| line.pixels.len());
         let mut batches = Vec::new();
@@ -76,12 +83,13 @@ impl<'a> Batcher<'a> {
         Ok(batches)
     }
 
-    fn prepare(&self, position: u64, index: usize, augmented: bool) -> Result<Line, Error> {
+    fn prepare(&self, position: u64, index: usize, round: &Round) -> Result<Line, Error> {
         let mut random = self.random(Purpose::Line, position);
-        let example = self.source.example(index, random.random())?;
+        let (source, seed) = (self.source, random.random());
+        let example = if round.is_opening { source.easy_example(index, seed) } else { source.example(index, seed) }?;
         let mut line = Line { pixels: example.image.columns(), labels: example.labels.clone(), seed: random.random() };
-        if augmented && random.random_bool(AUGMENTED_SHARE) {
-            let distorted = augment(&line.pixels, self.spec.height(), &mut random);
+        if round.distortion > 0.0 && random.random_bool(AUGMENTED_SHARE) {
+            let distorted = augment(&line.pixels, self.spec.height(), round.distortion, &mut random);
             if self.spec.steps(distorted.len() / self.spec.height()) >= steps_needed(&line.labels) {
                 line.pixels = distorted;
             }

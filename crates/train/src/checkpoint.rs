@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Budget, Error, Progress, Recipe};
 
 /// The format that this release writes.
-pub const CHECKPOINT_VERSION: u32 = 1;
+pub const CHECKPOINT_VERSION: u32 = 2;
 const METADATA_KEY: &str = "ocrtrain.checkpoint";
 
 /// A run at some moment between two steps.
@@ -22,6 +22,10 @@ pub struct Checkpoint {
     pub latest: Model,
     /// The model with the lowest error so far.
     pub best: Model,
+    /// The model that the run was continued from, as it was given.
+    pub base: Option<Model>,
+    /// The format in which it was read.
+    pub version: u32,
     /// The choices that are fixed.
     pub recipe: Recipe,
     /// How long to train. It may be changed before resuming.
@@ -60,7 +64,13 @@ impl Checkpoint {
     pub fn new(model: &Model, recipe: Recipe, budget: Budget) -> Result<Self, Error> {
         let State { weights, means, squares } = State::of(model)?;
         let (latest, progress, identity) = (model.trained(weights, 0)?, Progress::default(), BTreeMap::new());
-        Ok(Self { best: latest.clone(), latest, recipe, budget, progress, identity, means, squares })
+        let (best, version) = (latest.clone(), CHECKPOINT_VERSION);
+        Ok(Self { latest, best, base: None, version, recipe, budget, progress, identity, means, squares })
+    }
+
+    /// Forgets the error rates so far, for a run that goes on with other evaluation lines.
+    pub fn forget_evaluations(&mut self) {
+        (self.progress.latest, self.progress.best, self.progress.marked) = (None, None, None);
     }
 
     /// Whether a file starts as a checkpoint does.
@@ -71,8 +81,11 @@ impl Checkpoint {
     /// The file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
         let mut tensors = BTreeMap::new();
-        for (name, model) in [("latest", &self.latest), ("best", &self.best)] {
-            let file = Tensor::new(model.to_traineddata(Precision::Float)?, &Device::Cpu).map_err(damaged)?;
+        let base = self.base.as_ref().map(|model| ("base", model, model.precision()));
+        for (name, model, precision) in
+            [("latest", &self.latest, Precision::Float), ("best", &self.best, Precision::Float)].into_iter().chain(base)
+        {
+            let file = Tensor::new(model.to_traineddata(precision)?, &Device::Cpu).map_err(damaged)?;
             tensors.insert(name.to_owned(), file);
         }
         for (name, moments) in [("mean", &self.means), ("square", &self.squares)] {
@@ -90,7 +103,7 @@ impl Checkpoint {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let header = metadata.metadata().as_ref().and_then(|pairs| pairs.get(METADATA_KEY));
-        let header: serde_json::Value =
+        let mut header: serde_json::Value =
             serde_json::from_str(header.ok_or_else(|| damaged("no header"))?).map_err(damaged)?;
         if let Some(version) = header["version"].as_u64().filter(|&version| version > CHECKPOINT_VERSION.into()) {
             let cause = format!(
@@ -98,7 +111,17 @@ impl Checkpoint {
             );
             return Err(Error::Checkpoint(cause));
         }
-        let Header { checksum: expected, recipe, budget, progress, identity, .. } =
+        if header["version"] == 1
+            && let Some(recipe) = header.get_mut("recipe").and_then(serde_json::Value::as_object_mut)
+        {
+            // These were not choices yet.
+            recipe.extend([
+                ("dropout".into(), 0.2.into()),
+                ("distortion".into(), 1.0.into()),
+                ("frozen_layers".into(), 0.into()),
+            ]);
+        }
+        let Header { version, checksum: expected, recipe, budget, progress, identity } =
             serde_json::from_value(header).map_err(damaged)?;
         let tensors: BTreeMap<_, _> = SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
         if checksum(&tensors) != expected {
@@ -113,6 +136,7 @@ impl Checkpoint {
                 .collect()
         };
         let (means, squares) = (moments("mean")?, moments("square")?);
-        Ok(Self { latest, best, recipe, budget, progress, identity, means, squares })
+        let base = tensors.get("base").map(|file| Model::from_traineddata(file.data())).transpose()?;
+        Ok(Self { latest, best, base, version, recipe, budget, progress, identity, means, squares })
     }
 }

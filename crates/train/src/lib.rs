@@ -9,6 +9,7 @@
 mod augment;
 mod batch;
 mod checkpoint;
+mod evaluation;
 mod recognise;
 mod schedule;
 mod source;
@@ -16,9 +17,10 @@ mod split;
 mod trainer;
 
 pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint};
-pub use recognise::{Comparison, Evaluation, Recogniser};
+pub use evaluation::{Evaluation, Misreading};
+pub use recognise::{Comparison, Recogniser};
 pub use schedule::{Augment, Budget, Progress, Recipe, StopReason};
-pub use source::{Example, LineSource, ScannedLines, check_fit};
+pub use source::{Example, LineSource, Mixture, ScannedLines, check_fit};
 pub use split::hold_out;
 pub use trainer::{Event, Finished, Trainer};
 

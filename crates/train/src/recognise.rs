@@ -3,27 +3,15 @@
 use ocrtrain_data::{Finding, Line, Problem, Scaled};
 use ocrtrain_model::Model;
 use ocrtrain_nn::{Kernels, Network, Probabilities};
-use ocrtrain_text::{ErrorCounts, Order, clean_line, reorder};
+use ocrtrain_text::{Order, clean_line, reorder};
 use rayon::prelude::*;
 
-use crate::Error;
+use crate::{Error, Evaluation};
 
 /// Tesseract's `invert_threshold`: a line that is read with less confidence is also tried as white on black.
 const INVERT_THRESHOLD: f32 = 0.7;
 /// How many lines are in memory at once.
 const CHUNK: usize = 128;
-
-/// How well a model reads some lines.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Evaluation {
-    /// Over all lines that were read. A character outside the model's alphabet is an error like any other.
-    pub errors: ErrorCounts,
-    /// The number of lines that were read.
-    pub lines: usize,
-    /// Lines whose image could not be used.
-    pub skipped: Vec<Finding>,
-}
 
 /// A model's view of one transcription.
 #[derive(Debug)]
@@ -59,9 +47,10 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
     pub fn evaluate(&mut self, lines: &[Line]) -> Result<Evaluation, Error> {
         let codec = self.model.codec();
         let (readings, skipped) = self.each(lines, |line, output| in_order(&output.decode(codec), line.order()))?;
-        let mut errors = ErrorCounts::default();
-        readings.iter().for_each(|(line, reading)| errors.add(line.text(), reading));
-        Ok(Evaluation { errors, lines: readings.len(), skipped })
+        let mut evaluation = Evaluation::default();
+        evaluation.skipped = skipped;
+        readings.into_iter().for_each(|(line, reading)| evaluation.add(line, reading));
+        Ok(evaluation)
     }
 
     /// Reads lines and weighs each reading against its transcription. Lines whose image cannot be used are left out.

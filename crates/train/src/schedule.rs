@@ -11,10 +11,12 @@ const OPENING_BATCH: usize = 4;
 const MAIN_BATCH: usize = 8;
 const OPENING_RATE: f32 = 0.002;
 const MAIN_RATE: f32 = 0.003;
-const CONTINUING_RATE: f32 = 0.0005;
+const CONTINUING_RATE: f32 = 0.002;
 /// The loss for each character, in nats, below which the opening ends. The plateau is above 3.
 const OPENING_LOSS: f64 = 0.6;
-const DROPOUT: Dropout = Dropout { between: 0.1, last: 0.2 };
+const DROPOUT: f32 = 0.2;
+const DISTORTION: f32 = 1.0;
+const WEIGHT_DECAY: f32 = 0.02;
 const WARM_UP_STEPS: f32 = 20.0;
 /// The share of a budget over which the rate falls.
 const DECAY_SHARE: f64 = 0.6;
@@ -49,6 +51,12 @@ pub struct Recipe {
     pub augment: Augment,
     /// Whether the weights start untrained, so that there is an opening.
     pub from_scratch: bool,
+    /// The share of values that is dropped before the output layer. Between LSTMs it is half of this.
+    pub dropout: f32,
+    /// The strength of augmentation.
+    pub distortion: f32,
+    /// How many of the first layers are not trained.
+    pub frozen_layers: usize,
 }
 
 impl Recipe {
@@ -56,7 +64,16 @@ impl Recipe {
     pub fn new(from_scratch: bool, lanes: usize) -> Self {
         let batch_sizes = [OPENING_BATCH, MAIN_BATCH.max(lanes)];
         let learning_rates = if from_scratch { [OPENING_RATE, MAIN_RATE] } else { [CONTINUING_RATE; 2] };
-        Self { seed: 0, batch_sizes, learning_rates, augment: Augment::Auto, from_scratch }
+        Self {
+            seed: 0,
+            batch_sizes,
+            learning_rates,
+            augment: Augment::Auto,
+            from_scratch,
+            dropout: DROPOUT,
+            distortion: DISTORTION,
+            frozen_layers: 0,
+        }
     }
 }
 
@@ -139,7 +156,7 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    fn is_opening(&self, progress: &Progress) -> bool {
+    pub fn is_opening(&self, progress: &Progress) -> bool {
         self.recipe.from_scratch && !progress.past_opening
     }
 
@@ -150,7 +167,8 @@ impl Schedule {
     /// The dropout, if lines are to be augmented.
     pub fn regularisation(&self, progress: &Progress) -> Option<Dropout> {
         let auto = self.recipe.augment == Augment::Auto && !self.is_opening(progress);
-        (auto || self.recipe.augment == Augment::Always).then_some(DROPOUT)
+        (auto || self.recipe.augment == Augment::Always)
+            .then_some(Dropout { between: self.recipe.dropout / 2.0, last: self.recipe.dropout })
     }
 
     /// The update for a batch with this many labels in all.
@@ -166,7 +184,8 @@ impl Schedule {
             beta1: 0.9,
             beta2: 0.98,
             epsilon: 1e-8,
-            weight_decay: 0.02,
+            // Decay applies to all weights alike, and would shrink the frozen ones.
+            weight_decay: if self.recipe.frozen_layers == 0 { WEIGHT_DECAY } else { 0.0 },
             gradient_scale: 1.0 / labels as f32,
             max_norm: 1.0,
         }

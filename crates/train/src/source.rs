@@ -35,6 +35,49 @@ pub trait LineSource: Sync {
 
     /// One line of the epoch. A source that makes its lines up makes them from `seed`, which differs for every request.
     fn example(&self, index: usize, seed: u64) -> Result<Cow<'_, Example>, Error>;
+
+    /// The same for a network that cannot read yet. A source that degrades its lines leaves these clean.
+    fn easy_example(&self, index: usize, seed: u64) -> Result<Cow<'_, Example>, Error> {
+        self.example(index, seed)
+    }
+}
+
+/// Two sources as one. An epoch is that of the first, with enough of the second's lines to make up its share.
+pub struct Mixture {
+    main: Box<dyn LineSource>,
+    extra: Box<dyn LineSource>,
+    extra_lines: usize,
+}
+
+impl Mixture {
+    /// `share` is from 0 to 0.99, and `extra` should make its lines up, as its first few serve every epoch.
+    pub fn new(main: Box<dyn LineSource>, extra: Box<dyn LineSource>, share: f64) -> Self {
+        let share = if extra.epoch_lines() == 0 { 0.0 } else { share.clamp(0.0, 0.99) };
+        Self { extra_lines: (main.epoch_lines() as f64 * share / (1.0 - share)).ceil() as usize, main, extra }
+    }
+
+    fn locate(&self, index: usize) -> (&dyn LineSource, usize) {
+        match index.checked_sub(self.main.epoch_lines()) {
+            Some(beyond) => (&*self.extra, beyond % self.extra.epoch_lines()),
+            None => (&*self.main, index),
+        }
+    }
+}
+
+impl LineSource for Mixture {
+    fn epoch_lines(&self) -> usize {
+        self.main.epoch_lines() + self.extra_lines
+    }
+
+    fn example(&self, index: usize, seed: u64) -> Result<Cow<'_, Example>, Error> {
+        let (source, index) = self.locate(index);
+        source.example(index, seed)
+    }
+
+    fn easy_example(&self, index: usize, seed: u64) -> Result<Cow<'_, Example>, Error> {
+        let (source, index) = self.locate(index);
+        source.easy_example(index, seed)
+    }
 }
 
 /// Checks that a network can learn from an image of this size with this text, in visual order.
@@ -50,7 +93,9 @@ pub fn check_fit(size: (usize, usize), text: &str, spec: &Spec, codec: Option<&C
     let (kind, remedy) = match needed {
         0 => return Err(Kind::Empty.problem("the model's alphabet drops all of its text", "remove the line")),
         _ if needed <= steps => return Ok(()),
-        _ if height > width * 3 / 2 => (Kind::Vertical, "it looks vertical, so rotate it to lie flat"),
+        _ if height > width * 3 / 2 => {
+            (Kind::Vertical, "it looks vertical, so add --vertical, or rotate it to lie flat")
+        }
         _ => (Kind::TooNarrow, "check that the text belongs to this image"),
     };
     Err(kind.problem(
@@ -63,7 +108,7 @@ fn encode(codec: &Codec, text: &str) -> Result<Vec<u32>, Problem> {
     codec.encode(text).map_err(|character| {
         Kind::NotInAlphabet.problem(
             format!("{} is not in the model's alphabet", describe(character)),
-            "change the text, or train from scratch",
+            "change the text, or start a new run from this one with --from",
         )
     })
 }

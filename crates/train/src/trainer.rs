@@ -80,6 +80,7 @@ impl<'a, K: Kernels> Trainer<'a, K> {
             ));
         }
         let mut network = Network::new(&run.latest, lanes)?;
+        network.freeze(run.recipe.frozen_layers);
         let weights = run.latest.weights().to_vec();
         network.restore(&State { weights, means: run.means.clone(), squares: run.squares.clone() })?;
         let interval = MIN_INTERVAL.max(TRAINED_PER_EVALUATED * evaluation.len() as u64);
@@ -140,7 +141,8 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         let batch_size = schedule.batch_size(progress);
         let end = progress.lines + (batch_size * (ROUND_LINES / batch_size).clamp(1, ROUND_BATCHES)) as u64;
         let end = schedule.last_line(progress).map_or(end, |(last, _)| end.min(last));
-        Round { positions: progress.lines..end, batch_size, augmented: schedule.regularisation(progress).is_some() }
+        let distortion = schedule.regularisation(progress).map_or(0.0, |_| schedule.recipe.distortion);
+        Round { positions: progress.lines..end, batch_size, distortion, is_opening: schedule.is_opening(progress) }
     }
 
     fn round(&mut self, clock: impl Fn() -> f64) -> Result<(), Error> {

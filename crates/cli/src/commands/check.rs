@@ -39,6 +39,8 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    orientation: super::Orientation,
+    #[command(flatten)]
     device: DeviceArguments,
 }
 
@@ -61,7 +63,7 @@ impl Arguments {
             None => self.device.without_network().map(|()| None)?,
         };
 
-        let (mut training, mut evaluation) = (ocrtrain_data::read(&self.inputs)?, ocrtrain_data::read(&self.eval)?);
+        let (mut training, mut evaluation) = (self.orientation.read(&self.inputs)?, self.orientation.read(&self.eval)?);
         training.retain(|line| check_fit(line.size(), &line.visual_text(), spec, None));
         evaluation.retain(|line| Scaled::width_of(line.size(), spec.height()).map(drop));
         if training.skipped.is_empty() {

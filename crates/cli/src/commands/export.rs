@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ocrtrain_model::{Activation, Layer, Precision};
+use ocrtrain_data::Line;
+use ocrtrain_model::{Activation, Layer, Model, Precision};
+use ocrtrain_render::{FontLibrary, LineStyle};
 
-use crate::{models, report};
+use crate::device::{Host, Lanes};
+use crate::{models, own_words, report};
 
 /// Write a model as a .traineddata file, keeping any dictionaries
 #[derive(clap::Args)]
@@ -21,6 +24,9 @@ pub struct Arguments {
     /// Store float weights
     #[arg(long)]
     float: bool,
+    /// Lines on which to measure what int8 costs [default: a run's evaluation lines, or the model's own words, rendered]
+    #[arg(long, value_name = "INPUT", conflicts_with = "float", requires = "int8")]
+    eval: Vec<PathBuf>,
 }
 
 impl Arguments {
@@ -40,7 +46,42 @@ impl Arguments {
             ));
         }
         let bytes = model.to_traineddata(precision)?;
+        let is_quantised = precision != model.precision() && precision == Precision::Int8;
+        let cost = (is_quantised || !self.eval.is_empty())
+            .then(|| self.cost(&model, &Model::from_traineddata(&bytes)?))
+            .transpose()?;
         ocrtrain_data::write_bytes(&self.output, &bytes)?;
-        report::result(format_args!("wrote {} ({precision}, {} bytes)", self.output.display(), bytes.len()))
+        report::result(format_args!("wrote {} ({precision}, {} bytes)", self.output.display(), bytes.len()))?;
+        cost.map_or(Ok(()), report::result)
+    }
+
+    fn cost(&self, model: &Model, exported: &Model) -> Result<String> {
+        let host = Host::new(None)?;
+        let (lines, which) = self.lines(model)?;
+        if lines.is_empty() {
+            return Ok(
+                "what int8 costs is not measured, as no font here draws this script; give lines with --eval".into()
+            );
+        }
+        let cer = |model| Ok::<_, anyhow::Error>(Lanes::Cpu(host.lanes()).evaluate(model, &lines)?.errors.cer());
+        let (before, after, lines) = (cer(model)?, cer(exported)?, report::count(lines.len(), "line"));
+        Ok(format!("int8 costs {:.2} points: CER {after:.2}%, from {before:.2}%, on {lines} {which}", after - before))
+    }
+
+    /// The lines to measure on, and what they are.
+    fn lines(&self, model: &Model) -> Result<(Vec<Line>, &str)> {
+        let of_run = [self.model.join(models::EVALUATION_FILE)];
+        let (inputs, which) = match &self.eval[..] {
+            [] if of_run[0].is_file() => (&of_run[..], "that the run was evaluated on"),
+            [] => {
+                let synthesiser = own_words::synthesiser(model, FontLibrary::new(&[])?.all(), LineStyle::default())?;
+                let rendered = synthesiser.map(|words| words.held_out_lines()).transpose()?.unwrap_or_default();
+                return Ok((own_words::to_lines(rendered, "the model")?, "rendered from the model's own words"));
+            }
+            inputs => (inputs, "of --eval"),
+        };
+        let dataset = ocrtrain_data::read(inputs)?;
+        report::account_for(&dataset)?;
+        Ok((dataset.lines, which))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use ocrtrain_data::{Dataset, Line, read_bytes, records};
 use ocrtrain_model::{Container, NetworkFile, read_codec};
 use ocrtrain_text::{Codec, Unicharset};
-use ocrtrain_train::{CHECKPOINT_VERSION, Checkpoint};
+use ocrtrain_train::Checkpoint;
 
 use crate::models;
 use crate::report::{self, count, field};
@@ -87,7 +87,7 @@ fn network(file: &NetworkFile) -> Rows {
 
 fn checkpoint(run: &Checkpoint) -> Rows {
     let mut rows = vec![
-        field("kind", format_args!("checkpoint, version {CHECKPOINT_VERSION}")),
+        field("kind", format_args!("checkpoint, version {}", run.version)),
         field("network", run.latest.spec()),
         field(
             "trained on",

@@ -26,6 +26,8 @@ pub struct Arguments {
     #[arg(required = true, value_name = "IMAGE")]
     images: Vec<PathBuf>,
     #[command(flatten)]
+    orientation: super::Orientation,
+    #[command(flatten)]
     device: DeviceArguments,
 }
 
@@ -39,7 +41,8 @@ impl Arguments {
     fn read(&self, mut network: Network<impl Kernels>, model: &Model) -> Result<()> {
         let mut failures = 0;
         for paths in self.images.chunks(CHUNK) {
-            let loaded: Vec<_> = paths.par_iter().map(|path| load(path, model.spec().height())).collect();
+            let loaded: Vec<_> =
+                paths.par_iter().map(|path| load(path, model.spec().height(), self.orientation.vertical)).collect();
             let images: Vec<Scaled> = loaded.iter().flatten().cloned().collect();
             let mut texts = Recogniser::new(&mut network, model).read(&images)?.into_iter();
             for image in loaded {
@@ -56,8 +59,9 @@ impl Arguments {
     }
 }
 
-fn load(path: &Path, height: usize) -> Result<Scaled, Error> {
+fn load(path: &Path, height: usize, is_vertical: bool) -> Result<Scaled, Error> {
     Image::decode(&read_bytes(path)?)
+        .map(|image| if is_vertical && !image.lies_flat() { image.turned_left() } else { image })
         .and_then(|image| Scaled::new(&image, height))
         .map_err(|cause| Error::new(path, cause))
 }

@@ -13,7 +13,10 @@ use std::{fmt, num::NonZero};
 use anyhow::{Context, Result, anyhow, bail};
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_cuda::{Cuda, Gpu, Matmul};
-use ocrtrain_model::Spec;
+use ocrtrain_data::Line;
+use ocrtrain_model::{Model, Spec};
+use ocrtrain_nn::Network;
+use ocrtrain_train::{Evaluation, Recogniser};
 
 use crate::report::{count, field, message};
 use chooser::Chooser;
@@ -84,6 +87,14 @@ impl Host {
             |&gpu: &usize| Gpu::open(gpu).and_then(|opened| opened.lane(self.matmul)).with_context(|| spell(&[gpu]));
         gpus.iter().map(open).collect()
     }
+
+    /// New lanes on a device that has been chosen, by its [`Device::name`].
+    pub fn reopen(&self, name: &str) -> Result<Lanes> {
+        Ok(match name.parse() {
+            Ok(Request::Gpus(gpus)) => Lanes::Cuda(self.gpu_lanes(&gpus)?),
+            _ => Lanes::Cpu(self.lanes()),
+        })
+    }
 }
 
 impl fmt::Display for Host {
@@ -107,6 +118,12 @@ macro_rules! with_lanes {
     };
 }
 pub(crate) use with_lanes;
+
+impl Lanes {
+    pub fn evaluate(self, model: &Model, lines: &[Line]) -> Result<Evaluation> {
+        Ok(with_lanes!(self, |lanes| Recogniser::new(&mut Network::new(model, lanes)?, model).evaluate(lines))?)
+    }
+}
 
 /// A device that is ready to work.
 pub struct Device {
@@ -135,7 +152,7 @@ impl DeviceArguments {
     /// For a command that turns out to need no network: starts the threads, and says so if a GPU was asked for.
     pub fn without_network(&self) -> Result<()> {
         if !matches!(self.device, Request::Auto | Request::Cpu) || self.refresh_profile {
-            message("no GPU is used, as there is no model to run");
+            message("no GPU is used, as ocrtrain runs no model itself");
         }
         self.host().map(drop)
     }

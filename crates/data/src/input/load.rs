@@ -12,10 +12,8 @@ use crate::files::{read_text_within, read_within};
 use crate::image::{MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
 use crate::layout::{self, LayoutLine, PageLayout};
 use crate::line::check_text;
-use crate::{Error, Image, Kind, Line, Origin, Problem, Rect, lstmf, read_bytes, read_text, records};
+use crate::{Error, Image, Kind, LINE_MARGIN, Line, Origin, Problem, Rect, lstmf, read_bytes, read_text, records};
 
-/// What Tesseract leaves around a line's boxes.
-const MARGIN: i32 = 4;
 const MAX_TRANSCRIPTION_BYTES: u64 = 1 << 20;
 
 pub(super) struct Loaded {
@@ -106,27 +104,24 @@ fn pages(image: &Path, box_file: &Path) -> Result<Dataset, Error> {
     for (number, entries) in (1..).zip(&lines) {
         by_page.entry(entries[0].page()).or_default().push((number, entries));
     }
-    let file = Origin::file(image);
+    let (file, is_vertical) = (Origin::file(image), boxes::run_downwards(&lines));
     let cut_page = |(number, lines): (u32, Vec<(u32, &[Entry])>)| {
         let page = Image::decode_page(&bytes, number);
         let cut_line = |(line, entries)| {
             let origin = file.line(Some(number), line);
-            Dataset::of(page.as_ref().map_err(Problem::clone).and_then(|page| cut(page, entries, &origin)), &origin)
+            Dataset::of(
+                page.as_ref().map_err(Problem::clone).and_then(|page| cut(page, entries, is_vertical, &origin)),
+                &origin,
+            )
         };
         Dataset::join(lines.into_iter().map(cut_line).collect())
     };
     Ok(Dataset::join(by_page.into_par_iter().map(cut_page).collect()))
 }
 
-fn cut(page: &Image, entries: &[Entry], origin: &Origin) -> Result<Line, Problem> {
-    let grown = |Rect { left, top, right, bottom }: Rect| Rect {
-        left: left.saturating_sub(MARGIN),
-        top: top.saturating_sub(MARGIN),
-        right: right.saturating_add(MARGIN),
-        bottom: bottom.saturating_add(MARGIN),
-    };
+fn cut(page: &Image, entries: &[Entry], is_vertical: bool, origin: &Origin) -> Result<Line, Problem> {
     let bounds = entries.iter().map(|entry| entry.rect(page.height)).reduce(Rect::union);
-    let image = bounds.and_then(|bounds| page.crop(grown(bounds))).ok_or_else(|| {
+    let image = bounds.and_then(|bounds| page.crop(bounds.grown(LINE_MARGIN, LINE_MARGIN))).ok_or_else(|| {
         Problem::new(format!(
             "its boxes lie outside the {} x {} page; use the image that they were made for",
             page.width, page.height
@@ -134,5 +129,6 @@ fn cut(page: &Image, entries: &[Entry], origin: &Origin) -> Result<Line, Problem
     })?;
     check_size(image.width as u32, image.height as u32, MAX_LINE_PIXELS)?;
     let text: String = entries.iter().map(|entry| entry.text.as_str()).collect();
-    Line::new(&image, &text, Order::Visual, origin.clone())
+    let image = if is_vertical { image.turned_left() } else { image };
+    Ok(Line { vertical: is_vertical, ..Line::new(&image, &text, Order::Visual, origin.clone())? })
 }

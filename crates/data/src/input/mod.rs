@@ -58,6 +58,12 @@ impl Dataset {
         whole
     }
 
+    /// Takes every line to run down the page. See [`Line::as_vertical`].
+    pub fn into_vertical(self) -> Self {
+        let turned = self.lines.par_iter().map(|line| Self::of(line.as_vertical(), line.origin())).collect();
+        Self::join(vec![Self { lines: Vec::new(), ..self }, Self::join(turned)])
+    }
+
     /// Moves each line that `check` refuses to `skipped`.
     pub fn retain(&mut self, check: impl Fn(&Line) -> Result<(), Problem> + Sync) {
         let verdicts: Vec<_> = self.lines.par_iter().map(&check).collect();

@@ -7,7 +7,7 @@ use crate::{Image, Problem, Rect};
 /// Outlines often hug the ink, and would shave its soft edge.
 const GROWTH: i32 = 2;
 /// As Tesseract leaves around a line.
-const MARGIN: f64 = 4.0;
+const MARGIN: f64 = crate::LINE_MARGIN as f64;
 const MAX_POINTS: usize = 10_000;
 
 impl LayoutLine {

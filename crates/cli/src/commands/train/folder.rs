@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use ocrtrain_data::{Finding, read_bytes, write_bytes};
+use ocrtrain_data::{Finding, Line, read_bytes, records, write_bytes, write_with};
 use ocrtrain_model::Precision;
 use ocrtrain_train::Checkpoint;
 
-use crate::models::CHECKPOINT_FILE;
+use crate::models::{CHECKPOINT_FILE, EVALUATION_FILE};
 use crate::report::{escaped, quoted};
 
 pub struct RunFolder {
@@ -61,6 +61,10 @@ impl RunFolder {
     pub fn save_skipped(&self, skipped: &[Finding]) -> Result<()> {
         let rows: String = skipped.iter().map(|found| escaped(found) + "\n").collect();
         Ok(write_bytes(&self.path.join("skipped.txt"), rows.as_bytes())?)
+    }
+
+    pub fn save_evaluation(&self, lines: &[Line]) -> Result<()> {
+        Ok(write_with(&self.path.join(EVALUATION_FILE), |file| records::write(file, lines))?)
     }
 
     pub fn save_summary(&self, summary: &serde_json::Value) -> Result<()> {

@@ -1,173 +1,226 @@
-//! What a run learns from and is measured on: ground truth from files, or lines rendered as they are needed.
+//! What a run learns from and is measured on: ground truth from files, lines rendered as they are needed, or both.
 
-use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use anyhow::{Context, Result};
+use ocrtrain_data::{Dataset, Finding, Image, Line, Problem, Scaled};
+use ocrtrain_model::Model;
+use ocrtrain_render::LineStyle;
+use ocrtrain_train::{LineSource, Mixture, ScannedLines, check_fit, hold_out};
 
-use anyhow::{Context, Result, bail};
-use ocrtrain_data::{Dataset, Finding, Line, Origin, Problem, Scaled, read_text};
-use ocrtrain_model::{Model, Spec};
-use ocrtrain_render::{Font, FontLibrary, Rendered, Synthesiser};
-use ocrtrain_text::{Codec, Order, reorder};
-use ocrtrain_train::{Error, Example, LineSource, ScannedLines, check_fit, hold_out};
-
-use super::Arguments;
+use super::rendered::{RenderedLines, Text, for_scarce_characters};
+use super::{Arguments, start::Start};
 use crate::commands::check;
+use crate::own_words::{self, to_lines};
 use crate::report::{self, count, field};
+use crate::typesetting::names;
 
-const LANGUAGES: [(&str, &str); 1] = [("eng", include_str!("../../../../../langdata/eng/eng.training_text"))];
 /// How many lines stand in for held-out ones when there are too few to hold any out.
 const STAND_INS: usize = 20;
-
 /// Of a larger set, only this many images are looked at before training, so that it starts at once.
 const IMAGES_CHECKED: usize = 3000;
-
-/// Where the model comes from.
-pub enum Start {
-    /// A new one, whose alphabet is that of the material.
-    Scratch { spec: Spec, seed: u64 },
-    /// An existing one, whose alphabet is fixed.
-    Model(Box<Model>),
-}
-
-impl Start {
-    pub fn parts(&self) -> (&Spec, Option<&Codec>) {
-        match self {
-            Self::Scratch { spec, .. } => (spec, None),
-            Self::Model(model) => (model.spec(), Some(model.codec())),
-        }
-    }
-
-    fn into_model<'a>(self, texts: impl Iterator<Item = &'a str>) -> Result<Model> {
-        match self {
-            Self::Scratch { spec, seed } => Ok(Model::new(spec, Codec::from_texts(texts), seed)?),
-            Self::Model(model) => Ok(*model),
-        }
-    }
-}
+const SHEET_LINES: usize = 90;
+/// The shares of lines that are rendered unless a flag says otherwise: from a text beside ground truth, from the
+/// starting model's words, and for scarce new characters.
+const TEXT_SHARE: f64 = 0.5;
+const REHEARSAL_SHARE: f64 = 0.15;
+const SCARCE_SHARE: f64 = 0.05;
 
 pub struct Material {
     pub model: Model,
     pub source: Box<dyn LineSource>,
-    pub description: String,
+    /// What `source` holds, as rows to print.
+    pub description: Vec<String>,
     pub evaluation: Vec<Line>,
     /// Whether `evaluation` is kept from training. If not, it is some of the training lines.
     pub is_held_out: bool,
+    /// Held-out lines of the starting model's own words.
+    pub old_domain: Vec<Line>,
+    /// What the starting model could not spell.
+    pub new_characters: Vec<char>,
     pub skipped: Vec<Finding>,
     /// Changes if the lines do.
     pub fingerprint: u32,
+    /// Whether some of the lines come from `--text` or `--lang`.
+    pub has_text: bool,
 }
 
 impl Material {
-    /// Reads the inputs. `say` is told of everything that is left out.
-    pub fn gather(arguments: &Arguments, start: Start, say: &mut dyn FnMut(String)) -> Result<Self> {
-        let height = start.parts().0.height();
-        let given = match &arguments.eval[..] {
-            [] => None,
-            inputs => {
-                Some(read(inputs, |line| Scaled::width_of(line.size(), height).map(drop), say).context("--eval")?)
+    /// Reads the inputs. `base` is the model of `--from`. `say` is told of everything that is left out.
+    pub fn gather(
+        arguments: &Arguments,
+        start: Start,
+        base: Option<&Model>,
+        say: &mut dyn FnMut(String),
+    ) -> Result<Self> {
+        let spec = start.spec().clone();
+        let mut given = arguments.orientation.read(&arguments.eval).context("--eval")?;
+        if !arguments.eval.is_empty() {
+            keep_usable(&mut given, |line| Scaled::width_of(line.size(), spec.height()).map(drop), say)
+                .context("--eval")?;
+        }
+        let mut scans = arguments.orientation.read(&arguments.inputs)?;
+        let style =
+            arguments.line_style(2 * scans.lines.iter().filter(|line| line.is_vertical()).count() > scans.lines.len());
+        let text = Text::read(arguments, &arguments.language.lists(true)?, style, start.fixed_alphabet(), say)?;
+
+        // A line that cannot fit adds nothing to the alphabet, and is reported for its size.
+        let fit = |line: &Line, codec| check_fit(line.size(), &line.visual_text(), &spec, codec);
+        let mut texts: Vec<String> =
+            scans.lines.iter().filter(|line| fit(line, None).is_ok()).map(Line::visual_text).collect();
+        texts.extend(text.iter().flat_map(Text::words));
+        let model = start.into_model(texts.iter().map(String::as_str), arguments, say)?;
+        drop(texts);
+        if !arguments.inputs.is_empty() {
+            let check = |line: &Line| {
+                fit(line, Some(model.codec())).map_err(|problem| fit(line, None).err().unwrap_or(problem))
+            };
+            keep_usable(&mut scans, check, say)?;
+            say(checked(&scans, &given));
+        }
+
+        let skipped = [scans.skipped, given.skipped].concat();
+        let (training, mut evaluation) =
+            if given.lines.is_empty() { hold_out(scans.lines) } else { (scans.lines, given.lines) };
+        if let Some(Text { name, synthesiser }) = text.as_ref().filter(|_| training.is_empty() && evaluation.is_empty())
+        {
+            evaluation = to_lines(synthesiser.held_out_lines()?, name)?;
+        }
+        let is_held_out = !evaluation.is_empty();
+        match &text {
+            _ if is_held_out => {}
+            Some(Text { name, synthesiser }) if training.is_empty() => {
+                let lines = (0..STAND_INS as u64).map(|seed| synthesiser.training_line(seed));
+                evaluation = to_lines(lines.collect::<Result<_, _>>()?, name)?;
             }
+            _ => evaluation = training.iter().take(STAND_INS).cloned().collect(),
+        }
+
+        let known = base.map_or(usize::MAX, |base| base.codec().unicharset().texts().len());
+        let mut material = Self {
+            fingerprint: fingerprint(&training) ^ fingerprint(&evaluation).rotate_left(1),
+            source: Box::new(ScannedLines::new(training.clone(), &model)),
+            description: Vec::new(),
+            new_characters: model.codec().unicharset().texts().skip(known).flat_map(str::chars).collect(),
+            has_text: text.is_some(),
+            old_domain: Vec::new(),
+            model,
+            evaluation,
+            is_held_out,
+            skipped,
         };
-        let mut material = match arguments.inputs.is_empty() {
-            true => Self::rendered(arguments, start, given, say)?,
-            false => Self::scanned(&arguments.inputs, start, given, say)?,
-        };
-        material.fingerprint ^= fingerprint(&material.evaluation).rotate_left(1);
+        if !training.is_empty() {
+            material.description.push(field(
+                "training",
+                format_args!("{}, {} skipped", count(training.len(), "line"), material.skipped.len()),
+            ));
+        }
+        if let Some(text) = text {
+            material.add_text(text, (!training.is_empty()).then(|| arguments.rendered_share.unwrap_or(TEXT_SHARE)))?;
+        }
+        if let Some(base) = base {
+            material.add_new_characters(&training, arguments, style)?;
+            material.add_rehearsal(base, arguments, style)?;
+        }
         Ok(material)
     }
 
-    fn scanned(inputs: &[PathBuf], start: Start, given: Option<Dataset>, say: &mut dyn FnMut(String)) -> Result<Self> {
-        let (spec, codec) = start.parts();
-        let dataset = read(inputs, |line| check_fit(line.size(), &line.visual_text(), spec, codec), say)?;
-        let warnings = check::warnings(&dataset, given.as_ref().unwrap_or(&Dataset::default()), IMAGES_CHECKED);
-        let Dataset { lines, mut skipped, .. } = dataset;
-        skipped.extend(given.iter().flat_map(|given| given.skipped.clone()));
-        let advice = if warnings.is_empty() { "" } else { " (`ocrtrain check` lists them)" };
-        say(field(
-            "check",
-            format_args!("unusable: {}; warnings: {}{advice}", check::tally(&skipped), check::tally(&warnings)),
+    fn mix_in(&mut self, extra: Box<dyn LineSource>, share: f64) {
+        let main = std::mem::replace(&mut self.source, Box::new(ScannedLines::new(Vec::new(), &self.model)));
+        self.source = Box::new(Mixture::new(main, extra, share));
+    }
+
+    /// Without a share, the text is all that there is.
+    fn add_text(&mut self, Text { name, synthesiser }: Text, share: Option<f64>) -> Result<()> {
+        let mut hasher = crc32fast::Hasher::new();
+        synthesiser
+            .words()
+            .chain(synthesiser.fonts().map(|font| font.name()))
+            .for_each(|word| hasher.update(word.as_bytes()));
+        self.fingerprint ^= hasher.finalize();
+        let origin = format!("rendered from {name} in {}", names(synthesiser.fonts()));
+        let lines = RenderedLines::boxed(synthesiser, &self.model)?;
+        match share {
+            Some(share) => {
+                self.description.push(field("mixed with", format_args!("{:.0}% of lines {origin}", 100.0 * share)));
+                self.mix_in(lines, share);
+            }
+            None => {
+                self.description
+                    .push(field("training", format_args!("lines {origin}, {} skipped", self.skipped.len())));
+                self.source = lines;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_new_characters(&mut self, training: &[Line], arguments: &Arguments, style: LineStyle) -> Result<()> {
+        if self.new_characters.is_empty() {
+            return Ok(());
+        }
+        let spaced = |characters: &[char]| {
+            characters.iter().map(|character| format!("{character:?}")).collect::<Vec<_>>().join(" ")
+        };
+        self.description.push(field(
+            "new",
+            format_args!("{}: {}", count(self.new_characters.len(), "character"), spaced(&self.new_characters)),
         ));
-        let model = start.into_model(lines.iter().map(Line::text))?;
-        let (training, mut evaluation) = match given {
-            Some(given) => (lines, given.lines),
-            None => hold_out(lines),
-        };
-        let is_held_out = !evaluation.is_empty();
-        if !is_held_out {
-            evaluation = training.iter().take(STAND_INS).cloned().collect();
+        let fonts = if arguments.rendered_share == Some(0.0) { Vec::new() } else { arguments.available_fonts()? };
+        if let Some((scarce, synthesiser)) = for_scarce_characters(&self.new_characters, training, fonts, style) {
+            let row =
+                format!("{:.0}% of lines rendered for the scarce ones: {}", 100.0 * SCARCE_SHARE, spaced(&scarce));
+            self.description.push(field("mixed with", row));
+            self.mix_in(RenderedLines::boxed(synthesiser, &self.model)?, SCARCE_SHARE);
         }
-        let (description, fingerprint) = (count(training.len(), "line"), fingerprint(&training));
-        let source = Box::new(ScannedLines::new(training, &model));
-        Ok(Self { model, source, description, evaluation, is_held_out, skipped, fingerprint })
+        Ok(())
     }
 
-    fn rendered(
-        arguments: &Arguments,
-        start: Start,
-        given: Option<Dataset>,
-        say: &mut dyn FnMut(String),
-    ) -> Result<Self> {
-        let (name, text) = match (&arguments.text, arguments.lang.as_deref().unwrap_or_default()) {
-            (Some(path), _) => (path.display().to_string(), read_text(path)?),
-            (None, language) => (format!("the built-in {language} text"), built_in_text(language)?.to_owned()),
+    /// Keeps the starting model's skill, by going on with lines like those that it learnt from.
+    fn add_rehearsal(&mut self, base: &Model, arguments: &Arguments, style: LineStyle) -> Result<()> {
+        let share = arguments.rehearsal.unwrap_or(REHEARSAL_SHARE);
+        let synthesiser = own_words::synthesiser(base, arguments.available_fonts()?, style).context("--from")?;
+        self.old_domain = to_lines(
+            synthesiser.as_ref().map(|lines| lines.held_out_lines()).transpose()?.unwrap_or_default(),
+            "--from",
+        )?;
+        let row = match synthesiser {
+            _ if share == 0.0 => "off".into(),
+            None => "none, as no font here draws the starting model's script, so it may forget; add --fonts-dir".into(),
+            Some(synthesiser) => {
+                let row = format!(
+                    "{:.0}% of lines, from the starting model's own words in {}",
+                    100.0 * share,
+                    names(synthesiser.fonts())
+                );
+                self.mix_in(RenderedLines::boxed(synthesiser, &self.model)?, share);
+                row
+            }
         };
-        let fonts = FontLibrary::new(&arguments.fonts_dir)?.select(&arguments.fonts)?;
-        let mut unused: Vec<String> = fonts.iter().map(|font| font.name().to_owned()).collect();
-        let codec = start.parts().1;
-        let synthesiser =
-            Synthesiser::new(&text, fonts, |word| codec?.encode(&reorder(word)).err()).with_context(|| name.clone())?;
-        let reason = if codec.is_some() { "the fonts or the model lack" } else { "the fonts lack" };
-        report::left_out_rows(synthesiser.left_out(), reason).into_iter().for_each(&mut *say);
-        let used: Vec<&str> = synthesiser.fonts().map(Font::name).collect();
-        unused.retain(|font| !used.contains(&font.as_str()));
-        match (&unused[..], &arguments.fonts[..]) {
-            ([], _) => {}
-            (_, []) => say(format!("left out fonts that can draw no word of the text: {}", unused.join(", "))),
-            _ => bail!("{} can draw no word of {name}; choose another --font", unused.join(", ")),
-        }
+        self.description.push(field("rehearsal", row));
+        Ok(())
+    }
 
-        let to_line = |Rendered { image, text }| {
-            Line::new(&image, &text, Order::Visual, Origin::file(Path::new(&name)))
-                .map_err(|problem| anyhow::anyhow!("{problem}"))
-        };
-        let skipped = given.iter().flat_map(|given| given.skipped.clone()).collect();
-        let mut evaluation = match given {
-            Some(given) => given.lines,
-            None => synthesiser.held_out_lines()?.into_iter().map(to_line).collect::<Result<_>>()?,
-        };
-        let is_held_out = !evaluation.is_empty();
-        if !is_held_out {
-            evaluation =
-                (0..STAND_INS as u64).map(|seed| to_line(synthesiser.training_line(seed)?)).collect::<Result<_>>()?;
-        }
-
-        let fonts = if used.len() <= 4 { used.join(", ") } else { count(used.len(), "font") };
-        let description = format!("lines rendered from {name} in {fonts}");
-        let fingerprint = crc32fast::hash(synthesiser.words().chain(used).collect::<Vec<_>>().join(" ").as_bytes());
-        let model = start.into_model(synthesiser.words())?;
-        let source = RenderedLines { synthesiser, model: model.clone() };
-        source.example(0, 0)?;
-        Ok(Self { model, source: Box::new(source), description, evaluation, is_held_out, skipped, fingerprint })
+    /// Lines from all parts of an epoch, before augmentation.
+    pub fn samples(&self) -> Result<Vec<Image>> {
+        let sample =
+            |number: usize| self.source.example(number * self.source.epoch_lines() / SHEET_LINES, number as u64);
+        (0..SHEET_LINES).map(|number| Ok(sample(number)?.image.image().clone())).collect()
     }
 }
 
-fn built_in_text(language: &str) -> Result<&'static str> {
-    let found = LANGUAGES.iter().find(|(code, _)| code.eq_ignore_ascii_case(language)).map(|(_, text)| *text);
-    let known = LANGUAGES.map(|(code, _)| code).join(", ");
-    found.with_context(|| {
-        format!("there is no built-in text for {language:?}, only for {known}; give your own with --text")
-    })
-}
-
-fn read(
-    inputs: &[PathBuf],
+fn keep_usable(
+    dataset: &mut Dataset,
     check: impl Fn(&Line) -> Result<(), Problem> + Sync,
     say: &mut dyn FnMut(String),
-) -> Result<Dataset> {
-    let mut dataset = ocrtrain_data::read(inputs)?;
+) -> Result<()> {
     dataset.retain(check);
     report::skipped_rows(&dataset.skipped).into_iter().for_each(say);
-    report::require_lines(&dataset)?;
-    Ok(dataset)
+    report::require_lines(dataset)
+}
+
+fn checked(scans: &Dataset, given: &Dataset) -> String {
+    let warnings = check::warnings(scans, given, IMAGES_CHECKED);
+    let advice = if warnings.is_empty() { "" } else { " (`ocrtrain check` lists them)" };
+    let unusable = check::tally(&[&scans.skipped[..], &given.skipped].concat());
+    field("check", format_args!("unusable: {unusable}; warnings: {}{advice}", check::tally(&warnings)))
 }
 
 /// Of the texts and sizes in order. It leaves the images alone, which may be many gigabytes on disk.
@@ -177,30 +230,4 @@ fn fingerprint(lines: &[Line]) -> u32 {
         .iter()
         .for_each(|line| hasher.update(format!("{} {} {}\n", line.size().0, line.size().1, line.text()).as_bytes()));
     hasher.finalize()
-}
-
-struct RenderedLines {
-    synthesiser: Synthesiser,
-    model: Model,
-}
-
-impl LineSource for RenderedLines {
-    fn epoch_lines(&self) -> usize {
-        self.synthesiser.lines_per_pass()
-    }
-
-    /// A line of very narrow letters may not fit the network. Another is then made up in its place.
-    fn example(&self, _: usize, seed: u64) -> Result<Cow<'_, Example>, Error> {
-        const ATTEMPTS: u64 = 100;
-        let attempt = |seed: u64| -> Result<Example, Problem> {
-            let (Rendered { image, text }, spec) = (self.synthesiser.training_line(seed)?, self.model.spec());
-            check_fit((image.width(), image.height()), &text, spec, Some(self.model.codec()))?;
-            Example::new(&image, &text, spec.height(), self.model.codec())
-        };
-        let example =
-            (1..ATTEMPTS).fold(attempt(seed), |last, retry| last.or_else(|_| attempt(seed.wrapping_add(retry))));
-        example
-            .map(Cow::Owned)
-            .map_err(|problem| Error::Line(format!("cannot render lines for this network: {problem}")))
-    }
 }

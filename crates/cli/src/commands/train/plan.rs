@@ -1,23 +1,24 @@
 //! Turns the flags, and any checkpoint to resume, into a run that is ready to start.
 
-use anyhow::{Result, anyhow};
-use ocrtrain_model::{Precision, Spec};
+use anyhow::{Context, Result, anyhow, ensure};
+use ocrtrain_model::{Model, Precision, Spec};
 use ocrtrain_train::{Augment, Budget, Checkpoint, Recipe};
 
-use super::material::{Material, Start};
-use super::{Arguments, monitor::duration};
+use super::{Arguments, material::Material, monitor::duration, start::Start};
 use crate::models;
 use crate::report::{count, field};
 
 /// Keys of [`Checkpoint::identity`].
 const LINES: &str = "lines";
 const BASE: &str = "from";
+const SETTINGS: &str = "settings";
 
 /// A run whose flags agree with each other and with its checkpoint, before any line has been read.
 pub struct Plan {
     start: Start,
     pub recipe: Recipe,
     saved: Option<Checkpoint>,
+    base: Option<Model>,
     base_hash: Option<String>,
 }
 
@@ -28,21 +29,38 @@ fn refusal(arguments: &Arguments, difference: &str) -> anyhow::Error {
 
 impl Plan {
     pub fn new(arguments: &Arguments, saved: Option<Checkpoint>, threads: usize) -> Result<Self> {
-        let spec = crate::commands::net_spec(arguments.net_spec.as_deref())?;
         let base = arguments.from.as_deref().map(models::load).transpose()?;
         let base_hash = base.as_ref().map(|model| model.to_traineddata(Precision::Float)).transpose()?;
         let base_hash = base_hash.map(|bytes| format!("{:08x}", crc32fast::hash(&bytes)));
+        let top = base.as_ref().zip(arguments.keep_layers).zip(arguments.net_spec.as_deref());
+        let spec = match top {
+            Some(((base, kept), top)) => Some(base.spec().with_top(kept, top).context("--net-spec")?),
+            None => crate::commands::net_spec(
+                arguments.net_spec.as_deref().or(arguments.preset.map(|preset| preset.vgsl())),
+            )?,
+        };
 
         let Some(run) = &saved else {
-            let recipe = arguments.recipe(Recipe::new(base.is_none(), threads));
-            let start = match base {
-                Some(model) => Start::Model(Box::new(model)),
-                None => Start::Scratch { spec: spec.unwrap_or_default(), seed: recipe.seed },
+            let recipe = arguments.recipe(Recipe::new(base.is_none() || top.is_some(), threads));
+            let start = match (&base, spec, arguments.keep_layers) {
+                (Some(base), Some(spec), Some(kept)) => {
+                    Start::Continued(Box::new(base.with_top(spec, kept, recipe.seed)?))
+                }
+                (Some(base), ..) => Start::Continued(Box::new(base.clone())),
+                (None, spec, _) => Start::Scratch { spec: spec.unwrap_or_default(), seed: recipe.seed },
             };
-            return Ok(Self { start, recipe, saved, base_hash });
+            let trained = arguments.keep_layers.unwrap_or(start.spec().layers().len());
+            ensure!(
+                recipe.frozen_layers <= trained,
+                "--freeze: {} has only {trained} trained layers below its top",
+                start.spec()
+            );
+            return Ok(Self { start, recipe, saved, base, base_hash });
         };
 
         let (recipe, asked) = (run.recipe, arguments.recipe(run.recipe));
+        let settings = run.identity.get(SETTINGS).cloned().unwrap_or_default();
+        let other_settings = format!("other flags for its alphabet or rendered lines ({settings:?})");
         let differences = [
             (spec.is_some_and(|spec| spec != *run.latest.spec()), "another --net-spec"),
             (base_hash.is_some() && base_hash.as_ref() != run.identity.get(BASE), "another --from"),
@@ -50,34 +68,45 @@ impl Plan {
             (asked.batch_sizes != recipe.batch_sizes, "another --batch-size"),
             (asked.learning_rates != recipe.learning_rates, "another --learning-rate"),
             (asked.augment != recipe.augment, "another --augment"),
+            (asked.distortion != recipe.distortion, "another --distortion"),
+            (asked.dropout != recipe.dropout, "another --dropout"),
+            (asked.frozen_layers != recipe.frozen_layers, "another --freeze"),
+            (arguments.settings()? != settings, &other_settings),
         ];
         if let Some((_, difference)) = differences.iter().find(|(differs, _)| *differs) {
             return Err(refusal(arguments, difference));
         }
-        // The material is gathered exactly as it was the first time, so that the same lines are left out.
-        let start = match recipe.from_scratch {
-            true => Start::Scratch { spec: run.latest.spec().clone(), seed: recipe.seed },
-            false => Start::Model(Box::new(run.latest.clone())),
-        };
-        Ok(Self { start, recipe, saved, base_hash })
+        Ok(Self {
+            start: Start::Resumed(Box::new(run.latest.clone())),
+            recipe,
+            base: run.base.clone(),
+            saved,
+            base_hash,
+        })
     }
 
     pub fn spec(&self) -> &Spec {
-        self.start.parts().0
+        self.start.spec()
     }
 
     /// Reads the lines. `say` is told of everything that is left out.
     pub fn prepare(self, arguments: &Arguments, say: &mut dyn FnMut(String)) -> Result<(Checkpoint, Material)> {
-        let material = Material::gather(arguments, self.start, say)?;
+        let material = Material::gather(arguments, self.start, self.base.as_ref(), say)?;
         let lines = format!("{:08x}", material.fingerprint);
         let mut run = match self.saved {
             Some(run) if run.identity.get(LINES) == Some(&lines) => run,
+            Some(mut run) if run.version == 1 && material.has_text && arguments.inputs.is_empty() => {
+                say("this release renders other lines than the one that wrote the checkpoint; CER is measured afresh"
+                    .into());
+                run.forget_evaluations();
+                run
+            }
             Some(_) => return Err(refusal(arguments, "other training or evaluation lines")),
             None => Checkpoint::new(&material.model, self.recipe, Budget::default())?,
         };
-        run.identity.insert(LINES.into(), lines);
+        run.identity.extend([(LINES.into(), lines), (SETTINGS.into(), arguments.settings()?)]);
         run.identity.extend(self.base_hash.map(|hash| (BASE.into(), hash)));
-        run.budget = arguments.budget().unwrap_or(run.budget);
+        (run.base, run.budget) = (self.base, arguments.budget().unwrap_or(run.budget));
         Ok((run, material))
     }
 }
@@ -108,16 +137,24 @@ pub fn describe(arguments: &Arguments, run: &Checkpoint, material: &Material) ->
         Augment::Auto if recipe.from_scratch => "on once the network begins to read",
         _ => "on",
     };
-    vec![
-        field("network", format_args!("{}, {weights}", model.spec())),
-        field("start", start),
-        field("training", format_args!("{}, {} skipped", material.description, material.skipped.len())),
+    let strength = match recipe.augment {
+        Augment::Never => String::new(),
+        _ => format!(", distortion {}, dropout {}", recipe.distortion, recipe.dropout),
+    };
+    let frozen = if recipe.frozen_layers > 0 {
+        format!(", the first {} frozen", count(recipe.frozen_layers, "layer"))
+    } else {
+        String::new()
+    };
+    let network = [field("network", format_args!("{}, {weights}{frozen}", model.spec())), field("start", start)];
+    let rest = [
         field("evaluation", evaluation),
         field("alphabet", count(model.codec().unicharset().printable().count(), "character")),
         field("recipe", format_args!("batch size {batch}, learning rate {rate}, seed {}", recipe.seed)),
-        field("augment", augment),
+        field("augment", format_args!("{augment}{strength}")),
         field("budget", budget(run.budget)),
-    ]
+    ];
+    [&network[..], &material.description, &rest].concat()
 }
 
 fn budget(Budget { lines, epochs, seconds, .. }: Budget) -> String {

@@ -1,0 +1,203 @@
+//! `ocrtrain render`
+
+mod flags;
+
+use std::collections::HashSet;
+use std::fmt::Write as _;
+use std::io::Write;
+use std::iter::Peekable;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use ocrtrain_data::tiff::{FaxPage, FaxWriter};
+use ocrtrain_data::{Image, Problem, read_text, write_bytes, write_with};
+use ocrtrain_render::{Document, Font, Repertoire};
+use rayon::prelude::*;
+
+use crate::report::{self, count};
+pub use flags::Arguments;
+
+/// About how many lines a contact sheet shows.
+const SHEET_LINES: usize = 60;
+
+/// The text in one font at one exposure.
+struct Job<'a> {
+    font: &'a Font,
+    exposure: i8,
+    /// Such as `DejaVu_Sans.exp0`.
+    label: String,
+}
+
+/// A page that is ready to be written.
+struct Drawn {
+    /// Its place in the list of files.
+    file: usize,
+    image: FaxPage,
+    boxes: String,
+    lines: usize,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let text = read_text(&self.text)?;
+        let fonts = self.choose_fonts(&text)?;
+        let jobs = self.jobs(&fonts)?;
+        let bases = self.bases(&jobs)?;
+
+        // Only a few documents and pages exist at a time, so memory does not grow with their number.
+        let (threads, mut samples, mut pages_so_far) = (rayon::current_num_threads(), Vec::new(), 0);
+        let mut prepare = |(group, jobs): (usize, &[_])| -> Result<Vec<_>> {
+            let documents = jobs.par_iter().map(|job| self.document(&text, job)).collect::<Result<Vec<_>>>()?;
+            let mut pages = Vec::new();
+            for ((document, job), index) in documents.into_iter().map(Arc::new).zip(jobs).zip(group * threads..) {
+                self.account_for(&document, job);
+                self.write_lines(&document, job)?;
+                samples.extend(self.samples(&document, index, fonts.len() * self.exposures().len())?);
+                let (file, first) = if self.exposures.is_some() { (index, 0) } else { (0, pages_so_far) };
+                let drawn = if bases.is_empty() { 0 } else { document.pages() };
+                pages.extend((0..drawn).map(|page| (document.clone(), page, file, first + page)));
+                pages_so_far += drawn;
+            }
+            Ok(pages)
+        };
+        let in_batches = |pages: Result<Vec<_>>| match pages {
+            Ok(pages) => pages.chunks(4 * threads).map(|batch| Ok(batch.to_vec())).collect(),
+            Err(error) => vec![Err(error)],
+        };
+        let draw_batch = |batch: Result<Vec<_>>| match batch {
+            Ok(batch) => batch.into_par_iter().map(draw).collect(),
+            Err(error) => vec![Err(error)],
+        };
+        let mut pages =
+            jobs.chunks(threads).enumerate().map(&mut prepare).flat_map(in_batches).flat_map(draw_batch).peekable();
+        for (file, base) in bases.iter().enumerate() {
+            self.write_pages(base, file, &mut pages)?;
+        }
+        pages.try_for_each(|page| page.map(drop))?;
+        self.contact_sheet
+            .as_deref()
+            .map_or(Ok(()), |path| super::write_contact_sheet(path, &samples).and_then(report::result))
+    }
+
+    fn choose_fonts(&self, text: &str) -> Result<Vec<Font>> {
+        let mut fonts = self.fonts.choose(text, &mut report::message)?;
+        if self.fonts.is_empty() {
+            let repertoire = Repertoire::new(text);
+            fonts.sort_by_cached_key(|font| repertoire.coverage(font).missing.len());
+            fonts.truncate(1);
+        }
+        Ok(fonts)
+    }
+
+    fn exposures(&self) -> Vec<i8> {
+        self.exposures.clone().map_or(vec![self.exposure], |list| list.0)
+    }
+
+    fn jobs<'a>(&self, fonts: &'a [Font]) -> Result<Vec<Job<'a>>> {
+        let job = |font: &'a Font, exposure: i8| {
+            let name = font.name().replace(',', "").replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+            Job { font, exposure, label: format!("{name}.exp{exposure}") }
+        };
+        let jobs: Vec<Job> = fonts
+            .iter()
+            .flat_map(|font| self.exposures().into_iter().map(move |exposure| job(font, exposure)))
+            .collect();
+        let (mut labels, has_own_files) = (HashSet::new(), self.exposures.is_some() || self.line_images.is_some());
+        match jobs.iter().find(|job| has_own_files && !labels.insert(job.label.to_lowercase())) {
+            Some(job) => {
+                Err(anyhow!("two sets of files would be called {}; give each font and exposure once", job.label))
+            }
+            None => Ok(jobs),
+        }
+    }
+
+    /// The path of each TIFF and box file, without its extension.
+    fn bases(&self, jobs: &[Job]) -> Result<Vec<PathBuf>> {
+        let Some(base) = &self.outputbase else { return Ok(Vec::new()) };
+        let names_a_file = !base.to_string_lossy().ends_with(std::path::is_separator) && base.file_name().is_some();
+        ensure!(names_a_file, "--outputbase needs a name after its folder, such as out/page");
+        Ok(match self.exposures {
+            Some(_) => jobs.iter().map(|job| base.with_added_extension(&job.label)).collect(),
+            None => vec![base.clone()],
+        })
+    }
+
+    fn document<'a>(&self, text: &str, job: &Job<'a>) -> Result<Document<'a>> {
+        Document::new(text, job.font, self.style(job.exposure))
+            .with_context(|| format!("cannot render {}", self.text.display()))
+    }
+
+    /// Says what of the text is missing, once for each font.
+    fn account_for(&self, document: &Document, job: &Job) {
+        if job.exposure == self.exposures()[0] {
+            let font = job.font.name();
+            report::left_out_rows(document.left_out(), &format!("{font} has no")).iter().for_each(report::message);
+            if let beyond @ 1.. = document.lines_beyond_limit() {
+                report::message(format_args!("left out the last {} in {font}, for --max-pages", count(beyond, "line")));
+            }
+        }
+    }
+
+    fn write_lines(&self, document: &Document, job: &Job) -> Result<()> {
+        let Some(folder) = &self.line_images else { return Ok(()) };
+        let name = self.outputbase.as_deref().and_then(Path::file_name).or(self.text.file_stem()).unwrap_or_default();
+        let base = folder.join(name);
+        (0..document.lines()).into_par_iter().try_for_each(|line| -> Result<()> {
+            let path = |extension: &str| base.with_added_extension(format!("{}_{line:06}.{extension}", job.label));
+            let image = document.draw_line(line)?.image.to_png().map_err(|problem| anyhow!("{problem}"))?;
+            write_bytes(&path("png"), &image)?;
+            Ok(write_bytes(&path("gt.txt"), format!("{}\n", document.text(line).unwrap_or_default()).as_bytes())?)
+        })?;
+        let pattern = base.with_added_extension(format!("{}_*.png", job.label));
+        report::result(format_args!(
+            "wrote {} and their .gt.txt: {}",
+            pattern.display(),
+            count(document.lines(), "line")
+        ))
+    }
+
+    /// This job's share of the contact sheet.
+    fn samples(&self, document: &Document, index: usize, jobs: usize) -> Result<Vec<Image>> {
+        let wanted = if self.contact_sheet.is_some() { SHEET_LINES.div_ceil(jobs).min(document.lines()) } else { 0 };
+        (0..wanted).map(|line| Ok(document.draw_line((index * wanted + line) % document.lines())?.image)).collect()
+    }
+
+    /// Takes the pages of one file from the stream. If one cannot be drawn, neither the TIFF nor the box file changes.
+    fn write_pages(
+        &self,
+        base: &Path,
+        file: usize,
+        stream: &mut Peekable<impl Iterator<Item = Result<Drawn>>>,
+    ) -> Result<()> {
+        let [image_path, box_path] = ["tif", "box"].map(|extension| base.with_added_extension(extension));
+        if let Some(failure) = stream.next_if(Result::is_err) {
+            return failure.map(drop);
+        }
+        let (mut pages, mut lines, mut failure) = (0, 0, None);
+        let written = write_with(&box_path, |box_file| {
+            let image_written = write_with(&image_path, |image_file| {
+                let mut writer = FaxWriter::new(image_file, self.resolution)?;
+                let is_ours = |page: &Result<Drawn>| page.as_ref().map_or(true, |page| page.file == file);
+                while let Some(page) = stream.next_if(is_ours) {
+                    let page = page.map_err(|error| Problem::new(failure.insert(error).to_string()))?;
+                    writer.add(&page.image)?;
+                    box_file.write_all(page.boxes.as_bytes())?;
+                    (pages, lines) = (pages + 1, lines + page.lines);
+                }
+                Ok(box_file.flush()?)
+            });
+            image_written.map_err(|error| Problem::new(failure.get_or_insert(error.into()).to_string()))
+        });
+        written.map_err(|error| failure.unwrap_or(error.into()))?;
+        let (lines, pages) = (count(lines, "line"), count(pages, "page"));
+        report::result(format_args!("wrote {} and {}: {lines} on {pages}", image_path.display(), box_path.display()))
+    }
+}
+
+fn draw((document, index, file, number): (Arc<Document>, usize, usize, usize)) -> Result<Drawn> {
+    let (page, mut boxes) = (document.draw(index, number as u32)?, String::new());
+    page.boxes.iter().try_for_each(|entry| writeln!(boxes, "{entry}"))?;
+    let lines = page.boxes.iter().filter(|entry| entry.text == ocrtrain_data::boxes::LINE_END).count();
+    Ok(Drawn { file, image: FaxPage::new(&page.image), boxes, lines })
+}

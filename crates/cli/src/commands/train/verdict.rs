@@ -1,0 +1,169 @@
+//! What a finished run achieved: its model beside the one that it started from, by our reading and by Tesseract's.
+
+use anyhow::{Context, Result};
+use ocrtrain_data::Line;
+use ocrtrain_model::Model;
+use ocrtrain_train::{Finished, StopReason};
+use serde_json::{Value, json};
+
+use super::{folder::RunFolder, material::Material, monitor::duration};
+use crate::device::Host;
+use crate::report::{count, field};
+use crate::tesseract;
+
+/// A rise in CER on the old domain of more than this many points is forgetting, and not chance.
+const FORGETTING: f64 = 1.0;
+/// A model with a higher CER has not left the plateau.
+const ILLITERATE: f64 = 50.0;
+
+/// Error rates on the same lines.
+#[derive(Clone, Copy)]
+struct Change {
+    /// Of the model of `--from`.
+    before: Option<f64>,
+    after: f64,
+    lines: usize,
+}
+
+impl Change {
+    fn rise(self) -> f64 {
+        self.before.map_or(0.0, |before| self.after - before)
+    }
+
+    fn row(self, name: &str, noun: &str, detail: &str) -> String {
+        let before = self.before.map(|before| format!("; {before:.2}% before")).unwrap_or_default();
+        field(name, format_args!("{:.2}% on {}, {detail}{before}", self.after, count(self.lines, noun)))
+    }
+}
+
+pub struct Verdict<'a> {
+    finished: &'a Finished,
+    material: &'a Material,
+    best_at: u64,
+    own: Change,
+    old_domain: Option<Change>,
+    /// With the program's name and version.
+    in_tesseract: Option<(String, Result<Change>)>,
+}
+
+impl<'a> Verdict<'a> {
+    /// `sample` is the part of the evaluation lines that Tesseract reads.
+    pub fn measure(
+        finished: &'a Finished,
+        material: &'a Material,
+        sample: &[Line],
+        (device, host): (&str, &Host),
+    ) -> Result<Self> {
+        let (base, best) = (finished.run.base.as_ref(), &finished.run.best);
+        let (after, best_at) = finished.run.progress.best.context("the run ended without an evaluation")?;
+        let ours = |model: &Model, lines: &[Line]| Ok(host.reopen(device)?.evaluate(model, lines)?.errors.cer());
+        let theirs = |model: &Model, lines: &[Line]| {
+            Ok(tesseract::evaluate(&model.to_traineddata(model.precision())?, lines, tesseract::RAW_LINE)?.errors.cer())
+        };
+        let change = |lines: &[Line], cer: &dyn Fn(&Model, &[Line]) -> Result<f64>| -> Result<Change> {
+            Ok(Change {
+                before: base.map(|base| cer(base, lines)).transpose()?,
+                after: cer(best, lines)?,
+                lines: lines.len(),
+            })
+        };
+        let before = base.map(|base| ours(base, &material.evaluation)).transpose()?;
+        Ok(Self {
+            finished,
+            material,
+            best_at,
+            own: Change { before, after, lines: material.evaluation.len() },
+            old_domain: (!material.old_domain.is_empty()).then(|| change(&material.old_domain, &ours)).transpose()?,
+            in_tesseract: tesseract::version().map(|version| (version, change(sample, &theirs))),
+        })
+    }
+
+    fn speed(&self) -> f64 {
+        let progress = self.finished.run.progress;
+        if progress.lines == 0 { 0.0 } else { progress.lines as f64 / progress.seconds }
+    }
+
+    fn tesseract_change(&self) -> Option<Change> {
+        self.in_tesseract.as_ref()?.1.as_ref().ok().copied()
+    }
+
+    pub fn summary(&self, folder: &RunFolder, (device, host): (&str, &Host)) -> Value {
+        let Finished { run, reason, device_seconds, .. } = self.finished;
+        let [own, in_tesseract] =
+            [Some(self.own), self.tesseract_change()].map(|change| change.filter(|_| self.material.is_held_out));
+        json!({
+            "model": folder.model().to_string_lossy(),
+            "device": device,
+            "device_seconds": device_seconds,
+            "threads": host.threads,
+            "instruction_set": host.instructions.to_string(),
+            "net_spec": run.best.spec().to_string(),
+            "seed": run.recipe.seed,
+            "lines_trained": run.progress.lines,
+            "seconds": run.progress.seconds,
+            "lines_per_second": self.speed(),
+            "eval_cer": own.map(|change| change.after),
+            "eval_cer_before": own.and_then(|change| change.before),
+            "eval_lines": own.map_or(0, |change| change.lines),
+            "best_at_lines": self.best_at,
+            "tesseract_cer": in_tesseract.map(|change| change.after),
+            "tesseract_cer_before": in_tesseract.and_then(|change| change.before),
+            "old_domain_cer": self.old_domain.map(|change| change.after),
+            "old_domain_cer_before": self.old_domain.and_then(|change| change.before),
+            "new_characters": self.material.new_characters,
+            "skipped": self.material.skipped.len(),
+            "stop_reason": reason,
+        })
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let has_trained = self.finished.run.progress.lines > 0;
+        let is_unchanged = self.best_at == 0 && !self.finished.run.recipe.from_scratch;
+        let mut warnings = Vec::new();
+        if is_unchanged && has_trained {
+            warnings.push("training never improved on the starting model, so that is the one exported".into());
+        } else if self.own.after > ILLITERATE && self.finished.run.recipe.from_scratch {
+            warnings.push("the model cannot read yet; from scratch, that takes some 10,000 lines of training".into());
+        }
+        for (reader, change) in [("", Some(self.own)), (" in Tesseract", self.tesseract_change())] {
+            if let Some(rise) = change.map(Change::rise).filter(|&rise| rise >= 0.005) {
+                warnings.push(format!(
+                    "the exported model is worse than the starting model{reader}, by {rise:.2} points of CER"
+                ));
+            }
+        }
+        if let Some(rise) = self.old_domain.map(Change::rise).filter(|&rise| rise > FORGETTING) {
+            warnings.push(format!(
+                "it reads the starting model's own words worse, by {rise:.2} points; a higher --rehearsal keeps more"
+            ));
+        }
+        if let Some((_, Err(cause))) = &self.in_tesseract {
+            warnings.push(format!("the model could not be scored in Tesseract: {cause:#}"));
+        }
+        warnings.into_iter().map(|warning| format!("warning: {warning}")).collect()
+    }
+
+    pub fn rows(&self, folder: &RunFolder) -> Vec<String> {
+        let why = match self.finished.reason {
+            StopReason::MaxLines => "--max-lines was reached",
+            StopReason::Epochs => "--epochs was reached",
+            StopReason::MaxTime => "--max-time was reached",
+            _ => "CER had stopped improving",
+        };
+        let progress = self.finished.run.progress;
+        let (lines, time) = (count(progress.lines, "line"), duration(progress.seconds));
+        let noun = if self.material.is_held_out { "held-out line" } else { "training line" };
+        let in_tesseract = self.in_tesseract.as_ref().zip(self.tesseract_change());
+        let rows = [
+            Some(field("stopped", format_args!("after {lines} in {time} ({:.0} lines/s): {why}", self.speed()))),
+            Some(field("model", folder.model().display())),
+            Some(self.own.row("CER", noun, &format!("from the best weights, at {}", count(self.best_at, "line")))),
+            self.old_domain
+                .map(|change| change.row("old domain", "rendered line", "of the starting model's own words")),
+            in_tesseract
+                .map(|((version, _), change)| change.row("Tesseract", noun, &format!("by {version} with --psm 13"))),
+            Some(field("use it", folder.tesseract_command())),
+        ];
+        rows.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,98 @@
+//! `train --from`.
+
+use ocrtrain_model::Model;
+
+use crate::support::{Scratch, digits};
+
+const BASE: &str = "latin-tiny-int.traineddata";
+
+fn with_base() -> Scratch {
+    let dir = Scratch::new();
+    dir.copy(&[&format!("stock/{BASE}"), "stock/latin.lstmf"]);
+    dir
+}
+
+fn weights(model: &Model) -> Vec<Vec<f32>> {
+    model.weights().iter().map(|block| block.flatten_all().unwrap().to_vec1().unwrap()).collect()
+}
+
+fn latest(dir: &Scratch, run: &str) -> Model {
+    dir.run(&format!("ocrtrain export {run}/checkpoint.safetensors --output latest.traineddata")).ok();
+    dir.model("latest.traineddata")
+}
+
+#[test]
+fn new_characters_are_appended_and_nothing_old_changes() {
+    let dir = with_base();
+    dir.pair("lines/a", (300, 36), "ferry ± 漢");
+    dir.run(&format!("ocrtrain train lines --from {BASE} --output out --max-lines 0"))
+        .ok()
+        .says("2 characters: '±' '漢'")
+        .says("rendered for the scarce ones: '±'\n");
+    let (old, new) = (dir.model(BASE), dir.model("out/model.traineddata"));
+    assert!(new.codec().unicharset().texts().eq(old.codec().unicharset().texts().chain(["±", "漢"])));
+    assert_eq!(
+        (new.codec().encode("The ferry"), new.codec().blank()),
+        (old.codec().encode("The ferry"), old.codec().blank())
+    );
+    assert!(weights(&new).iter().zip(weights(&old)).all(|(new, old)| new.starts_with(&old)));
+    assert_eq!(new.language().unwrap(), old.language().unwrap());
+}
+
+#[test]
+fn frozen_and_kept_layers_keep_their_weights() {
+    let dir = with_base();
+    let old = weights(&dir.model(BASE));
+    let unchanged = |name: &str, flags: &str| {
+        dir.run(&format!("ocrtrain train latin.lstmf --from {BASE} --output {name} --max-lines 16 {flags}")).ok();
+        weights(&latest(&dir, name)).iter().zip(&old).map(|(new, old)| u8::from(new == old)).collect::<Vec<_>>()
+    };
+    assert_eq!(unchanged("all", ""), [0; 6]);
+    assert_eq!(unchanged("one", "--freeze 1"), [1, 0, 0, 0, 0, 0]);
+    assert_eq!(unchanged("output", "--freeze 6"), [1, 1, 1, 1, 1, 0]);
+    assert_eq!(unchanged("top", "--keep-layers 4 --freeze 4 --net-spec '[Lbx10 O1c#]'"), [1, 1, 1, 0, 0, 0]);
+    assert_eq!(dir.summary("top")["net_spec"], "[1,36,0,1 Ct3,3,4 Mp3,3 Lfys8 Lfx8 Lbx10 O1c#]");
+    for (flags, cause) in [
+        ("--freeze 7", "only 6 trained layers"),
+        ("--keep-layers 7 --net-spec [O1c#]", "only 6 layers"),
+        ("--keep-layers 2 --net-spec [1,36,0,1O1c#]", "only the new layers"),
+    ] {
+        dir.run(&format!("ocrtrain train latin.lstmf --from {BASE} --output refused {flags}")).exits(1).says(cause);
+    }
+}
+
+#[test]
+fn rehearsal_keeps_the_old_skill_and_both_are_reported() {
+    let dir = Scratch::new();
+    dir.write("numbers", digits());
+    dir.write(
+        "letters",
+        digits().chars().map(|c| if c == ' ' { c } else { (c as u8 + 49) as char }).collect::<String>(),
+    );
+    dir.train("--text numbers --words numbers --degrade 0 --output base --max-lines 3000 --learning-rate 0.006").ok();
+    let tune = |name: &str, flags: &str| {
+        let run = dir.run(&format!("ocrtrain train --text letters --degrade 0 --from base --output {name} --max-lines 2000 --learning-rate 0.006 {flags}"));
+        let figures = ["eval_cer_before", "eval_cer", "old_domain_cer_before", "old_domain_cer"];
+        (run.ok().prints("old domain").err, figures.map(|field| dir.summary(name)[field].as_f64().unwrap()))
+    };
+    let (_, [before, after, old_before, kept]) = tune("kept", "");
+    let (said, [.., forgotten]) = tune("forgotten", "--rehearsal 0");
+    assert!(
+        before > 70.0 && after < 15.0 && old_before < 20.0 && kept < 35.0 && forgotten > 70.0,
+        "{before} {after} {old_before} {kept} {forgotten}"
+    );
+    assert!(said.contains("warning: it reads the starting model's own words worse"), "{said}");
+}
+
+#[test]
+fn a_resumed_run_needs_no_starting_model_and_rehearses_as_before() {
+    let dir = with_base();
+    dir.pair("lines/a", (300, 36), "ferry ±");
+    let train = |flags: &str| dir.run(&format!("ocrtrain train lines latin.lstmf {flags}"));
+    train(&format!("--from {BASE} --output whole --max-lines 40")).ok();
+    train(&format!("--from {BASE} --output parts --max-lines 0")).ok();
+    train(&format!("--from {BASE} --output parts --resume --rehearsal 0.5")).exits(1).says("other flags");
+    std::fs::remove_file(dir.path(BASE)).unwrap();
+    train("--output parts --resume --max-lines 40").ok();
+    assert!(weights(&latest(&dir, "parts")) == weights(&latest(&dir, "whole")));
+}

@@ -1,0 +1,64 @@
+//! Dictionaries, recoders and Tesseract's langdata.
+
+use crate::support::Scratch;
+
+fn sorted(mut list: Vec<String>) -> Vec<String> {
+    list.sort();
+    list
+}
+
+#[test]
+fn langdata_is_taken_as_it_is() {
+    let dir = Scratch::new();
+    dir.write("langdata/xyz/xyz.training_text", "\u{FEFF}the cat (sat) on 12.3 mats\r\n");
+    dir.write("langdata/xyz/xyz.wordlist", "\u{FEFF}cats\r\n\r\nzebra\r\nthen\r\n");
+    dir.write("langdata/xyz/xyz.numbers", " . \r\n  \r\n\r\n");
+    dir.write("langdata/xyz/xyz.punc", " \n( )\n");
+    dir.write("langdata/xyz/xyz.config", "tessedit_do_invert 0\n");
+    dir.write("langdata/xyz/desired_characters", "unused");
+    dir.train("--lang xyz --langdata-dir langdata --output out --max-lines 8")
+        .ok()
+        .says("left out 1 that the alphabet cannot spell, such as [\"zebra\"]");
+    let language = dir.model("out/model.traineddata").language().unwrap();
+    assert_eq!(
+        [language.words, language.numbers, language.punctuation].map(sorted),
+        [["cats", "then"], ["  ", " . "], [" ", "( )"]]
+    );
+    assert_eq!(language.config.unwrap(), "tessedit_do_invert 0\n");
+    dir.train("--lang abc --langdata-dir langdata --output other").exits(1).says("langdata/abc: no such folder");
+}
+
+#[test]
+fn a_named_list_replaces_a_dictionary_and_langdata_does_not() {
+    let dir = Scratch::new();
+    dir.copy(&["stock/latin-tiny-int.traineddata", "stock/latin.lstmf"]);
+    dir.write("words", "ferry\n");
+    dir.write("empty", "\n");
+    let (before, from) = (
+        dir.model("latin-tiny-int.traineddata").language().unwrap(),
+        "--from latin-tiny-int.traineddata --max-lines 4",
+    );
+    dir.run(&format!("ocrtrain train --lang eng {from} --output kept")).ok();
+    assert_eq!(dir.model("kept/model.traineddata").language().unwrap(), before);
+    dir.run(&format!("ocrtrain train latin.lstmf {from} --words words --output replaced")).ok();
+    let after = dir.model("replaced/model.traineddata").language().unwrap();
+    assert!(after.words == ["ferry"] && after.numbers == before.numbers);
+    dir.train("latin.lstmf --words empty --output none").exits(1).says("empty: the list is empty");
+}
+
+#[test]
+fn the_recoder_is_chosen_by_flags() {
+    let dir = Scratch::new();
+    dir.pair("lines/a", (400, 36), "가각간나낙난다닥단 一丁七");
+    dir.write("radicals", "19968 1 2\r\n19969 1 3\r\n");
+    let codes = |name: &str, flags: &str| {
+        dir.train(&format!("lines --output {name} --max-lines 4 {flags}")).ok();
+        let model = dir.model(&format!("{name}/model.traineddata"));
+        assert_eq!(model.language().unwrap().config.unwrap(), "preserve_interword_spaces 1\n");
+        ["간", "丁", "七"].map(|text| model.codec().encode(text).unwrap().len())
+    };
+    assert_eq!(codes("default", ""), [3, 1, 1]);
+    assert_eq!(codes("han", "--radical-stroke radicals"), [3, 2, 1]);
+    assert_eq!(codes("plain", "--recoder pass-through"), [1, 1, 1]);
+    dir.train("lines --output bad --radical-stroke lines/a.gt.txt").exits(1).says("a.gt.txt: row 1");
+}
