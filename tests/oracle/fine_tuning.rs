@@ -98,6 +98,6 @@ fn english_learns_a_new_sign_from_twenty_lines() {
         dir.write("text", numbers.map(row).collect::<String>());
         dir.run(&format!("ocrtrain render --text text --keep-line-breaks --degrade --line-images {name}")).ok();
     }
-    dir.run("ocrtrain train seen --from eng --output out --max-lines 1500").ok().says("'±'");
+    dir.run("ocrtrain train seen --from eng --output out --max-lines 1000").ok().says("'±'");
     assert!(score(&dir, "out/model.traineddata", "unseen") < 1.0 && cer(&dir, "eng unseen --tesseract") > 3.0);
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use ocrtrain_model::{Container, read_codec};
+use ocrtrain_text::{Order, clean_line};
 
 use crate::support::{repository, sample};
 use crate::{installed, scratch};
@@ -13,7 +14,7 @@ fn starters_match_those_of_combine_lang_model() {
     let dir = scratch();
     let some_words = |language: &str| {
         let words = dir.model(&installed(&dir, language)).language().unwrap().words;
-        words.iter().step_by(words.len() / 1500).map(|word| format!("{word}\n")).collect::<String>()
+        words.iter().step_by(words.len() / 1500).map(|word| clean_line(word, Order::Logical) + "\n").collect::<String>()
     };
     dir.write("punc", " \n( )\n .\n");
     dir.write("numbers", " \n . \n");

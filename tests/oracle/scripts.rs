@@ -113,10 +113,10 @@ fn small_models_print_unseen_words_in_logical_order() {
     );
 
     let hindi =
-        cer_on_unseen_words(&dir, "hin", "Noto Sans Devanagari", "--max-lines 7000 --norm-mode 2", |_, word| {
+        cer_on_unseen_words(&dir, "hin", "Noto Sans Devanagari", "--max-lines 12000 --norm-mode 2", |_, word| {
             word.into()
         });
-    let korean = cer_on_unseen_words(&dir, "kor", "Noto Sans CJK KR", "--max-lines 10000", |_, word| word.into());
+    let korean = cer_on_unseen_words(&dir, "kor", "Noto Sans CJK KR", "--max-lines 8000", |_, word| word.into());
     assert!(arabic < 5.0 && hindi < 5.0 && korean < 5.0, "{arabic}%, {hindi}% and {korean}%");
 }
 

@@ -1,19 +1,50 @@
 //! Changing a trained model's alphabet or upper layers while keeping what the rest has learnt.
 
+use std::collections::BTreeMap;
+
 use candle_core::Tensor;
+use ocrtrain_text::Codec;
 
 use crate::{Error, Model, Spec, initialise::initialise};
 
+/// How far below the output that it copies a new one starts, in nats.
+const HANDICAP: f32 = 2.0;
+
 impl Model {
-    /// A float model that can also spell `texts`, which are in visual order.
+    /// A float model that can also spell `texts`, which are in visual order. Old entries keep their ids and their
+    /// outputs, so the dictionaries stay valid.
     ///
-    /// Old entries keep their ids and their outputs, so the dictionaries stay valid. A new output starts as the mean of
-    /// the old ones, and so never beats the best of them before it is trained.
-    pub fn with_characters<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
-        let (codec, mut weights) = (self.codec().extended(texts), self.weights().to_vec());
-        let added = codec.recoder().outputs() - self.codec().recoder().outputs();
-        if let Some(output) = weights.last_mut().filter(|_| added > 0) {
-            *output = Tensor::cat(&[output.clone(), output.mean_keepdim(0)?.repeat((added, 1))?], 0)?;
+    /// A new character's output starts just below that of its entry in `look_alikes`, from where it learns in a fraction
+    /// of the time, or else as the mean of the old outputs. Either way it beats none of them before it is trained.
+    pub fn with_characters<'a>(
+        &self,
+        texts: impl IntoIterator<Item = &'a str>,
+        look_alikes: &BTreeMap<char, char>,
+    ) -> Result<Self, Error> {
+        let codec = self.codec().extended(texts);
+        let only_code = |codec: &Codec, character: char| {
+            codec.encode(&character.to_string()).ok().filter(|codes| codes.len() == 1).map(|codes| codes[0])
+        };
+        let pair = |(&new, &old): (&char, &char)| only_code(&codec, new).zip(only_code(self.codec(), old));
+        let sources: BTreeMap<u32, u32> = look_alikes.iter().filter_map(pair).collect();
+        self.with_outputs(codec, |code| match code as usize >= self.codec().recoder().outputs() {
+            true => sources.get(&code).map(|&old| (old, HANDICAP)),
+            false => Some((code, 0.0)),
+        })
+    }
+
+    /// A float model with another alphabet. `source` gives for each new code the old one whose output it takes over, and
+    /// how far below that it starts. A code without one starts as the mean.
+    fn with_outputs(&self, codec: Codec, source: impl Fn(u32) -> Option<(u32, f32)>) -> Result<Self, Error> {
+        let mut weights = self.weights().to_vec();
+        if let Some(output) = weights.last_mut() {
+            let (old, mean) = (output.to_vec2::<f32>()?, output.mean(0)?.to_vec1::<f32>()?);
+            let row = |code: u32| {
+                let (row, lower) = source(code).map_or((&mean, 0.0), |(code, lower)| (&old[code as usize], lower));
+                let (weights, bias) = row.split_at(row.len() - 1);
+                [weights, &[bias[0] - lower]].concat()
+            };
+            *output = Tensor::new((0..codec.recoder().outputs() as u32).map(row).collect::<Vec<_>>(), output.device())?;
         }
         self.rebuilt(self.spec().clone(), codec, weights)
     }

@@ -9,6 +9,7 @@ use ocrtrain_train::{LineSource, Mixture, ScannedLines, check_fit, hold_out};
 use super::rendered::{RenderedLines, Text, for_scarce_characters};
 use super::{Arguments, start::Start};
 use crate::commands::check;
+use crate::device::Host;
 use crate::own_words::{self, to_lines};
 use crate::report::{self, count, field};
 use crate::typesetting::names;
@@ -49,6 +50,7 @@ impl Material {
         arguments: &Arguments,
         start: Start,
         base: Option<&Model>,
+        host: &Host,
         say: &mut dyn FnMut(String),
     ) -> Result<Self> {
         let spec = start.spec().clone();
@@ -64,11 +66,9 @@ impl Material {
 
         // A line that cannot fit adds nothing to the alphabet, and is reported for its size.
         let fit = |line: &Line, codec| check_fit(line.size(), &line.visual_text(), &spec, codec);
-        let mut texts: Vec<String> =
-            scans.lines.iter().filter(|line| fit(line, None).is_ok()).map(Line::visual_text).collect();
-        texts.extend(text.iter().flat_map(Text::words));
-        let model = start.into_model(texts.iter().map(String::as_str), arguments, say)?;
-        drop(texts);
+        let fitting: Vec<&Line> = scans.lines.iter().filter(|line| fit(line, None).is_ok()).collect();
+        let model =
+            start.into_model(&fitting, text.as_ref().map(Text::words).unwrap_or_default(), arguments, host, say)?;
         if !arguments.inputs.is_empty() {
             let check = |line: &Line| {
                 fit(line, Some(model.codec())).map_err(|problem| fit(line, None).err().unwrap_or(problem))

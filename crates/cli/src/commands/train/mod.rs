@@ -34,7 +34,7 @@ impl Arguments {
         let Device { name, lanes, rows } = self.device.choose(&host, plan.spec(), plan.recipe.batch_sizes[1])?;
         let mut monitor = Monitor::new();
         rows.into_iter().for_each(|row| monitor.say(row));
-        let (run, material) = plan.prepare(&self, &mut |row| monitor.say(row))?;
+        let (run, material) = plan.prepare(&self, &host, &mut |row| monitor.say(row))?;
         plan::describe(&self, &run, &material).into_iter().for_each(|row| monitor.say(row));
 
         monitor.start(&folder.log())?;

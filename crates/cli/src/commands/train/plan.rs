@@ -5,8 +5,8 @@ use ocrtrain_model::{Model, Precision, Spec};
 use ocrtrain_train::{Augment, Budget, Checkpoint, Recipe};
 
 use super::{Arguments, material::Material, monitor::duration, start::Start};
-use crate::models;
 use crate::report::{count, field};
+use crate::{device::Host, models};
 
 /// Keys of [`Checkpoint::identity`].
 const LINES: &str = "lines";
@@ -90,8 +90,13 @@ impl Plan {
     }
 
     /// Reads the lines. `say` is told of everything that is left out.
-    pub fn prepare(self, arguments: &Arguments, say: &mut dyn FnMut(String)) -> Result<(Checkpoint, Material)> {
-        let material = Material::gather(arguments, self.start, self.base.as_ref(), say)?;
+    pub fn prepare(
+        self,
+        arguments: &Arguments,
+        host: &Host,
+        say: &mut dyn FnMut(String),
+    ) -> Result<(Checkpoint, Material)> {
+        let material = Material::gather(arguments, self.start, self.base.as_ref(), host, say)?;
         let lines = format!("{:08x}", material.fingerprint);
         let mut run = match self.saved {
             Some(run) if run.identity.get(LINES) == Some(&lines) => run,

@@ -1,10 +1,19 @@
 //! The model that a run starts with.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
+
 use anyhow::Result;
+use ocrtrain_data::Line;
 use ocrtrain_model::{Model, Spec};
-use ocrtrain_text::Codec;
+use ocrtrain_text::{Codec, Confusion};
 
 use super::Arguments;
+use crate::device::{Host, Lanes};
+use crate::report::field;
+
+/// How often each new character is shown to the starting model, and in how many lines at most.
+const EXAMPLES: usize = 8;
+const MAX_EXAMPLE_LINES: usize = 400;
 
 pub enum Start {
     /// A new model, whose alphabet is that of the material.
@@ -27,25 +36,49 @@ impl Start {
         if let Self::Resumed(model) = self { Some(model.codec()) } else { None }
     }
 
-    /// The model for texts in visual order, with the dictionaries that the flags ask for.
-    pub fn into_model<'a>(
+    /// The model for some lines and further words, all in visual order, with the dictionaries that the flags ask for.
+    pub fn into_model(
         self,
-        texts: impl Iterator<Item = &'a str>,
+        lines: &[&Line],
+        words: Vec<String>,
         arguments: &Arguments,
+        host: &Host,
         say: &mut dyn FnMut(String),
     ) -> Result<Model> {
+        let texts: Vec<String> = lines.iter().map(|line| line.visual_text()).chain(words).collect();
+        let (texts, language) = (texts.iter().map(String::as_str), &arguments.language);
         let (mut model, lists) = match self {
             Self::Resumed(model) => return Ok(*model),
-            Self::Scratch { spec, seed } => {
-                (Model::new(spec, arguments.language.codec(texts)?, seed)?, arguments.language.lists(true)?)
-            }
+            Self::Scratch { spec, seed } => (Model::new(spec, language.codec(texts)?, seed)?, language.lists(true)?),
             // A model's own dictionaries give way only to a list that is named for the purpose.
-            Self::Continued(model) => (model.with_characters(texts)?, arguments.language.lists(false)?),
+            Self::Continued(model) => {
+                (model.with_characters(texts, &look_alikes(&model, lines, host)?)?, language.lists(false)?)
+            }
         };
         let left_out = model.set_language(&lists);
-        crate::language::describe(&lists, &left_out)
-            .into_iter()
-            .for_each(|row| say(crate::report::field("dictionary", row)));
+        crate::language::describe(&lists, &left_out).into_iter().for_each(|row| say(field("dictionary", row)));
         Ok(model)
     }
+}
+
+/// What a model most often reads in place of each character that it does not know. The few lines that this takes are
+/// read on the CPU, so that every device starts from the same weights.
+fn look_alikes(model: &Model, lines: &[&Line], host: &Host) -> Result<BTreeMap<char, char>> {
+    let known: HashSet<char> = model.codec().unicharset().printable().flat_map(|(_, text)| text.chars()).collect();
+    let mut seen = HashMap::<char, usize>::new();
+    let mut is_wanted = |line: &&Line| {
+        let unknown = line.text().chars().filter(|character| !known.contains(character));
+        unknown
+            .map(|character| *seen.entry(character).and_modify(|times| *times += 1).or_default())
+            .min()
+            .is_some_and(|times| times < EXAMPLES)
+    };
+    let examples: Vec<Line> = lines.iter().copied().filter(&mut is_wanted).take(MAX_EXAMPLE_LINES).cloned().collect();
+    let mut found = BTreeMap::new();
+    for (Confusion { truth, reading }, _) in Lanes::Cpu(host.lanes()).evaluate(model, &examples)?.confusions() {
+        for (new, old) in truth.chars().zip(reading.chars()).filter(|(new, old)| !known.contains(new) && *old != ' ') {
+            found.entry(new).or_insert(old);
+        }
+    }
+    Ok(found)
 }
