@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="NAME.png and NAME.gt.txt pairs")
     parser.add_argument("--ocrtrain", type=Path, default=TOOLS.parent / "target/release/ocrtrain")
     parser.add_argument("--python", default=sys.executable, help="the Python that has torch")
-    parser.add_argument("--lines", type=int, default=20000, help="for ocrtrain's default run; half at batch size 16")
+    parser.add_argument("--lines", type=int, default=20000, help="for ocrtrain's default run; half for the others")
     parser.add_argument("--stock-lines", type=int, default=300, help="how many lines Tesseract's tools are timed on")
     args = parser.parse_args()
     texts = sorted(args.folder.glob("*.gt.txt"))
@@ -104,11 +104,24 @@ def main() -> None:
                 "peak_megabytes": round(result.peak_megabytes),
             }
 
+        def drop_in(lines: int) -> dict[str, float]:
+            """With the flags that tesstrain's Makefile passes."""
+            command: Command = [
+                *(args.ocrtrain, "compat", "lstmtraining", "--traineddata", work / "starter.traineddata"),
+                *("--train_listfile", work / "list.train", "--eval_listfile", work / "list.eval"),
+                *("--net_spec", NETWORK, "--learning_rate", "0.002", "--target_error_rate", "0.01"),
+                *("--model_output", work / "compat", "--max_iterations", lines),
+            ]
+            run([args.ocrtrain, "extract", args.folder, "--output", work, "--lstmf", "--held-out", "0.1"])
+            speed = lines / run(command).seconds
+            return {"lines_per_second": round(speed, 1), "times_lstmtraining": round(speed / max(stock.values()), 1)}
+
         report = {
             "lstmtraining_by_threads": {threads: round(speed, 1) for threads, speed in stock.items()},
             "torch_by_batch_size": torch,
             "train_batch_16": ours("batch-16", args.lines // 2, "--batch-size", "16", "--augment", "always"),
             "train_defaults": ours("defaults", args.lines),
+            "compat_lstmtraining": drop_in(args.lines // 2),
             "extract": {
                 "lines_per_second": round(extraction),
                 "stock_lines_per_second": round(peer_extraction, 1),

@@ -1,9 +1,11 @@
 //! The real program on tiny inputs. Nothing here needs Tesseract, system fonts or other data.
 
 mod check;
+mod compat;
 mod fine_tune;
 mod inputs;
 mod language;
+mod makefile;
 mod models;
 mod pages;
 mod render;

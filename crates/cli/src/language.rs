@@ -29,7 +29,7 @@ const BUILT_IN: &[(&str, &str, &str)] = built_in! {
 /// How many left-out entries of the dictionaries are shown.
 const EXAMPLES: usize = 10;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Language")]
 pub struct Langdata {
@@ -37,7 +37,7 @@ pub struct Langdata {
     #[arg(long, value_name = "L")]
     pub lang: Option<String>,
     /// Take --lang from a copy of Tesseract's langdata: L/L.training_text and the files beside it
-    #[arg(long, value_name = "DIR", requires = "lang")]
+    #[arg(long, value_name = "DIR", requires = "lang", alias = "langdata_dir")]
     langdata_dir: Option<PathBuf>,
 }
 
@@ -47,7 +47,7 @@ pub struct LanguageArguments {
     #[command(flatten)]
     pub langdata: Langdata,
     /// A word list for the model's dictionary, with one word on each row
-    #[arg(long, value_name = "FILE", help_heading = "Language")]
+    #[arg(long, value_name = "FILE", alias = "wordlist", help_heading = "Language")]
     words: Option<PathBuf>,
     /// Patterns for its number dictionary, in which a space stands for a digit
     #[arg(long, value_name = "FILE", help_heading = "Language")]
@@ -88,8 +88,11 @@ pub enum RecoderKind {
 }
 
 impl Langdata {
-    /// The text of the language, if one was named, and what to call it.
-    pub fn text(&self) -> Result<Option<(String, String)>> {
+    /// What to call the text of `file`, or else of the language if one was named, and that text.
+    pub fn text(&self, file: Option<&Path>) -> Result<Option<(String, String)>> {
+        if let Some(path) = file {
+            return Ok(Some((path.display().to_string(), read_text(path)?)));
+        }
         let Some(language) = &self.lang else { return Ok(None) };
         Ok(Some(match self.path(TEXT) {
             Some(path) => (path.display().to_string(), read_text(&path)?),
@@ -135,13 +138,7 @@ impl LanguageArguments {
                 Some(path) => read_text(path)?,
                 None => fallback(kind)?.unwrap_or_default(),
             };
-            // The spaces of a pattern count.
-            let clean =
-                |row: &str| row.split(' ').map(|part| clean_line(part, Order::Logical)).collect::<Vec<_>>().join(" ");
-            let rows: Vec<String> = match kind {
-                "wordlist" => clean_line(&text, Order::Logical).split_whitespace().map(String::from).collect(),
-                _ => text.lines().map(clean).filter(|row| !row.is_empty()).collect(),
-            };
+            let rows = if kind == "wordlist" { words(&text) } else { patterns(&text) };
             match named {
                 Some(path) if rows.is_empty() => {
                     anyhow::bail!("{}: the list is empty; fill it or drop its flag", path.display())
@@ -159,11 +156,7 @@ impl LanguageArguments {
 
     /// A new alphabet for texts in visual order.
     pub fn codec<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Codec> {
-        let units = match self.norm_mode {
-            Some(NormMode::Graphemes) => Units::Graphemes,
-            Some(NormMode::Glyphs) => Units::Glyphs,
-            Some(NormMode::CodePoints) | None => Units::CodePoints,
-        };
+        let units = self.norm_mode.map(Units::from).unwrap_or_default();
         if self.recoder == Some(RecoderKind::PassThrough) {
             ensure!(
                 self.radical_stroke.is_none(),
@@ -172,12 +165,35 @@ impl LanguageArguments {
             return Ok(Codec::from_units(texts, units, Recoding::PassThrough));
         }
         let in_langdata = self.langdata.langdata_dir.as_ref().map(|folder| folder.join("radical-stroke.txt"));
-        let radicals = match self.radical_stroke.clone().or(in_langdata.filter(|path| path.exists())) {
-            Some(path) => Radicals::parse(&read_text(&path)?).with_context(|| path.display().to_string())?,
-            None => Radicals::default(),
-        };
+        let radicals = radicals(self.radical_stroke.clone().or(in_langdata.filter(|path| path.exists())).as_deref())?;
         Ok(Codec::from_units(texts, units, Recoding::Compressed(&radicals)))
     }
+}
+
+impl From<NormMode> for Units {
+    fn from(mode: NormMode) -> Self {
+        match mode {
+            NormMode::Graphemes => Self::Graphemes,
+            NormMode::Glyphs => Self::Glyphs,
+            NormMode::CodePoints => Self::CodePoints,
+        }
+    }
+}
+
+pub fn words(list: &str) -> Vec<String> {
+    clean_line(list, Order::Logical).split_whitespace().map(String::from).collect()
+}
+
+/// The rows of a list in which spaces count.
+pub fn patterns(list: &str) -> Vec<String> {
+    let clean = |row: &str| row.split(' ').map(|part| clean_line(part, Order::Logical)).collect::<Vec<_>>().join(" ");
+    list.lines().map(clean).filter(|row| !row.is_empty()).collect()
+}
+
+/// Without a table, each Han character gets an output of its own.
+pub fn radicals(table: Option<&Path>) -> Result<Radicals> {
+    let read = |path: &Path| Radicals::parse(&read_text(path)?).with_context(|| path.display().to_string());
+    table.map_or(Ok(Radicals::default()), read)
 }
 
 /// The sizes of the lists that went into a model, and what of them did not. It is `None` if there were no lists.

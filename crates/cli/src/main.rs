@@ -11,7 +11,7 @@ mod typesetting;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Train models for Tesseract, from scanned lines or from text and fonts.
 #[derive(Parser)]
@@ -33,16 +33,24 @@ enum Command {
     Export(commands::export::Arguments),
     Render(Box<commands::render::Arguments>),
     Fonts(commands::fonts::Arguments),
-    Extract(commands::extract::Arguments),
+    Extract(Box<commands::extract::Arguments>),
     Inspect(commands::inspect::Arguments),
     Devices(commands::devices::Arguments),
     Bench(commands::bench::Arguments),
+    Plot(commands::plot::Arguments),
+    Compat(commands::compat::Arguments),
+    Completions(commands::manual::Completions),
+    Man(commands::manual::Pages),
     #[command(hide = true)]
     Probe(device::probe::Arguments),
 }
 
-fn main() -> ExitCode {
-    let result = match Arguments::parse().command {
+fn run() -> anyhow::Result<()> {
+    let line: Vec<_> = std::env::args_os().collect();
+    if let Some((tool, arguments)) = commands::compat::Tool::called(&line) {
+        return tool.run(arguments);
+    }
+    match Arguments::parse_from(line).command {
         Command::Train(arguments) => arguments.run(),
         Command::Check(arguments) => arguments.run(),
         Command::Eval(arguments) => arguments.run(),
@@ -54,9 +62,16 @@ fn main() -> ExitCode {
         Command::Inspect(arguments) => arguments.run(),
         Command::Devices(arguments) => arguments.run(),
         Command::Bench(arguments) => arguments.run(),
+        Command::Plot(arguments) => arguments.run(),
+        Command::Compat(arguments) => arguments.run(),
+        Command::Completions(arguments) => arguments.run(Arguments::command()),
+        Command::Man(arguments) => arguments.run(Arguments::command()),
         Command::Probe(arguments) => arguments.run(),
-    };
-    match result {
+    }
+}
+
+fn main() -> ExitCode {
+    match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             report::message(format_args!("error: {error:#}"));

@@ -11,6 +11,8 @@ use ocrtrain_train::Checkpoint;
 pub const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
 /// Some of the lines that the run was evaluated on.
 pub const EVALUATION_FILE: &str = "evaluation.arrow";
+/// A row of JSON for each evaluation.
+pub const METRICS_FILE: &str = "metrics.jsonl";
 pub const HELP: &str =
     "A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng";
 

@@ -30,7 +30,7 @@ impl From<WritingMode> for Writing {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Fonts")]
 pub struct FontArguments {
@@ -38,7 +38,7 @@ pub struct FontArguments {
     #[arg(long = "font", value_name = "NAME|FILE")]
     pub names: Vec<String>,
     /// A folder in which to look for fonts. Without --font, all of its fonts that suit the text are used
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", alias = "fonts_dir")]
     pub fonts_dir: Vec<PathBuf>,
 }
 

@@ -70,10 +70,19 @@ pub(crate) fn check_size(width: u32, height: u32, limit: u64) -> Result<(), Prob
 impl Image {
     /// A grey image with rows of `width` pixels.
     pub fn grey(width: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
-        if pixels.is_empty() || !pixels.len().is_multiple_of(width) {
-            return Err(Problem::new(format!("{} pixels do not make rows of {width}", pixels.len())));
+        Self::with_channels(width, 1, pixels)
+    }
+
+    /// The same with a red, a green and a blue byte for each pixel.
+    pub fn colour(width: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
+        Self::with_channels(width, 3, pixels)
+    }
+
+    fn with_channels(width: usize, channels: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
+        if pixels.is_empty() || !pixels.len().is_multiple_of(width.saturating_mul(channels)) {
+            return Err(Problem::new(format!("{} pixels do not make rows of {width}", pixels.len() / channels)));
         }
-        Ok(Self { width, height: pixels.len() / width, channels: 1, pixels })
+        Ok(Self { width, height: pixels.len() / width / channels, channels, pixels })
     }
 
     /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that shows one line.

@@ -1,11 +1,11 @@
 //! Changing a trained model's alphabet or upper layers while keeping what the rest has learnt.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use candle_core::Tensor;
 use ocrtrain_text::Codec;
 
-use crate::{Error, Model, Spec, initialise::initialise};
+use crate::{Container, Error, Model, NetworkFile, Spec, read_codec};
 
 /// How far below the output that it copies a new one starts, in nats.
 const HANDICAP: f32 = 2.0;
@@ -49,17 +49,36 @@ impl Model {
         self.rebuilt(self.spec().clone(), codec, weights)
     }
 
+    /// A float model with the alphabet and dictionaries of `starter`, whose count of lines starts again. Each entry that
+    /// both alphabets spell with as many codes keeps its outputs.
+    pub fn with_alphabet_of(&self, starter: Container) -> Result<Self, Error> {
+        let stated = starter.network().map(NetworkFile::from_bytes).transpose()?;
+        let (old, new) = (self.codec(), read_codec(&starter, stated.as_ref())?);
+        let ids: HashMap<&str, usize> = old.unicharset().printable().map(|(id, text)| (text, id)).collect();
+        let mut sources = HashMap::from([(new.blank(), old.blank())]);
+        for (id, old_id) in new.unicharset().printable().filter_map(|(id, text)| Some((id, *ids.get(text)?))) {
+            let (codes, old_codes) = (&new.recoder().sequences()[id], &old.recoder().sequences()[old_id]);
+            for (&code, &old_code) in codes.iter().zip(old_codes).filter(|_| codes.len() == old_codes.len()) {
+                sources.entry(code).or_insert(old_code);
+            }
+        }
+        let mapped = self.with_outputs(new, |code| Some((*sources.get(&code)?, 0.0)))?;
+        Self::from_parts(NetworkFile { iterations: 0, ..mapped.network().clone() }, starter)
+    }
+
     /// A float model of the shape `spec`, with the weights of this one's first `kept` layers and new ones above them.
     pub fn with_top(&self, spec: Spec, kept: usize, seed: u64) -> Result<Self, Error> {
+        let fresh = Self::new(spec, self.codec().clone(), seed)?.with_bottom(self.network(), kept)?;
+        self.rebuilt(fresh.spec().clone(), self.codec().clone(), fresh.weights().to_vec())
+    }
+
+    /// This model with the weights of its first `kept` layers taken from another network that begins as it does.
+    pub fn with_bottom(&self, other: &NetworkFile, kept: usize) -> Result<Self, Error> {
         let bottom = |spec: &Spec| spec.layers().get(..kept).map(|layers| (spec.height(), layers.to_vec()));
-        if bottom(&spec).is_none() || bottom(&spec) != bottom(self.spec()) {
-            return Err(Error::Network(format!("{spec} does not begin with {kept} layers of {}", self.spec())));
-        }
-        let codec = self.codec().clone();
-        spec.check_size(codec.recoder().outputs())?;
-        let mut weights = initialise(&spec, codec.recoder().outputs(), codec.blank() as usize, seed)?;
-        let blocks = spec.layers()[..kept].iter().map(|layer| layer.blocks(1).len()).sum();
-        weights[..blocks].clone_from_slice(&self.weights()[..blocks]);
-        self.rebuilt(spec, codec, weights)
+        let Some((_, layers)) = bottom(self.spec()).filter(|ours| Some(ours) == bottom(&other.spec).as_ref()) else {
+            return Err(Error::Network(format!("{} does not begin with {kept} layers of {}", self.spec(), other.spec)));
+        };
+        let blocks = layers.iter().map(|layer| layer.blocks(1).len()).sum();
+        self.trained([&other.weights[..blocks], &self.weights()[blocks..]].concat(), 0)
     }
 }

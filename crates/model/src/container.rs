@@ -21,6 +21,34 @@ pub(crate) const VERSION: usize = 23;
 pub struct Container(BTreeMap<usize, Vec<u8>>);
 
 impl Container {
+    /// How the file of each component ends, by slot.
+    pub const SUFFIXES: [&str; SLOTS] = [
+        "config",
+        "unicharset",
+        "unicharambigs",
+        "inttemp",
+        "pffmtable",
+        "normproto",
+        "punc-dawg",
+        "word-dawg",
+        "number-dawg",
+        "freq-dawg",
+        "fixed-length-dawgs",
+        "cube-unicharset",
+        "cube-word-dawg",
+        "shapetable",
+        "bigram-dawg",
+        "unambig-dawg",
+        "params-model",
+        "lstm",
+        "lstm-punc-dawg",
+        "lstm-word-dawg",
+        "lstm-number-dawg",
+        "lstm-unicharset",
+        "lstm-recoder",
+        "version",
+    ];
+
     /// Splits a file into its components.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let mut reader = Reader::new(bytes);
@@ -60,6 +88,25 @@ impl Container {
         self.0.iter().map(|(&slot, bytes)| (name(slot), bytes.len()))
     }
 
+    /// The slot, suffix and bytes of each component.
+    pub fn parts(&self) -> impl Iterator<Item = (usize, &'static str, &[u8])> {
+        self.0.iter().map(|(&slot, bytes)| (slot, Self::SUFFIXES[slot], &bytes[..]))
+    }
+
+    /// Sets the component with one of the [`SUFFIXES`](Self::SUFFIXES). No bytes remove it.
+    pub fn replace(&mut self, suffix: &str, bytes: Vec<u8>) -> Result<(), Error> {
+        let slot = Self::SUFFIXES.iter().position(|&known| known == suffix);
+        let slot = slot.ok_or_else(|| {
+            Error::Format(format!("no component is called {suffix:?}; they are {}", Self::SUFFIXES.join(", ")))
+        })?;
+        if bytes.is_empty() {
+            self.0.remove(&slot)
+        } else {
+            self.0.insert(slot, bytes)
+        };
+        Ok(())
+    }
+
     /// The `lstm` component, which a starter traineddata lacks.
     pub fn network(&self) -> Option<&[u8]> {
         self.get(LSTM)
@@ -79,15 +126,5 @@ impl Container {
 }
 
 fn name(slot: usize) -> &'static str {
-    match slot {
-        CONFIG => "config",
-        LSTM => "lstm",
-        PUNCTUATION => "lstm-punc-dawg",
-        WORDS => "lstm-word-dawg",
-        NUMBERS => "lstm-number-dawg",
-        UNICHARSET => "lstm-unicharset",
-        RECODER => "lstm-recoder",
-        VERSION => "version",
-        _ => "legacy engine",
-    }
+    if (CONFIG + 1..LSTM).contains(&slot) { "legacy engine" } else { Container::SUFFIXES[slot] }
 }

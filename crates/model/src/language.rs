@@ -17,6 +17,8 @@ pub struct Language {
     pub punctuation: Vec<String>,
     /// Rows of `variable value`.
     pub config: Option<String>,
+    /// Whether punctuation surrounds right-to-left words. Unless it is given, the alphabet decides.
+    pub is_right_to_left: Option<bool>,
 }
 
 /// Tesseract stores right-to-left entries as it meets them on the page, with their brackets mirrored.
@@ -41,12 +43,14 @@ impl Language {
             numbers: list(NUMBERS, &|_| false)?,
             punctuation: list(PUNCTUATION, &|_| is_right_to_left)?,
             config: container.get(CONFIG).map(|bytes| String::from_utf8_lossy(bytes).into_owned()),
+            is_right_to_left: None,
         })
     }
 
     /// Replaces the parts of `container` that this has, and returns the entries that the alphabet cannot spell.
     pub(crate) fn write(&self, container: &mut Container, codec: &Codec) -> Vec<&str> {
-        let (mut left_out, is_right_to_left) = (Vec::new(), codec.is_right_to_left());
+        let (mut left_out, is_right_to_left) =
+            (Vec::new(), self.is_right_to_left.unwrap_or_else(|| codec.is_right_to_left()));
         for (slot, entries) in [(WORDS, &self.words), (NUMBERS, &self.numbers), (PUNCTUATION, &self.punctuation)] {
             let mut spelled = Vec::new();
             for entry in entries {

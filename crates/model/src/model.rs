@@ -59,7 +59,12 @@ impl Model {
         let network = others.take(LSTM).ok_or_else(|| {
             Error::Format("it has no LSTM network: it is a starter or a model for the legacy engine".into())
         })?;
-        let network = NetworkFile::from_bytes(&network)?;
+        Self::from_parts(NetworkFile::from_bytes(&network)?, others)
+    }
+
+    /// A network with the alphabet that it was trained with, and whatever else `others` holds.
+    pub fn from_parts(network: NetworkFile, mut others: Container) -> Result<Self, Error> {
+        others.take(LSTM);
         let codec = read_codec(&others, Some(&network))?;
         Ok(Self { network, codec, others })
     }
@@ -69,6 +74,16 @@ impl Model {
         let mut container = with_codec(self.others.clone(), &self.codec);
         container.set(LSTM, self.network.to_bytes(precision)?);
         Ok(container.to_bytes())
+    }
+
+    /// The file without the network: what `lstmtraining --traineddata` takes.
+    pub fn to_starter(&self) -> Vec<u8> {
+        with_codec(self.others.clone(), &self.codec).to_bytes()
+    }
+
+    /// The network without the alphabet.
+    pub fn network(&self) -> &NetworkFile {
+        &self.network
     }
 
     /// The float model that this one has become after training on `lines` more lines.
@@ -89,7 +104,7 @@ impl Model {
     pub(crate) fn rebuilt(&self, spec: Spec, codec: Codec, weights: Vec<Tensor>) -> Result<Self, Error> {
         let classes = codec.recoder().outputs();
         spec.check_size(classes)?;
-        let network = NetworkFile { spec, classes, ..self.network.clone() };
+        let network = NetworkFile { spec, classes, blank: codec.blank(), ..self.network.clone() };
         Self { network, codec, others: self.others.clone() }.trained(weights, 0)
     }
 

@@ -67,7 +67,7 @@ impl Probabilities {
 
     /// The logarithm of the probability of some codes, summed over their alignments, with a floor under every step.
     pub fn log_likelihood(&self, labels: &[u32], blank: u32) -> f64 {
-        let states: Vec<u32> = labels.iter().flat_map(|&code| [blank, code]).chain([blank]).collect();
+        let states = with_blanks(labels, blank);
         let mut alpha = vec![f64::MIN; states.len()];
         alpha[0] = 0.0;
         let add = |a: f64, b: f64| a.max(b) + (-(a - b).abs()).exp().ln_1p();
@@ -80,6 +80,40 @@ impl Probabilities {
         }
         let impossible = f64::from(LOG_FLOOR) * states.len() as f64;
         alpha.into_iter().rev().take(2).reduce(add).unwrap_or(impossible).max(impossible)
+    }
+
+    /// What CTC trains each step towards for these codes: the share of their alignments that has each code there.
+    pub fn targets(&self, labels: &[u32], blank: u32) -> Vec<Vec<f64>> {
+        let floor = f64::from(LOG_FLOOR.exp());
+        let emission = |step: &[f32], code: u32| f64::from(step[code as usize]).max(floor);
+        // For each step, the scaled probability of arriving in each state, before that step's emission.
+        let arrivals = |states: &[u32], steps: &mut dyn Iterator<Item = &[f32]>| {
+            let mut arriving: Vec<f64> = (0..states.len()).map(|state| f64::from(state < 2)).collect();
+            let advance = |step: &[f32]| {
+                let here: Vec<f64> =
+                    arriving.iter().zip(states).map(|(arriving, &code)| arriving * emission(step, code)).collect();
+                let reach =
+                    |state: usize| if state >= 2 && states[state] != states[state - 2] { 2 } else { state.min(1) };
+                let total: f64 = here.iter().sum();
+                let next = (0..states.len())
+                    .map(|state| here[state - reach(state)..=state].iter().sum::<f64>() / total)
+                    .collect();
+                std::mem::replace(&mut arriving, next)
+            };
+            steps.map(advance).collect::<Vec<_>>()
+        };
+        let states = with_blanks(labels, blank);
+        let backward =
+            arrivals(&states.iter().rev().copied().collect::<Vec<_>>(), &mut self.values.rchunks(self.classes));
+        let target = |((step, before), after): ((&[f32], Vec<f64>), &Vec<f64>)| {
+            let mut shares = vec![0.0; self.classes];
+            for ((&code, before), after) in states.iter().zip(before).zip(after.iter().rev()) {
+                shares[code as usize] += before * emission(step, code) * after;
+            }
+            let total = shares.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+            shares.into_iter().map(|share| share / total).collect()
+        };
+        self.steps().zip(arrivals(&states, &mut self.steps())).zip(backward.iter().rev()).map(target).collect()
     }
 
     /// The text, in visual order.
@@ -156,6 +190,11 @@ impl Search<'_> {
     }
 }
 
+/// The states of CTC.
+fn with_blanks(labels: &[u32], blank: u32) -> Vec<u32> {
+    labels.iter().flat_map(|&code| [blank, code]).chain([blank]).collect()
+}
+
 fn two_likeliest(step: &[f32]) -> [u32; 2] {
     let mut best = [(0, f32::MIN); 2];
     for (code, &probability) in (0..).zip(step) {
@@ -183,6 +222,13 @@ mod tests {
     #[test]
     fn repeats_merge_unless_a_blank_parts_them() {
         assert_eq!(peaks(&[1, 1, 3, 1, 0, 2, 2, 3], 4).decode(&Codec::from_texts(["ab"])), "aa b");
+    }
+
+    #[test]
+    fn targets_weigh_every_alignment() {
+        // `a-`, `-a` and `aa` have 0.24, 0.24 and 0.16.
+        let targets = Probabilities::new([[0.0, 0.4, 0.6]; 2].concat(), 3).targets(&[1], 2);
+        assert!(targets.len() == 2 && targets.iter().all(|step| (step[1] - 0.625).abs() < 1e-6 && step[0] == 0.0));
     }
 
     #[test]

@@ -55,6 +55,11 @@ impl Repertoire {
         Self { characters, counts }
     }
 
+    /// The number of different characters.
+    pub fn len(&self) -> usize {
+        self.characters.len()
+    }
+
     /// Whether the text has only spaces.
     pub fn is_empty(&self) -> bool {
         self.characters.is_empty()

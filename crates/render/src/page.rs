@@ -50,6 +50,8 @@ pub struct PageStyle {
     pub max_pages: Option<usize>,
     /// How worn the print and how poor the scan is: 0 is clean, and 1 spans ordinary scans.
     pub degradation: f32,
+    /// Whether a degraded page is also turned and bent.
+    pub is_warped: bool,
     /// Decides the underlines and the degradation.
     pub seed: u64,
 }
@@ -71,6 +73,7 @@ impl Default for PageStyle {
             box_padding: 0,
             max_pages: None,
             degradation: 0.0,
+            is_warped: true,
             seed: 0,
         }
     }
@@ -211,7 +214,7 @@ impl<'a> Document<'a> {
         let (stamps, mut random) = (lines.iter().flat_map(SetLine::stamps), self.random(Purpose::Page, index));
 
         // No corner of the text may be moved off the page.
-        let room = self.style.margin as f32 / 2.0;
+        let room = if self.style.is_warped { self.style.margin as f32 / 2.0 } else { 0.0 };
         let slope = (MAX_ROTATION * strength).min(2.0 * room / paper.right.max(paper.bottom) as f32);
         let warp =
             (strength > 0.0).then(|| Warp::random(paper, em, slope, (0.08 * strength * em).min(room), &mut random));

@@ -36,12 +36,16 @@ impl Codec {
 
     /// The alphabet of `texts`, which are in visual order.
     pub fn from_units<'a>(texts: impl IntoIterator<Item = &'a str>, units: Units, recoding: Recoding) -> Self {
-        let unicharset = Unicharset::from_units(texts, units);
+        Self::from_unicharset(Unicharset::from_units(texts, units), recoding)
+    }
+
+    /// A new recoder for a unicharset that opens with the space and Tesseract's two markers, as all of ours do.
+    pub fn from_unicharset(unicharset: Unicharset, recoding: Recoding) -> Self {
         let recoder = match recoding {
             Recoding::PassThrough => Recoder::pass_through(unicharset.texts().len()),
             Recoding::Compressed(radicals) => Recoder::compress(&unicharset, radicals),
         };
-        let blank = recoder.sequences()[2][0];
+        let blank = recoder.sequences().get(2).map_or(0, |codes| codes[0]);
         Self::index(unicharset, recoder, blank)
     }
 

@@ -47,7 +47,8 @@ impl Recoder {
         out
     }
 
-    pub(crate) fn sequences(&self) -> &[Vec<u32>] {
+    /// The codes of each entry, by id.
+    pub fn sequences(&self) -> &[Vec<u32>] {
         &self.sequences
     }
 

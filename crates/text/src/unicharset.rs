@@ -31,14 +31,13 @@ impl Unicharset {
 
     /// The same with entries of any size. The texts are in visual order.
     pub fn from_units<'a>(texts: impl IntoIterator<Item = &'a str>, units: Units) -> Self {
-        let mut found: BTreeSet<&str> =
-            texts.into_iter().flat_map(|text| units.split(text)).collect::<HashSet<_>>().into_iter().collect();
-        // Tesseract's trainer spells these ligatures out before it looks them up.
-        for (ligature, letters) in [("\u{FB01}", ["f", "i"]), ("\u{FB02}", ["f", "l"])] {
-            if found.contains(ligature) {
-                found.extend(letters);
-            }
-        }
+        let found: HashSet<&str> = texts.into_iter().flat_map(|text| units.split(text)).collect();
+        let with_letters = found.iter().flat_map(|entry| spelled_out(entry).iter().chain([entry]));
+        Self::from_entries(with_letters.copied().collect::<BTreeSet<_>>())
+    }
+
+    /// These entries in this order, each once, after the space and the two markers.
+    pub fn from_entries<'a>(entries: impl IntoIterator<Item = &'a str>) -> Self {
         let special = [
             (" ", "0 Common 0".to_owned()),
             ("Joined", format!("7 {ANY_METRICS} Latin 1 0 1 Joined")),
@@ -46,7 +45,9 @@ impl Unicharset {
         ];
         let mut unicharset =
             Self { entries: special.map(|(text, columns)| Entry { text: text.into(), columns }).to_vec() };
-        unicharset.append(&found.into_iter().collect::<Vec<_>>());
+        let mut seen = HashSet::from([" ", "", "Joined", "|Broken|0|1"]);
+        let with_letters = entries.into_iter().flat_map(|entry| spelled_out(entry).iter().copied().chain([entry]));
+        unicharset.append(&with_letters.filter(|&entry| seen.insert(entry)).collect::<Vec<_>>());
         unicharset
     }
 
@@ -104,6 +105,15 @@ impl Unicharset {
     pub fn printable(&self) -> impl Iterator<Item = (usize, &str)> {
         let is_marker = |id: usize, text: &str| id < SPECIAL_ENTRIES && matches!(text, "Joined" | "|Broken|0|1");
         self.texts().enumerate().filter(move |&(id, text)| !is_marker(id, text))
+    }
+}
+
+/// Tesseract's trainer spells two ligatures out before it looks them up, so their letters must be entries too.
+fn spelled_out(entry: &str) -> &'static [&'static str] {
+    match entry {
+        "\u{FB01}" => &["f", "i"],
+        "\u{FB02}" => &["f", "l"],
+        _ => &[],
     }
 }
 

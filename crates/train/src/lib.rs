@@ -14,6 +14,7 @@ mod recognise;
 mod schedule;
 mod source;
 mod split;
+mod stock_score;
 mod trainer;
 
 pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint};
@@ -21,8 +22,9 @@ pub use evaluation::{Evaluation, Misreading};
 pub use recognise::{Comparison, Recogniser};
 pub use schedule::{Augment, Budget, Progress, Recipe, StopReason};
 pub use source::{Example, LineSource, Mixture, ScannedLines, check_fit};
-pub use split::hold_out;
-pub use trainer::{Event, Finished, Trainer};
+pub use split::{hold_out, hold_out_share};
+pub use stock_score::StockScore;
+pub use trainer::{Event, Finished, Trainer, evaluation_interval};
 
 /// Why training or recognition failed.
 #[derive(Debug, thiserror::Error)]

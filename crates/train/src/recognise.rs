@@ -6,7 +6,7 @@ use ocrtrain_nn::{Kernels, Network, Probabilities};
 use ocrtrain_text::{Order, clean_line, reorder};
 use rayon::prelude::*;
 
-use crate::{Error, Evaluation};
+use crate::{Error, Evaluation, StockScore, stock_score::known_codes};
 
 /// Tesseract's `invert_threshold`: a line that is read with less confidence is also tried as white on black.
 const INVERT_THRESHOLD: f32 = 0.7;
@@ -57,20 +57,25 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
     pub fn compare<'l>(&mut self, lines: &'l [Line]) -> Result<Vec<(&'l Line, Comparison)>, Error> {
         let codec = self.model.codec();
         let compare = |line: &Line, output: &Probabilities| {
-            let likelihood = |mut text: String| loop {
-                match codec.encode(&text) {
-                    Ok(codes) => break output.log_likelihood(&codes, codec.blank()),
-                    Err(unknown) => text = text.replace(unknown, ""),
-                }
-            };
+            let likelihood = |text: &str| output.log_likelihood(&known_codes(codec, text).0, codec.blank());
             let reading = output.decode(codec);
-            let (own, given) = (likelihood(reading.clone()), likelihood(line.visual_text()));
+            let (own, given) = (likelihood(&reading), likelihood(&line.visual_text()));
             Comparison {
                 reading: in_order(&reading, line.order()),
                 doubt: ((own - given) / (1.0 - own).sqrt()).max(0.0),
             }
         };
         Ok(self.each(lines, compare)?.0)
+    }
+
+    /// Reads lines and measures each as Tesseract's trainer does. It also returns those whose image cannot be used.
+    pub fn score(&mut self, lines: &[Line]) -> Result<(Vec<StockScore>, Vec<Finding>), Error> {
+        let codec = self.model.codec();
+        let score = |line: &Line, output: &Probabilities| {
+            StockScore::new(line.visual_text(), in_order(&output.decode(codec), Order::Visual), output, codec)
+        };
+        let (scores, skipped) = self.each(lines, score)?;
+        Ok((scores.into_iter().map(|(_, score)| score).collect(), skipped))
     }
 
     /// What `digest` makes of the outputs for each line, and the lines whose image cannot be used.

@@ -102,6 +102,8 @@ pub enum StopReason {
     MaxTime,
     /// There was no budget, and the error had stopped falling.
     NoImprovement,
+    /// The error was as low as it was asked to be.
+    TargetReached,
 }
 
 /// How far a run has come.

@@ -9,7 +9,13 @@ use ocrtrain_data::Line;
 /// Copies of an image stay on one side. So do the lines of a page, which share its type, paper and words, unless there
 /// is only one page. The choice depends only on the images, so it is the same for every seed.
 pub fn hold_out(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
-    let wanted = lines.len() / 10;
+    hold_out_share(lines, 0.1)
+}
+
+/// The same for any share of the lines.
+pub fn hold_out_share(lines: Vec<Line>, share: f64) -> (Vec<Line>, Vec<Line>) {
+    // A share such as 1 - 0.9 falls just short of what it means.
+    let wanted = (lines.len() as f64 * share + 1e-6) as usize;
     let mut groups =
         Some(groups(&lines, true)).filter(|groups| groups.len() > 1).unwrap_or_else(|| groups(&lines, false));
     let mut is_held_out = vec![false; lines.len()];
@@ -20,7 +26,7 @@ pub fn hold_out(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
         taken += if fits { take(group) } else { 0 };
         !fits
     });
-    // Every page may be larger than a tenth.
+    // Every page may be larger than the share.
     if let Some(smallest) =
         groups.iter().min_by_key(|group| group.len()).filter(|_| 2 * taken < wanted && groups.len() > 1)
     {

@@ -20,6 +20,11 @@ const MIN_INTERVAL: u64 = 1000;
 /// How many updates running may be refused for a gradient that is not a number.
 const MAX_REFUSED: u32 = 10;
 
+/// How many lines are trained on between evaluations on this many.
+pub fn evaluation_interval(lines: usize) -> u64 {
+    MIN_INTERVAL.max(TRAINED_PER_EVALUATED * lines as u64)
+}
+
 /// What a run has to tell.
 #[non_exhaustive]
 pub enum Event<'a> {
@@ -64,6 +69,9 @@ pub struct Trainer<'a, K: Kernels> {
     prepared: Option<(Round, Vec<Vec<ocrtrain_nn::Line>>)>,
     evaluation: &'a [Line],
     refused: u32,
+    /// No round goes beyond this many lines.
+    pause: u64,
+    target_cer: Option<f64>,
 }
 
 impl<'a, K: Kernels> Trainer<'a, K> {
@@ -83,7 +91,7 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         network.freeze(run.recipe.frozen_layers);
         let weights = run.latest.weights().to_vec();
         network.restore(&State { weights, means: run.means.clone(), squares: run.squares.clone() })?;
-        let interval = MIN_INTERVAL.max(TRAINED_PER_EVALUATED * evaluation.len() as u64);
+        let interval = evaluation_interval(evaluation.len());
         let schedule =
             Schedule { recipe: run.recipe, budget: run.budget, epoch_lines: source.epoch_lines() as u64, interval };
         let batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
@@ -96,7 +104,29 @@ impl<'a, K: Kernels> Trainer<'a, K> {
             prepared: None,
             evaluation,
             refused: 0,
+            pause: u64::MAX,
+            target_cer: None,
         })
+    }
+
+    /// Makes the run end as soon as training has brought the error on the evaluation lines down to this, in percent.
+    pub fn stop_at(&mut self, cer: Option<f64>) {
+        self.target_cer = cer;
+    }
+
+    /// Where the run stands.
+    pub fn progress(&self) -> &Progress {
+        &self.run.progress
+    }
+
+    /// The run as it is now.
+    pub fn checkpoint(&mut self) -> Result<&Checkpoint, Error> {
+        self.synchronise().map(|()| &self.run)
+    }
+
+    /// Reads with the weights as they are now.
+    pub fn recogniser(&mut self) -> Recogniser<'_, K> {
+        Recogniser::new(&mut self.network, &self.run.latest)
     }
 
     /// Trains to the end, offering a checkpoint at intervals. An error from `observe` stops the run.
@@ -105,6 +135,21 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         checkpoint_every: Duration,
         mut observe: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<Finished, E> {
+        loop {
+            if let Some(reason) = self.run_until(u64::MAX, checkpoint_every, &mut observe)? {
+                return Ok(Finished { run: self.run, reason, device_seconds: self.network.device_seconds() });
+            }
+        }
+    }
+
+    /// The same, but returns `None` if the run has not ended when it has been trained on `lines` lines in all.
+    pub fn run_until<E: From<Error>>(
+        &mut self,
+        lines: u64,
+        checkpoint_every: Duration,
+        mut observe: impl FnMut(Event) -> Result<(), E>,
+    ) -> Result<Option<StopReason>, E> {
+        self.pause = lines;
         let (started, seconds_before) = (Instant::now(), self.run.progress.seconds);
         let clock = || seconds_before + started.elapsed().as_secs_f64();
         let mut saved = started;
@@ -117,14 +162,17 @@ impl<'a, K: Kernels> Trainer<'a, K> {
                     observe(Event::DecayStarted(&self.run.progress))?;
                 }
             }
+            let is_on_target =
+                |(cer, lines): (f64, u64)| lines > 0 && self.target_cer.is_some_and(|target| cer <= target);
+            let stop = stop.or(self.run.progress.best.is_some_and(is_on_target).then_some(StopReason::TargetReached));
             if stop.is_some() || saved.elapsed() >= checkpoint_every {
                 self.synchronise()?;
                 self.run.progress.seconds = clock();
                 observe(Event::Checkpoint(&self.run))?;
                 saved = Instant::now();
             }
-            if let Some(reason) = stop {
-                return Ok(Finished { run: self.run, reason, device_seconds: self.network.device_seconds() });
+            if stop.is_some() || self.run.progress.lines >= lines {
+                return Ok(stop);
             }
             self.round(clock)?;
             let progress = &mut self.run.progress;
@@ -140,7 +188,7 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         let (schedule, progress) = (&self.schedule, &self.run.progress);
         let batch_size = schedule.batch_size(progress);
         let end = progress.lines + (batch_size * (ROUND_LINES / batch_size).clamp(1, ROUND_BATCHES)) as u64;
-        let end = schedule.last_line(progress).map_or(end, |(last, _)| end.min(last));
+        let end = schedule.last_line(progress).map_or(end, |(last, _)| end.min(last)).min(self.pause);
         let distortion = schedule.regularisation(progress).map_or(0.0, |_| schedule.recipe.distortion);
         Round { positions: progress.lines..end, batch_size, distortion, is_opening: schedule.is_opening(progress) }
     }
@@ -189,7 +237,8 @@ impl<'a, K: Kernels> Trainer<'a, K> {
     }
 
     fn evaluate(&mut self) -> Result<(), Error> {
-        let evaluation = Recogniser::new(&mut self.network, &self.run.latest).evaluate(self.evaluation)?;
+        let lines = self.evaluation;
+        let evaluation = self.recogniser().evaluate(lines)?;
         if let Some(skipped) = evaluation.skipped.first() {
             return Err(Error::Line(skipped.to_string()));
         }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use ocrtrain_data::read_text;
 use ocrtrain_render::{Coverage, Font, FontLibrary, Repertoire};
 use ocrtrain_text::describe;
 use rayon::prelude::*;
@@ -39,10 +38,7 @@ struct Row<'a> {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let text = match &self.text {
-            Some(path) => Some((path.display().to_string(), read_text(path)?)),
-            None => self.langdata.text()?,
-        };
+        let text = self.langdata.text(self.text.as_deref())?;
         let repertoire = text.map(|(name, text)| (name, Repertoire::new(&text)));
         if let Some((name, repertoire)) = &repertoire {
             ensure!(!repertoire.is_empty(), "{name}: it has no text to rank fonts by");

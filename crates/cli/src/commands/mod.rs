@@ -2,12 +2,15 @@
 
 pub mod bench;
 pub mod check;
+pub mod compat;
 pub mod devices;
 pub mod eval;
 pub mod export;
 pub mod extract;
 pub mod fonts;
 pub mod inspect;
+pub mod manual;
+pub mod plot;
 pub mod recognize;
 pub mod render;
 pub mod train;

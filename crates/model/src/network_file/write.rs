@@ -83,7 +83,8 @@ impl NetworkFile {
         self.weights.iter().zip(&self.scales).map(rows).collect()
     }
 
-    pub(crate) fn to_bytes(&self, precision: Precision) -> Result<Vec<u8>, Error> {
+    /// The `lstm` component, from which Tesseract's trainer can also continue.
+    pub fn to_bytes(&self, precision: Precision) -> Result<Vec<u8>, Error> {
         let weights = self.rows()?;
         let mut rest = &weights[..];
 

@@ -4,21 +4,23 @@ use std::path::PathBuf;
 
 use ocrtrain_render::PageStyle;
 
+use super::stock::StockFlags;
 use crate::commands::{between, png_path};
+use crate::language::Langdata;
 use crate::typesetting::{FontArguments, WritingMode};
 
 const MAX_EXPOSURE: i8 = 5;
 
 /// Set text in fonts, as multi-page TIFFs with box files or as line images
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Arguments {
     /// The text to set, in UTF-8. A blank line starts a new paragraph
-    #[arg(long, value_name = "FILE")]
-    pub(super) text: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "lang", conflicts_with = "lang")]
+    pub text: Option<PathBuf>,
     /// Write BASE.tif and BASE.box, with the text in each font in turn
     #[arg(long, value_name = "BASE", required_unless_present_any = ["line_images", "contact_sheet"])]
-    pub(super) outputbase: Option<PathBuf>,
+    pub outputbase: Option<PathBuf>,
     /// Write BASE.FONT.expN.tif and .box instead, for each font and each of these exposures, such as 0 or -1,0,1
     #[arg(long, value_name = "LIST", conflicts_with = "exposure", allow_hyphen_values = true, value_parser = exposures)]
     pub(super) exposures: Option<Exposures>,
@@ -28,11 +30,11 @@ pub struct Arguments {
     /// Write a PNG that shows some lines of every font
     #[arg(long, value_name = "FILE", value_parser = png_path)]
     pub(super) contact_sheet: Option<PathBuf>,
-    /// Stop after this many pages of each font
-    #[arg(long, value_name = "N", value_parser = between(1usize, 1_000_000))]
-    max_pages: Option<usize>,
+    /// Stop after this many pages of each font; 0 is no limit
+    #[arg(long, value_name = "N", alias = "max_pages")]
+    pub max_pages: Option<usize>,
     /// The type size
-    #[arg(long, value_name = "POINTS", default_value_t = PageStyle::default().size, value_parser = between(1f32, 500.0))]
+    #[arg(long, value_name = "POINTS", alias = "ptsize", default_value_t = PageStyle::default().size, value_parser = between(1f32, 500.0))]
     size: f32,
     /// Dots to the inch
     #[arg(long, value_name = "DPI", default_value_t = PageStyle::default().resolution)]
@@ -55,18 +57,19 @@ pub struct Arguments {
     pub(super) exposure: i8,
     /// Start a new line wherever the text does, and not only after a blank line
     #[arg(long)]
-    keep_line_breaks: bool,
+    pub keep_line_breaks: bool,
     /// Which way the lines run
-    #[arg(long, value_name = "MODE", default_value = "horizontal")]
+    #[arg(long, value_name = "MODE", alias = "writing_mode", default_value = "horizontal")]
     writing_mode: WritingMode,
     /// The chance that a word begins an underline
-    #[arg(long, value_name = "P", default_value_t = 0.0, value_parser = between(0f32, 1.0))]
+    #[arg(long, value_name = "P", alias = "underline_start_prob", default_value_t = 0.0, value_parser = between(0f32, 1.0))]
     underline: f32,
     /// The chance that the next word goes on with it
     #[arg(long, value_name = "P", default_value_t = 0.0, value_parser = between(0f32, 1.0), requires = "underline")]
+    #[arg(alias = "underline_continuation_prob")]
     underline_continue: f32,
     /// Added to every side of every box, and of every clean line image
-    #[arg(long, value_name = "PIXELS", default_value_t = 0, value_parser = between(0u32, 200))]
+    #[arg(long, value_name = "PIXELS", alias = "box_padding", default_value_t = 0, value_parser = between(0u32, 200))]
     box_padding: u32,
     /// Make it look printed and scanned. 1, or no number, spans ordinary scans; the most is 2
     #[arg(long, value_name = "STRENGTH", num_args = 0..=1, default_missing_value = "1", value_parser = between(0f32, 2.0))]
@@ -75,7 +78,11 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
-    pub(super) fonts: FontArguments,
+    pub fonts: FontArguments,
+    #[command(flatten)]
+    pub langdata: Langdata,
+    #[command(flatten)]
+    pub stock: StockFlags,
 }
 
 /// Never empty.
@@ -101,7 +108,9 @@ impl Arguments {
         (style.exposure, style.keep_line_breaks, style.writing) =
             (exposure, self.keep_line_breaks, self.writing_mode.into());
         (style.underline, style.box_padding) = ([self.underline, self.underline_continue], self.box_padding);
-        (style.max_pages, style.degradation, style.seed) = (self.max_pages, self.degrade.unwrap_or(0.0), self.seed);
+        (style.max_pages, style.degradation, style.seed) =
+            (self.max_pages.filter(|&pages| pages > 0), self.degrade.unwrap_or(0.0), self.seed);
+        self.stock.apply(&mut style);
         style
     }
 }

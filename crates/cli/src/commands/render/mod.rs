@@ -1,6 +1,7 @@
 //! `ocrtrain render`
 
 mod flags;
+mod stock;
 
 use std::collections::HashSet;
 use std::fmt::Write as _;
@@ -11,12 +12,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ocrtrain_data::tiff::{FaxPage, FaxWriter};
-use ocrtrain_data::{Image, Problem, read_text, write_bytes, write_with};
+use ocrtrain_data::{Image, Problem, write_bytes, write_with};
 use ocrtrain_render::{Document, Font, Repertoire};
 use rayon::prelude::*;
 
 use crate::report::{self, count};
 pub use flags::Arguments;
+pub use stock::MILD;
 
 /// About how many lines a contact sheet shows.
 const SHEET_LINES: usize = 60;
@@ -40,7 +42,13 @@ struct Drawn {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let text = read_text(&self.text)?;
+        self.write(&mut report::result).map(drop)
+    }
+
+    /// Returns the TIFF files. `announce` is given a row for each.
+    pub fn write(&self, announce: &mut dyn FnMut(String) -> Result<()>) -> Result<Vec<PathBuf>> {
+        self.stock.check()?;
+        let (name, text) = self.langdata.text(self.text.as_deref())?.context("give --text")?;
         let fonts = self.choose_fonts(&text)?;
         let jobs = self.jobs(&fonts)?;
         let bases = self.bases(&jobs)?;
@@ -48,7 +56,9 @@ impl Arguments {
         // Only a few documents and pages exist at a time, so memory does not grow with their number.
         let (threads, mut samples, mut pages_so_far) = (rayon::current_num_threads(), Vec::new(), 0);
         let mut prepare = |(group, jobs): (usize, &[_])| -> Result<Vec<_>> {
-            let documents = jobs.par_iter().map(|job| self.document(&text, job)).collect::<Result<Vec<_>>>()?;
+            let documents = jobs.par_iter().map(|job: &Job| Document::new(&text, job.font, self.style(job.exposure)));
+            let documents =
+                documents.collect::<Result<Vec<_>, _>>().with_context(|| format!("cannot render {name}"))?;
             let mut pages = Vec::new();
             for ((document, job), index) in documents.into_iter().map(Arc::new).zip(jobs).zip(group * threads..) {
                 self.account_for(&document, job);
@@ -72,12 +82,13 @@ impl Arguments {
         let mut pages =
             jobs.chunks(threads).enumerate().map(&mut prepare).flat_map(in_batches).flat_map(draw_batch).peekable();
         for (file, base) in bases.iter().enumerate() {
-            self.write_pages(base, file, &mut pages)?;
+            announce(self.write_pages(base, file, &mut pages)?)?;
         }
         pages.try_for_each(|page| page.map(drop))?;
-        self.contact_sheet
-            .as_deref()
-            .map_or(Ok(()), |path| super::write_contact_sheet(path, &samples).and_then(report::result))
+        if let Some(path) = &self.contact_sheet {
+            announce(super::write_contact_sheet(path, &samples)?)?;
+        }
+        Ok(bases.iter().map(|base| base.with_added_extension("tif")).collect())
     }
 
     fn choose_fonts(&self, text: &str) -> Result<Vec<Font>> {
@@ -95,10 +106,8 @@ impl Arguments {
     }
 
     fn jobs<'a>(&self, fonts: &'a [Font]) -> Result<Vec<Job<'a>>> {
-        let job = |font: &'a Font, exposure: i8| {
-            let name = font.name().replace(',', "").replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-            Job { font, exposure, label: format!("{name}.exp{exposure}") }
-        };
+        let job =
+            |font: &'a Font, exposure: i8| Job { font, exposure, label: format!("{}.exp{exposure}", file_name(font)) };
         let jobs: Vec<Job> = fonts
             .iter()
             .flat_map(|font| self.exposures().into_iter().map(move |exposure| job(font, exposure)))
@@ -123,11 +132,6 @@ impl Arguments {
         })
     }
 
-    fn document<'a>(&self, text: &str, job: &Job<'a>) -> Result<Document<'a>> {
-        Document::new(text, job.font, self.style(job.exposure))
-            .with_context(|| format!("cannot render {}", self.text.display()))
-    }
-
     /// Says what of the text is missing, once for each font.
     fn account_for(&self, document: &Document, job: &Job) {
         if job.exposure == self.exposures()[0] {
@@ -141,7 +145,9 @@ impl Arguments {
 
     fn write_lines(&self, document: &Document, job: &Job) -> Result<()> {
         let Some(folder) = &self.line_images else { return Ok(()) };
-        let name = self.outputbase.as_deref().and_then(Path::file_name).or(self.text.file_stem()).unwrap_or_default();
+        let name =
+            self.outputbase.as_deref().and_then(Path::file_name).or(self.text.as_deref().and_then(Path::file_stem));
+        let name = name.or(self.langdata.lang.as_ref().map(AsRef::as_ref)).unwrap_or_default();
         let base = folder.join(name);
         (0..document.lines()).into_par_iter().try_for_each(|line| -> Result<()> {
             let path = |extension: &str| base.with_added_extension(format!("{}_{line:06}.{extension}", job.label));
@@ -169,11 +175,9 @@ impl Arguments {
         base: &Path,
         file: usize,
         stream: &mut Peekable<impl Iterator<Item = Result<Drawn>>>,
-    ) -> Result<()> {
+    ) -> Result<String> {
         let [image_path, box_path] = ["tif", "box"].map(|extension| base.with_added_extension(extension));
-        if let Some(failure) = stream.next_if(Result::is_err) {
-            return failure.map(drop);
-        }
+        stream.next_if(Result::is_err).transpose()?;
         let (mut pages, mut lines, mut failure) = (0, 0, None);
         let written = write_with(&box_path, |box_file| {
             let image_written = write_with(&image_path, |image_file| {
@@ -191,8 +195,13 @@ impl Arguments {
         });
         written.map_err(|error| failure.unwrap_or(error.into()))?;
         let (lines, pages) = (count(lines, "line"), count(pages, "page"));
-        report::result(format_args!("wrote {} and {}: {lines} on {pages}", image_path.display(), box_path.display()))
+        Ok(format!("wrote {} and {}: {lines} on {pages}", image_path.display(), box_path.display()))
     }
+}
+
+/// A font's name as Tesseract's scripts put it in file names.
+pub fn file_name(font: &Font) -> String {
+    font.name().replace(',', "").replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
 }
 
 fn draw((document, index, file, number): (Arc<Document>, usize, usize, usize)) -> Result<Drawn> {

@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Ground truth to evaluate on, and never train on; may be repeated [default: a tenth of the input]
     #[arg(long, value_name = "INPUT")]
     pub(super) eval: Vec<PathBuf>,
+    /// The share of the input to evaluate on, when there is no --eval [default: 0.1]
+    #[arg(long, value_name = "SHARE", conflicts_with = "eval", requires = "inputs", value_parser = between(0.0, 0.9))]
+    pub(super) held_out: Option<f64>,
     /// The network [default: "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]"]
     #[arg(long, value_name = "VGSL")]
     pub(super) net_spec: Option<String>,
@@ -91,6 +94,9 @@ pub struct Arguments {
     /// Stop after training for this long
     #[arg(long, value_name = "SECONDS", value_parser = between(0.001, MAX_SECONDS), help_heading = "Budget")]
     max_time: Option<f64>,
+    /// Stop early if CER on the evaluation lines falls to this
+    #[arg(long, value_name = "PERCENT", value_parser = between(0.0, 100.0), help_heading = "Budget")]
+    pub(super) target_cer: Option<f64>,
 
     /// Lines in each update [default: 4 until the network begins to read, then 8 or one for each thread]
     #[arg(long, value_name = "N", value_parser = between(1usize, 4096), help_heading = "Recipe")]

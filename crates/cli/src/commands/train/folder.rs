@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use ocrtrain_data::{Finding, Line, read_bytes, records, write_bytes, write_with};
+use ocrtrain_data::{Finding, Line, read_bytes, read_text, records, write_bytes, write_with};
 use ocrtrain_model::Precision;
-use ocrtrain_train::Checkpoint;
+use ocrtrain_train::{Checkpoint, Progress};
+use serde_json::{Value, json};
 
-use crate::models::{CHECKPOINT_FILE, EVALUATION_FILE};
+use crate::models::{CHECKPOINT_FILE, EVALUATION_FILE, METRICS_FILE};
 use crate::report::{escaped, quoted};
 
 pub struct RunFolder {
@@ -67,7 +68,22 @@ impl RunFolder {
         Ok(write_with(&self.path.join(EVALUATION_FILE), |file| records::write(file, lines))?)
     }
 
-    pub fn save_summary(&self, summary: &serde_json::Value) -> Result<()> {
+    /// Adds a row to the metrics, and drops any that a run wrote beyond the checkpoint from which it was resumed.
+    pub fn record(&self, progress: &Progress) -> Result<()> {
+        let path = self.path.join(METRICS_FILE);
+        let earlier = if path.exists() { read_text(&path)? } else { String::new() };
+        let is_earlier = |row: &&str| {
+            serde_json::from_str::<Value>(row).is_ok_and(|row| row["lines"].as_u64() < Some(progress.lines))
+        };
+        let Progress { lines, seconds, loss, latest, .. } = progress;
+        let row =
+            json!({ "lines": lines, "seconds": seconds, "loss": loss, "cer": latest.map(|(cer, _)| cer) }).to_string();
+        let rows: String =
+            earlier.lines().filter(is_earlier).chain([row.as_str()]).flat_map(|row| [row, "\n"]).collect();
+        Ok(write_bytes(&path, rows.as_bytes())?)
+    }
+
+    pub fn save_summary(&self, summary: &Value) -> Result<()> {
         Ok(write_bytes(&self.path.join("summary.json"), format!("{summary:#}\n").as_bytes())?)
     }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use ocrtrain_data::{Dataset, Finding, Image, Line, Problem, Scaled};
 use ocrtrain_model::Model;
 use ocrtrain_render::LineStyle;
-use ocrtrain_train::{LineSource, Mixture, ScannedLines, check_fit, hold_out};
+use ocrtrain_train::{LineSource, Mixture, ScannedLines, check_fit, hold_out_share};
 
 use super::rendered::{RenderedLines, Text, for_scarce_characters};
 use super::{Arguments, start::Start};
@@ -18,6 +18,7 @@ use crate::typesetting::names;
 const STAND_INS: usize = 20;
 /// Of a larger set, only this many images are looked at before training, so that it starts at once.
 const IMAGES_CHECKED: usize = 3000;
+const HELD_OUT_SHARE: f64 = 0.1;
 const SHEET_LINES: usize = 90;
 /// The shares of lines that are rendered unless a flag says otherwise: from a text beside ground truth, from the
 /// starting model's words, and for scarce new characters.
@@ -78,8 +79,11 @@ impl Material {
         }
 
         let skipped = [scans.skipped, given.skipped].concat();
-        let (training, mut evaluation) =
-            if given.lines.is_empty() { hold_out(scans.lines) } else { (scans.lines, given.lines) };
+        let (training, mut evaluation) = if given.lines.is_empty() {
+            hold_out_share(scans.lines, arguments.held_out.unwrap_or(HELD_OUT_SHARE))
+        } else {
+            (scans.lines, given.lines)
+        };
         if let Some(Text { name, synthesiser }) = text.as_ref().filter(|_| training.is_empty() && evaluation.is_empty())
         {
             evaluation = to_lines(synthesiser.held_out_lines()?, name)?;

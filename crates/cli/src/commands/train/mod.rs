@@ -47,7 +47,8 @@ impl Arguments {
         }
         let every = Duration::from_secs_f64(self.checkpoint_every);
         let finished = with_lanes!(lanes, |lanes| {
-            let trainer = Trainer::new(run, lanes, &*material.source, &material.evaluation)?;
+            let mut trainer = Trainer::new(run, lanes, &*material.source, &material.evaluation)?;
+            trainer.stop_at(self.target_cer);
             trainer.run(every, |event| observe(event, &folder, &mut monitor))
         });
         monitor.finish();
@@ -69,7 +70,10 @@ fn observe(event: Event, folder: &RunFolder, monitor: &mut Monitor) -> Result<()
         Event::OpeningEnded(progress) => note(progress.lines, "the network has begun to read"),
         Event::DecayStarted(progress) => note(progress.lines, "CER has stopped improving; lowering the rate to finish"),
         Event::Advanced { progress, share_done } => monitor.advance(progress, share_done)?,
-        Event::Evaluated(progress) => monitor.report(progress),
+        Event::Evaluated(progress) => {
+            monitor.report(progress);
+            folder.record(progress)?;
+        }
         Event::Checkpoint(run) => folder.save(run)?,
         _ => {}
     }

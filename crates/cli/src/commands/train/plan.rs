@@ -128,6 +128,7 @@ pub fn describe(arguments: &Arguments, run: &Checkpoint, material: &Material) ->
     let weights = count(model.spec().weights(model.codec().recoder().outputs()), "weight");
     let evaluation = match material.is_held_out {
         true => count(material.evaluation.len(), "held-out line"),
+        false if arguments.held_out == Some(0.0) => "none held out: measuring CER on some training lines".into(),
         false => "too few lines to hold any out: training on all of them, and measuring CER on those".into(),
     };
     let phases = |[opening, main]: [String; 2]| {

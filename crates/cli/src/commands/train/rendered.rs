@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, bail};
-use ocrtrain_data::{Line, Problem, read_text};
+use ocrtrain_data::{Line, Problem};
 use ocrtrain_model::{Language, Model};
 use ocrtrain_render::{Corpus, Font, FontLibrary, LineStyle, Rendered, Repertoire, Synthesiser, Writing};
 use ocrtrain_text::{Codec, Order, reorder};
@@ -53,10 +53,9 @@ impl Text {
         alphabet: Option<&Codec>,
         say: &mut dyn FnMut(String),
     ) -> Result<Option<Self>> {
-        let found = match &arguments.text {
-            _ if arguments.rendered_share == Some(0.0) => None,
-            Some(path) => Some((path.display().to_string(), read_text(path)?)),
-            None => arguments.language.langdata.text()?,
+        let found = match arguments.rendered_share {
+            Some(0.0) => None,
+            _ => arguments.language.langdata.text(arguments.text.as_deref())?,
         };
         let Some((name, text)) = found else { return Ok(None) };
         let fonts = arguments.fonts.choose(&text, say)?;

@@ -148,6 +148,7 @@ impl<'a> Verdict<'a> {
             StopReason::MaxLines => "--max-lines was reached",
             StopReason::Epochs => "--epochs was reached",
             StopReason::MaxTime => "--max-time was reached",
+            StopReason::TargetReached => "--target-cer was reached",
             _ => "CER had stopped improving",
         };
         let progress = self.finished.run.progress;

@@ -1,0 +1,41 @@
+//! Tesseract's tools keep a network and its alphabet in separate files.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use ocrtrain_data::{read_bytes, write_bytes};
+use ocrtrain_model::{Container, Model, NetworkFile, Precision};
+use ocrtrain_train::Checkpoint;
+
+use crate::models;
+
+/// The network in one of Tesseract's checkpoints, in an `.lstm` file, or in any model.
+pub fn network(path: &Path) -> Result<NetworkFile> {
+    let bytes = read_bytes(path)?;
+    if Checkpoint::is_checkpoint(&bytes)
+        || Container::from_bytes(&bytes).is_ok_and(|container| container.network().is_some())
+    {
+        return Ok(models::load(path)?.network().clone());
+    }
+    NetworkFile::from_bytes(&bytes)
+        .with_context(|| format!("{}: cannot read it as a checkpoint or network", path.display()))
+}
+
+pub fn container(path: &Path) -> Result<Container> {
+    Container::from_bytes(&read_bytes(path)?).with_context(|| path.display().to_string())
+}
+
+/// The network of one file with the alphabet and dictionaries of another.
+pub fn joined(network_path: &Path, traineddata: &Path) -> Result<Model> {
+    Model::from_parts(network(network_path)?, container(traineddata)?).with_context(|| {
+        let [network, traineddata] = [network_path, traineddata].map(Path::display);
+        format!(
+            "{traineddata} is not the alphabet that {network} was trained with (to change it, give --old_traineddata)"
+        )
+    })
+}
+
+/// Writes a model's network alone, in the form that Tesseract's tools continue from.
+pub fn write(path: &Path, model: &Model) -> Result<()> {
+    Ok(write_bytes(path, &model.network().to_bytes(Precision::Float)?)?)
+}

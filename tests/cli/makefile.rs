@@ -1,0 +1,68 @@
+//! The Makefile for training runs.
+
+use crate::support::{Output, Scratch, TINY, digits, finish, repository};
+
+fn make(dir: &Scratch, arguments: &str) -> Output {
+    let mut command = dir.command(&format!("make MODEL_NAME=m DATA_DIR='my data' {arguments}"));
+    command.arg("-f").arg(repository("Makefile")).env("OCRTRAIN", env!("CARGO_BIN_EXE_ocrtrain"));
+    finish(command.env("FONTCONFIG_FILE", repository("tests/support/no-fonts.conf")))
+}
+
+#[test]
+fn only_what_changed_is_redone_and_clean_spares_the_users_files() {
+    let dir = Scratch::new();
+    let lines = "my data/m-ground-truth/it's a folder";
+    dir.digit_lines(lines, 0..20);
+    dir.pair(&format!("{lines}/a line $x"), (200, 36), "12 34");
+    let own = [
+        "my data/m/m.wordlist",
+        "my data/m/notes.txt",
+        "my data/m/eval/mine.log",
+        &format!("{lines}/0.box"),
+        &format!("{lines}/0.lstmf"),
+    ];
+    own.iter().for_each(|file| dir.write(file, "12\n"));
+    let run =
+        |arguments: &str| make(&dir, &format!("NET_SPEC={TINY} RATIO_TRAIN=0.8 MAX_ITERATIONS=40 {arguments}")).ok();
+
+    run("training").says("17 lines, 0 skipped");
+    assert_eq!(dir.model("my data/m.traineddata").language().unwrap().words, ["12"]);
+    assert!(dir.texts("my data/m/list.train").len() == 17 && dir.texts("my data/m/list.eval").len() == 4);
+    run("--question training unicharset lists proto-model");
+    run("training").prints("Nothing to be done");
+    run("training MAX_ITERATIONS=60 DEVICE=cpu").says("resumed after 40 lines");
+    dir.write(&format!("{lines}/1.gt.txt"), "5678");
+    run("training EPOCHS=2").says("the earlier run is now in").says("from scratch");
+    assert_eq!(dir.summary("my data/m/checkpoints")["lines_trained"], 34);
+
+    let rest = run("traineddata evaluation plot charfreq EPOCHS=2").prints("BCER eval=").prints("int8 costs");
+    assert!(!rest.err.contains("lines/s") && image::open(dir.path("my data/m/m.plot_cer.png")).is_ok());
+    run("--question traineddata evaluation plot EPOCHS=2");
+
+    run("clean clean-box");
+    assert!(own.iter().all(|file| dir.path(file).exists()) && dir.path("my data/m.traineddata").exists());
+    assert_eq!(
+        dir.path("my data/m").read_dir().unwrap().count(),
+        4,
+        "two files, a folder of the user's, and the earlier run"
+    );
+}
+
+#[test]
+fn it_trains_from_a_text_and_fine_tunes() {
+    let dir = Scratch::new();
+    dir.write("my text", digits());
+    let text = "TEXT='my text' FONTS='DejaVu Sans, DejaVu Serif Bold' MAX_ITERATIONS=8";
+    make(&dir, &format!("training {text} NET_SPEC=fast LANG_TYPE=Indic"))
+        .ok()
+        .says("in DejaVu Sans, DejaVu Serif Bold");
+    assert_eq!(dir.model("my data/m.traineddata").codec().blank(), 2);
+
+    dir.pair("my data/tuned-ground-truth/a", (200, 36), "12 x");
+    make(&dir, "training MODEL_NAME=tuned START_MODEL=m TESSDATA='my data' LEARNING_RATE=0.01 MAX_ITERATIONS=8")
+        .ok()
+        .says("rate 0.01");
+    assert!(dir.text("my data/tuned/unicharset").starts_with("14\n"));
+    make(&dir, "training MODEL_NAME=none").exits(2).says("none-ground-truth");
+    make(&dir, "help").ok().prints("GROUND_TRUTH_DIR   [my data/m-ground-truth]");
+}
