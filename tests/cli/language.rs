@@ -43,6 +43,8 @@ fn a_named_list_replaces_a_dictionary_and_langdata_does_not() {
     dir.run(&format!("ocrtrain train latin.lstmf {from} --words words --output replaced")).ok();
     let after = dir.model("replaced/model.traineddata").language().unwrap();
     assert!(after.words == ["ferry"] && after.numbers == before.numbers);
+    dir.run("ocrtrain export replaced --no-dictionaries --output bare").ok();
+    assert_eq!(dir.model("bare").language().unwrap(), Default::default());
     dir.train("latin.lstmf --words empty --output none").exits(1).says("empty: the list is empty");
 }
 
@@ -61,4 +63,19 @@ fn the_recoder_is_chosen_by_flags() {
     assert_eq!(codes("han", "--radical-stroke radicals"), [3, 2, 1]);
     assert_eq!(codes("plain", "--recoder pass-through"), [1, 1, 1]);
     dir.train("lines --output bad --radical-stroke lines/a.gt.txt").exits(1).says("a.gt.txt: row 1");
+}
+
+#[test]
+fn text_full_of_dots_or_accents_tells_tesseract_to_keep_them_with_their_lines() {
+    let dir = Scratch::new();
+    let config = |name: &str, text: &str, flags: &str| {
+        dir.pair("lines/a", (400, 36), text);
+        dir.run(&format!("ocrtrain train lines --output {name} --max-lines 0 {flags}")).ok();
+        dir.model(&format!("{name}/model.traineddata")).language().unwrap().config.unwrap_or_default()
+    };
+    assert_eq!(config("french", "un café sans sucre", "--preset fast"), "");
+    assert_eq!(config("greek", "ὅσην αὐτῶν", "--from french"), "textord_min_linesize 2.5\n");
+    assert_eq!(config("arabic", "كتب 1", "--from french"), "textord_min_linesize 2\n");
+    assert_eq!(config("kept", "كتب 1", "--from greek"), "textord_min_linesize 2.5\n");
+    assert!(config("named", "كتب 1", "--from greek --min-line-size 1.25").ends_with("\ntextord_min_linesize 1.25\n"));
 }

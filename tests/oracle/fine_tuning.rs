@@ -62,7 +62,8 @@ fn a_short_run_on_greek_beats_stock_fine_tuning_in_every_mode() {
     let raw = score(&dir, "out/model.traineddata", "data/greek/eval");
     assert!(raw <= 3.6, "{raw}%");
     assert!((cer(&dir, "out data/greek/eval --tesseract") - raw).abs() < 0.005);
-    assert!((cer(&dir, "out data/greek/eval") - raw).abs() < 0.3);
+    dir.run("ocrtrain export out --no-dictionaries --output bare.traineddata").ok();
+    assert!((cer(&dir, "out data/greek/eval") - score(&dir, "bare.traineddata", "data/greek/eval")).abs() < 0.1);
     assert!(score(&dir, "int8.traineddata", "data/greek/eval") < raw + 0.3);
     for psm in [6, 7] {
         let cropped = cer(&dir, &format!("out data/greek/eval --tesseract --psm {psm}"));

@@ -5,7 +5,7 @@ use std::fmt;
 use candle_core::{DType, Tensor};
 use ocrtrain_text::{Codec, Recoder, Unicharset, is_unspaced, wire::Reader};
 
-use crate::container::{CONFIG, LSTM, RECODER, UNICHARSET, VERSION};
+use crate::container::{CONFIG, LSTM, NUMBERS, PUNCTUATION, RECODER, UNICHARSET, VERSION, WORDS};
 use crate::weight_block::{Rows, levels};
 use crate::{Block, Container, Error, Language, NetworkFile, Spec, initialise::initialise};
 
@@ -111,6 +111,27 @@ impl Model {
     /// The dictionaries as lists, and the configuration.
     pub fn language(&self) -> Result<Language, Error> {
         Language::read(&self.others, &self.codec)
+    }
+
+    /// Whether the configuration sets this variable of Tesseract's.
+    pub fn has_setting(&self, name: &str) -> bool {
+        let config = String::from_utf8_lossy(self.others.get(CONFIG).unwrap_or_default());
+        config.lines().any(|row| row.split_whitespace().next() == Some(name))
+    }
+
+    /// Adds a row to the end of the configuration, where it overrides any earlier one.
+    pub fn add_setting(&mut self, name: &str, value: impl fmt::Display) {
+        let mut config = self.others.take(CONFIG).unwrap_or_default();
+        config.extend(config.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+        config.extend(format!("{name} {value}\n").bytes());
+        self.others.set(CONFIG, config);
+    }
+
+    /// Removes the three dictionaries.
+    pub fn drop_dictionaries(&mut self) {
+        for slot in [WORDS, NUMBERS, PUNCTUATION] {
+            self.others.take(slot);
+        }
     }
 
     /// Replaces each dictionary for which `language` has entries, and the configuration if it has one. Returns the

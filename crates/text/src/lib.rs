@@ -21,7 +21,7 @@ pub use codec::{Codec, Recoding, steps_needed};
 pub use compress::Radicals;
 pub use error_rate::ErrorCounts;
 pub use order::{Order, has_right_to_left, is_right_to_left, reorder};
-pub use properties::{is_unspaced, mirrored, script_of};
+pub use properties::{is_accented, is_unspaced, mirrored, script_of};
 pub use recoder::Recoder;
 pub use unicharset::Unicharset;
 pub use units::{Units, is_mark};

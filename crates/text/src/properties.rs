@@ -1,6 +1,6 @@
 //! What Unicode says about a character, in the terms that a unicharset uses.
 
-use icu_normalizer::ComposingNormalizerBorrowed;
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use icu_properties::props::{BidiMirroringGlyph, GeneralCategory, GeneralCategoryGroup, Script};
 use icu_properties::{CodePointMapData, PropertyNamesLong};
 
@@ -43,6 +43,13 @@ pub fn mirrored(character: char) -> char {
 /// Whether Tesseract takes a character to belong to a script that has no spaces between its words.
 pub fn is_unspaced(character: char) -> bool {
     matches!(script_of(character), "Han" | "Hangul" | "Hiragana" | "Katakana" | "Thai")
+}
+
+/// Whether a character is an accent, or a letter with one.
+pub fn is_accented(character: char) -> bool {
+    DecomposingNormalizerBorrowed::new_nfd()
+        .normalize_iter([character].into_iter())
+        .any(|part| ('\u{300}'..='\u{36F}').contains(&part))
 }
 
 /// The same letter in the other case, where that is one character, or else the character itself.

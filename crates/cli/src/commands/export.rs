@@ -24,6 +24,9 @@ pub struct Arguments {
     /// Store float weights
     #[arg(long)]
     float: bool,
+    /// Leave out the word, number and punctuation dictionaries, which can work against new characters and spellings
+    #[arg(long)]
+    no_dictionaries: bool,
     /// Lines on which to measure what int8 costs [default: a run's evaluation lines, or the model's own words, rendered]
     #[arg(long, value_name = "INPUT", conflicts_with = "float", requires = "int8")]
     eval: Vec<PathBuf>,
@@ -31,7 +34,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let model = models::load(&self.model)?;
+        let mut model = models::load(&self.model)?;
         let precision = match (self.int8, self.float) {
             (true, _) => Precision::Int8,
             (_, true) => Precision::Float,
@@ -45,11 +48,14 @@ impl Arguments {
                 "warning: in int8, Tesseract cuts the outputs of {layer} off at 1; check the result with eval"
             ));
         }
-        let bytes = model.to_traineddata(precision)?;
         let is_quantised = precision != model.precision() && precision == Precision::Int8;
         let cost = (is_quantised || !self.eval.is_empty())
-            .then(|| self.cost(&model, &Model::from_traineddata(&bytes)?))
+            .then(|| self.cost(&model, &Model::from_traineddata(&model.to_traineddata(precision)?)?))
             .transpose()?;
+        if self.no_dictionaries {
+            model.drop_dictionaries();
+        }
+        let bytes = model.to_traineddata(precision)?;
         ocrtrain_data::write_bytes(&self.output, &bytes)?;
         report::result(format_args!("wrote {} ({precision}, {} bytes)", self.output.display(), bytes.len()))?;
         cost.map_or(Ok(()), report::result)

@@ -43,7 +43,7 @@ impl Recent {
 
     /// Takes a sample that stands for `lines` more lines.
     pub fn add(&mut self, sample: Vec<StockScore>, lines: u64) {
-        let imperfect = sample.iter().filter(|score| score.delta > 0.0).count() as u64;
+        let imperfect = sample.iter().filter(|score| score.delta > 0.0 || score.bcer > 0.0).count() as u64;
         self.imperfect += (lines * imperfect).div_ceil(sample.len().max(1) as u64);
         self.scores.extend(sample);
         self.scores.drain(..self.scores.len().saturating_sub(WINDOW));

@@ -42,6 +42,10 @@ pub struct Arguments {
     /// A network that has been measured, in place of --net-spec
     #[arg(long, value_name = "NAME", conflicts_with_all = ["net_spec", "from"])]
     pub(super) preset: Option<Preset>,
+    /// Tesseract's textord_min_linesize, to store in the model; its own is 1.25 [default: 2 for Arabic script, 2.5 for
+    /// text full of accents, and otherwise none]
+    #[arg(long, value_name = "FACTOR", value_parser = between(0.5f32, 10.0))]
+    pub(super) min_line_size: Option<f32>,
     /// Continue from the checkpoint in the output folder, if there is one
     #[arg(long)]
     pub(super) resume: bool,
@@ -203,6 +207,7 @@ impl Arguments {
             given("rendered-share", self.rendered_share),
             given("degrade", self.degrade),
             given("writing-mode", self.writing_mode),
+            given("min-line-size", self.min_line_size),
             given("norm-mode", self.language.norm_mode),
             given("recoder", self.language.recoder),
             given("radical-stroke", self.language.radical_stroke.as_ref().map(|_| "FILE")),

@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 use ocrtrain_data::Line;
 use ocrtrain_model::{Model, Spec};
-use ocrtrain_text::{Codec, Confusion};
+use ocrtrain_text::{Codec, Confusion, is_accented, script_of};
 
 use super::Arguments;
 use crate::device::{Host, Lanes};
 use crate::report::field;
 
+/// The least height of a line that Tesseract looks for, as a multiple of the height of its blobs.
+const LINE_SIZE: &str = "textord_min_linesize";
 /// How often each new character is shown to the starting model, and in how many lines at most.
 const EXAMPLES: usize = 8;
 const MAX_EXAMPLE_LINES: usize = 400;
@@ -46,6 +48,7 @@ impl Start {
         say: &mut dyn FnMut(String),
     ) -> Result<Model> {
         let texts: Vec<String> = lines.iter().map(|line| line.visual_text()).chain(words).collect();
+        let line_size = line_size(&texts);
         let (texts, language) = (texts.iter().map(String::as_str), &arguments.language);
         let (mut model, lists) = match self {
             Self::Resumed(model) => return Ok(*model),
@@ -57,8 +60,30 @@ impl Start {
         };
         let left_out = model.set_language(&lists);
         crate::language::describe(&lists, &left_out).into_iter().for_each(|row| say(field("dictionary", row)));
+        if let Some(size) = arguments.min_line_size.or(line_size.filter(|_| !model.has_setting(LINE_SIZE))) {
+            model.add_setting(LINE_SIZE, size);
+            say(field(
+                "config",
+                format_args!(
+                    "{LINE_SIZE} {size}, so that Tesseract keeps dots and accents with their lines (--min-line-size)"
+                ),
+            ));
+        }
         Ok(model)
     }
+}
+
+/// What [`LINE_SIZE`] must be for a text with so many dots or accents that Tesseract would take them for lines of their
+/// own, or for noise. More than 2 makes it merge the lines of Arabic pages.
+fn line_size(texts: &[String]) -> Option<f32> {
+    let characters = || texts.iter().flat_map(|text| text.chars()).filter(|&character| character != ' ');
+    let share = |is: fn(char) -> bool| {
+        characters().filter(|&c| !c.is_ascii() && is(c)).count() as f64 / characters().count() as f64
+    };
+    if share(|character| script_of(character) == "Arabic") > 0.5 {
+        return Some(2.0);
+    }
+    (share(is_accented) > 0.15).then_some(2.5)
 }
 
 /// What a model most often reads in place of each character that it does not know. The few lines that this takes are

@@ -13,6 +13,8 @@ use crate::tesseract;
 
 /// A rise in CER on the old domain of more than this many points is forgetting, and not chance.
 const FORGETTING: f64 = 1.0;
+/// Tesseract and we differ by less than this, in points of CER, unless dictionaries mislead it.
+const DICTIONARY_COST: f64 = 0.3;
 /// A model with a higher CER has not left the plateau.
 const ILLITERATE: f64 = 50.0;
 
@@ -136,6 +138,13 @@ impl<'a> Verdict<'a> {
             warnings.push(format!(
                 "it reads the starting model's own words worse, by {rise:.2} points; a higher --rehearsal keeps more"
             ));
+        }
+        let on_the_same_lines =
+            self.tesseract_change().filter(|change| change.lines == self.own.lines && self.material.is_held_out);
+        if let Some(cost) =
+            on_the_same_lines.map(|change| change.after - self.own.after).filter(|&cost| cost > DICTIONARY_COST)
+        {
+            warnings.push(format!("Tesseract reads {cost:.2} points worse than ocrtrain; if the model has dictionaries, try export --no-dictionaries"));
         }
         if let Some((_, Err(cause))) = &self.in_tesseract {
             warnings.push(format!("the model could not be scored in Tesseract: {cause:#}"));
