@@ -28,7 +28,8 @@ fn new_characters_are_appended_and_nothing_old_changes() {
     dir.run(&format!("ocrtrain train lines --from {BASE} --output out --max-lines 0"))
         .ok()
         .says("2 characters: '±' '漢'")
-        .says("rendered for the scarce ones: '±'\n");
+        .says("rendered for the scarce ones: '±'\n")
+        .says("the starting model does not read these fonts");
     let (old, new) = (dir.model(BASE), dir.model("out/model.traineddata"));
     assert!(new.codec().unicharset().texts().eq(old.codec().unicharset().texts().chain(["±", "漢"])));
     assert_eq!(
@@ -88,10 +89,10 @@ fn rehearsal_keeps_the_old_skill_and_both_are_reported() {
 fn a_resumed_run_needs_no_starting_model_and_rehearses_as_before() {
     let dir = with_base();
     dir.pair("lines/a", (300, 36), "ferry ±");
-    let train = |flags: &str| dir.run(&format!("ocrtrain train lines latin.lstmf {flags}"));
+    let train = |flags: &str| dir.run(&format!("ocrtrain train lines latin.lstmf --rehearsal 0.3 {flags}"));
     train(&format!("--from {BASE} --output whole --max-lines 40")).ok();
     train(&format!("--from {BASE} --output parts --max-lines 0")).ok();
-    train(&format!("--from {BASE} --output parts --resume --rehearsal 0.5")).exits(1).says("other flags");
+    train(&format!("--from {BASE} --output parts --resume --degrade 0.5")).exits(1).says("other flags");
     std::fs::remove_file(dir.path(BASE)).unwrap();
     train("--output parts --resume --max-lines 40").ok();
     assert!(weights(&latest(&dir, "parts")) == weights(&latest(&dir, "whole")));

@@ -38,7 +38,7 @@ fn tesseract_runs_every_kind_of_layer_as_we_do() {
 fn tesseract_cuts_our_pages_into_the_lines_that_we_do() {
     let dir = scratch();
     dir.write("text", std::fs::read(crate::repository("langdata/eng/eng.training_text")).unwrap());
-    dir.run("ocrtrain render --text text --outputbase page --page-size 2400x3000").ok().prints("on 3 pages");
+    dir.run("ocrtrain render --text text --outputbase page --page-size 2400x3000").ok().prints("on 4 pages");
     dir.run("tesseract page.tif page --psm 6 lstm.train").ok();
     let lines = |file: &str| {
         let lines = ocrtrain_data::read(&[dir.path(file)]).unwrap().lines;

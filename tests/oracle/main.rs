@@ -1,7 +1,7 @@
 //! Both directions against Tesseract 5.3's real programs, and accuracy on real scans.
 //!
 //! These need the Debian packages that `.ci/run` installs, and the ground truth in `../shared/data`. They are ignored
-//! unless asked for: `cargo test --release --test oracle -- --ignored`.
+//! unless asked for: `cargo test --test oracle -- --ignored`.
 
 mod drop_in;
 mod fine_tuning;

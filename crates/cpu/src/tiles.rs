@@ -37,7 +37,7 @@ fn each_part(gather: Gather, layout: &Layout, mut visit: impl FnMut(usize, usize
                 }
             }
         }
-        debug_assert!(matches!(gather, Gather::Tiles(_)) || draws - first_draw == outside_cells(size, bounds));
+        assert!(matches!(gather, Gather::Tiles(_)) || draws - first_draw == outside_cells(size, bounds));
     }
 }
 

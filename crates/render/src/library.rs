@@ -47,13 +47,13 @@ impl FontLibrary {
                 return Err(Error::Font(cause));
             }
         }
-        let families: [[fn() -> &'static [u8]; 3]; 3] = [
-            [serif::regular, serif::bold, serif::italic],
-            [sans::regular, sans::bold, sans::oblique],
-            [mono::regular, mono::bold, mono::oblique],
+        let families = [
+            [serif::regular(), serif::bold(), serif::italic()],
+            [sans::regular(), sans::bold(), sans::oblique()],
+            [mono::regular(), mono::bold(), mono::oblique()],
         ];
-        for font in families.as_flattened() {
-            embedded.load_font_source(Source::Binary(Arc::new(font())));
+        for &font in families.as_flattened() {
+            embedded.load_font_source(Source::Binary(Arc::new(font)));
         }
         Ok(Self { in_folders: list(in_folders), embedded: list(embedded), system: OnceLock::new() })
     }

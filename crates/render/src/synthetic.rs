@@ -198,7 +198,9 @@ fn hold_out(pieces: &Pieces) -> (Pieces, Vec<Vec<String>>) {
     let stride = PASSAGE_WORDS * (pieces.len() / (PASSAGE_WORDS * MAX_HELD_OUT)).max(10);
     let candidates = starts.clone().skip(stride - PASSAGE_WORDS).step_by(stride);
     let mut copies: HashMap<&str, usize> = candidates.clone().map(|start| (passage(start), 0)).collect();
-    starts.for_each(|start| drop(copies.entry(passage(start)).and_modify(|copies| *copies += 1)));
+    for start in starts {
+        copies.entry(passage(start)).and_modify(|copies| *copies += 1);
+    }
     let mut remaining = HashMap::<char, isize>::new();
     pieces.iter().flat_map(str::chars).for_each(|character| *remaining.entry(character).or_default() += 1);
 

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 const OPENING_BATCH: usize = 4;
 const MAIN_BATCH: usize = 8;
-const OPENING_RATE: f32 = 0.002;
-const MAIN_RATE: f32 = 0.003;
+const OPENING_RATE: f32 = 0.004;
+const MAIN_RATE: f32 = 0.005;
 const CONTINUING_RATE: f32 = 0.002;
 /// The loss for each character, in nats, below which the opening ends. The plateau is above 3.
 const OPENING_LOSS: f64 = 0.6;

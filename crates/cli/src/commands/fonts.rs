@@ -84,7 +84,7 @@ impl Row<'_> {
         let shown = missing.iter().take(SHOWN).map(|&character| describe(character)).collect::<Vec<_>>().join(" ");
         let lacks = match missing.len() {
             0 => String::new(),
-            ..=SHOWN => format!("lacks {shown}"),
+            1..=SHOWN => format!("lacks {shown}"),
             many => format!("lacks {}, such as {shown}", count(many, "character")),
         };
         // Rounded down, so that 100% means all.

@@ -1,23 +1,21 @@
 //! `ocrtrain render`
 
 mod flags;
+mod pages;
 mod stock;
 
 use std::collections::HashSet;
-use std::fmt::Write as _;
-use std::io::Write;
-use std::iter::Peekable;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use ocrtrain_data::tiff::{FaxPage, FaxWriter};
-use ocrtrain_data::{Image, Problem, write_bytes, write_with};
+use ocrtrain_data::{Image, write_bytes};
 use ocrtrain_render::{Document, Font, Repertoire};
 use rayon::prelude::*;
 
 use crate::report::{self, count};
 pub use flags::Arguments;
+use pages::Sheet;
 pub use stock::MILD;
 
 /// About how many lines a contact sheet shows.
@@ -29,15 +27,6 @@ struct Job<'a> {
     exposure: i8,
     /// Such as `DejaVu_Sans.exp0`.
     label: String,
-}
-
-/// A page that is ready to be written.
-struct Drawn {
-    /// Its place in the list of files.
-    file: usize,
-    image: FaxPage,
-    boxes: String,
-    lines: usize,
 }
 
 impl Arguments {
@@ -66,25 +55,22 @@ impl Arguments {
                 samples.extend(self.samples(&document, index, fonts.len() * self.exposures().len())?);
                 let (file, first) = if self.exposures.is_some() { (index, 0) } else { (0, pages_so_far) };
                 let drawn = if bases.is_empty() { 0 } else { document.pages() };
-                pages.extend((0..drawn).map(|page| (document.clone(), page, file, first + page)));
+                pages.extend((0..drawn).map(|index| Sheet {
+                    document: document.clone(),
+                    index,
+                    file,
+                    number: first + index,
+                }));
                 pages_so_far += drawn;
             }
             Ok(pages)
         };
-        let in_batches = |pages: Result<Vec<_>>| match pages {
-            Ok(pages) => pages.chunks(4 * threads).map(|batch| Ok(batch.to_vec())).collect(),
-            Err(error) => vec![Err(error)],
-        };
-        let draw_batch = |batch: Result<Vec<_>>| match batch {
-            Ok(batch) => batch.into_par_iter().map(draw).collect(),
-            Err(error) => vec![Err(error)],
-        };
-        let mut pages =
-            jobs.chunks(threads).enumerate().map(&mut prepare).flat_map(in_batches).flat_map(draw_batch).peekable();
+        let mut pages = pages::draw(jobs.chunks(threads).enumerate().map(&mut prepare)).peekable();
         for (file, base) in bases.iter().enumerate() {
-            announce(self.write_pages(base, file, &mut pages)?)?;
+            announce(pages::write(base, file, self.resolution, &mut pages)?)?;
         }
-        pages.try_for_each(|page| page.map(drop))?;
+        // With no files to write, this is what makes the line images.
+        pages.collect::<Result<Vec<_>>>()?;
         if let Some(path) = &self.contact_sheet {
             announce(super::write_contact_sheet(path, &samples)?)?;
         }
@@ -168,45 +154,9 @@ impl Arguments {
         let wanted = if self.contact_sheet.is_some() { SHEET_LINES.div_ceil(jobs).min(document.lines()) } else { 0 };
         (0..wanted).map(|line| Ok(document.draw_line((index * wanted + line) % document.lines())?.image)).collect()
     }
-
-    /// Takes the pages of one file from the stream. If one cannot be drawn, neither the TIFF nor the box file changes.
-    fn write_pages(
-        &self,
-        base: &Path,
-        file: usize,
-        stream: &mut Peekable<impl Iterator<Item = Result<Drawn>>>,
-    ) -> Result<String> {
-        let [image_path, box_path] = ["tif", "box"].map(|extension| base.with_added_extension(extension));
-        stream.next_if(Result::is_err).transpose()?;
-        let (mut pages, mut lines, mut failure) = (0, 0, None);
-        let written = write_with(&box_path, |box_file| {
-            let image_written = write_with(&image_path, |image_file| {
-                let mut writer = FaxWriter::new(image_file, self.resolution)?;
-                let is_ours = |page: &Result<Drawn>| page.as_ref().map_or(true, |page| page.file == file);
-                while let Some(page) = stream.next_if(is_ours) {
-                    let page = page.map_err(|error| Problem::new(failure.insert(error).to_string()))?;
-                    writer.add(&page.image)?;
-                    box_file.write_all(page.boxes.as_bytes())?;
-                    (pages, lines) = (pages + 1, lines + page.lines);
-                }
-                Ok(box_file.flush()?)
-            });
-            image_written.map_err(|error| Problem::new(failure.get_or_insert(error.into()).to_string()))
-        });
-        written.map_err(|error| failure.unwrap_or(error.into()))?;
-        let (lines, pages) = (count(lines, "line"), count(pages, "page"));
-        Ok(format!("wrote {} and {}: {lines} on {pages}", image_path.display(), box_path.display()))
-    }
 }
 
 /// A font's name as Tesseract's scripts put it in file names.
 pub fn file_name(font: &Font) -> String {
     font.name().replace(',', "").replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
-}
-
-fn draw((document, index, file, number): (Arc<Document>, usize, usize, usize)) -> Result<Drawn> {
-    let (page, mut boxes) = (document.draw(index, number as u32)?, String::new());
-    page.boxes.iter().try_for_each(|entry| writeln!(boxes, "{entry}"))?;
-    let lines = page.boxes.iter().filter(|entry| entry.text == ocrtrain_data::boxes::LINE_END).count();
-    Ok(Drawn { file, image: FaxPage::new(&page.image), boxes, lines })
 }

@@ -60,7 +60,7 @@ pub struct Arguments {
     pub(super) from: Option<PathBuf>,
     /// The share of lines that are rendered from that model's own words, so that it keeps its skill; 0 turns this off
     /// [default: 0.15]
-    #[arg(long, value_name = "SHARE", requires = "from", value_parser = between(0.0, 0.9), help_heading = "Fine-tuning")]
+    #[arg(long, value_name = "SHARE", value_parser = between(0.0, 0.9), help_heading = "Fine-tuning")]
     pub(super) rehearsal: Option<f64>,
     /// Leave its first N layers as they are, counting the items of its VGSL after the input
     #[arg(long, value_name = "N", requires = "from", help_heading = "Fine-tuning")]
@@ -105,7 +105,7 @@ pub struct Arguments {
     /// Lines in each update [default: 4 until the network begins to read, then 8 or one for each thread]
     #[arg(long, value_name = "N", value_parser = between(1usize, 4096), help_heading = "Recipe")]
     batch_size: Option<usize>,
-    /// The rate before it decays [default: 0.002, then 0.003; with --from, 0.002]
+    /// The rate before it decays [default: 0.004, then 0.005; with --from, 0.002]
     #[arg(long, value_name = "R", value_parser = between(1e-9f32, 1.0), help_heading = "Recipe")]
     learning_rate: Option<f32>,
     /// When to distort lines and apply dropout [default: auto]
@@ -165,18 +165,23 @@ fn name(text: &str) -> Result<String, &'static str> {
 
 impl Arguments {
     /// Refuses flags that would have no effect.
-    pub(super) fn check_usage(&self) -> Result<()> {
+    pub(super) fn check_usage(&self, is_resumed_with_base: bool) -> Result<()> {
         let has_text = self.text.is_some() || self.language.langdata.lang.is_some();
-        let can_render = self.from.is_some() || has_text;
+        let has_base = self.from.is_some() || is_resumed_with_base;
+        let can_render = has_base || has_text;
         let styles_lines = !self.fonts.is_empty() || self.degrade.is_some() || self.writing_mode.is_some();
         let is_plain = matches!(self.augment, Some(When::Never));
         let faults = [
+            (
+                self.rehearsal.is_some() && !has_base,
+                "--rehearsal keeps the skill of a starting model; name one with --from",
+            ),
             (
                 self.from.is_some() && self.net_spec.is_some() && self.keep_layers.is_none(),
                 "--from brings its own network; add --keep-layers to replace the top of it with --net-spec",
             ),
             (
-                styles_lines && (!can_render || self.from.is_none() && self.rendered_share == Some(0.0)),
+                styles_lines && (!can_render || !has_base && self.rendered_share == Some(0.0)),
                 "the flags for fonts and rendered lines need lines to render; add --text, --lang or --from",
             ),
             (

@@ -3,13 +3,13 @@
 use anyhow::{Context, Result};
 use ocrtrain_data::{Dataset, Finding, Image, Line, Problem, Scaled};
 use ocrtrain_model::Model;
-use ocrtrain_render::LineStyle;
+use ocrtrain_render::{LineStyle, Synthesiser};
 use ocrtrain_train::{LineSource, Mixture, ScannedLines, check_fit, hold_out_share};
 
 use super::rendered::{RenderedLines, Text, for_scarce_characters};
 use super::{Arguments, start::Start};
 use crate::commands::check;
-use crate::device::Host;
+use crate::device::{Host, Lanes};
 use crate::own_words::{self, to_lines};
 use crate::report::{self, count, field};
 use crate::typesetting::names;
@@ -25,6 +25,9 @@ const SHEET_LINES: usize = 90;
 const TEXT_SHARE: f64 = 0.5;
 const REHEARSAL_SHARE: f64 = 0.15;
 const SCARCE_SHARE: f64 = 0.05;
+const OLD_DOMAIN_LINES: usize = 150;
+/// A model that reads rendered lines with a higher CER learnt from something else, such as handwriting.
+const FOREIGN_CER: f64 = 50.0;
 
 pub struct Material {
     pub model: Model,
@@ -122,7 +125,7 @@ impl Material {
         }
         if let Some(base) = base {
             material.add_new_characters(&training, arguments, style)?;
-            material.add_rehearsal(base, arguments, style)?;
+            material.add_rehearsal(base, arguments, host, style)?;
         }
         Ok(material)
     }
@@ -178,24 +181,30 @@ impl Material {
     }
 
     /// Keeps the starting model's skill, by going on with lines like those that it learnt from.
-    fn add_rehearsal(&mut self, base: &Model, arguments: &Arguments, style: LineStyle) -> Result<()> {
+    fn add_rehearsal(&mut self, base: &Model, arguments: &Arguments, host: &Host, style: LineStyle) -> Result<()> {
         let share = arguments.rehearsal.unwrap_or(REHEARSAL_SHARE);
         let synthesiser = own_words::synthesiser(base, arguments.available_fonts()?, style).context("--from")?;
-        self.old_domain = to_lines(
-            synthesiser.as_ref().map(|lines| lines.held_out_lines()).transpose()?.unwrap_or_default(),
-            "--from",
-        )?;
+        let mut held_out = synthesiser.as_ref().map(Synthesiser::held_out_lines).transpose()?.unwrap_or_default();
+        held_out.truncate(OLD_DOMAIN_LINES);
+        self.old_domain = to_lines(held_out, "--from")?;
+        // On the CPU, so that every device gets the same lines.
+        let sample = synthesiser.iter().flat_map(|lines| (0..STAND_INS as u64).map(|seed| lines.clean_line(seed)));
+        let sample = to_lines(sample.collect::<Result<_, _>>()?, "--from")?;
+        let is_foreign = Lanes::Cpu(host.lanes()).evaluate(base, &sample)?.errors.cer() > FOREIGN_CER;
+        if is_foreign {
+            self.old_domain.clear();
+        }
         let row = match synthesiser {
             _ if share == 0.0 => "off".into(),
             None => "none, as no font here draws the starting model's script, so it may forget; add --fonts-dir".into(),
+            Some(_) if is_foreign && arguments.rehearsal.is_none() => {
+                "none, as the starting model does not read these fonts; to keep its skill, add some of its old lines"
+                    .into()
+            }
             Some(synthesiser) => {
-                let row = format!(
-                    "{:.0}% of lines, from the starting model's own words in {}",
-                    100.0 * share,
-                    names(synthesiser.fonts())
-                );
+                let fonts = names(synthesiser.fonts());
                 self.mix_in(RenderedLines::boxed(synthesiser, &self.model)?, share);
-                row
+                format!("{:.0}% of lines, from the starting model's own words in {fonts}", 100.0 * share)
             }
         };
         self.description.push(field("rehearsal", row));

@@ -27,9 +27,9 @@ const SAMPLE_LINES: usize = 1000;
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        self.check_usage()?;
         let host = self.device.host()?;
         let (folder, saved) = RunFolder::open(&self.output, &self.name, self.resume)?;
+        self.check_usage(saved.as_ref().is_some_and(|run| run.base.is_some()))?;
         let plan = Plan::new(&self, saved, host.threads)?;
         let Device { name, lanes, rows } = self.device.choose(&host, plan.spec(), plan.recipe.batch_sizes[1])?;
         let mut monitor = Monitor::new();

@@ -10,6 +10,8 @@ use crate::commands::compat::{networks, no_effect};
 use crate::commands::{Usage, net_spec};
 use crate::report;
 
+/// From scratch, this rate stands for our defaults.
+const TESSTRAIN_RATE: f32 = 0.002;
 /// The latest network, in Tesseract's form.
 const CHECKPOINT: &str = "checkpoint";
 /// The rest of the run's state, in ours.
@@ -25,7 +27,7 @@ impl Arguments {
         let mut run = if self.output(CHECKPOINT).exists() { self.restore(threads)? } else { self.begin(threads)? };
         let default = Recipe::new(run.recipe.from_scratch, threads).learning_rates;
         run.recipe.learning_rates = match self.learning_rate {
-            Some(rate) if run.recipe.from_scratch => [rate, rate * default[1] / default[0]],
+            Some(rate) if run.recipe.from_scratch => default.map(|ours| ours * rate / TESSTRAIN_RATE),
             // A batch takes the place of that many steps. Far above our default, that would wreck a trained model.
             Some(rate) => [(rate * run.recipe.batch_sizes[1] as f32).min(rate + default[1]); 2],
             None if self.reset_learning_rate => default,
