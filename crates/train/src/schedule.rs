@@ -22,6 +22,9 @@ const WARM_UP_STEPS: f32 = 20.0;
 const DECAY_SHARE: f64 = 0.6;
 /// How many lines the running mean of the loss remembers.
 const LOSS_MEMORY: f64 = 200.0;
+/// A budget is short if it is under both of these.
+const SHORT_LINES: u64 = 15_000;
+const SHORT_EPOCHS: u64 = 6;
 /// Without a budget, a network gets this many lines to leave the plateau.
 const OPENING_PATIENCE: u64 = 20_000;
 
@@ -29,7 +32,7 @@ const OPENING_PATIENCE: u64 = 20_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Augment {
-    /// Once the network has begun to read.
+    /// Once the network has begun to read, unless it is new and the budget [is short](Budget::is_short).
     Auto,
     /// From the first line.
     Always,
@@ -87,6 +90,14 @@ pub struct Budget {
     pub epochs: Option<u64>,
     /// Time spent training.
     pub seconds: Option<f64>,
+}
+
+impl Budget {
+    /// Whether a new network would still be far from fitting its lines at the end, so that augmentation only slows it.
+    pub fn is_short(&self, epoch_lines: u64) -> bool {
+        let limits = self.lines.into_iter().chain(self.epochs.map(|epochs| epochs.saturating_mul(epoch_lines)));
+        limits.min().is_some_and(|lines| lines < SHORT_LINES.min(SHORT_EPOCHS.saturating_mul(epoch_lines)))
+    }
 }
 
 /// Why a run ended.
@@ -168,7 +179,8 @@ impl Schedule {
 
     /// The dropout, if lines are to be augmented.
     pub fn regularisation(&self, progress: &Progress) -> Option<Dropout> {
-        let auto = self.recipe.augment == Augment::Auto && !self.is_opening(progress);
+        let is_short = self.recipe.from_scratch && self.budget.is_short(self.epoch_lines);
+        let auto = self.recipe.augment == Augment::Auto && !self.is_opening(progress) && !is_short;
         (auto || self.recipe.augment == Augment::Always)
             .then_some(Dropout { between: self.recipe.dropout / 2.0, last: self.recipe.dropout })
     }
@@ -262,6 +274,17 @@ mod tests {
         assert_eq!(schedule.stop_reason(&Progress { lines: 999, ..start }), None);
         assert_eq!(schedule.stop_reason(&Progress { lines: 1000, ..start }), Some(StopReason::Epochs));
         assert_eq!(schedule.stop_reason(&Progress { seconds: 100.0, ..start }), Some(StopReason::MaxTime));
+    }
+
+    #[test]
+    fn a_new_network_is_spared_augmentation_on_a_short_budget() {
+        let is_augmented = |from_scratch, lines| {
+            let schedule =
+                Schedule { recipe: Recipe::new(from_scratch, 2), ..schedule(Budget { lines, ..Budget::default() }) };
+            schedule.regularisation(&Progress { past_opening: true, ..Progress::default() }).is_some()
+        };
+        assert!(!is_augmented(true, Some(2999)));
+        assert!(is_augmented(true, Some(3000)) && is_augmented(true, None) && is_augmented(false, Some(100)));
     }
 
     #[test]

@@ -127,7 +127,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum When {
-    /// Once the network has begun to read
+    /// Once the network has begun to read, but not in a short run from scratch
     Auto,
     /// From the first line
     Always,
@@ -139,9 +139,9 @@ enum When {
 pub enum Preset {
     /// Trains and reads the fastest
     Fast,
-    /// Far more accurate than the default network, at about its speed
+    /// Far more accurate than the default network, and somewhat slower
     Balanced,
-    /// The most accurate, given time
+    /// The largest and slowest, and the most accurate by a little
     Best,
 }
 

@@ -138,14 +138,14 @@ pub fn describe(arguments: &Arguments, run: &Checkpoint, material: &Material) ->
         phases(recipe.batch_sizes.map(|size| size.to_string())),
         phases(recipe.learning_rates.map(|rate| rate.to_string())),
     );
+    let strength = format!("distortion {}, dropout {}", recipe.distortion, recipe.dropout);
     let augment = match recipe.augment {
-        Augment::Never => "off",
-        Augment::Auto if recipe.from_scratch => "on once the network begins to read",
-        _ => "on",
-    };
-    let strength = match recipe.augment {
-        Augment::Never => String::new(),
-        _ => format!(", distortion {}, dropout {}", recipe.distortion, recipe.dropout),
+        Augment::Never => "off".into(),
+        Augment::Auto if recipe.from_scratch && run.budget.is_short(material.source.epoch_lines() as u64) => {
+            "off, with dropout, as the run is too short to gain from them (--augment always turns them on)".into()
+        }
+        Augment::Auto if recipe.from_scratch => format!("on once the network begins to read, {strength}"),
+        _ => format!("on, {strength}"),
     };
     let frozen = if recipe.frozen_layers > 0 {
         format!(", the first {} frozen", count(recipe.frozen_layers, "layer"))
@@ -157,7 +157,7 @@ pub fn describe(arguments: &Arguments, run: &Checkpoint, material: &Material) ->
         field("evaluation", evaluation),
         field("alphabet", count(model.codec().unicharset().printable().count(), "character")),
         field("recipe", format_args!("batch size {batch}, learning rate {rate}, seed {}", recipe.seed)),
-        field("augment", format_args!("{augment}{strength}")),
+        field("augment", augment),
         field("budget", budget(run.budget)),
     ];
     [&network[..], &material.description, &rest].concat()
