@@ -32,10 +32,15 @@ pub fn load(name: &Path) -> Result<Model> {
     model.with_context(|| path.display().to_string())
 }
 
+/// Whether a file is a traineddata with a network, as a starter is not.
+pub fn is_traineddata(bytes: &[u8]) -> bool {
+    Container::from_bytes(bytes).is_ok_and(|container| container.network().is_some())
+}
+
 /// The model as Tesseract takes it: a traineddata file untouched, or a checkpoint as `train` exports it.
 pub fn traineddata(name: &Path) -> Result<Vec<u8>> {
     let bytes = read_bytes(&locate(name)?)?;
-    if Container::from_bytes(&bytes).is_ok_and(|container| container.network().is_some()) {
+    if is_traineddata(&bytes) {
         return Ok(bytes);
     }
     Ok(load(name)?.to_traineddata(Precision::Float)?)

@@ -22,7 +22,12 @@ pub fn message(text: impl Display) {
 
 /// One line on standard output. A reader that has stopped, such as `head`, is no failure.
 pub fn result(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout(), "{}", escaped(text)) {
+    verbatim((escaped(text) + "\n").as_bytes())
+}
+
+/// The same for output of our own, which needs no escaping.
+pub fn verbatim(bytes: &[u8]) -> Result<()> {
+    match io::stdout().write_all(bytes) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }

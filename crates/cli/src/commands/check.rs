@@ -104,6 +104,14 @@ impl Arguments {
     }
 }
 
+/// Each character with its count, the commonest first.
+pub fn histogram(lines: &[Line]) -> Vec<(char, usize)> {
+    let mut counts: Vec<_> =
+        ocrtrain_check::histogram(lines).into_iter().map(|(character, (count, _))| (character, count)).collect();
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts
+}
+
 /// What the reader noticed, and what a look at the lines shows.
 pub fn warnings(training: &Dataset, evaluation: &Dataset, max_images: usize) -> Vec<Finding> {
     let looked_at = ocrtrain_check::warnings(&training.lines, &evaluation.lines, max_images);
@@ -149,17 +157,8 @@ impl<'a> Report<'a> {
     }
 
     /// The commonest first.
-    fn histogram(&self) -> Vec<(char, usize)> {
-        let mut counts: Vec<_> = ocrtrain_check::histogram(self.lines)
-            .into_iter()
-            .map(|(character, (count, _))| (character, count))
-            .collect();
-        counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        counts
-    }
-
     fn to_json(&self) -> Value {
-        let histogram = self.histogram();
+        let histogram = histogram(self.lines);
         let counts: Map<_, _> = histogram.iter().map(|&(character, count)| (character.into(), count.into())).collect();
         let unusable = self.unusable.iter().map(|found| problem_json(found, true));
         let warnings = self.warnings.iter().map(|found| problem_json(found, false));
@@ -176,7 +175,7 @@ impl<'a> Report<'a> {
     }
 
     fn rows(&self) -> Vec<String> {
-        let (mut rows, histogram) = (Vec::new(), self.histogram());
+        let (mut rows, histogram) = (Vec::new(), histogram(self.lines));
         let cell = |(character, count): &(char, usize)| format!("{count:>8} {:<4}", format!("{character:?}"));
         rows.extend(
             histogram

@@ -1,6 +1,5 @@
 //! `ocrtrain extract`
 
-use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf, absolute};
 
@@ -163,9 +162,10 @@ impl Arguments {
         write_with(&path("records", records::FILE_NAME), |file| records::write(file, lines))?;
         write_bytes(&path("unicharset", "unicharset"), codec.unicharset().to_string().as_bytes())?;
         write_bytes(&path("starter", "starter.traineddata"), starter)?;
-        let mut counts: Vec<_> = ocrtrain_check::histogram(lines).into_iter().collect();
-        counts.sort_by_key(|(_, (count, _))| Reverse(*count));
-        let counts: String = counts.iter().map(|(character, (count, _))| format!("{count:7} {character}\n")).collect();
+        let counts: String = super::check::histogram(lines)
+            .iter()
+            .map(|(character, count)| format!("{count:7} {character}\n"))
+            .collect();
         write_bytes(&path("counts", "charfreq"), counts.as_bytes())?;
 
         // Tesseract resolves the rows of a list against its working folder.

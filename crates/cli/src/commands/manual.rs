@@ -1,9 +1,8 @@
 //! `ocrtrain completions` and `ocrtrain man`, both made from the flags' own help.
 
-use std::io::{ErrorKind, Write, stdout};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Command;
 use clap_mangen::Man;
 use ocrtrain_data::write_with;
@@ -24,18 +23,11 @@ pub struct Pages {
     output: Option<PathBuf>,
 }
 
-fn print(bytes: &[u8]) -> Result<()> {
-    stdout()
-        .write_all(bytes)
-        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
-        .context("cannot write to standard output")
-}
-
 impl Completions {
     pub fn run(self, mut program: Command) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, "ocrtrain", &mut script);
-        print(&script)
+        report::verbatim(&script)
     }
 }
 
@@ -46,7 +38,7 @@ impl Pages {
         let Some(folder) = self.output else {
             let mut page = Vec::new();
             Man::new(program).render(&mut page)?;
-            return print(&page);
+            return report::verbatim(&page);
         };
         for command in program.get_subcommands().filter(|command| !command.is_hide_set()).chain([&program]) {
             let page = Man::new(command.clone());

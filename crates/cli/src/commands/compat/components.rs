@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ocrtrain_data::{read_bytes, write_bytes};
 use ocrtrain_model::{Container, NetworkFile, Precision};
 
+use super::networks;
 use crate::commands::Usage;
 use crate::{models, report};
 
@@ -20,26 +21,22 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
         ("-h" | "--help", _) => report::result(USAGE),
         (prefix, []) if !prefix.starts_with('-') => join(first),
         ("-u", [file, prefix]) => {
-            let container = open(file)?;
+            let container = networks::container(file)?;
             extract(
                 &container,
                 file,
                 &container.parts().map(|(_, suffix, _)| with_suffix(prefix, suffix)).collect::<Vec<_>>(),
             )
         }
-        ("-e", [file, parts @ ..]) if !parts.is_empty() => extract(&open(file)?, file, parts),
-        ("-o", [file, parts @ ..]) if !parts.is_empty() => save(open(file)?, parts, file),
+        ("-e", [file, parts @ ..]) if !parts.is_empty() => extract(&networks::container(file)?, file, parts),
+        ("-o", [file, parts @ ..]) if !parts.is_empty() => save(networks::container(file)?, parts, file),
         ("-c", [file]) => Ok(write_bytes(file, &models::load(file)?.to_traineddata(Precision::Int8)?)?),
         (mode @ ("-d" | "-l" | "-dl" | "-ld"), [file]) => {
-            let container = open(file)?;
+            let container = networks::container(file)?;
             mode[1..].chars().try_for_each(|what| if what == 'd' { list(&container) } else { show_network(&container) })
         }
         _ => bail!(Usage(USAGE)),
     }
-}
-
-fn open(file: &Path) -> Result<Container> {
-    Container::from_bytes(&read_bytes(file)?).with_context(|| file.display().to_string())
 }
 
 /// A prefix may end in a dot or not.

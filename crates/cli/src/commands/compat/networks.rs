@@ -12,9 +12,7 @@ use crate::models;
 /// The network in one of Tesseract's checkpoints, in an `.lstm` file, or in any model.
 pub fn network(path: &Path) -> Result<NetworkFile> {
     let bytes = read_bytes(path)?;
-    if Checkpoint::is_checkpoint(&bytes)
-        || Container::from_bytes(&bytes).is_ok_and(|container| container.network().is_some())
-    {
+    if Checkpoint::is_checkpoint(&bytes) || models::is_traineddata(&bytes) {
         return Ok(models::load(path)?.network().clone());
     }
     NetworkFile::from_bytes(&bytes)

@@ -66,13 +66,20 @@ impl Material {
         let mut scans = arguments.orientation.read(&arguments.inputs)?;
         let style =
             arguments.line_style(2 * scans.lines.iter().filter(|line| line.is_vertical()).count() > scans.lines.len());
-        let text = Text::read(arguments, &arguments.language.lists(true)?, style, start.fixed_alphabet(), say)?;
+        let lists = arguments.language.lists(true)?;
+        let text = Text::read(arguments, &lists, style, start.fixed_alphabet(), say)?;
 
         // A line that cannot fit adds nothing to the alphabet, and is reported for its size.
         let fit = |line: &Line, codec| check_fit(line.size(), &line.visual_text(), &spec, codec);
         let fitting: Vec<&Line> = scans.lines.iter().filter(|line| fit(line, None).is_ok()).collect();
-        let model =
-            start.into_model(&fitting, text.as_ref().map(Text::words).unwrap_or_default(), arguments, host, say)?;
+        let model = start.into_model(
+            &fitting,
+            text.as_ref().map(Text::words).unwrap_or_default(),
+            lists,
+            arguments,
+            host,
+            say,
+        )?;
         if !arguments.inputs.is_empty() {
             let check = |line: &Line| {
                 fit(line, Some(model.codec())).map_err(|problem| fit(line, None).err().unwrap_or(problem))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use ocrtrain_data::Line;
-use ocrtrain_model::{Model, Spec};
+use ocrtrain_model::{Language, Model, Spec};
 use ocrtrain_text::{Codec, Confusion, is_accented, script_of};
 
 use super::Arguments;
@@ -43,6 +43,7 @@ impl Start {
         self,
         lines: &[&Line],
         words: Vec<String>,
+        all_lists: Language,
         arguments: &Arguments,
         host: &Host,
         say: &mut dyn FnMut(String),
@@ -52,7 +53,7 @@ impl Start {
         let (texts, language) = (texts.iter().map(String::as_str), &arguments.language);
         let (mut model, lists) = match self {
             Self::Resumed(model) => return Ok(*model),
-            Self::Scratch { spec, seed } => (Model::new(spec, language.codec(texts)?, seed)?, language.lists(true)?),
+            Self::Scratch { spec, seed } => (Model::new(spec, language.codec(texts)?, seed)?, all_lists),
             // A model's own dictionaries give way only to a list that is named for the purpose.
             Self::Continued(model) => {
                 (model.with_characters(texts, &look_alikes(&model, lines, host)?)?, language.lists(false)?)
