@@ -109,6 +109,8 @@ EXTRACTED := $(addprefix $(OUT)/,unicharset charfreq list.train list.eval starte
   $(OUT)/$(NAME).traineddata
 LSTMF := $(addprefix $(OUT)/,lines.lstmf train.lstmf eval.lstmf lstmf.list)
 TRAINED := $(addprefix $(FOLDER)/,checkpoint.safetensors $(NAME).traineddata evaluation.arrow metrics.jsonl skipped.txt summary.json train.log)
+# A run may lack some of these.
+ALSO_TRAINED := $(addprefix $(FOLDER)/,checkpoint.previous.safetensors progress.jsonl report.html events.out.tfevents.*.ocrtrain)
 EXPORTED := $(foreach kind,best fast,$(OUT)/tessdata_$(kind)/$(NAME).traineddata)
 EVALUATED := $(OUT)/eval/$(NAME).eval.log $(OUT)/eval/$(NAME)_fast.eval.log
 DRAWN := $(OUT)/$(NAME).plot_cer.png $(OUT)/$(NAME).plot_log.png
@@ -141,7 +143,7 @@ bench:
 .train: lists
 	$(if $(and $(START),$(NET_SPEC)$(LANG_TYPE)),@echo 'note: START_MODEL brings its own network and recoder' >&2)
 	@if [ -e $(FOLDER)/checkpoint.safetensors ] && ! $(call is_current,setup); then \
-	  aside=$$(mktemp -d $(FOLDER)/earlier-XXXX) && for file in $(TRAINED); do [ ! -e "$$file" ] || mv "$$file" "$$aside"; done; \
+	  aside=$$(mktemp -d $(FOLDER)/earlier-XXXX) && for file in $(TRAINED) $(ALSO_TRAINED); do [ ! -e "$$file" ] || mv "$$file" "$$aside"; done; \
 	  echo "the lines or settings have changed; the earlier run is now in $$aside" >&2; fi
 	$(call stamp,setup)
 	$(RUN) train $(SETUP) $(BUDGET) $(ON_DEVICE) --name=$(NAME) --output=$(FOLDER) --resume
@@ -177,6 +179,6 @@ clean-lstmf:
 
 remove = [ ! -e $(STAMPS)/$1 ] || rm -f $2 $(STAMPS)/$1
 clean-output:
-	@$(call remove,extract,$(EXTRACTED) $(LSTMF)); $(call remove,setup,$(TRAINED) $(STAMPS)/train)
+	@$(call remove,extract,$(EXTRACTED) $(LSTMF)); $(call remove,setup,$(TRAINED) $(ALSO_TRAINED) $(FOLDER)/.lock $(STAMPS)/train)
 	@$(call remove,export,$(EXPORTED)); $(call remove,evaluate,$(EVALUATED)); $(call remove,draw,$(DRAWN))
 	@rmdir $(STAMPS) $(FOLDER) $(OUT)/eval $(OUT)/tessdata_best $(OUT)/tessdata_fast $(OUT) 2>/dev/null || true

@@ -8,7 +8,10 @@ mod language;
 mod makefile;
 mod models;
 mod pages;
+#[cfg(unix)]
+mod recovery;
 mod render;
+mod report;
 mod resume;
 mod scripts;
 #[path = "../support/mod.rs"]

@@ -9,6 +9,7 @@ mod ground_truth;
 mod interoperation;
 mod language;
 mod reading;
+mod report;
 mod scripts;
 #[path = "../support/mod.rs"]
 mod support;

@@ -3,10 +3,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use ocrtrain_model::Model;
 use ocrtrain_render::{FontLibrary, Synthesiser};
+use ocrtrain_train::Checkpoint;
 use serde_json::Value;
 
 /// Trains in a moment, and learns the ten digits in a few seconds.
@@ -127,6 +129,27 @@ impl Scratch {
         finish(&mut self.command(line))
     }
 
+    /// Starts a command, and leaves it running.
+    pub fn start(&self, line: &str) -> Running {
+        Running::new(&mut self.command(line))
+    }
+
+    /// The newest checkpoint of a run, if it has one.
+    pub fn checkpoint(&self, run: &str) -> Option<Checkpoint> {
+        fs::read(self.path(run).join("checkpoint.safetensors")).ok().map(|file| Checkpoint::from_bytes(&file).unwrap())
+    }
+
+    /// Waits until a run has saved at least this many lines.
+    #[track_caller]
+    pub fn wait_for_lines(&self, run: &str, lines: u64) {
+        wait_until(|| self.checkpoint(run).is_some_and(|run| run.progress.lines >= lines));
+    }
+
+    /// The rows of a JSON Lines file.
+    pub fn rows(&self, name: &str) -> Vec<Value> {
+        self.text(name).lines().map(|row| serde_json::from_str(row).unwrap()).collect()
+    }
+
     /// `ocrtrain train` with the tiny network.
     pub fn train(&self, arguments: &str) -> Output {
         self.run(&format!("ocrtrain train --net-spec {TINY} {arguments}"))
@@ -151,10 +174,53 @@ impl Scratch {
     }
 }
 
+/// A program that is killed if its test fails.
+pub struct Running(Option<Child>);
+
+impl Running {
+    pub fn new(command: &mut Command) -> Self {
+        let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        Self(Some(child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"))))
+    }
+
+    pub fn id(&self) -> u32 {
+        self.0.as_ref().unwrap().id()
+    }
+
+    pub fn signal(self, name: &str) -> Self {
+        signal(self.id(), name);
+        self
+    }
+
+    pub fn finish(mut self) -> Output {
+        let output = self.0.take().unwrap().wait_with_output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Output { status: output.status.code(), out, err }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.iter_mut().for_each(|child| drop(child.kill().and_then(|()| child.wait())));
+    }
+}
+
+pub fn signal(process: u32, name: &str) {
+    finish(Command::new("sh").args(["-c", &format!("kill -s {name} {process}")])).ok();
+}
+
 pub fn finish(command: &mut Command) -> Output {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Output { status: output.status.code(), out, err }
+    Running::new(command).finish()
+}
+
+/// The limit only keeps a broken program from hanging the tests.
+#[track_caller]
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 /// A text of 200 numbers.

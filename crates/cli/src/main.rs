@@ -1,7 +1,10 @@
 //! The `ocrtrain` program: flags, the choice of device, and everything that is printed.
 
+mod cluster;
 mod commands;
 mod device;
+mod html;
+mod interrupt;
 mod language;
 mod models;
 mod own_words;
@@ -17,7 +20,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Results go to standard output and messages to standard error. Exit status: 0 done, 1 failed, 2 bad usage."
+    after_help = "Results go to standard output and messages to standard error. Exit status: 0 done, 1 failed, 2 bad usage, 130 or 143 interrupted."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -46,6 +49,7 @@ enum Command {
 }
 
 fn run() -> anyhow::Result<()> {
+    interrupt::survive_file_size_limit()?;
     let line: Vec<_> = std::env::args_os().collect();
     if let Some((tool, arguments)) = commands::compat::Tool::called(&line) {
         return tool.run(arguments);
@@ -70,12 +74,15 @@ fn run() -> anyhow::Result<()> {
     }
 }
 
-fn main() -> ExitCode {
-    match run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            report::message(format_args!("error: {error:#}"));
-            if error.is::<commands::Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
-        }
+/// Tells of an error, and returns the exit status for it.
+fn fail(error: &anyhow::Error) -> u8 {
+    if let Some(interrupt::Interrupted { status }) = error.downcast_ref() {
+        return *status;
     }
+    report::message(format_args!("error: {error:#}"));
+    if error.is::<commands::Usage>() { 2 } else { 1 }
+}
+
+fn main() -> ExitCode {
+    run().map_or_else(|error| fail(&error).into(), |()| ExitCode::SUCCESS)
 }

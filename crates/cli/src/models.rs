@@ -9,19 +9,24 @@ use ocrtrain_train::Checkpoint;
 
 /// The checkpoint in a run's folder.
 pub const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
+/// The one before it.
+pub const PREVIOUS_FILE: &str = "checkpoint.previous.safetensors";
 /// Some of the lines that the run was evaluated on.
 pub const EVALUATION_FILE: &str = "evaluation.arrow";
-/// A row of JSON for each evaluation.
-pub const METRICS_FILE: &str = "metrics.jsonl";
 pub const HELP: &str =
     "A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng";
 
 /// A run's folder stands for its best model, and a checkpoint for its latest.
 pub fn load(name: &Path) -> Result<Model> {
     let path = locate(name)?;
+    if path == name.join(CHECKPOINT_FILE) {
+        let (run, warning) = last_whole_checkpoint(name)?;
+        warning.into_iter().for_each(crate::report::message);
+        return Ok(run.best);
+    }
     let bytes = read_bytes(&path)?;
     let model = if Checkpoint::is_checkpoint(&bytes) {
-        Checkpoint::from_bytes(&bytes).map(|run| if name.is_dir() { run.best } else { run.latest }).map_err(Into::into)
+        Checkpoint::from_bytes(&bytes).map(|run| run.latest).map_err(Into::into)
     } else if NetworkFile::from_bytes(&bytes).is_ok() {
         Err(anyhow::anyhow!(
             "it is Tesseract's own checkpoint, which has no alphabet; finish it with `lstmtraining --stop_training`"
@@ -30,6 +35,23 @@ pub fn load(name: &Path) -> Result<Model> {
         Model::from_traineddata(&bytes).map_err(Into::into)
     };
     model.with_context(|| path.display().to_string())
+}
+
+/// The newest checkpoint of a run's folder or, with a warning, the one before it.
+pub fn last_whole_checkpoint(folder: &Path) -> Result<(Checkpoint, Option<String>)> {
+    let read = |name: &str| -> Result<Checkpoint> {
+        let path = folder.join(name);
+        Checkpoint::from_bytes(&read_bytes(&path)?).with_context(|| path.display().to_string())
+    };
+    let fault = match read(CHECKPOINT_FILE) {
+        Err(fault) if !matches!(fault.downcast_ref(), Some(ocrtrain_train::Error::Newer(_))) => fault,
+        newest => return Ok((newest?, None)),
+    };
+    let Ok(run) = read(PREVIOUS_FILE) else {
+        bail!("{fault:#}, and no earlier checkpoint is whole; start a new run, with --from this one's .traineddata");
+    };
+    let lines = crate::report::count(run.progress.lines, "line");
+    Ok((run, Some(format!("warning: {fault:#}; falling back to the previous checkpoint, at {lines}"))))
 }
 
 /// Whether a file is a traineddata with a network, as a starter is not.

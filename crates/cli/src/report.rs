@@ -10,6 +10,8 @@ use ocrtrain_data::{Dataset, Finding};
 use ocrtrain_render::LeftOut;
 use ocrtrain_text::describe;
 
+const FIELD_WIDTH: usize = 12;
+
 pub fn escaped(text: impl Display) -> String {
     let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
     text.to_string().chars().map(escape).collect()
@@ -25,7 +27,13 @@ pub fn result(text: impl Display) -> Result<()> {
     verbatim((escaped(text) + "\n").as_bytes())
 }
 
-/// The same for output of our own, which needs no escaping.
+/// One line of JSON on standard output. JSON leaves some control characters bare, and has its own escapes for them.
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    result(serde_json::to_string(value)?.chars().map(escape).collect::<String>())
+}
+
+/// Output of our own, which needs no escaping.
 pub fn verbatim(bytes: &[u8]) -> Result<()> {
     match io::stdout().write_all(bytes) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -35,7 +43,12 @@ pub fn verbatim(bytes: &[u8]) -> Result<()> {
 
 /// A row of a two-column listing.
 pub fn field(name: &str, value: impl Display) -> String {
-    format!("{name:<12}{value}")
+    format!("{name:<FIELD_WIDTH$}{value}")
+}
+
+/// The two columns of such a row.
+pub fn split_field(row: &str) -> (&str, &str) {
+    row.split_at_checked(FIELD_WIDTH).map_or(("", row), |(name, value)| (name.trim_end(), value))
 }
 
 /// `1 line`, `2 lines`.

@@ -48,6 +48,10 @@ impl Cpu {
     }
 }
 
+fn gradients(lanes: &mut [Cpu]) -> Vec<&mut [f32]> {
+    lanes.iter_mut().map(|lane| &mut lane.gradient[..]).collect()
+}
+
 /// What a layer keeps between its passes.
 #[derive(Default)]
 pub struct Tape {
@@ -90,10 +94,20 @@ impl Kernels for Cpu {
         Ok((lanes.iter().map(|lane| lane.loss).sum(), parameters.unpack(&sum)))
     }
 
+    fn change_gradient(lanes: &mut [Self], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+        let mut loss = [lanes.iter_mut().map(|lane| std::mem::take(&mut lane.loss)).sum::<f64>() as f32];
+        if lanes.len() > 1 {
+            optimiser::sum_into_first(lanes[0].set, &mut gradients(lanes));
+        }
+        change(&mut lanes[0].gradient);
+        change(&mut loss);
+        lanes[0].loss = loss[0].into();
+        Ok(())
+    }
+
     fn update(lanes: &mut [Self], parameters: &mut Parameters, adam: &AdamW) -> Result<()> {
         let (set, loss) = (lanes[0].set, lanes.iter_mut().map(|lane| std::mem::take(&mut lane.loss)).sum());
-        let mut gradients: Vec<&mut [f32]> = lanes.iter_mut().map(|lane| &mut lane.gradient[..]).collect();
-        let gradient_norm = optimiser::update(set, &mut gradients, parameters, adam);
+        let gradient_norm = optimiser::update(set, loss, &mut gradients(lanes), parameters, adam);
         lanes[0].outcomes.push(Outcome { loss, gradient_norm });
         Ok(())
     }

@@ -13,12 +13,13 @@ const TASK: usize = 1 << 14;
 /// Updates the weights, clears the gradients, and returns the norm of their scaled sum.
 pub(crate) fn update(
     set: InstructionSet,
+    loss: f64,
     gradients: &mut [&mut [f32]],
     parameters: &mut Parameters,
     adam: &AdamW,
 ) -> f32 {
     let norm = sum_into_first(set, gradients).sqrt() as f32 * adam.gradient_scale;
-    if !norm.is_finite() {
+    if !norm.is_finite() || !loss.is_finite() {
         gradients[0].fill(0.0);
         return norm;
     }
@@ -43,7 +44,7 @@ pub(crate) fn update(
 }
 
 /// Moves every gradient into the first, and returns the sum of its squares.
-fn sum_into_first(set: InstructionSet, gradients: &mut [&mut [f32]]) -> f64 {
+pub(crate) fn sum_into_first(set: InstructionSet, gradients: &mut [&mut [f32]]) -> f64 {
     let mut tasks: Vec<Vec<&mut [f32]>> = (0..gradients[0].len().div_ceil(TASK)).map(|_| Vec::new()).collect();
     for gradient in gradients {
         tasks.iter_mut().zip(gradient.chunks_mut(TASK)).for_each(|(task, part)| task.push(part));

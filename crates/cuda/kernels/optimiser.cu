@@ -18,7 +18,8 @@ INLINE float block_sum(float value) {
 KERNEL void __launch_bounds__(PARTS) sum_squares(const float* gradient, int count, float* parts) {
     float sum = 0.0f;
     for (int index = element(); index < count; index += gridDim.x * PARTS) sum += gradient[index] * gradient[index];
-    sum = block_sum(sum);
+    // A loss that is not finite makes the norm so too, and the update is then refused.
+    sum = block_sum(sum) + 0.0f * gradient[count];
     if (threadIdx.x == 0) parts[blockIdx.x] = sum;
 }
 

@@ -237,12 +237,16 @@ impl Stream {
 
     /// A new buffer that holds `values`. It waits for the stream.
     pub fn write(&self, values: &[f32]) -> Result<Buffer> {
-        let (buffer, from) = (Buffer::new(&self.context, values.len())?, values.as_ptr().cast());
+        let buffer = Buffer::new(&self.context, values.len())?;
+        self.fill(&buffer, values).map(|()| buffer)
+    }
+
+    /// The same for a buffer that is there, and has room for them.
+    pub fn fill(&self, buffer: &Buffer, values: &[f32]) -> Result<()> {
+        let (from, bytes) = (values.as_ptr().cast(), values.len().min(buffer.words) * WORD);
         // SAFETY: `values` outlives the copy, because we wait for it.
-        self.call("uploading", |stream| unsafe {
-            sys::cuMemcpyHtoDAsync_v2(buffer.address.0, from, size_of_val(values), stream)
-        })?;
-        self.synchronise().map(|()| buffer)
+        self.call("uploading", |stream| unsafe { sys::cuMemcpyHtoDAsync_v2(buffer.address.0, from, bytes, stream) })?;
+        self.synchronise()
     }
 
     /// Waits for the stream, and gives what is then at `from`.

@@ -133,6 +133,10 @@ impl Kernels for Cuda {
         parameters.gradient(lanes)
     }
 
+    fn change_gradient(lanes: &mut [Self], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+        parameters::change_gradient(lanes, change)
+    }
+
     fn update(lanes: &mut [Self], parameters: &mut Parameters, adam: &AdamW) -> Result<()> {
         parameters.update(lanes, adam)
     }

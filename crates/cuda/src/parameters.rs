@@ -118,11 +118,7 @@ impl Parameters {
     }
 
     pub(crate) fn gradient(&self, lanes: &mut [Cuda]) -> Result<(f64, Values)> {
-        let mut sum = vec![0.0; self.count() + 1];
-        for lane in lanes {
-            let values = lane.queue.wait(lane.gradients()?.total.address, sum.len())?;
-            sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
-        }
+        let sum = total_gradient(lanes)?;
         Ok((sum[self.count()].into(), self.split(&sum)))
     }
 
@@ -163,6 +159,24 @@ impl Parameters {
         }
         first.queue.end_span()
     }
+}
+
+/// The sum over the lanes, followed by the loss.
+fn total_gradient(lanes: &mut [Cuda]) -> Result<Vec<f32>> {
+    let mut sum = vec![0.0; lanes[0].gradients()?.total.words];
+    for lane in lanes {
+        let values = lane.queue.wait(lane.gradients()?.total.address, sum.len())?;
+        sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    }
+    Ok(sum)
+}
+
+/// It goes through the host's memory, so that it needs no MPI that knows CUDA.
+pub(crate) fn change_gradient(lanes: &mut [Cuda], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+    let mut sum = total_gradient(lanes)?;
+    change(&mut sum);
+    lanes[1..].iter().try_for_each(|other| other.queue.compute.clear(&other.gradients()?.total))?;
+    lanes[0].queue.compute.fill(&lanes[0].gradients()?.total, &sum)
 }
 
 impl Cuda {

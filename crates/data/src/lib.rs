@@ -13,13 +13,14 @@ mod normalise;
 mod problem;
 pub mod records;
 mod scale;
+mod stored;
 pub mod tiff;
 
 use std::path::{Path, PathBuf};
 
 pub use files::{read_bytes, read_text, write_bytes, write_with};
 pub use image::{Image, Rect};
-pub use input::{Dataset, Finding, read};
+pub use input::{Dataset, Finding, Reader, read};
 pub use layout::PageLayout;
 pub use line::{Line, Origin};
 pub use normalise::Scaled;

@@ -2,10 +2,9 @@
 
 use std::{fmt, path::Path, sync::Arc};
 
-use bytes::Bytes;
 use ocrtrain_text::{Order, clean_line, describe, reorder};
 
-use crate::{Image, Kind, Problem};
+use crate::{Image, Kind, Problem, stored::Stored};
 
 const MAX_CHARACTERS: usize = 2_000;
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
@@ -56,11 +55,11 @@ impl fmt::Display for Origin {
 /// An unscaled line image, kept as a PNG, with its transcription.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
-    pub(crate) png: Bytes,
+    pub(crate) png: Stored,
     pub(crate) width: u32,
     pub(crate) height: u32,
     pub(crate) image_hash: u64,
-    pub(crate) text: String,
+    pub(crate) text: Arc<str>,
     pub(crate) order: Order,
     /// Whether the line ran down the page. The image has already been turned to lie flat.
     pub(crate) vertical: bool,
@@ -70,17 +69,17 @@ pub struct Line {
 impl Line {
     /// Cleans the text, and refuses it if it is empty.
     pub fn new(image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
-        Self::with_png(image.to_png()?.into(), image, text, order, origin)
+        Self::with_png(Stored::Memory(image.to_png()?.into()), image, text, order, origin)
     }
 
     /// From the bytes of an image file, which are kept as they are if they are a PNG.
-    pub(crate) fn from_file(bytes: Bytes, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
+    pub(crate) fn from_file(bytes: Stored, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
         let image = Image::decode(&bytes)?;
-        let png = if bytes.starts_with(PNG_SIGNATURE) { bytes } else { image.to_png()?.into() };
+        let png = if bytes.starts_with(PNG_SIGNATURE) { bytes } else { Stored::Memory(image.to_png()?.into()) };
         Self::with_png(png, &image, text, order, origin)
     }
 
-    fn with_png(png: Bytes, image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
+    fn with_png(png: Stored, image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
         let text = clean_line(text, order);
         check_text(&text)?;
         Ok(Self {
@@ -88,7 +87,7 @@ impl Line {
             width: image.width as u32,
             height: image.height as u32,
             image_hash: image.hash(),
-            text,
+            text: text.into(),
             order,
             vertical: false,
             origin,
@@ -122,7 +121,7 @@ impl Line {
 
     /// The transcription from left to right.
     pub fn visual_text(&self) -> String {
-        if self.order == Order::Visual { self.text.clone() } else { reorder(&self.text) }
+        if self.order == Order::Visual { self.text().into() } else { reorder(&self.text) }
     }
 
     /// Whether it ran down the page. Its image has been turned to lie flat.

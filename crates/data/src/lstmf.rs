@@ -1,13 +1,17 @@
 //! `.lstmf`, the line records of Tesseract's own trainer.
 
-use std::io::Write;
+use std::{fs::File, io::Write, path::Path};
 
 use bytes::Bytes;
 use ocrtrain_text::Order;
 use ocrtrain_text::wire::{Reader, Writer};
 use rayon::prelude::*;
 
+use crate::stored::{Stored, map};
 use crate::{Dataset, Line, Origin, Problem};
+
+/// A larger file is mapped. A process can have only so many mappings, and there is often a file for each line.
+const MAX_READ_BYTES: u64 = 8 << 20;
 
 struct Record<'a> {
     png: &'a [u8],
@@ -31,7 +35,17 @@ fn read_record<'a>(reader: &mut Reader<'a>) -> Result<Record<'a>, Problem> {
 
 /// The lines of a file. A line that is whole but unusable is skipped; a broken file is an error.
 pub fn parse(bytes: Vec<u8>, origin: &Origin) -> Result<Dataset, Problem> {
-    let bytes = Bytes::from(bytes);
+    lines_of(bytes.into(), Stored::Memory, origin)
+}
+
+pub(crate) fn open(path: &Path) -> Result<Dataset, Problem> {
+    match path.metadata()?.len() {
+        ..=MAX_READ_BYTES => parse(std::fs::read(path)?, &Origin::file(path)),
+        _ => lines_of(Bytes::from_owner(map(&File::open(path)?)?), Stored::Mapped, &Origin::file(path)),
+    }
+}
+
+fn lines_of(bytes: Bytes, store: fn(Bytes) -> Stored, origin: &Origin) -> Result<Dataset, Problem> {
     let mut reader = Reader::new(&bytes);
     let records = (0..reader.get::<u32>()?).map(|_| read_record(&mut reader)).collect::<Result<Vec<_>, _>>()?;
     if records.is_empty() || !reader.rest().is_empty() {
@@ -41,7 +55,7 @@ pub fn parse(bytes: Vec<u8>, origin: &Origin) -> Result<Dataset, Problem> {
         let origin = origin.line(None, index as u32 + 1);
         let read = || {
             let text = ocrtrain_text::decode(record.text)?;
-            let line = Line::from_file(bytes.slice_ref(record.png), &text, Order::Visual, origin.clone())?;
+            let line = Line::from_file(store(bytes.slice_ref(record.png)), &text, Order::Visual, origin.clone())?;
             Ok(Line { vertical: record.vertical, ..line })
         };
         Dataset::of(read(), &origin)
@@ -58,7 +72,7 @@ pub fn write(out: &mut impl Write, lines: &[Line]) -> Result<(), Problem> {
         let (mut record, text) = (vec![1], line.visual_text());
         record.put_vector(line.origin.file.as_bytes());
         record.put(line.origin.page.unwrap_or(0));
-        record.put_vector(&line.png);
+        record.put_vector(line.png());
         record.put_vector::<u8>(&[]);
         record.put_vector(text.as_bytes());
         // One box for the whole line. With none, the trainer would try each line inverted as well.

@@ -9,7 +9,9 @@ use arrow_ipc::writer::FileWriter;
 use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
 use ocrtrain_text::Order;
+use rayon::prelude::*;
 
+use crate::stored::{Stored, map};
 use crate::{Line, Origin, Problem, line::check_text};
 
 /// The name of the record file in the folder that `extract` writes.
@@ -47,7 +49,7 @@ pub fn write(out: &mut impl Write, mut lines: &[Line]) -> Result<(), Problem> {
         let numbers = |of: fn(&Line) -> Option<u32>| Arc::new(batch.iter().map(of).collect::<UInt32Array>());
         let flags = |of: fn(&Line) -> bool| Arc::new(BooleanArray::from(batch.iter().map(of).collect::<Vec<_>>()));
         let columns: Vec<ArrayRef> = vec![
-            Arc::new(BinaryArray::from_iter_values(batch.iter().map(|line| &line.png))),
+            Arc::new(BinaryArray::from_iter_values(batch.iter().map(Line::png))),
             numbers(|line| Some(line.width)),
             numbers(|line| Some(line.height)),
             Arc::new(UInt64Array::from_iter_values(batch.iter().map(|line| line.image_hash))),
@@ -65,11 +67,7 @@ pub fn write(out: &mut impl Write, mut lines: &[Line]) -> Result<(), Problem> {
 
 /// Maps a record file. The lines' images refer to the mapping.
 pub(crate) fn open(path: &Path) -> Result<Vec<Line>, Problem> {
-    let file = File::open(path)?;
-    #[allow(unsafe_code)]
-    // SAFETY: the mapping is sound as long as the file is not changed in place. We only ever replace it by renaming.
-    let mapping = unsafe { memmap2::Mmap::map(&file)? };
-    parse(mapping)
+    parse(map(&File::open(path)?)?)
 }
 
 /// The lines of a record file, whose images refer to `bytes`.
@@ -117,7 +115,7 @@ fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Line>> {
             |column: Option<&UInt32Array>| column.filter(|column| column.is_valid(row)).map(|column| column.value(row));
         check_text(texts.value(row)).ok()?;
         Some(Line {
-            png: mapping.slice_ref(images.value(row)),
+            png: Stored::Mapped(mapping.slice_ref(images.value(row))),
             width: number(widths).filter(|&width| width > 0)?,
             height: number(heights).filter(|&height| height > 0)?,
             image_hash: hashes.value(row),
@@ -127,5 +125,5 @@ fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Line>> {
             origin: Origin { file: files.value(row).into(), page: number(pages), number: number(numbers) },
         })
     };
-    (0..batch.num_rows()).map(line).collect()
+    (0..batch.num_rows()).into_par_iter().map(line).collect()
 }

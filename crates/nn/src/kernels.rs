@@ -151,7 +151,7 @@ impl AdamW {
 pub struct Outcome {
     /// The CTC loss, summed over the lines.
     pub loss: f64,
-    /// The norm of the scaled gradient, before clipping. If it is not finite, the weights were left alone.
+    /// The norm of the scaled gradient, before clipping. If it or the loss is not finite, the weights were left alone.
     pub gradient_norm: f32,
 }
 
@@ -185,6 +185,12 @@ pub trait Kernels: Send + Sized {
     fn store(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<[Values; 3]>;
     /// The loss and gradient since the last update, summed over the lanes.
     fn gradient(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<(f64, Values)>;
+    /// Lets `change` rewrite that loss and gradient, given in one or more parts. Their layout is the device's own, and
+    /// the same for all devices of one kind and instruction set.
+    fn change_gradient(lanes: &mut [Self], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+        let _ = (lanes, change);
+        Err(crate::Error::Device("this device cannot share its gradient with other processes".into()))
+    }
     /// Sums the lanes' gradients in a fixed order, applies them, and clears them.
     fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW) -> Result<()>;
     /// Waits for all work, and gives the outcome of each update since the last call.

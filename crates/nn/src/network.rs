@@ -111,6 +111,11 @@ impl<K: Kernels> Network<K> {
         Ok((loss, self.tensors(values)?))
     }
 
+    /// See [`Kernels::change_gradient`].
+    pub fn change_gradient(&mut self, mut change: impl FnMut(&mut [f32])) -> Result<()> {
+        K::change_gradient(&mut self.lanes, &mut change)
+    }
+
     /// Applies and clears the gathered gradient.
     pub fn update(&mut self, adam: &AdamW) -> Result<()> {
         self.require_float()?;

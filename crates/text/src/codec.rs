@@ -1,7 +1,9 @@
 //! Between transcriptions and the codes that a network emits.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::{Error, Radicals, Recoder, Unicharset, Units, compress::jamo, is_right_to_left};
 
@@ -100,7 +102,7 @@ impl Codec {
     }
 
     fn index(unicharset: Unicharset, recoder: Recoder, blank: u32) -> Self {
-        let (mut ids, mut texts, mut prefixes) = (HashMap::new(), HashMap::new(), HashSet::new());
+        let (mut ids, mut texts, mut prefixes) = (HashMap::default(), HashMap::default(), HashSet::default());
         for (id, text) in unicharset.printable() {
             let codes = &recoder.sequences()[id];
             if !codes.contains(&blank) {
@@ -134,7 +136,9 @@ impl Codec {
     /// no tatweel and no `fi` or `fl` ligature, because Tesseract drops the first and spells out the others: so do we,
     /// for an alphabet that lacks them.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, char> {
-        Ok(self.ids(text)?.into_iter().flat_map(|id| &self.recoder.sequences()[id]).copied().collect())
+        let mut codes = Vec::with_capacity(text.len());
+        self.ids(text)?.into_iter().for_each(|id| codes.extend(&self.recoder.sequences()[id]));
+        Ok(codes)
     }
 
     /// The entries whose codes [`encode`](Self::encode) gives.
@@ -154,7 +158,7 @@ impl Codec {
         for (start, _) in text.char_indices().rev() {
             first[start] = self.entries_at(text, start).find(|&(_, end)| end == text.len() || first[end].is_some());
         }
-        let (mut ids, mut position) = (Vec::new(), 0);
+        let (mut ids, mut position) = (Vec::with_capacity(text.len()), 0);
         while position < text.len() {
             let (id, end) = first[position].ok_or_else(|| self.first_unknown(text))?;
             ids.push(id);
@@ -171,7 +175,7 @@ impl Codec {
 
     /// The character at the farthest point that some sequence of entries reaches.
     fn first_unknown(&self, text: &str) -> char {
-        let mut reached = HashSet::from([0]);
+        let mut reached = HashSet::from_iter([0]);
         let mut unknown = char::REPLACEMENT_CHARACTER;
         for (start, character) in text.char_indices() {
             if reached.contains(&start) {

@@ -15,7 +15,7 @@ mod unicharset;
 mod units;
 pub mod wire;
 
-pub use alignment::{Confusion, confusions};
+pub use alignment::{Confusion, align, confusions};
 pub use clean::{clean_line, decode};
 pub use codec::{Codec, Recoding, steps_needed};
 pub use compress::Radicals;

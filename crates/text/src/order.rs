@@ -12,7 +12,8 @@ pub enum Order {
 }
 
 fn is_strongly_right_to_left(character: char) -> bool {
-    matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
+    // Hebrew is the first such script, and this spares most text the search.
+    character >= '\u{590}' && matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
 }
 
 /// Whether any letter runs from right to left.

@@ -31,7 +31,14 @@ impl Unicharset {
 
     /// The same with entries of any size. The texts are in visual order.
     pub fn from_units<'a>(texts: impl IntoIterator<Item = &'a str>, units: Units) -> Self {
-        let found: HashSet<&str> = texts.into_iter().flat_map(|text| units.split(text)).collect();
+        // Of a million lines, only a few have a code point that is new.
+        let mut is_seen = vec![false; char::MAX as usize + 1];
+        let mut has_news = |text: &&str| {
+            let new = text.chars().filter(|&character| !std::mem::replace(&mut is_seen[character as usize], true));
+            units != Units::CodePoints || new.count() > 0
+        };
+        let found: foldhash::HashSet<&str> =
+            texts.into_iter().filter(&mut has_news).flat_map(|text| units.split(text)).collect();
         let with_letters = found.iter().flat_map(|entry| spelled_out(entry).iter().chain([entry]));
         Self::from_entries(with_letters.copied().collect::<BTreeSet<_>>())
     }

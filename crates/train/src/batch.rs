@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::{Error, LineSource, augment::augment};
+use crate::{Error, LineSource, Peers, augment::augment};
 
 const AUGMENTED_SHARE: f64 = 0.8;
 /// The lines of a longer epoch, such as a large text in many fonts, are drawn at random and not shuffled in memory.
@@ -31,6 +31,15 @@ pub(crate) struct Round {
     /// The strength of augmentation, which is 0 for none.
     pub distortion: f32,
     pub is_opening: bool,
+}
+
+/// The lines of one update.
+pub(crate) struct Batch {
+    /// Those that fall to this process.
+    pub own: Vec<Line>,
+    /// How many there are over all processes.
+    pub lines: usize,
+    pub labels: usize,
 }
 
 pub(crate) struct Batcher<'a> {
@@ -68,19 +77,38 @@ impl<'a> Batcher<'a> {
     /// Prepares the lines of a round in parallel, and groups them by width.
     ///
     /// Lines of one width tend to come from one book. Sorting only a few batches' worth at a time keeps batches mixed.
-    pub fn batches(&mut self, round: &Round) -> Result<Vec<Vec<Line>>, Error> {
-        let Round { positions, batch_size, .. } = round.clone();
-        let mut random = self.random(Purpose::BatchOrder, positions.start);
-        let drawn: Vec<(u64, usize)> = positions.map(|position| (position, self.index_at(position))).collect();
-        let prepare = |&(position, index): &(u64, usize)| self.prepare(position, index, round);
-        let mut lines = drawn.par_iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
-        lines.sort_by_key(|line| line.pixels.len());
-        let mut batches = Vec::new();
-        while !lines.is_empty() {
-            batches.push(lines.split_off(lines.len().saturating_sub(batch_size)));
-        }
-        batches.shuffle(&mut random);
-        Ok(batches)
+    ///
+    /// The batches do not depend on the number of processes. Each measures some of the lines for all, and then prepares
+    /// what it still lacks of its own part.
+    pub fn batches(&mut self, round: &Round, peers: &dyn Peers) -> Result<Vec<Batch>, Error> {
+        let (rank, count) = (peers.rank(), peers.count());
+        let drawn: Vec<_> = round.positions.clone().map(|position| (position, self.index_at(position))).collect();
+        let prepare = |number: usize| self.prepare(drawn[number].0, drawn[number].1, round);
+        let measured = (0..drawn.len()).into_par_iter().map(|n| (n % count == rank).then(|| prepare(n)).transpose());
+        let mut ready = measured.collect::<Result<Vec<Option<Line>>, _>>()?;
+        let sizes: Vec<_> = ready.iter().flatten().map(|line| (line.pixels.len(), line.labels.len())).collect();
+        let sizes = peers.exchange(sizes)?;
+        let sizes: Option<Vec<_>> = (0..drawn.len()).map(|n| sizes[n % count].get(n / count).copied()).collect();
+        let sizes = sizes.ok_or(Error::Peers)?;
+
+        let mut by_width: Vec<usize> = (0..drawn.len()).collect();
+        by_width.sort_by_key(|&number| sizes[number].0);
+        let mut batches: Vec<&[usize]> = by_width.rchunks(round.batch_size).collect();
+        batches.shuffle(&mut self.random(Purpose::BatchOrder, round.positions.start));
+
+        // Dealt there and back again, so that every process gets about the same width.
+        let is_own = |place: usize| [rank, 2 * count - 1 - rank].contains(&(place % (2 * count)));
+        let mut take = |batch: &[usize]| -> Vec<_> {
+            let own = batch.iter().enumerate().filter(|&(place, _)| is_own(place));
+            own.map(|(_, &number)| (number, ready[number].take())).collect()
+        };
+        let batches: Vec<_> = batches.into_iter().map(|batch| (batch, take(batch))).collect();
+        let complete = |(batch, own): (&[usize], Vec<(usize, Option<Line>)>)| {
+            let own = own.into_par_iter().map(|(number, line)| line.map_or_else(|| prepare(number), Ok));
+            let labels = batch.iter().map(|&number| sizes[number].1).sum();
+            Ok(Batch { own: own.collect::<Result<_, _>>()?, lines: batch.len(), labels })
+        };
+        batches.into_par_iter().map(complete).collect()
     }
 
     fn prepare(&self, position: u64, index: usize, round: &Round) -> Result<Line, Error> {

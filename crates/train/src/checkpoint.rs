@@ -13,6 +13,8 @@ use crate::{Budget, Error, Progress, Recipe};
 /// The format that this release writes.
 pub const CHECKPOINT_VERSION: u32 = 2;
 const METADATA_KEY: &str = "ocrtrain.checkpoint";
+/// The start of the header's last field, which is the [`seal`] of all that stands before it. It is optional.
+const SEAL_FIELD: &str = r#","seal":"#;
 
 /// A run at some moment between two steps.
 #[derive(Clone, Debug)]
@@ -55,6 +57,11 @@ fn checksum<V: View>(tensors: &BTreeMap<String, V>) -> u32 {
     hasher.finalize()
 }
 
+/// A checksum of what [`checksum`] leaves out: the header's text and the tensors' names.
+fn seal<V>(fields: &str, tensors: &BTreeMap<String, V>) -> u32 {
+    crc32fast::hash(tensors.keys().fold(fields.to_owned(), |text, name| text + name).as_bytes())
+}
+
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::Checkpoint(format!("it is damaged or not a checkpoint ({cause})"))
 }
@@ -95,21 +102,25 @@ impl Checkpoint {
         let Self { recipe, budget, progress, .. } = *self;
         let (checksum, identity) = (checksum(&tensors), self.identity.clone());
         let header = Header { version: CHECKPOINT_VERSION, checksum, recipe, budget, progress, identity };
-        let metadata = HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&header).map_err(damaged)?)]);
+        let mut fields = serde_json::to_string(&header).map_err(damaged)?;
+        fields.pop();
+        let header = format!("{fields}{SEAL_FIELD}{}}}", seal(&fields, &tensors));
+        let metadata = HashMap::from([(METADATA_KEY.to_owned(), header)]);
         safetensors::serialize(tensors, Some(metadata)).map_err(damaged)
     }
 
     /// Reads a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
-        let header = metadata.metadata().as_ref().and_then(|pairs| pairs.get(METADATA_KEY));
-        let mut header: serde_json::Value =
-            serde_json::from_str(header.ok_or_else(|| damaged("no header"))?).map_err(damaged)?;
+        let text = metadata.metadata().as_ref().and_then(|pairs| pairs.get(METADATA_KEY));
+        let text = text.ok_or_else(|| damaged("no header"))?;
+        let mut header: serde_json::Value = serde_json::from_str(text).map_err(damaged)?;
+        let tensors: BTreeMap<_, _> = SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
+        if text.rsplit_once(SEAL_FIELD).is_some_and(|(fields, _)| header["seal"] != seal(fields, &tensors)) {
+            return Err(damaged("wrong checksum"));
+        }
         if let Some(version) = header["version"].as_u64().filter(|&version| version > CHECKPOINT_VERSION.into()) {
-            let cause = format!(
-                "its format is version {version}, and this release reads {CHECKPOINT_VERSION}; upgrade ocrtrain"
-            );
-            return Err(Error::Checkpoint(cause));
+            return Err(Error::Newer(version));
         }
         if header["version"] == 1
             && let Some(recipe) = header.get_mut("recipe").and_then(serde_json::Value::as_object_mut)
@@ -123,7 +134,6 @@ impl Checkpoint {
         }
         let Header { version, checksum: expected, recipe, budget, progress, identity } =
             serde_json::from_value(header).map_err(damaged)?;
-        let tensors: BTreeMap<_, _> = SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
         if checksum(&tensors) != expected {
             return Err(damaged("wrong checksum"));
         }

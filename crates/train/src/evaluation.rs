@@ -17,6 +17,8 @@ pub struct Evaluation {
     /// Lines whose image could not be used.
     pub skipped: Vec<Finding>,
     misread: Vec<Misreading>,
+    by_line: Vec<(usize, usize)>,
+    occurrences: BTreeMap<char, usize>,
 }
 
 /// A line that was not read exactly.
@@ -31,6 +33,8 @@ pub struct Misreading {
     pub reading: String,
     /// The edit distance between the two.
     pub edits: usize,
+    /// The line itself.
+    pub line: Line,
 }
 
 impl Evaluation {
@@ -39,9 +43,31 @@ impl Evaluation {
         let before = self.errors.character_edits();
         self.errors.add(line.text(), &reading);
         self.lines += 1;
-        if let edits @ 1.. = self.errors.character_edits() - before {
-            self.misread.push(Misreading { origin: line.origin().clone(), truth: line.text().into(), reading, edits });
+        let edits = self.errors.character_edits() - before;
+        self.by_line.push((edits, line.text().chars().count()));
+        line.text().chars().for_each(|character| *self.occurrences.entry(character).or_default() += 1);
+        if edits > 0 {
+            let (origin, truth) = (line.origin().clone(), line.text().into());
+            self.misread.push(Misreading { origin, truth, reading, edits, line: line.clone() });
         }
+    }
+
+    /// The edits and the characters of each line that was read, in order.
+    pub fn by_line(&self) -> &[(usize, usize)] {
+        &self.by_line
+    }
+
+    /// Each character of the transcriptions, with how often it was part of a confusion and how often it occurs. The
+    /// most often misread come first.
+    pub fn by_character(&self) -> Vec<(char, usize, usize)> {
+        let mut misread = BTreeMap::<char, usize>::new();
+        for (confusion, count) in self.confusions() {
+            confusion.truth.chars().for_each(|character| *misread.entry(character).or_default() += count);
+        }
+        let row = |(&character, &count)| (character, misread.get(&character).copied().unwrap_or(0), count);
+        let mut rows: Vec<_> = self.occurrences.iter().map(row).collect();
+        rows.sort_by_key(|&(_, misread, count)| (Reverse(misread), count));
+        rows
     }
 
     /// The lines with errors, the most edits first.

@@ -10,6 +10,7 @@ mod augment;
 mod batch;
 mod checkpoint;
 mod evaluation;
+mod peers;
 mod recognise;
 mod schedule;
 mod source;
@@ -19,6 +20,7 @@ mod trainer;
 
 pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint};
 pub use evaluation::{Evaluation, Misreading};
+pub use peers::Peers;
 pub use recognise::{Comparison, Recogniser};
 pub use schedule::{Augment, Budget, Progress, Recipe, StopReason};
 pub use source::{Example, LineSource, Mixture, ScannedLines, check_fit};
@@ -36,9 +38,18 @@ pub enum Error {
     /// A checkpoint that cannot be read.
     #[error("{0}")]
     Checkpoint(String),
-    /// The gradient stopped being a number.
-    #[error("training diverged after {0} lines; start again with a lower learning rate")]
+    /// A checkpoint in a later format.
+    #[error("its format is version {0}, and this release reads {CHECKPOINT_VERSION}; upgrade ocrtrain")]
+    Newer(u64),
+    /// The loss or its gradient stopped being a number.
+    #[error(
+        "training diverged after {0} lines: the loss is no longer a number, and the weights were left as they were; \
+         start again with a lower learning rate, or from another model"
+    )]
     Diverged(u64),
+    /// Another process sent what this one did not expect.
+    #[error("the processes of this run do not understand each other; start the same ocrtrain on every machine")]
+    Peers,
     /// A model that cannot be read or written.
     #[error(transparent)]
     Model(#[from] ocrtrain_model::Error),

@@ -53,6 +53,16 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
         Ok(evaluation)
     }
 
+    /// The text of each line, in its own order. It fails if an image cannot be used.
+    pub(crate) fn read_all(&mut self, lines: &[Line]) -> Result<Vec<String>, Error> {
+        let codec = self.model.codec();
+        let (readings, skipped) = self.each(lines, |line, output| in_order(&output.decode(codec), line.order()))?;
+        match skipped.first() {
+            Some(skipped) => Err(Error::Line(skipped.to_string())),
+            None => Ok(readings.into_iter().map(|(_, reading)| reading).collect()),
+        }
+    }
+
     /// Reads lines and weighs each reading against its transcription. Lines whose image cannot be used are left out.
     pub fn compare<'l>(&mut self, lines: &'l [Line]) -> Result<Vec<(&'l Line, Comparison)>, Error> {
         let codec = self.model.codec();

@@ -115,6 +115,8 @@ pub enum StopReason {
     NoImprovement,
     /// The error was as low as it was asked to be.
     TargetReached,
+    /// It was told to stop, and can be resumed.
+    Interrupted,
 }
 
 /// How far a run has come.
@@ -133,6 +135,12 @@ pub struct Progress {
     pub latest: Option<(f64, u64)>,
     /// The lowest, likewise.
     pub best: Option<(f64, u64)>,
+    /// The learning rate of the latest update.
+    #[serde(default)]
+    pub rate: f32,
+    /// Updates that were left out, as their loss or gradient was not a number.
+    #[serde(default)]
+    pub refused: u64,
     /// The last that was clearly lower than the one marked before it.
     pub(crate) marked: Option<(f64, u64)>,
     pub(crate) past_opening: bool,

@@ -1,8 +1,8 @@
 //! Chooses the lines to hold out.
 
-use std::collections::{BTreeMap, HashMap};
-
+use foldhash::HashMap;
 use ocrtrain_data::Line;
+use rayon::prelude::*;
 
 /// Splits off about a tenth of the lines, or none of fewer than ten: `(training, held out)`.
 ///
@@ -13,13 +13,14 @@ pub fn hold_out(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
 }
 
 /// The same for any share of the lines.
-pub fn hold_out_share(lines: Vec<Line>, share: f64) -> (Vec<Line>, Vec<Line>) {
+pub fn hold_out_share(mut lines: Vec<Line>, share: f64) -> (Vec<Line>, Vec<Line>) {
     // A share such as 1 - 0.9 falls just short of what it means.
     let wanted = (lines.len() as f64 * share + 1e-6) as usize;
-    let mut groups =
-        Some(groups(&lines, true)).filter(|groups| groups.len() > 1).unwrap_or_else(|| groups(&lines, false));
+    let has_several = |members: &Vec<Member>| members.iter().any(|member| member.group != members[0].group);
+    let members = Some(members(&lines, true)).filter(has_several).unwrap_or_else(|| members(&lines, false));
+    let mut groups: Vec<&[Member]> = members.chunk_by(|a, b| a.group == b.group).collect();
     let mut is_held_out = vec![false; lines.len()];
-    let mut take = |group: &[usize]| group.iter().map(|&line| is_held_out[line] = true).count();
+    let mut take = |group: &[Member]| group.iter().map(|member| is_held_out[member.line] = true).count();
     let mut taken = 0;
     groups.retain(|group| {
         let fits = taken + group.len() <= wanted;
@@ -33,11 +34,18 @@ pub fn hold_out_share(lines: Vec<Line>, share: f64) -> (Vec<Line>, Vec<Line>) {
         take(smallest);
     }
     let mut is_held_out = is_held_out.into_iter();
-    lines.into_iter().partition(|_| is_held_out.next() == Some(false))
+    let held_out = lines.extract_if(.., |_| is_held_out.next() == Some(true)).collect();
+    (lines, held_out)
 }
 
-/// The sets of lines that must stay together, in an order that is scrambled by their images.
-fn groups(lines: &[Line], by_page: bool) -> Vec<Vec<usize>> {
+struct Member {
+    /// The same for lines that must stay together: the image's hash and the index of one of them.
+    group: (u64, usize),
+    line: usize,
+}
+
+/// All lines, group after group, in an order that is scrambled by their images.
+fn members(lines: &[Line], by_page: bool) -> Vec<Member> {
     fn root(parents: &mut [usize], mut line: usize) -> usize {
         while parents[line] != line {
             parents[line] = parents[parents[line]];
@@ -46,7 +54,7 @@ fn groups(lines: &[Line], by_page: bool) -> Vec<Vec<usize>> {
         line
     }
     let mut parents: Vec<usize> = (0..lines.len()).collect();
-    let (mut images, mut pages) = (HashMap::new(), HashMap::new());
+    let (mut images, mut pages) = (HashMap::default(), HashMap::default());
     for (index, line) in lines.iter().enumerate() {
         let same_page = line
             .origin()
@@ -58,10 +66,11 @@ fn groups(lines: &[Line], by_page: bool) -> Vec<Vec<usize>> {
             parents[ours] = theirs;
         }
     }
-    let mut groups = BTreeMap::<(u64, usize), Vec<usize>>::new();
-    for index in 0..lines.len() {
-        let root = root(&mut parents, index);
-        groups.entry((lines[root].image_hash(), root)).or_default().push(index);
-    }
-    groups.into_values().collect()
+    let member = |line| {
+        let root = root(&mut parents, line);
+        Member { group: (lines[root].image_hash(), root), line }
+    };
+    let mut members: Vec<Member> = (0..lines.len()).map(member).collect();
+    members.par_sort_unstable_by_key(|member| member.group);
+    members
 }

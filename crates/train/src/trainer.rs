@@ -1,13 +1,15 @@
 //! The loop.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ocrtrain_data::Line;
 use ocrtrain_nn::{Kernels, Network, State};
 
 use crate::{
-    Checkpoint, Error, LineSource, Progress, Recogniser, StopReason,
-    batch::{Batcher, Round},
+    Checkpoint, Error, Evaluation, LineSource, Peers, Progress, Recogniser, StopReason,
+    batch::{Batch, Batcher, Round},
+    peers::Alone,
     schedule::Schedule,
 };
 
@@ -17,6 +19,8 @@ const ROUND_LINES: usize = 256;
 /// Reading a line costs a third of training on it, so this many trained for each one read keeps evaluation near 4%.
 const TRAINED_PER_EVALUATED: u64 = 8;
 const MIN_INTERVAL: u64 = 1000;
+/// How many lines a process reads before it looks for an interruption.
+const EVALUATED_AT_ONCE: usize = 256;
 /// How many updates running may be refused for a gradient that is not a number.
 const MAX_REFUSED: u32 = 10;
 
@@ -34,6 +38,14 @@ pub enum Event<'a> {
         progress: &'a Progress,
         /// From 0 to 1, if the end is known.
         share_done: Option<f64>,
+    },
+    /// The evaluation lines have been read. [`Evaluated`](Self::Evaluated) follows.
+    #[non_exhaustive]
+    Read {
+        /// What was read wrongly.
+        evaluation: &'a Evaluation,
+        /// Whether these weights are the best so far.
+        is_best: bool,
     },
     /// The error has been measured.
     Evaluated(&'a Progress),
@@ -66,12 +78,16 @@ pub struct Trainer<'a, K: Kernels> {
     schedule: Schedule,
     batcher: Batcher<'a>,
     /// The batches of the round that is expected next.
-    prepared: Option<(Round, Vec<Vec<ocrtrain_nn::Line>>)>,
+    prepared: Option<(Round, Vec<Batch>)>,
     evaluation: &'a [Line],
     refused: u32,
     /// No round goes beyond this many lines.
     pause: u64,
     target_cer: Option<f64>,
+    peers: &'a dyn Peers,
+    interruption: Option<&'a AtomicBool>,
+    /// Whether any process has seen its `interruption` set.
+    is_interrupted: bool,
 }
 
 impl<'a, K: Kernels> Trainer<'a, K> {
@@ -106,12 +122,25 @@ impl<'a, K: Kernels> Trainer<'a, K> {
             refused: 0,
             pause: u64::MAX,
             target_cer: None,
+            peers: &Alone,
+            interruption: None,
+            is_interrupted: false,
         })
     }
 
     /// Makes the run end as soon as training has brought the error on the evaluation lines down to this, in percent.
     pub fn stop_at(&mut self, cer: Option<f64>) {
         self.target_cer = cer;
+    }
+
+    /// Makes the run end within a few batches of `flag` being set, at a point from which it resumes exactly.
+    pub fn interrupt_on(&mut self, flag: &'a AtomicBool) {
+        self.interruption = Some(flag);
+    }
+
+    /// Shares the run with other processes. The result is that of one process, but for rounding.
+    pub fn share_with(&mut self, peers: &'a dyn Peers) {
+        self.peers = peers;
     }
 
     /// Where the run stands.
@@ -152,11 +181,18 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         self.pause = lines;
         let (started, seconds_before) = (Instant::now(), self.run.progress.seconds);
         let clock = || seconds_before + started.elapsed().as_secs_f64();
-        let mut saved = started;
+        let mut saved = seconds_before;
         loop {
             let stop = self.schedule.stop_reason(&self.run.progress);
-            if self.is_evaluation_due(stop.is_some()) {
-                self.evaluate()?;
+            if self.is_evaluation_due(stop.is_some())
+                && let Some(evaluation) = self.read_evaluation_lines(clock)?
+            {
+                let is_best = self.run.progress.record_evaluation(evaluation.errors.cer());
+                if is_best {
+                    self.synchronise()?;
+                    self.run.best = self.run.latest.clone();
+                }
+                observe(Event::Read { evaluation: &evaluation, is_best })?;
                 observe(Event::Evaluated(&self.run.progress))?;
                 if stop.is_none() && self.schedule.start_decay(&mut self.run.progress) {
                     observe(Event::DecayStarted(&self.run.progress))?;
@@ -165,22 +201,32 @@ impl<'a, K: Kernels> Trainer<'a, K> {
             let is_on_target =
                 |(cer, lines): (f64, u64)| lines > 0 && self.target_cer.is_some_and(|target| cer <= target);
             let stop = stop.or(self.run.progress.best.is_some_and(is_on_target).then_some(StopReason::TargetReached));
-            if stop.is_some() || saved.elapsed() >= checkpoint_every {
+            let stop = if self.is_interrupted { Some(StopReason::Interrupted) } else { stop };
+            if stop.is_some() || (self.run.progress.seconds - saved).max(0.0) >= checkpoint_every.as_secs_f64() {
                 self.synchronise()?;
-                self.run.progress.seconds = clock();
                 observe(Event::Checkpoint(&self.run))?;
-                saved = Instant::now();
+                saved = clock();
             }
             if stop.is_some() || self.run.progress.lines >= lines {
                 return Ok(stop);
             }
-            self.round(clock)?;
+            self.round()?;
+            self.agree(clock())?;
             let progress = &mut self.run.progress;
             observe(Event::Advanced { progress, share_done: self.schedule.share_done(progress) })?;
             if self.schedule.end_opening(progress) {
                 observe(Event::OpeningEnded(progress))?;
             }
         }
+    }
+
+    /// Gives every process the same time and the same wish to stop, as all that they do next depends on those.
+    fn agree(&mut self, seconds: f64) -> Result<(), Error> {
+        let is_interrupted = self.interruption.is_some_and(|flag| flag.load(Ordering::Relaxed));
+        let all = self.peers.exchange((seconds, is_interrupted))?;
+        (self.run.progress.seconds, self.is_interrupted) =
+            (all[0].0, all.iter().any(|&(_, is_interrupted)| is_interrupted));
+        Ok(())
     }
 
     /// The lines that come next, if nothing changes the schedule first.
@@ -193,24 +239,27 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         Round { positions: progress.lines..end, batch_size, distortion, is_opening: schedule.is_opening(progress) }
     }
 
-    fn round(&mut self, clock: impl Fn() -> f64) -> Result<(), Error> {
+    fn round(&mut self) -> Result<(), Error> {
         let round = self.next_round();
         let batches = match self.prepared.take() {
             Some((foreseen, batches)) if foreseen == round => batches,
-            _ => self.batcher.batches(&round)?,
+            _ => self.batcher.batches(&round, self.peers)?,
         };
         let (mut sizes, progress) = (Vec::new(), &mut self.run.progress);
-        for batch in batches {
-            let labels = batch.iter().map(|line| line.labels.len()).sum();
-            self.network.learn(&batch, self.schedule.regularisation(progress).unwrap_or_default())?;
-            self.network.update(&self.schedule.update(progress, labels))?;
-            (progress.lines, progress.steps) = (progress.lines + batch.len() as u64, progress.steps + 1);
-            sizes.push((batch.len(), labels));
+        for Batch { own, lines, labels } in batches {
+            self.network.learn(&own, self.schedule.regularisation(progress).unwrap_or_default())?;
+            if self.peers.count() > 1 {
+                self.network.change_gradient(|values| self.peers.sum(values))?;
+            }
+            let update = self.schedule.update(progress, labels);
+            self.network.update(&update)?;
+            (progress.lines, progress.steps, progress.rate) = (progress.lines + lines as u64, update.step, update.rate);
+            sizes.push((lines, labels));
         }
 
         // A GPU has only queued that work, and does it while the next lines are prepared.
         let next = self.next_round();
-        self.prepared = Some((next.clone(), self.batcher.batches(&next)?));
+        self.prepared = Some((next.clone(), self.batcher.batches(&next, self.peers)?));
 
         let progress = &mut self.run.progress;
         for (outcome, (lines, labels)) in self.network.outcomes()?.into_iter().zip(sizes) {
@@ -220,10 +269,9 @@ impl<'a, K: Kernels> Trainer<'a, K> {
             } else if self.refused == MAX_REFUSED {
                 return Err(Error::Diverged(progress.lines));
             } else {
-                self.refused += 1;
+                (self.refused, progress.refused) = (self.refused + 1, progress.refused + 1);
             }
         }
-        progress.seconds = clock();
         Ok(())
     }
 
@@ -236,17 +284,19 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         }
     }
 
-    fn evaluate(&mut self) -> Result<(), Error> {
-        let lines = self.evaluation;
-        let evaluation = self.recogniser().evaluate(lines)?;
-        if let Some(skipped) = evaluation.skipped.first() {
-            return Err(Error::Line(skipped.to_string()));
+    /// Returns `None` if it is interrupted. A resumed run then begins with this evaluation.
+    fn read_evaluation_lines(&mut self, clock: impl Fn() -> f64) -> Result<Option<Evaluation>, Error> {
+        let (mut evaluation, peers) = (Evaluation::default(), self.peers);
+        for lines in self.evaluation.chunks(EVALUATED_AT_ONCE * peers.count()) {
+            if self.is_interrupted {
+                return Ok(None);
+            }
+            let own = lines.chunks(lines.len().div_ceil(peers.count())).nth(peers.rank()).unwrap_or_default();
+            let readings = peers.exchange(self.recogniser().read_all(own)?)?;
+            lines.iter().zip(readings.into_iter().flatten()).for_each(|(line, reading)| evaluation.add(line, reading));
+            self.agree(clock())?;
         }
-        if self.run.progress.record_evaluation(evaluation.errors.cer()) {
-            self.synchronise()?;
-            self.run.best = self.run.latest.clone();
-        }
-        Ok(())
+        Ok(Some(evaluation))
     }
 
     fn synchronise(&mut self) -> Result<(), Error> {

@@ -73,7 +73,7 @@ impl Arguments {
             results.push(measured);
         }
         if self.json {
-            return report::result(serde_json::json!({ "net_spec": spec.to_string(), "devices": results }));
+            return report::json(&serde_json::json!({ "net_spec": spec.to_string(), "devices": results }));
         }
         table(&spec, &results).into_iter().try_for_each(report::result)
     }

@@ -95,7 +95,7 @@ impl Arguments {
         }
         report.warnings.sort_by_key(|found| found.problem.kind());
         if self.json {
-            report::result(report.to_json())?;
+            report::json(&report.to_json())?;
         } else {
             report.rows().into_iter().try_for_each(report::result)?;
         }

@@ -87,7 +87,7 @@ impl Arguments {
             listing.checks.push(Check { device, check, passed: problem.is_none(), problem });
         }
         if self.json {
-            report::result(serde_json::to_string(&listing)?)?;
+            report::json(&listing)?;
         }
         let all_well =
             listing.devices.iter().all(|entry| entry.healthy) && listing.checks.iter().all(|check| check.passed);

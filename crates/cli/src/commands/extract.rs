@@ -82,7 +82,7 @@ impl Arguments {
         let lists = self.language.lists(base.is_none())?;
         let scratch = tempfile::tempdir()?;
         let pages = self.render(if self.pages.save_box_tiff { &self.output } else { scratch.path() })?;
-        let dataset = self.orientation.read(&[&self.inputs[..], &pages].concat())?;
+        let dataset = self.orientation.read_for(&self.output, &[&self.inputs[..], &pages].concat())?;
         report::account_for(&dataset)?;
 
         let texts: Vec<String> = dataset.lines.iter().map(Line::visual_text).collect();

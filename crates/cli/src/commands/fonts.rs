@@ -52,7 +52,7 @@ impl Arguments {
         let mut rows: Vec<Row> = fonts.par_iter().map(measure).collect();
         rows.sort_by(|a, b| b.rank().total_cmp(&a.rank()).then(a.font.name().cmp(b.font.name())));
         if self.json {
-            return report::result(rows.iter().map(Row::to_json).collect::<Value>());
+            return report::json(&rows.iter().map(Row::to_json).collect::<Value>());
         }
         let width = rows.iter().map(|row| row.font.name().chars().count()).max().unwrap_or(0);
         rows.iter().try_for_each(|row| report::result(row.to_text(width).trim_end()))

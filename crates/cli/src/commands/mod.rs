@@ -19,7 +19,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use ocrtrain_data::{Dataset, Image, write_bytes};
+use ocrtrain_data::{Dataset, Image, Reader, write_bytes};
 use ocrtrain_model::Spec;
 
 const INPUT_HELP: &str = "Folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, \
@@ -45,8 +45,15 @@ pub struct Orientation {
 
 impl Orientation {
     fn read(&self, inputs: &[PathBuf]) -> Result<Dataset> {
-        let dataset = ocrtrain_data::read(inputs)?;
-        Ok(if self.vertical { dataset.into_vertical() } else { dataset })
+        self.read_for(&std::env::temp_dir(), inputs)
+    }
+
+    /// Images that are too many for memory wait on the disk that is to hold `output`.
+    fn read_for(&self, output: &Path, inputs: &[PathBuf]) -> Result<Dataset> {
+        let mut reader = Reader::default();
+        reader.vertical = self.vertical;
+        reader.temporary_folder = output.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(".")).into();
+        Ok(reader.read(inputs)?)
     }
 }
 

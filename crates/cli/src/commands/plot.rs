@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use ocrtrain_data::{Image, read_text, write_bytes};
+use anyhow::{Result, anyhow, ensure};
+use ocrtrain_data::{Image, write_bytes};
 use plotters::prelude::*;
-use serde_json::Value;
 
 use super::png_path;
-use crate::models::METRICS_FILE;
+use super::train::history::{self, METRICS_FILE};
 use crate::report;
 
 const SIZE: (u32, u32) = (1000, 600);
@@ -32,10 +31,7 @@ impl Arguments {
         let (key, label) =
             if self.loss { ("loss", "CTC loss for each character") } else { ("cer", "CER on the evaluation lines, %") };
         let path = self.run.join(METRICS_FILE);
-        let rows = read_text(&path)?.lines().map(serde_json::from_str).collect::<Result<Vec<Value>, _>>();
-        let rows = rows.with_context(|| path.display().to_string())?;
-        let points: Vec<(f64, f64)> =
-            rows.iter().filter_map(|row| row["lines"].as_f64().zip(row[key].as_f64())).collect();
+        let points = history::points(&history::read(&path)?, key);
         ensure!(!points.is_empty(), "{}: the run has measured nothing yet", path.display());
 
         let mut pixels = vec![255; 3 * (SIZE.0 * SIZE.1) as usize];

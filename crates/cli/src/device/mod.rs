@@ -4,6 +4,7 @@ mod cache;
 pub mod checks;
 mod chooser;
 pub mod probe;
+mod ranks;
 pub mod request;
 pub mod survey;
 pub mod timing;
@@ -26,7 +27,7 @@ use survey::Survey;
 const SIMD_VARIABLE: &str = "OCRTRAIN_SIMD";
 const MATMUL_VARIABLE: &str = "OCRTRAIN_MATMUL";
 /// Lines are read many at a time, so for reading, devices are compared on a large batch.
-const READING_BATCH: usize = 32;
+pub const READING_BATCH: usize = 32;
 const MAX_THREADS: i64 = 1024;
 
 #[derive(clap::Args)]

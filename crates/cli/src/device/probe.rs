@@ -97,6 +97,6 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let answer = serde_json::from_str::<Question>(&self.question)?.answer();
-        report::result(serde_json::to_string(&answer.map_err(|error| format!("{error:#}")))?)
+        report::json(&answer.map_err(|error| format!("{error:#}")))
     }
 }

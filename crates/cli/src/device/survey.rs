@@ -16,7 +16,7 @@ pub struct Survey {
 }
 
 /// The rest of the first row of a system file that starts with `label`.
-fn system_fact(file: &str, label: &str) -> Option<String> {
+pub fn system_fact(file: &str, label: &str) -> Option<String> {
     let text = std::fs::read_to_string(file).ok()?;
     text.lines().find_map(|row| Some(row.strip_prefix(label)?.trim_start_matches([' ', '\t', ':']).to_owned()))
 }

@@ -1,9 +1,11 @@
 //! Finds the files behind some inputs, and pairs images with their transcriptions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::{Error, Kind, Problem, read_text, records};
@@ -42,7 +44,7 @@ enum Role {
     Boxes,
     Lstmf,
     /// With its rank among the types.
-    Image(usize),
+    Image(u8),
     Layout,
 }
 
@@ -50,7 +52,7 @@ enum Role {
 struct File {
     path: PathBuf,
     role: Role,
-    stem: String,
+    stem: Box<str>,
 }
 
 fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
@@ -68,7 +70,16 @@ impl File {
                 .chain(images);
         let (stem, role) = kinds.find_map(|(suffix, role)| Some((strip_suffix(&name, suffix)?, role)))?;
         let stem = IMAGE_VERSIONS.iter().find_map(|version| strip_suffix(stem, version)).unwrap_or(stem);
-        Some(Self { path: path.to_owned(), role, stem: stem.to_owned() })
+        Some(Self { path: path.to_owned(), role, stem: stem.into() })
+    }
+
+    /// Orders stems without regard to letter case. Files for which it is equal stand for the same line or page.
+    fn compare(&self, other: &Self) -> Ordering {
+        if self.stem.is_ascii() && other.stem.is_ascii() {
+            let [ours, theirs] = [self, other].map(|file| file.stem.bytes().map(|byte| byte.to_ascii_lowercase()));
+            return ours.cmp(theirs);
+        }
+        self.stem.to_lowercase().cmp(&other.stem.to_lowercase())
     }
 }
 
@@ -77,14 +88,11 @@ pub(super) fn image_stem(path: &Path) -> Option<String> {
     File::recognise(path).filter(|file| matches!(file.role, Role::Image(_))).map(|file| file.stem.to_lowercase())
 }
 
-/// The files of one folder that stand for the same line or page, best first.
-type Groups = BTreeMap<String, Vec<File>>;
-
 #[derive(Default)]
 struct Finder {
     sources: Vec<Source>,
     /// Folders already listed, so that naming many files of one folder stays linear.
-    folders: HashMap<PathBuf, Groups>,
+    folders: HashMap<PathBuf, Vec<File>>,
 }
 
 pub(super) fn sources(inputs: &[PathBuf]) -> Result<Vec<Source>, Error> {
@@ -119,9 +127,14 @@ impl Finder {
         let is_visible_folder = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || entry.file_type().is_dir() && !entry.file_name().as_encoded_bytes().starts_with(b".")
         };
-        for entry in
-            WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible_folder)
-        {
+        // The walk's own sorting would hold every file of a folder in memory.
+        let mut folders: Vec<_> =
+            WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_visible_folder).collect();
+        folders.sort_by_cached_key(|entry| match entry {
+            Ok(entry) => entry.path().to_owned(),
+            Err(error) => error.path().unwrap_or(root).to_owned(),
+        });
+        for entry in folders {
             match entry {
                 // Its lines were most likely extracted from the folder around it.
                 Ok(entry) if entry.path().join(records::FILE_NAME).is_file() => {
@@ -131,7 +144,16 @@ impl Finder {
                     );
                     self.sources.push(Source::Unusable(entry.into_path(), problem));
                 }
-                Ok(entry) => groups(entry.path())?.into_values().for_each(|group| self.add_group(group)),
+                Ok(entry) => {
+                    let mut files = listing(entry.path())?.into_iter().peekable();
+                    while let Some(first) = files.next() {
+                        let mut group = vec![first];
+                        while let Some(file) = files.next_if(|file| file.compare(&group[0]).is_eq()) {
+                            group.push(file);
+                        }
+                        self.add_group(group);
+                    }
+                }
                 Err(error) => {
                     self.sources.push(Source::Unusable(error.path().unwrap_or(root).to_owned(), error.into()))
                 }
@@ -148,14 +170,16 @@ impl Finder {
         }
         let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
         if !self.folders.contains_key(&folder) {
-            self.folders.insert(folder.clone(), groups(&folder)?);
+            self.folders.insert(folder.clone(), listing(&folder)?);
         }
         let is_partner = |other: &&File| match file.role {
             Role::Lstmf | Role::Layout => false,
             Role::Image(_) => matches!(other.role, Role::Text | Role::Boxes | Role::Layout),
             Role::Text | Role::Boxes => matches!(other.role, Role::Image(_)),
         };
-        let namesakes = self.folders[&folder].get(&file.stem.to_lowercase()).into_iter().flatten();
+        let files = &self.folders[&folder];
+        let from_here = files[files.partition_point(|other| other.compare(&file).is_lt())..].iter();
+        let namesakes = from_here.take_while(|other| other.compare(&file).is_eq());
         let partner = namesakes.filter(is_partner).min_by_key(|other| other.stem != file.stem).cloned();
         let mut group: Vec<File> = partner.into_iter().chain([file]).collect();
         group.sort_by_key(|file| file.role);
@@ -242,16 +266,17 @@ impl Finder {
     }
 }
 
-fn groups(folder: &Path) -> Result<Groups, Error> {
-    let mut groups = Groups::new();
+/// The files of a folder. Those that stand for the same line or page lie together, best first.
+fn listing(folder: &Path) -> Result<Vec<File>, Error> {
+    let mut files = Vec::new();
     let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     for entry in fs::read_dir(listed).map_err(|cause| Error::new(listed, cause))? {
-        let path = folder.join(entry.map_err(|cause| Error::new(listed, cause))?.file_name());
+        let entry = entry.map_err(|cause| Error::new(listed, cause))?;
+        let is_file = |file: &File| entry.file_type().is_ok_and(|kind| kind.is_file()) || file.path.is_file();
         // macOS leaves a `._NAME` of metadata beside each file that it copies.
-        if let Some(file) = File::recognise(&path).filter(|file| !file.stem.starts_with("._") && path.is_file()) {
-            groups.entry(file.stem.to_lowercase()).or_default().push(file);
-        }
+        let file = File::recognise(&folder.join(entry.file_name()));
+        files.extend(file.filter(|file| !file.stem.starts_with("._") && is_file(file)));
     }
-    groups.values_mut().for_each(|group| group.sort_by(|a, b| (a.role, &a.path).cmp(&(b.role, &b.path))));
-    Ok(groups)
+    files.par_sort_unstable_by(|a, b| a.compare(b).then_with(|| (a.role, &a.path).cmp(&(b.role, &b.path))));
+    Ok(files)
 }

@@ -12,7 +12,8 @@ use crate::files::{read_text_within, read_within};
 use crate::image::{MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
 use crate::layout::{self, LayoutLine, PageLayout};
 use crate::line::check_text;
-use crate::{Error, Image, Kind, LINE_MARGIN, Line, Origin, Problem, Rect, lstmf, read_bytes, read_text, records};
+use crate::stored::Stored;
+use crate::{Error, Image, Kind, LINE_MARGIN, Line, Origin, Problem, Rect, lstmf, read_text, records};
 
 const MAX_TRANSCRIPTION_BYTES: u64 = 1 << 20;
 
@@ -22,17 +23,16 @@ pub(super) struct Loaded {
     pub page_image: Option<PathBuf>,
 }
 
-pub(super) fn load(source: &Source) -> Loaded {
+/// `admit` is given every line, once and as soon as it is made.
+pub(super) fn load(source: &Source, admit: &(dyn Fn(Dataset) -> Dataset + Sync)) -> Loaded {
     let mut page_image = None;
     let loaded = match source {
-        Source::Pair { image, text } => pair(image, text),
-        Source::Page { image, boxes } => pages(image, boxes),
-        Source::Layout { xml, is_named } => layout(xml, *is_named, &mut page_image),
-        Source::Lstmf(path) => {
-            read_bytes(path).and_then(|bytes| lstmf::parse(bytes, &Origin::file(path)).map_err(blame(path)))
-        }
+        Source::Pair { image, text } => pair(image, text).map(admit),
+        Source::Page { image, boxes } => pages(image, boxes, admit),
+        Source::Layout { xml, is_named } => layout(xml, *is_named, &mut page_image).map(admit),
+        Source::Lstmf(path) => lstmf::open(path).map(admit).map_err(blame(path)),
         Source::Records(path) => {
-            records::open(path).map(|lines| Dataset { lines, ..Dataset::default() }).map_err(blame(path))
+            records::open(path).map(|lines| admit(Dataset { lines, ..Dataset::default() })).map_err(blame(path))
         }
         Source::LoneImage(path) => Err(blame(path)(
             Kind::NoPartner.problem("it has no transcription", "add a .gt.txt, .box or .xml file of the same name"),
@@ -58,7 +58,7 @@ fn pair(image: &Path, transcription: &Path) -> Result<Dataset, Error> {
     }
     check_text(&clean_line(&text, Order::Logical)).map_err(blame(transcription))?;
     let (bytes, origin) = (read_within(image, MAX_DECODED_BYTES)?, Origin::file(image));
-    Ok(Dataset::of(Line::from_file(bytes.into(), &text, Order::Logical, origin.clone()), &origin))
+    Ok(Dataset::of(Line::from_file(Stored::Memory(bytes.into()), &text, Order::Logical, origin.clone()), &origin))
 }
 
 fn layout(xml: &Path, is_named: bool, found_image: &mut Option<PathBuf>) -> Result<Dataset, Error> {
@@ -94,7 +94,7 @@ fn layout(xml: &Path, is_named: bool, found_image: &mut Option<PathBuf>) -> Resu
 }
 
 /// Cuts each line out by its boxes, so none can be lost to layout analysis.
-fn pages(image: &Path, box_file: &Path) -> Result<Dataset, Error> {
+fn pages(image: &Path, box_file: &Path, admit: &(dyn Fn(Dataset) -> Dataset + Sync)) -> Result<Dataset, Error> {
     let lines = boxes::parse(&read_text(box_file)?).map_err(|cause| Error::new(box_file, cause))?;
     if lines.is_empty() {
         return Err(Error::new(box_file, Kind::Empty.problem("it has no boxes", "make it again, or remove it")));
@@ -114,7 +114,7 @@ fn pages(image: &Path, box_file: &Path) -> Result<Dataset, Error> {
                 &origin,
             )
         };
-        Dataset::join(lines.into_iter().map(cut_line).collect())
+        admit(Dataset::join(lines.into_iter().map(cut_line).collect()))
     };
     Ok(Dataset::join(by_page.into_par_iter().map(cut_page).collect()))
 }

@@ -24,7 +24,7 @@ const MAX_SECONDS: f64 = 1e9;
 pub struct Arguments {
     #[arg(value_name = "INPUT", help = INPUT_HELP)]
     pub(super) inputs: Vec<PathBuf>,
-    /// The folder for NAME.traineddata, summary.json, the checkpoint and the log
+    /// The folder for NAME.traineddata, summary.json, report.html, the checkpoints and the log
     #[arg(long, value_name = "DIR")]
     pub(super) output: PathBuf,
     /// The model's name, which Tesseract takes as its language

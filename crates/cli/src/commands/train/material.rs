@@ -1,10 +1,11 @@
 //! What a run learns from and is measured on: ground truth from files, lines rendered as they are needed, or both.
 
 use anyhow::{Context, Result};
-use ocrtrain_data::{Dataset, Finding, Image, Line, Problem, Scaled};
+use ocrtrain_data::{Dataset, Finding, Image, Kind, Line, Problem, Scaled};
 use ocrtrain_model::Model;
 use ocrtrain_render::{LineStyle, Synthesiser};
 use ocrtrain_train::{LineSource, Mixture, ScannedLines, check_fit, hold_out_share};
+use rayon::prelude::*;
 
 use super::rendered::{RenderedLines, Text, for_scarce_characters};
 use super::{Arguments, start::Start};
@@ -18,7 +19,11 @@ use crate::typesetting::names;
 const STAND_INS: usize = 20;
 /// Of a larger set, only this many images are looked at before training, so that it starts at once.
 const IMAGES_CHECKED: usize = 3000;
+/// Of a still larger one, only the texts of this many lines are.
+const TEXTS_CHECKED: usize = 50_000;
 const HELD_OUT_SHARE: f64 = 0.1;
+/// More of the lines that are held out by default would hardly sharpen the error rate, and take minutes to read.
+const MAX_EVALUATED: usize = 1000;
 const SHEET_LINES: usize = 90;
 /// The shares of lines that are rendered unless a flag says otherwise: from a text beside ground truth, from the
 /// starting model's words, and for scarce new characters.
@@ -37,13 +42,19 @@ pub struct Material {
     pub evaluation: Vec<Line>,
     /// Whether `evaluation` is kept from training. If not, it is some of the training lines.
     pub is_held_out: bool,
+    /// How many more lines are held out than are evaluated on.
+    pub unevaluated: usize,
     /// Held-out lines of the starting model's own words.
     pub old_domain: Vec<Line>,
     /// What the starting model could not spell.
     pub new_characters: Vec<char>,
     pub skipped: Vec<Finding>,
-    /// Changes if the lines do.
+    /// The warnings that apply to a tenth of the lines or more.
+    pub widespread_doubts: Vec<Kind>,
+    /// Changes if the texts or sizes of the lines do.
     pub fingerprint: u32,
+    /// Changes if the pixels of the ground truth do.
+    pub image_fingerprint: u32,
     /// Whether some of the lines come from `--text` or `--lang`.
     pub has_text: bool,
 }
@@ -58,12 +69,12 @@ impl Material {
         say: &mut dyn FnMut(String),
     ) -> Result<Self> {
         let spec = start.spec().clone();
-        let mut given = arguments.orientation.read(&arguments.eval).context("--eval")?;
+        let mut given = arguments.orientation.read_for(&arguments.output, &arguments.eval).context("--eval")?;
         if !arguments.eval.is_empty() {
             keep_usable(&mut given, |line| Scaled::width_of(line.size(), spec.height()).map(drop), say)
                 .context("--eval")?;
         }
-        let mut scans = arguments.orientation.read(&arguments.inputs)?;
+        let mut scans = arguments.orientation.read_for(&arguments.output, &arguments.inputs)?;
         let style =
             arguments.line_style(2 * scans.lines.iter().filter(|line| line.is_vertical()).count() > scans.lines.len());
         let lists = arguments.language.lists(true)?;
@@ -71,7 +82,10 @@ impl Material {
 
         // A line that cannot fit adds nothing to the alphabet, and is reported for its size.
         let fit = |line: &Line, codec| check_fit(line.size(), &line.visual_text(), &spec, codec);
-        let fitting: Vec<&Line> = scans.lines.iter().filter(|line| fit(line, None).is_ok()).collect();
+        let fitting: Vec<&Line> = match start.fixed_alphabet() {
+            Some(_) => Vec::new(),
+            None => scans.lines.par_iter().filter(|line| fit(line, None).is_ok()).collect(),
+        };
         let model = start.into_model(
             &fitting,
             text.as_ref().map(Text::words).unwrap_or_default(),
@@ -80,14 +94,16 @@ impl Material {
             host,
             say,
         )?;
+        let mut widespread_doubts = Vec::new();
         if !arguments.inputs.is_empty() {
             let check = |line: &Line| {
                 fit(line, Some(model.codec())).map_err(|problem| fit(line, None).err().unwrap_or(problem))
             };
             keep_usable(&mut scans, check, say)?;
-            say(checked(&scans, &given));
+            widespread_doubts = look_over(&scans, &given, say);
         }
 
+        let image_fingerprint = image_fingerprint(scans.lines.iter().chain(&given.lines));
         let skipped = [scans.skipped, given.skipped].concat();
         let (training, mut evaluation) = if given.lines.is_empty() {
             hold_out_share(scans.lines, arguments.held_out.unwrap_or(HELD_OUT_SHARE))
@@ -109,32 +125,47 @@ impl Material {
         }
 
         let known = base.map_or(usize::MAX, |base| base.codec().unicharset().texts().len());
+        let new_characters: Vec<char> = model.codec().unicharset().texts().skip(known).flat_map(str::chars).collect();
+        let scarce = match new_characters.is_empty() || arguments.rendered_share == Some(0.0) {
+            true => None,
+            false => for_scarce_characters(&new_characters, &training, arguments.available_fonts()?, style),
+        };
+        let scanned = training.len();
         let mut material = Self {
             fingerprint: fingerprint(&training) ^ fingerprint(&evaluation).rotate_left(1),
-            source: Box::new(ScannedLines::new(training.clone(), &model)),
+            source: Box::new(ScannedLines::new(training, &model)),
             description: Vec::new(),
-            new_characters: model.codec().unicharset().texts().skip(known).flat_map(str::chars).collect(),
             has_text: text.is_some(),
             old_domain: Vec::new(),
+            unevaluated: 0,
+            new_characters,
+            widespread_doubts,
+            image_fingerprint,
             model,
             evaluation,
             is_held_out,
             skipped,
         };
-        if !training.is_empty() {
-            material.description.push(field(
-                "training",
-                format_args!("{}, {} skipped", count(training.len(), "line"), material.skipped.len()),
-            ));
+        if scanned > 0 {
+            let row = format!("{}, {} skipped", count(scanned, "line"), material.skipped.len());
+            material.description.push(field("training", row));
         }
         if let Some(text) = text {
-            material.add_text(text, (!training.is_empty()).then(|| arguments.rendered_share.unwrap_or(TEXT_SHARE)))?;
+            material.add_text(text, (scanned > 0).then(|| arguments.rendered_share.unwrap_or(TEXT_SHARE)))?;
         }
         if let Some(base) = base {
-            material.add_new_characters(&training, arguments, style)?;
+            material.add_new_characters(scarce)?;
             material.add_rehearsal(base, arguments, host, style)?;
         }
         Ok(material)
+    }
+
+    /// Evaluates on only some of many held-out lines, evenly spaced.
+    pub fn thin_evaluation(&mut self) {
+        let held_out = self.evaluation.len();
+        let kept = held_out.min(MAX_EVALUATED);
+        self.evaluation = (0..kept).map(|number| self.evaluation[number * held_out / kept].clone()).collect();
+        self.unevaluated = held_out - kept;
     }
 
     fn mix_in(&mut self, extra: Box<dyn LineSource>, share: f64) {
@@ -166,7 +197,7 @@ impl Material {
         Ok(())
     }
 
-    fn add_new_characters(&mut self, training: &[Line], arguments: &Arguments, style: LineStyle) -> Result<()> {
+    fn add_new_characters(&mut self, scarce: Option<(Vec<char>, Synthesiser)>) -> Result<()> {
         if self.new_characters.is_empty() {
             return Ok(());
         }
@@ -177,8 +208,7 @@ impl Material {
             "new",
             format_args!("{}: {}", count(self.new_characters.len(), "character"), spaced(&self.new_characters)),
         ));
-        let fonts = if arguments.rendered_share == Some(0.0) { Vec::new() } else { arguments.available_fonts()? };
-        if let Some((scarce, synthesiser)) = for_scarce_characters(&self.new_characters, training, fonts, style) {
+        if let Some((scarce, synthesiser)) = scarce {
             let row =
                 format!("{:.0}% of lines rendered for the scarce ones: {}", 100.0 * SCARCE_SHARE, spaced(&scarce));
             self.description.push(field("mixed with", row));
@@ -236,18 +266,45 @@ fn keep_usable(
     report::require_lines(dataset)
 }
 
-fn checked(scans: &Dataset, given: &Dataset) -> String {
-    let warnings = check::warnings(scans, given, IMAGES_CHECKED);
+/// Says what `check` would find, and returns the kinds of warning that a tenth of the lines have.
+fn look_over(scans: &Dataset, given: &Dataset, say: &mut dyn FnMut(String)) -> Vec<Kind> {
+    let stride = scans.lines.len().div_ceil(TEXTS_CHECKED);
+    let sample = Dataset {
+        lines: scans.lines.iter().step_by(stride).cloned().collect(),
+        skipped: Vec::new(),
+        warnings: scans.warnings.clone(),
+    };
+    let mut warnings = check::warnings(&sample, given, IMAGES_CHECKED);
+    warnings.retain(|found| stride == 1 || found.problem.kind() != Kind::RareCharacter);
+    let scope = if stride == 1 { String::new() } else { format!(" in a sample of {} lines", sample.lines.len()) };
     let advice = if warnings.is_empty() { "" } else { " (`ocrtrain check` lists them)" };
     let unusable = check::tally(&[&scans.skipped[..], &given.skipped].concat());
-    field("check", format_args!("unusable: {unusable}; warnings: {}{advice}", check::tally(&warnings)))
+    say(field("check", format_args!("unusable: {unusable}; warnings{scope}: {}{advice}", check::tally(&warnings))));
+
+    let is_widespread = |&kind: &Kind| {
+        let looked_at = sample.lines.len().min(if kind == Kind::Reversed { usize::MAX } else { IMAGES_CHECKED });
+        10 * warnings.iter().filter(|found| found.problem.kind() == kind).count() >= looked_at
+    };
+    [Kind::Reversed, Kind::Vertical, Kind::SeveralLines, Kind::Inverted].into_iter().filter(is_widespread).collect()
 }
 
-/// Of the texts and sizes in order. It leaves the images alone, which may be many gigabytes on disk.
+/// Of the texts and sizes in order.
 fn fingerprint(lines: &[Line]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    lines
-        .iter()
-        .for_each(|line| hasher.update(format!("{} {} {}\n", line.size().0, line.size().1, line.text()).as_bytes()));
-    hasher.finalize()
+    let of_some = |lines: &[Line]| {
+        let mut hasher = crc32fast::Hasher::new();
+        for line in lines {
+            hasher.update(format!("{} {} {}\n", line.size().0, line.size().1, line.text()).as_bytes());
+        }
+        hasher
+    };
+    let join = |mut first: crc32fast::Hasher, second: crc32fast::Hasher| {
+        first.combine(&second);
+        first
+    };
+    lines.par_chunks(4096).map(of_some).reduce(crc32fast::Hasher::new, join).finalize()
+}
+
+/// It leaves the images themselves alone, which may be many gigabytes on disk.
+fn image_fingerprint<'a>(lines: impl Iterator<Item = &'a Line>) -> u32 {
+    crc32fast::hash(&lines.flat_map(|line| line.image_hash().to_le_bytes()).collect::<Vec<u8>>())
 }

@@ -1,81 +1,92 @@
 //! `ocrtrain train`
 
+mod chronicle;
+mod diagnosis;
 mod flags;
 mod folder;
+pub mod history;
 mod material;
 mod monitor;
+mod page;
 mod plan;
 mod rendered;
 mod start;
+mod tensorboard;
 mod verdict;
 
 use std::time::Duration;
 
-use anyhow::Result;
-use ocrtrain_train::{Event, Trainer};
+use anyhow::{Context, Result, bail};
+use ocrtrain_train::{StopReason, Trainer};
 
+use crate::cluster::Cluster;
 use crate::device::{Device, with_lanes};
-use crate::report::{self, count};
+use crate::interrupt::Interruption;
+use crate::report;
+use chronicle::{Chronicle, Setting};
 pub use flags::Arguments;
 use folder::RunFolder;
 use monitor::Monitor;
 use plan::Plan;
-use verdict::Verdict;
-
-/// How many of the evaluation lines are kept in the run's folder and read by Tesseract, at most.
-const SAMPLE_LINES: usize = 1000;
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let host = self.device.host()?;
-        let (folder, saved) = RunFolder::open(&self.output, &self.name, self.resume)?;
-        self.check_usage(saved.as_ref().is_some_and(|run| run.base.is_some()))?;
-        let plan = Plan::new(&self, saved, host.threads)?;
-        let Device { name, lanes, rows } = self.device.choose(&host, plan.spec(), plan.recipe.batch_sizes[1])?;
-        let mut monitor = Monitor::new();
-        rows.into_iter().for_each(|row| monitor.say(row));
-        let (run, material) = plan.prepare(&self, &host, &mut |row| monitor.say(row))?;
-        plan::describe(&self, &run, &material).into_iter().for_each(|row| monitor.say(row));
+        Cluster::run(|cluster| self.train(cluster))
+    }
 
-        monitor.start(&folder.log())?;
-        folder.save_skipped(&material.skipped)?;
-        let sample: Vec<_> =
-            material.evaluation.iter().step_by(material.evaluation.len().div_ceil(SAMPLE_LINES)).cloned().collect();
-        folder.save_evaluation(&sample)?;
-        if let Some(path) = &self.contact_sheet {
-            monitor.say(super::write_contact_sheet(path, &material.samples()?)?);
+    fn train(&self, cluster: &Cluster) -> Result<()> {
+        let host = self.device.host_in(cluster)?;
+        let mut monitor = Monitor::new(cluster.is_leader());
+        let open = || RunFolder::open(&self.output, &self.name, self.resume, &mut |row| monitor.say(row));
+        let (folder, saved) = cluster.is_leader().then(open).transpose()?.unzip();
+        let saved = cluster.share(saved.flatten())?;
+        self.check_usage(saved.as_ref().is_some_and(|run| run.base.is_some()))?;
+        let is_resumed = saved.is_some();
+        let plan = Plan::new(self, saved, cluster.exchange(host.threads)?.iter().sum())?;
+        let Device { name: device, lanes, mut rows } =
+            self.device.choose_in(cluster, &host, plan.spec(), plan.recipe.batch_sizes[1])?;
+        rows.iter().cloned().for_each(|row| monitor.say(row));
+        let (run, material) = plan.prepare(self, &host, &mut |row| monitor.say(row))?;
+
+        let remedy = "give all the same command, and the same files";
+        cluster.require_same((&run.identity, material.source.epoch_lines()), "lines", remedy)?;
+        cluster.require_same(
+            (run.latest.spec().to_string(), run.recipe, run.budget, self.target_cer),
+            "flags",
+            remedy,
+        )?;
+        let run = cluster.share(Some(run))?.context("rank 0 has no run")?;
+        let settings = plan::describe(self, &run, is_resumed, &material);
+        settings.iter().cloned().for_each(|row| monitor.say(row));
+        rows.extend(settings);
+
+        let interruption = Interruption::watch()?;
+        let setting = Setting { material: &material, host: &host, device: &device, ranks: cluster.count(), rows };
+        let mut chronicle = folder.map(|folder| Chronicle::begin(folder, monitor, setting, &run)).transpose()?;
+        if let Some((path, chronicle)) = self.contact_sheet.as_ref().zip(chronicle.as_mut()) {
+            chronicle.say(super::write_contact_sheet(path, &material.samples()?)?);
         }
-        let every = Duration::from_secs_f64(self.checkpoint_every);
         let finished = with_lanes!(lanes, |lanes| {
             let mut trainer = Trainer::new(run, lanes, &*material.source, &material.evaluation)?;
             trainer.stop_at(self.target_cer);
-            trainer.run(every, |event| observe(event, &folder, &mut monitor))
+            trainer.interrupt_on(&interruption.is_requested);
+            cluster.peers.into_iter().for_each(|peers| trainer.share_with(peers));
+            trainer.run(Duration::from_secs_f64(self.checkpoint_every), |event| {
+                chronicle.as_mut().map_or(Ok(()), |chronicle| chronicle.observe(event))
+            })
         });
-        monitor.finish();
-        if finished.is_err() && folder.has_checkpoint() {
-            monitor.say("the last checkpoint is whole; --resume continues from it, on any --device".into());
-        }
 
-        let finished = finished?;
-        let verdict = Verdict::measure(&finished, &material, &sample, (&name, &host))?;
-        folder.save_summary(&verdict.summary(&folder, (&name, &host)))?;
-        verdict.warnings().into_iter().for_each(|row| monitor.say(row));
-        verdict.rows(&folder).into_iter().try_for_each(|row| report::result(&row).map(|()| monitor.record(row)))
-    }
-}
-
-fn observe(event: Event, folder: &RunFolder, monitor: &mut Monitor) -> Result<()> {
-    let mut note = |lines: u64, what: &str| monitor.say(format!("{}: {what}", count(lines, "line")));
-    match event {
-        Event::OpeningEnded(progress) => note(progress.lines, "the network has begun to read"),
-        Event::DecayStarted(progress) => note(progress.lines, "CER has stopped improving; lowering the rate to finish"),
-        Event::Advanced { progress, share_done } => monitor.advance(progress, share_done)?,
-        Event::Evaluated(progress) => {
-            monitor.report(progress);
-            folder.record(progress)?;
+        let is_interrupted = finished.as_ref().is_ok_and(|finished| finished.reason == StopReason::Interrupted);
+        if !is_interrupted {
+            interruption.release();
         }
-        Event::Checkpoint(run) => folder.save(run)?,
-        _ => {}
+        match chronicle {
+            Some(chronicle) => chronicle.end(finished)?.iter().try_for_each(report::result)?,
+            None => drop(finished?),
+        }
+        if is_interrupted {
+            bail!(interruption.error());
+        }
+        Ok(())
     }
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Shows a run as it goes: a progress bar on a terminal, plain lines elsewhere, and the same lines in the log file.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{IsTerminal, Write, stderr};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -16,6 +16,8 @@ const BAR_STEPS: u64 = 1000;
 const LOG_EVERY: Duration = Duration::from_secs(30);
 
 pub struct Monitor {
+    /// Of several ranks, only one speaks.
+    is_heard: bool,
     /// Rows that are not in the log file yet. The file is made only once the run is sure to start.
     pending: String,
     log: Option<File>,
@@ -27,8 +29,9 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    pub fn new() -> Self {
+    pub fn new(is_heard: bool) -> Self {
         Self {
+            is_heard,
             pending: String::new(),
             log: None,
             bar: None,
@@ -39,11 +42,8 @@ impl Monitor {
     }
 
     pub fn start(&mut self, log: &Path) -> Result<()> {
-        let open = || {
-            fs::create_dir_all(log.parent().unwrap_or(log))
-                .and_then(|()| File::options().create(true).append(true).open(log))
-        };
-        self.log = Some(open().with_context(|| format!("cannot write {}", log.display()))?);
+        let file = File::options().create(true).append(true).open(log);
+        self.log = Some(file.with_context(|| format!("cannot write {}", log.display()))?);
         if stderr().is_terminal() {
             self.bar =
                 Some(ProgressBar::new(BAR_STEPS).with_style(ProgressStyle::with_template("{spinner} {wide_msg}")?));
@@ -54,7 +54,8 @@ impl Monitor {
     pub fn say(&mut self, row: String) {
         match &self.bar {
             Some(bar) => bar.suspend(|| report::message(&row)),
-            None => report::message(&row),
+            None if self.is_heard => report::message(&row),
+            None => return,
         }
         self.record(row);
     }

@@ -12,6 +12,9 @@ use crate::{device::Host, models};
 const LINES: &str = "lines";
 const BASE: &str = "from";
 const SETTINGS: &str = "settings";
+/// A checkpoint may lack these two. Without the first, its run evaluates on all of its held-out lines.
+const IMAGES: &str = "images";
+const FONTS: &str = "fonts";
 
 /// A run whose flags agree with each other and with its checkpoint, before any line has been read.
 pub struct Plan {
@@ -96,7 +99,20 @@ impl Plan {
         host: &Host,
         say: &mut dyn FnMut(String),
     ) -> Result<(Checkpoint, Material)> {
-        let material = Material::gather(arguments, self.start, self.base.as_ref(), host, say)?;
+        let mut material = Material::gather(arguments, self.start, self.base.as_ref(), host, say)?;
+        let extras = [
+            (IMAGES, format!("{:08x}", material.image_fingerprint), "other training or evaluation lines"),
+            (FONTS, arguments.font_fingerprint()?, "other fonts"),
+        ];
+        let has_extras = self.saved.as_ref().is_none_or(|run| run.identity.contains_key(IMAGES));
+        for (key, value, difference) in extras.iter().filter(|_| has_extras) {
+            if self.saved.as_ref().is_some_and(|run| run.identity.get(*key) != Some(value)) {
+                return Err(refusal(arguments, difference));
+            }
+        }
+        if has_extras && arguments.eval.is_empty() && arguments.held_out.is_none() {
+            material.thin_evaluation();
+        }
         let lines = format!("{:08x}", material.fingerprint);
         let mut run = match self.saved {
             Some(run) if run.identity.get(LINES) == Some(&lines) => run,
@@ -110,6 +126,7 @@ impl Plan {
             None => Checkpoint::new(&material.model, self.recipe, Budget::default())?,
         };
         run.identity.extend([(LINES.into(), lines), (SETTINGS.into(), arguments.settings()?)]);
+        run.identity.extend(extras.into_iter().filter(|_| has_extras).map(|(key, value, _)| (key.into(), value)));
         run.identity.extend(self.base_hash.map(|hash| (BASE.into(), hash)));
         (run.base, run.budget) = (self.base, arguments.budget().unwrap_or(run.budget));
         Ok((run, material))
@@ -117,16 +134,22 @@ impl Plan {
 }
 
 /// The settings in effect.
-pub fn describe(arguments: &Arguments, run: &Checkpoint, material: &Material) -> Vec<String> {
+pub fn describe(arguments: &Arguments, run: &Checkpoint, is_resumed: bool, material: &Material) -> Vec<String> {
     let Checkpoint { latest: model, recipe, progress, .. } = run;
     let start = match (&arguments.from, progress.lines) {
         (_, lines @ 1..) => format!("resumed after {}", count(lines, "line")),
         (Some(base), _) => format!("from {}", base.display()),
+        (None, _) if is_resumed => "resumed at its beginning".into(),
         (None, _) if arguments.resume => "from scratch, as there is no checkpoint to resume".into(),
         (None, _) => "from scratch".into(),
     };
     let weights = count(model.spec().weights(model.codec().recoder().outputs()), "weight");
     let evaluation = match material.is_held_out {
+        true if material.unevaluated > 0 => format!(
+            "{} of the {} held-out lines (with --held-out or --eval, all are read)",
+            material.evaluation.len(),
+            material.evaluation.len() + material.unevaluated
+        ),
         true => count(material.evaluation.len(), "held-out line"),
         false if arguments.held_out == Some(0.0) => "none held out: measuring CER on some training lines".into(),
         false => "too few lines to hold any out: training on all of them, and measuring CER on those".into(),

@@ -37,6 +37,12 @@ impl Arguments {
         style
     }
 
+    /// Changes if the fonts that the flags name do.
+    pub(super) fn font_fingerprint(&self) -> Result<String> {
+        let given = if self.fonts.is_empty() { Vec::new() } else { self.fonts.candidates()? };
+        Ok(format!("{:08x}", crc32fast::hash(given.iter().map(Font::name).collect::<String>().as_bytes())))
+    }
+
     /// Every font that there is, for lines that the user did not ask for by font.
     pub(super) fn available_fonts(&self) -> Result<Vec<Font>> {
         let given = if self.fonts.is_empty() { Vec::new() } else { self.fonts.candidates()? };

@@ -1,11 +1,12 @@
 //! The model that a run starts with.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use ocrtrain_data::Line;
 use ocrtrain_model::{Language, Model, Spec};
 use ocrtrain_text::{Codec, Confusion, is_accented, script_of};
+use rayon::prelude::*;
 
 use super::Arguments;
 use crate::device::{Host, Lanes};
@@ -16,6 +17,8 @@ const LINE_SIZE: &str = "textord_min_linesize";
 /// How often each new character is shown to the starting model, and in how many lines at most.
 const EXAMPLES: usize = 8;
 const MAX_EXAMPLE_LINES: usize = 400;
+/// So many lines are enough to tell the script.
+const MAX_SAMPLED_LINES: usize = 50_000;
 
 pub enum Start {
     /// A new model, whose alphabet is that of the material.
@@ -48,7 +51,7 @@ impl Start {
         host: &Host,
         say: &mut dyn FnMut(String),
     ) -> Result<Model> {
-        let texts: Vec<String> = lines.iter().map(|line| line.visual_text()).chain(words).collect();
+        let texts: Vec<String> = lines.par_iter().map(|line| line.visual_text()).chain(words).collect();
         let line_size = line_size(&texts);
         let (texts, language) = (texts.iter().map(String::as_str), &arguments.language);
         let (mut model, lists) = match self {
@@ -77,7 +80,8 @@ impl Start {
 /// What [`LINE_SIZE`] must be for a text with so many dots or accents that Tesseract would take them for lines of their
 /// own, or for noise. More than 2 makes it merge the lines of Arabic pages.
 fn line_size(texts: &[String]) -> Option<f32> {
-    let characters = || texts.iter().flat_map(|text| text.chars()).filter(|&character| character != ' ');
+    let sample = || texts.iter().step_by(texts.len().div_ceil(MAX_SAMPLED_LINES).max(1));
+    let characters = || sample().flat_map(|text| text.chars()).filter(|&character| character != ' ');
     let share = |is: fn(char) -> bool| {
         characters().filter(|&c| !c.is_ascii() && is(c)).count() as f64 / characters().count() as f64
     };
@@ -90,10 +94,12 @@ fn line_size(texts: &[String]) -> Option<f32> {
 /// What a model most often reads in place of each character that it does not know. The few lines that this takes are
 /// read on the CPU, so that every device starts from the same weights.
 fn look_alikes(model: &Model, lines: &[&Line], host: &Host) -> Result<BTreeMap<char, char>> {
-    let known: HashSet<char> = model.codec().unicharset().printable().flat_map(|(_, text)| text.chars()).collect();
+    let mut is_known = vec![false; char::MAX as usize + 1];
+    let alphabet = model.codec().unicharset().printable().flat_map(|(_, text)| text.chars());
+    alphabet.for_each(|character| is_known[character as usize] = true);
     let mut seen = HashMap::<char, usize>::new();
     let mut is_wanted = |line: &&Line| {
-        let unknown = line.text().chars().filter(|character| !known.contains(character));
+        let unknown = line.text().chars().filter(|&character| !is_known[character as usize]);
         unknown
             .map(|character| *seen.entry(character).and_modify(|times| *times += 1).or_default())
             .min()
@@ -102,7 +108,8 @@ fn look_alikes(model: &Model, lines: &[&Line], host: &Host) -> Result<BTreeMap<c
     let examples: Vec<Line> = lines.iter().copied().filter(&mut is_wanted).take(MAX_EXAMPLE_LINES).cloned().collect();
     let mut found = BTreeMap::new();
     for (Confusion { truth, reading }, _) in Lanes::Cpu(host.lanes()).evaluate(model, &examples)?.confusions() {
-        for (new, old) in truth.chars().zip(reading.chars()).filter(|(new, old)| !known.contains(new) && *old != ' ') {
+        for (new, old) in truth.chars().zip(reading.chars()).filter(|&(new, old)| !is_known[new as usize] && old != ' ')
+        {
             found.entry(new).or_insert(old);
         }
     }

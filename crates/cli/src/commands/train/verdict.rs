@@ -1,13 +1,12 @@
 //! What a finished run achieved: its model beside the one that it started from, by our reading and by Tesseract's.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ocrtrain_data::Line;
 use ocrtrain_model::Model;
-use ocrtrain_train::{Finished, StopReason};
+use ocrtrain_train::{Checkpoint, Finished, StopReason};
 use serde_json::{Value, json};
 
-use super::{folder::RunFolder, material::Material, monitor::duration};
-use crate::device::Host;
+use super::{chronicle::Setting, diagnosis, folder::RunFolder, monitor::duration};
 use crate::report::{count, field};
 use crate::tesseract;
 
@@ -15,8 +14,6 @@ use crate::tesseract;
 const FORGETTING: f64 = 1.0;
 /// Tesseract and we differ by less than this, in points of CER, unless dictionaries mislead it.
 const DICTIONARY_COST: f64 = 0.3;
-/// A model with a higher CER has not left the plateau.
-const ILLITERATE: f64 = 50.0;
 
 /// Error rates on the same lines.
 #[derive(Clone, Copy)]
@@ -40,24 +37,25 @@ impl Change {
 
 pub struct Verdict<'a> {
     finished: &'a Finished,
-    material: &'a Material,
-    best_at: u64,
-    own: Change,
+    setting: &'a Setting<'a>,
+    /// Absent if the run was interrupted before its first evaluation.
+    own: Option<Change>,
     old_domain: Option<Change>,
     /// With the program's name and version.
     in_tesseract: Option<(String, Result<Change>)>,
 }
 
 impl<'a> Verdict<'a> {
-    /// `sample` is the part of the evaluation lines that Tesseract reads.
-    pub fn measure(
-        finished: &'a Finished,
-        material: &'a Material,
-        sample: &[Line],
-        (device, host): (&str, &Host),
-    ) -> Result<Self> {
-        let (base, best) = (finished.run.base.as_ref(), &finished.run.best);
-        let (after, best_at) = finished.run.progress.best.context("the run ended without an evaluation")?;
+    /// `sample` is the part of the evaluation lines that Tesseract reads. An interrupted run reads nothing more.
+    pub fn measure(finished: &'a Finished, setting: &'a Setting, sample: &[Line]) -> Result<Self> {
+        let (Setting { material, host, device, .. }, base, best) =
+            (setting, finished.run.base.as_ref(), &finished.run.best);
+        let own = |before| {
+            finished.run.progress.best.map(|(after, _)| Change { before, after, lines: material.evaluation.len() })
+        };
+        if finished.reason == StopReason::Interrupted {
+            return Ok(Self { finished, setting, own: own(None), old_domain: None, in_tesseract: None });
+        }
         let ours = |model: &Model, lines: &[Line]| Ok(host.reopen(device)?.evaluate(model, lines)?.errors.cer());
         let theirs = |model: &Model, lines: &[Line]| {
             Ok(tesseract::evaluate(&model.to_traineddata(model.precision())?, lines, tesseract::RAW_LINE)?.errors.cer())
@@ -72,12 +70,19 @@ impl<'a> Verdict<'a> {
         let before = base.map(|base| ours(base, &material.evaluation)).transpose()?;
         Ok(Self {
             finished,
-            material,
-            best_at,
-            own: Change { before, after, lines: material.evaluation.len() },
+            setting,
+            own: own(before),
             old_domain: (!material.old_domain.is_empty()).then(|| change(&material.old_domain, &ours)).transpose()?,
             in_tesseract: tesseract::version().map(|version| (version, change(sample, &theirs))),
         })
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.finished.reason == StopReason::Interrupted
+    }
+
+    fn best_at(&self) -> Option<u64> {
+        self.finished.run.progress.best.map(|(_, lines)| lines)
     }
 
     fn speed(&self) -> f64 {
@@ -89,15 +94,17 @@ impl<'a> Verdict<'a> {
         self.in_tesseract.as_ref()?.1.as_ref().ok().copied()
     }
 
-    pub fn summary(&self, folder: &RunFolder, (device, host): (&str, &Host)) -> Value {
+    pub fn summary(&self, folder: &RunFolder) -> Value {
+        let Setting { host, device, ranks, .. } = self.setting;
         let Finished { run, reason, device_seconds, .. } = self.finished;
         let [own, in_tesseract] =
-            [Some(self.own), self.tesseract_change()].map(|change| change.filter(|_| self.material.is_held_out));
+            [self.own, self.tesseract_change()].map(|change| change.filter(|_| self.setting.material.is_held_out));
         json!({
             "model": folder.model().to_string_lossy(),
             "device": device,
             "device_seconds": device_seconds,
             "threads": host.threads,
+            "ranks": ranks,
             "instruction_set": host.instructions.to_string(),
             "net_spec": run.best.spec().to_string(),
             "seed": run.recipe.seed,
@@ -107,27 +114,26 @@ impl<'a> Verdict<'a> {
             "eval_cer": own.map(|change| change.after),
             "eval_cer_before": own.and_then(|change| change.before),
             "eval_lines": own.map_or(0, |change| change.lines),
-            "best_at_lines": self.best_at,
+            "best_at_lines": self.best_at(),
             "tesseract_cer": in_tesseract.map(|change| change.after),
             "tesseract_cer_before": in_tesseract.and_then(|change| change.before),
             "old_domain_cer": self.old_domain.map(|change| change.after),
             "old_domain_cer_before": self.old_domain.and_then(|change| change.before),
-            "new_characters": self.material.new_characters,
-            "skipped": self.material.skipped.len(),
+            "new_characters": self.setting.material.new_characters,
+            "skipped": self.setting.material.skipped.len(),
+            "refused_updates": run.progress.refused,
             "stop_reason": reason,
         })
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let has_trained = self.finished.run.progress.lines > 0;
-        let is_unchanged = self.best_at == 0 && !self.finished.run.recipe.from_scratch;
+        let Checkpoint { recipe, progress, .. } = &self.finished.run;
         let mut warnings = Vec::new();
-        if is_unchanged && has_trained {
-            warnings.push("training never improved on the starting model, so that is the one exported".into());
-        } else if self.own.after > ILLITERATE && self.finished.run.recipe.from_scratch {
-            warnings.push("the model cannot read yet; from scratch, that takes some 10,000 lines of training".into());
+        if self.best_at() == Some(0) && !recipe.from_scratch && progress.lines > 0 {
+            let so_far = if self.is_interrupted() { "has not yet been seen to improve" } else { "never improved" };
+            warnings.push(format!("training {so_far} on the starting model, so that is the one exported"));
         }
-        for (reader, change) in [("", Some(self.own)), (" in Tesseract", self.tesseract_change())] {
+        for (reader, change) in [("", self.own), (" in Tesseract", self.tesseract_change())] {
             if let Some(rise) = change.map(Change::rise).filter(|&rise| rise >= 0.005) {
                 warnings.push(format!(
                     "the exported model is worse than the starting model{reader}, by {rise:.2} points of CER"
@@ -139,17 +145,19 @@ impl<'a> Verdict<'a> {
                 "it reads the starting model's own words worse, by {rise:.2} points; a higher --rehearsal keeps more"
             ));
         }
-        let on_the_same_lines =
-            self.tesseract_change().filter(|change| change.lines == self.own.lines && self.material.is_held_out);
+        let on_the_same_lines = (self.tesseract_change().zip(self.own))
+            .filter(|(theirs, ours)| theirs.lines == ours.lines && self.setting.material.is_held_out);
         if let Some(cost) =
-            on_the_same_lines.map(|change| change.after - self.own.after).filter(|&cost| cost > DICTIONARY_COST)
+            on_the_same_lines.map(|(theirs, ours)| theirs.after - ours.after).filter(|&cost| cost > DICTIONARY_COST)
         {
             warnings.push(format!("Tesseract reads {cost:.2} points worse than ocrtrain; if the model has dictionaries, try export --no-dictionaries"));
         }
         if let Some((_, Err(cause))) = &self.in_tesseract {
             warnings.push(format!("the model could not be scored in Tesseract: {cause:#}"));
         }
-        warnings.into_iter().map(|warning| format!("warning: {warning}")).collect()
+        let has_failed = if self.is_interrupted() { diagnosis::is_stuck } else { diagnosis::has_failed };
+        let causes = has_failed(recipe, progress).then(|| diagnosis::explain(recipe, progress, self.setting.material));
+        warnings.into_iter().map(|warning| format!("warning: {warning}")).chain(causes.into_iter().flatten()).collect()
     }
 
     pub fn rows(&self, folder: &RunFolder) -> Vec<String> {
@@ -158,16 +166,19 @@ impl<'a> Verdict<'a> {
             StopReason::Epochs => "--epochs was reached",
             StopReason::MaxTime => "--max-time was reached",
             StopReason::TargetReached => "--target-cer was reached",
+            StopReason::Interrupted => "it was interrupted; add --resume to go on",
             _ => "CER had stopped improving",
         };
         let progress = self.finished.run.progress;
         let (lines, time) = (count(progress.lines, "line"), duration(progress.seconds));
-        let noun = if self.material.is_held_out { "held-out line" } else { "training line" };
+        let noun = if self.setting.material.is_held_out { "held-out line" } else { "training line" };
         let in_tesseract = self.in_tesseract.as_ref().zip(self.tesseract_change());
         let rows = [
             Some(field("stopped", format_args!("after {lines} in {time} ({:.0} lines/s): {why}", self.speed()))),
             Some(field("model", folder.model().display())),
-            Some(self.own.row("CER", noun, &format!("from the best weights, at {}", count(self.best_at, "line")))),
+            Some(field("report", folder.report().display())),
+            (self.own.zip(self.best_at()))
+                .map(|(own, at)| own.row("CER", noun, &format!("from the best weights, at {}", count(at, "line")))),
             self.old_domain
                 .map(|change| change.row("old domain", "rendered line", "of the starting model's own words")),
             in_tesseract

@@ -3,6 +3,7 @@
 mod start;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -16,7 +17,7 @@ use super::log::{self, REPORT_EVERY, Recent, SAMPLE};
 use super::networks;
 use crate::commands::{Usage, between};
 use crate::device::{Device, DeviceArguments, with_lanes};
-use crate::report;
+use crate::{interrupt::Interruption, report};
 
 const OPTIMISER: &str = "the optimiser is AdamW with its own settings";
 pub const INERT: &[Inert] = &[
@@ -126,7 +127,8 @@ impl Arguments {
             &lines.evaluation
         };
         let judged = if self.max_iterations == 0 { judged } else { &judged[..1] };
-        with_lanes!(lanes, |lanes| self.train(Trainer::new(run, lanes, &source, judged)?, &lines))
+        let interruption = Interruption::watch()?;
+        with_lanes!(lanes, |lanes| self.train(Trainer::new(run, lanes, &source, judged)?, &lines, &interruption))
     }
 
     fn finish(&self) -> Result<()> {
@@ -164,7 +166,7 @@ impl Arguments {
             .into()
     }
 
-    fn train(&self, mut trainer: Trainer<impl Kernels>, lines: &Lines) -> Result<()> {
+    fn train(&self, mut trainer: Trainer<impl Kernels>, lines: &Lines, interruption: &Interruption) -> Result<()> {
         let run = trainer.checkpoint()?;
         let counter = |key: &str| run.identity.get(key).and_then(|value| value.parse::<f64>().ok());
         let mut done = run.progress.lines;
@@ -201,7 +203,8 @@ impl Arguments {
                 networks::write(&path, &trainer.checkpoint()?.latest)?;
                 (row, best_saved) = (format!("{row} wrote best model:{}", path.display()), bcer);
             }
-            if is_last || saved.is_none_or(|saved| saved.elapsed() >= SAVE_EVERY) {
+            let is_interrupted = interruption.is_requested.load(Ordering::Relaxed);
+            if is_last || is_interrupted || saved.is_none_or(|saved| saved.elapsed() >= SAVE_EVERY) {
                 let mut run = trainer.checkpoint()?.clone();
                 run.identity
                     .extend([(IMPERFECT.into(), recent.imperfect.to_string()), (BEST.into(), best.to_string())]);
@@ -214,6 +217,9 @@ impl Arguments {
                     "Finished! Selected model with minimal training error rate (BCER) = {best:.3}"
                 ));
                 return Ok(());
+            }
+            if is_interrupted {
+                bail!(interruption.error());
             }
         }
     }

@@ -1,0 +1,152 @@
+//! Turns the trainer's events into messages and into the files of the run's folder.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use ocrtrain_data::Line;
+use ocrtrain_train::{Checkpoint, Event, Finished, Progress, Recipe};
+
+use super::page::RunPage;
+use super::{diagnosis, folder::RunFolder, history::History, material::Material, monitor::Monitor, verdict::Verdict};
+use crate::device::Host;
+use crate::report::count;
+
+/// How many of the evaluation lines are kept in the run's folder and read by Tesseract, at most.
+const SAMPLE_LINES: usize = 1000;
+const PAGE_EVERY: Duration = Duration::from_secs(10);
+
+/// What stays the same while a process trains.
+pub struct Setting<'a> {
+    pub material: &'a Material,
+    pub host: &'a Host,
+    /// As `--device` spells it.
+    pub device: &'a str,
+    pub ranks: usize,
+    /// The device and the settings, as they were printed.
+    pub rows: Vec<String>,
+}
+
+pub struct Chronicle<'a> {
+    folder: RunFolder,
+    monitor: Monitor,
+    history: History,
+    page: RunPage,
+    setting: Setting<'a>,
+    sample: Vec<Line>,
+    recipe: Recipe,
+    progress: Progress,
+    page_written: Instant,
+    /// Of the evaluation that is about to be told of.
+    wer: f64,
+    has_diagnosed: bool,
+}
+
+impl<'a> Chronicle<'a> {
+    /// A new run is saved at once, so that there is a checkpoint however early it is lost.
+    pub fn begin(mut folder: RunFolder, mut monitor: Monitor, setting: Setting<'a>, run: &Checkpoint) -> Result<Self> {
+        folder.claim(&mut |row| monitor.say(row))?;
+        monitor.start(&folder.log())?;
+        let Material { evaluation, skipped, .. } = setting.material;
+        let sample: Vec<_> = evaluation.iter().step_by(evaluation.len().div_ceil(SAMPLE_LINES)).cloned().collect();
+        folder.save_skipped(skipped)?;
+        folder.save_evaluation(&sample)?;
+        if !folder.has_checkpoint() {
+            folder.save_checkpoint(run)?;
+        }
+        let history = History::continued(folder.path(), &run.progress)?;
+        let mut page = RunPage::new(&folder, &setting);
+        if run.progress.best.is_some() {
+            page.show_errors(&setting.host.reopen(setting.device)?.evaluate(&run.best, &sample)?);
+        }
+        page.write(&run.progress, &history, None)?;
+        Ok(Self {
+            folder,
+            monitor,
+            history,
+            page,
+            setting,
+            sample,
+            recipe: run.recipe,
+            progress: run.progress,
+            page_written: Instant::now(),
+            wer: 0.0,
+            has_diagnosed: false,
+        })
+    }
+
+    pub fn say(&mut self, row: String) {
+        self.monitor.say(row);
+    }
+
+    fn note(&mut self, progress: &Progress, what: &str) {
+        self.say(format!("{}: {what}", count(progress.lines, "line")));
+    }
+
+    fn warn(&mut self, rows: Vec<String>) {
+        rows.iter().cloned().for_each(|row| self.say(row));
+        self.page.warnings.extend(rows);
+    }
+
+    pub fn observe(&mut self, event: Event) -> Result<()> {
+        let mut is_page_due = self.page_written.elapsed() >= PAGE_EVERY;
+        match event {
+            Event::OpeningEnded(progress) => self.note(progress, "the network has begun to read"),
+            Event::DecayStarted(progress) => {
+                self.note(progress, "CER has stopped improving; lowering the rate to finish")
+            }
+            Event::Advanced { progress, share_done } => {
+                if progress.refused > self.progress.refused {
+                    self.note(progress, "left out an update, as its loss or gradient was not a number");
+                }
+                self.progress = *progress;
+                self.monitor.advance(progress, share_done)?;
+                self.history.advance(progress)?;
+            }
+            Event::Read { evaluation, is_best, .. } => {
+                self.wer = evaluation.errors.wer();
+                if is_best {
+                    self.page.show_errors(evaluation);
+                }
+                return Ok(());
+            }
+            Event::Evaluated(progress) => {
+                is_page_due |= self.progress.best.is_none();
+                self.progress = *progress;
+                self.monitor.report(progress);
+                self.history.evaluated(progress, self.wer)?;
+                if !self.has_diagnosed && diagnosis::is_stuck(&self.recipe, progress) {
+                    self.has_diagnosed = true;
+                    self.warn(diagnosis::explain(&self.recipe, progress, self.setting.material));
+                }
+            }
+            Event::Checkpoint(run) => self.folder.save(run)?,
+            _ => {}
+        }
+        if is_page_due {
+            self.page.write(&self.progress, &self.history, None)?;
+            self.page_written = Instant::now();
+        }
+        Ok(())
+    }
+
+    /// Returns the rows for standard output.
+    pub fn end(mut self, finished: Result<Finished>) -> Result<Vec<String>> {
+        self.monitor.finish();
+        let finished = finished.inspect_err(|error| {
+            self.say("the last checkpoint is whole; --resume continues from it, on any --device".into());
+            self.monitor.record(format!("error: {error:#}"));
+            self.page.warnings.push(format!("error: {error:#}"));
+            // What ended the run may well be a full disk, and that error is the one to give.
+            let _ = self.page.write(&self.progress, &self.history, Some(("Failed", &[])));
+        })?;
+        let verdict = Verdict::measure(&finished, &self.setting, &self.sample)?;
+        let (summary, rows, warnings) = (verdict.summary(&self.folder), verdict.rows(&self.folder), verdict.warnings());
+        let state = if verdict.is_interrupted() { "Interrupted" } else { "Finished" };
+        self.folder.save_summary(&summary)?;
+        self.page.warnings.clear();
+        self.warn(warnings);
+        rows.iter().cloned().for_each(|row| self.monitor.record(row));
+        self.page.write(&finished.run.progress, &self.history, Some((state, &rows)))?;
+        Ok(rows)
+    }
+}

@@ -1,0 +1,124 @@
+//! Where a model goes wrong: its confusions, its error by character, and its worst lines.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{Markup, html};
+use ocrtrain_data::{Line, Scaled};
+use ocrtrain_text::{Confusion, Order, align, is_mark, is_right_to_left, reorder};
+use ocrtrain_train::{Evaluation, Misreading};
+
+use super::{bar, text};
+use crate::report::count;
+
+/// How many confusions, characters and lines a page lists, unless it is told otherwise.
+pub const LISTED: usize = 20;
+/// Larger images are scaled down to this, which keeps the page small.
+const IMAGE_HEIGHT: usize = 64;
+
+pub fn sections(evaluation: &Evaluation, listed: usize) -> Markup {
+    let worst = evaluation.worst();
+    html! {
+        @if worst.is_empty() {
+            h2 { "Errors" }
+            p.note { "Every line was read exactly." }
+        } @else {
+            .columns { (confusions(evaluation, listed)) (characters(evaluation, listed)) }
+            h2 { "Worst lines" }
+            p.note { (worst.len()) " of " (count(evaluation.lines, "line")) " were not read exactly." }
+            ol.lines { @for line in worst.into_iter().take(listed) { (misreading(line)) } }
+        }
+    }
+}
+
+/// A few characters, with spaces and lone marks made visible. Pointing at them tells look-alikes apart.
+fn sample(characters: &str) -> Markup {
+    let base = if characters.starts_with(is_mark) { "◌" } else { "" };
+    html! {
+        @if characters.is_empty() {
+            span.code { "nothing" }
+        } @else {
+            span.sample title=(code_points(characters)) { (text(format_args!("{base}{}", characters.replace(' ', "␣")))) }
+        }
+    }
+}
+
+fn code_points(characters: &str) -> String {
+    characters.chars().map(|character| format!("U+{:04X}", u32::from(character))).collect::<Vec<_>>().join(" ")
+}
+
+fn confusions(evaluation: &Evaluation, listed: usize) -> Markup {
+    let confusions = evaluation.confusions();
+    html! {
+        section {
+            h2 { "Most frequent confusions" }
+            table {
+                tr { th { "Truth" } th { "Read as" } th.number { "Times" } th.wide {} }
+                @for (Confusion { truth, reading }, times) in confusions.iter().take(listed) {
+                    tr {
+                        td { (sample(truth)) } td { (sample(reading)) } td.number { (times) }
+                        td { (bar(*times as f64 / confusions[0].1 as f64)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn characters(evaluation: &Evaluation, listed: usize) -> Markup {
+    let all = evaluation.by_character();
+    let (first, rest) = all.split_at(all.iter().take(listed).take_while(|row| row.1 > 0).count());
+    let table = |rows: &[(char, usize, usize)]| {
+        html! {
+            table {
+                tr { th { "Character" } th.number { "Misread" } th.number { "Of" } th.number { "Rate" } th.wide {} }
+                @for &(character, misread, total) in rows {
+                    @let (character, share) = (character.to_string(), misread as f64 / total as f64);
+                    tr {
+                        td { (sample(&character)) " " span.code { (code_points(&character)) } }
+                        td.number { (misread) } td.number { (total) } td.number { (format!("{:.1}%", 100.0 * share)) }
+                        td { (bar(share)) }
+                    }
+                }
+            }
+        }
+    };
+    html! {
+        section {
+            h2 { "Error by character" }
+            (table(first))
+            @if !rest.is_empty() { details { summary { (count(rest.len(), "other character")) } (table(rest)) } }
+        }
+    }
+}
+
+fn misreading(Misreading { origin, truth, reading, edits, line, .. }: &Misreading) -> Markup {
+    // A browser takes text in the order in which it is typed.
+    let logical = |text: &str| if line.order() == Order::Visual { reorder(text) } else { text.to_owned() };
+    let stretches = align(&logical(truth), &logical(reading));
+    let marked = |side: fn(&Confusion) -> &str, class: &str| {
+        html! {
+            @for stretch in stretches.iter().filter(|stretch| !side(stretch).is_empty()) {
+                @let part = crate::report::escaped(side(stretch));
+                @if stretch.truth == stretch.reading { (part) } @else { mark class=(class) { (part) } }
+            }
+        }
+    };
+    html! {
+        li {
+            p.note { (count(*edits, "edit")) " · " (text(origin)) }
+            div dir=(if is_right_to_left(truth) { "rtl" } else { "ltr" }) {
+                @if let Some(address) = picture(line) { img src=(address) alt="The line's image"; }
+                dl {
+                    dt { "truth" } dd { (marked(|stretch| &stretch.truth, "missed")) }
+                    dt { "read" } dd { (marked(|stretch| &stretch.reading, "wrong")) }
+                }
+            }
+        }
+    }
+}
+
+/// The line's image as a data address.
+fn picture(line: &Line) -> Option<String> {
+    let image = line.image().ok()?;
+    let png = Scaled::new(&image, image.height().min(IMAGE_HEIGHT)).and_then(|scaled| scaled.image().to_png()).ok()?;
+    Some(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)))
+}

@@ -1,0 +1,205 @@
+//! Runs that are killed, interrupted, damaged, doubled, out of room, or not learning.
+
+use std::fs;
+use std::time::Duration;
+
+use ocrtrain_model::Precision;
+use ocrtrain_train::Checkpoint;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::support::{Scratch, TINY, finish, sample, wait_until};
+
+fn with_digits(lines: u64) -> Scratch {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..lines);
+    dir
+}
+
+fn train(output: &str, flags: &str) -> String {
+    format!("ocrtrain train lines --net-spec {TINY} --threads 2 --output {output} {flags}")
+}
+
+fn file_names(dir: &Scratch, folder: &str) -> Vec<String> {
+    let names = dir.path(folder).read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    // The name of the event file holds the time.
+    let mut names: Vec<String> = names.map(|name| name.replace(char::is_numeric, "")).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn a_run_that_is_killed_twenty_times_ends_with_the_same_bytes() {
+    let (dir, mut random) = (with_digits(60), ChaCha8Rng::seed_from_u64(0));
+    dir.run(&train("alone", "--max-lines 5000")).ok().says("begun to read");
+    let command = train("killed", "--max-lines 5000 --resume --checkpoint-every 0");
+    for kill in 0..20 {
+        let run = dir.start(&command);
+        // Some fall within the start, and the rest all over the run. Much of its time goes on writing checkpoints.
+        if kill % 4 != 0 {
+            dir.wait_for_lines("killed", kill * 150 + random.random_range(0..150));
+        }
+        std::thread::sleep(Duration::from_micros(random.random_range(0..30_000)));
+        assert_eq!(run.signal("KILL").finish().status, None, "the run had ended before kill {kill}");
+        // Whatever is there is whole.
+        dir.checkpoint("killed");
+    }
+    dir.run(&command).ok().says("resumed after");
+    assert!(dir.read("killed/model.traineddata") == dir.read("alone/model.traineddata"));
+    assert_eq!(file_names(&dir, "killed"), file_names(&dir, "alone"));
+    let curve = |run: &str| -> Vec<_> {
+        let rows = dir.rows(&format!("{run}/metrics.jsonl"));
+        rows.iter().map(|row| ["lines", "loss", "cer"].map(|key| row[key].clone())).collect()
+    };
+    assert_eq!(curve("killed"), curve("alone"));
+}
+
+#[test]
+fn a_signal_saves_and_exports_and_changes_nothing() {
+    let dir = with_digits(40);
+    dir.run(&train("alone", "--max-lines 5000")).ok();
+    let (command, mut lines) = (train("out", "--max-lines 5000 --resume"), 0);
+    for (signal, status, after) in [("INT", 130, 200), ("TERM", 143, 1200)] {
+        let run = dir.start(&command);
+        let has_passed = |rows: String| rows.lines().count() as u64 * 200 >= after;
+        wait_until(|| fs::read_to_string(dir.path("out/progress.jsonl")).is_ok_and(has_passed));
+        run.signal(signal).finish().exits(status).prints("add --resume");
+        let saved = dir.checkpoint("out").unwrap();
+        assert!((lines + 1..5000).contains(&saved.progress.lines));
+        lines = saved.progress.lines;
+        assert!(dir.read("out/model.traineddata") == saved.best.to_traineddata(Precision::Float).unwrap());
+        assert!(dir.summary("out")["stop_reason"] == "interrupted" && dir.summary("out")["lines_trained"] == lines);
+        assert!(dir.text("out/report.html").contains("Interrupted"));
+    }
+    dir.run(&command).ok();
+    assert!(dir.read("out/model.traineddata") == dir.read("alone/model.traineddata"));
+}
+
+#[test]
+fn lstmtraining_saves_on_a_signal_too() {
+    let dir = with_digits(10);
+    dir.run("ocrtrain extract lines --lstmf --output x").ok();
+    let run = dir.start(&format!(
+        "ocrtrain compat lstmtraining --traineddata x/starter.traineddata --train_listfile x/lstmf.list \
+         --net_spec {TINY} --model_output m --max_iterations 1000000 --target_error_rate -1"
+    ));
+    wait_until(|| dir.path("m_checkpoint").exists());
+    assert!(run.signal("TERM").finish().exits(143).err.ends_with("wrote checkpoint.\n"));
+}
+
+#[test]
+fn a_damaged_checkpoint_gives_way_to_the_one_before() {
+    let (dir, newest) = (with_digits(20), "out/checkpoint.safetensors");
+    let command = train("out", "--max-lines 200 --resume --checkpoint-every 0");
+    dir.run(&command).ok();
+    let (model, whole) = (dir.read("out/model.traineddata"), dir.read(newest));
+    let mut other_seed = whole.clone();
+    other_seed[whole.windows(7).position(|text| text == br#"seed\":"#).unwrap() + 7] = b'7';
+    let mut other_weight = whole.clone();
+    other_weight[whole.len() / 2] ^= 1;
+    for damaged in [other_seed, other_weight, whole[..whole.len() - 1].to_vec(), Vec::new()] {
+        dir.write(newest, damaged);
+        dir.run("ocrtrain eval out lines").ok().says("falling back");
+        dir.run(&command).ok().says("checkpoint.safetensors: it is damaged").says("previous checkpoint, at 192 lines");
+        assert!(dir.read("out/model.traineddata") == model);
+    }
+    dir.write(newest, "");
+    dir.write("out/checkpoint.previous.safetensors", "");
+    dir.run(&command).exits(1).says("no earlier checkpoint is whole");
+    assert!(dir.read("out/model.traineddata") == model);
+}
+
+#[test]
+fn no_change_to_a_checkpoints_header_goes_unnoticed() {
+    let whole = Checkpoint::from_bytes(&sample("v2/checkpoint.safetensors")).unwrap().to_bytes().unwrap();
+    for position in 0..8 + u64::from_le_bytes(whole[..8].try_into().unwrap()) as usize {
+        let mut damaged = whole.clone();
+        damaged[position] ^= 1;
+        assert!(Checkpoint::from_bytes(&damaged).map_or(true, |run| run.to_bytes().unwrap() == whole), "{position}");
+    }
+}
+
+#[test]
+fn other_pixels_or_fonts_are_not_resumed_with() {
+    let dir = with_digits(12);
+    dir.run(&train("base", "--max-lines 8")).ok();
+    let command = "ocrtrain train lines --from base --output out --max-lines 8 --resume";
+    dir.run(command).ok();
+    dir.run(&format!("{command} --font 'DejaVu Serif'")).exits(1).says("other fonts");
+    let mut image = image::open(dir.path("lines/3.png")).unwrap();
+    image.invert();
+    image.save(dir.path("lines/3.png")).unwrap();
+    dir.run(command).exits(1).says("other training or evaluation lines");
+}
+
+#[test]
+fn two_runs_cannot_share_a_folder() {
+    let dir = with_digits(12);
+    let first = dir.start(&train("out", "--max-lines 100000000 --checkpoint-every 1000"));
+    dir.wait_for_lines("out", 0);
+    for flags in ["--max-lines 8", "--max-lines 8 --resume", "--max-lines 8 --name other"] {
+        dir.run(&train("out", flags)).exits(1).says("out is in use by another run");
+    }
+    // It leaves neither its lock nor, as it has saved no work, a run that must be resumed.
+    first.signal("KILL").finish();
+    dir.run(&train("out", "--max-lines 8 --seed 1")).ok();
+}
+
+#[test]
+fn a_write_that_fails_leaves_the_last_checkpoint_whole() {
+    let dir = with_digits(12);
+    dir.run(&train("out", "--max-lines 40")).ok();
+    let (names, checkpoint) = (file_names(&dir, "out"), dir.read("out/checkpoint.safetensors"));
+    // A limit on the size of files stands in for a full disk. It counts blocks of 512 bytes.
+    let limited = format!("ulimit -f {}; exec \"$0\" \"$@\"", checkpoint.len() * 3 / 4 / 512);
+    let resume = dir.command(&train("out", "--max-lines 80 --resume"));
+    let mut command = dir.command("sh -c");
+    finish(command.arg(limited).arg(resume.get_program()).args(resume.get_args()))
+        .exits(1)
+        .says("safetensors: cannot write it")
+        .says("the last checkpoint is whole");
+    assert!(dir.read("out/checkpoint.safetensors") == checkpoint && file_names(&dir, "out") == names);
+    dir.run(&train("out", "--max-lines 80 --resume")).ok().says("resumed after 40 lines");
+}
+
+#[test]
+fn ten_lines_stop_on_held_out_error_and_export_the_best() {
+    let dir = with_digits(10);
+    dir.run(&train("out", "")).ok().prints("CER had stopped improving").prints("1 held-out line");
+    let summary = dir.summary("out");
+    assert!(summary["stop_reason"] == "no_improvement" && summary["lines_trained"].as_u64() < Some(50_000));
+    let rates: Vec<f64> = dir.rows("out/metrics.jsonl").iter().map(|row| row["cer"].as_f64().unwrap()).collect();
+    let exported = dir.run("ocrtrain eval out/model.traineddata out/evaluation.arrow --json").json();
+    assert_eq!(exported["cer"], rates.iter().copied().fold(f64::MAX, f64::min));
+    assert_eq!(exported["cer"], summary["eval_cer"]);
+}
+
+#[test]
+fn a_run_that_is_not_learning_says_so_as_it_goes_and_at_its_end() {
+    let dir = Scratch::new();
+    (0..12).for_each(|line| dir.pair(&format!("lines/{line}"), (40 + line, 16), &line.to_string()));
+    let said = dir.run(&train("out", "--max-lines 11000 --learning-rate 1e-9")).ok().err;
+    let [_, early, last] = said.split("the model is not learning").collect::<Vec<_>>()[..] else { panic!("{said}") };
+    assert!(early.contains("11000 lines, ") && last.contains("the learning rate is too low"), "{said}");
+    assert!(dir.text("out/report.html").contains("the learning rate is too low"));
+}
+
+#[test]
+fn a_loss_that_is_not_a_number_ends_the_run_with_its_weights_untouched() {
+    let dir = with_digits(12);
+    dir.run(&train("base", "--max-lines 0")).ok();
+    let model = dir.model("base/model.traineddata");
+    let mut weights = model.weights().to_vec();
+    // The logits overflow, though every weight is a number.
+    *weights.last_mut().unwrap() = weights.last().unwrap().affine(0.0, 3e38).unwrap();
+    dir.write("huge.traineddata", model.trained(weights, 0).unwrap().to_traineddata(Precision::Float).unwrap());
+    dir.run("ocrtrain train lines --from huge.traineddata --output out --max-lines 500 --checkpoint-every 0")
+        .exits(1)
+        .says("left out an update")
+        .says("training diverged");
+    let values = |model: &ocrtrain_model::Model| -> Vec<Vec<Vec<f32>>> {
+        model.weights().iter().map(|block| block.to_vec2().unwrap()).collect()
+    };
+    let saved = dir.checkpoint("out").unwrap();
+    assert!(saved.progress.lines > 0 && values(&saved.latest) == values(&dir.model("huge.traineddata")));
+}
