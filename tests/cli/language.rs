@@ -75,7 +75,7 @@ fn text_full_of_dots_or_accents_tells_tesseract_to_keep_them_with_their_lines() 
     };
     assert_eq!(config("french", "un café sans sucre", "--preset fast"), "");
     assert_eq!(config("greek", "ὅσην αὐτῶν", "--from french"), "textord_min_linesize 2.5\n");
-    assert_eq!(config("arabic", "كتب 1", "--from french"), "textord_min_linesize 2\n");
+    assert!(config("arabic", "كتب 1", "--from french").starts_with("textord_min_linesize 1.75\ntextord_initialx_ile"));
     assert_eq!(config("kept", "كتب 1", "--from greek"), "textord_min_linesize 2.5\n");
     assert!(config("named", "كتب 1", "--from greek --min-line-size 1.25").ends_with("\ntextord_min_linesize 1.25\n"));
 }

@@ -73,6 +73,15 @@ fn a_short_run_on_greek_beats_stock_fine_tuning_in_every_mode() {
 
 #[test]
 #[ignore = "needs Tesseract and ../shared"]
+fn arabic_lines_come_through_layout_analysis_whole() {
+    let dir = scratch();
+    dir.run("ocrtrain train data/arabic/train --from ara --output out --max-lines 2000").ok();
+    let [raw, block, line] = [13, 6, 7].map(|psm| cer(&dir, &format!("out data/arabic/eval --tesseract --psm {psm}")));
+    assert!(raw <= 8.5 && block.max(line) <= raw + 0.3, "{raw}% with --psm 13, {block}% with 6, {line}% with 7");
+}
+
+#[test]
+#[ignore = "needs Tesseract and ../shared"]
 fn english_survives_training_on_digits_alone() {
     let dir = scratch();
     dir.write("numbers", digits());

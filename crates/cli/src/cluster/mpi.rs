@@ -56,11 +56,13 @@ impl Peers for World {
     }
 
     fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
+        // An empty slice has the address 1, which Open MPI takes for MPI_IN_PLACE. So one more byte is sent.
+        let bytes = &[bytes, &[0]].concat()[..];
         let (world, mut sizes) = (SimpleCommunicator::world(), vec![0; self.count()]);
         world.all_gather_into(&(bytes.len() as i32), &mut sizes[..]);
         let starts: Vec<i32> = sizes.iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size))).collect();
         let mut all = vec![0; sizes.iter().map(|&size| size as usize).sum()];
         world.all_gather_varcount_into(bytes, &mut PartitionMut::new(&mut all[..], &sizes[..], &starts[..]));
-        starts.into_iter().zip(sizes).map(|(start, size)| all[start as usize..][..size as usize].to_vec()).collect()
+        starts.into_iter().zip(sizes).map(|(start, size)| all[start as usize..][..size as usize - 1].to_vec()).collect()
     }
 }

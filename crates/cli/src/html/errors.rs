@@ -9,22 +9,23 @@ use ocrtrain_train::{Evaluation, Misreading};
 use super::{bar, text};
 use crate::report::count;
 
-/// How many confusions, characters and lines a page lists, unless it is told otherwise.
-pub const LISTED: usize = 20;
+/// The lengths of the tables and of the list of lines, unless a page is told otherwise.
+const TABLE_ROWS: usize = 10;
+const LINES: usize = 20;
 /// Larger images are scaled down to this, which keeps the page small.
 const IMAGE_HEIGHT: usize = 64;
 
-pub fn sections(evaluation: &Evaluation, listed: usize) -> Markup {
-    let worst = evaluation.worst();
+pub fn sections(evaluation: &Evaluation, top: Option<usize>) -> Markup {
+    let (worst, rows) = (evaluation.worst(), top.unwrap_or(TABLE_ROWS));
     html! {
         @if worst.is_empty() {
             h2 { "Errors" }
             p.note { "Every line was read exactly." }
         } @else {
-            .columns { (confusions(evaluation, listed)) (characters(evaluation, listed)) }
+            .columns { (confusions(evaluation, rows)) (characters(evaluation, rows)) }
             h2 { "Worst lines" }
             p.note { (worst.len()) " of " (count(evaluation.lines, "line")) " were not read exactly." }
-            ol.lines { @for line in worst.into_iter().take(listed) { (misreading(line)) } }
+            ol.lines { @for line in worst.into_iter().take(top.unwrap_or(LINES)) { (misreading(line)) } }
         }
     }
 }

@@ -40,7 +40,7 @@ pub struct Arguments {
     /// Its page segmentation mode: 13 takes each image as it is, and 6 and 7 find the line in it first [default: 13]
     #[arg(long, value_name = "N", requires = "tesseract", value_parser = super::between(3u8, 13))]
     psm: Option<u8>,
-    /// How many confusions and lines to list [default: 10, and 20 in a report]
+    /// How many confusions and lines to list [default: 10, and 20 lines in a report]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
     /// Print one JSON object
@@ -155,7 +155,7 @@ impl Arguments {
     }
 
     fn write_report(&self, path: &Path, scores: &[Score], skipped: usize, reader: Vec<String>) -> Result<()> {
-        let (Score { name, evaluation, .. }, listed) = (&scores[0], self.top.unwrap_or(html::errors::LISTED));
+        let Score { name, evaluation, .. } = &scores[0];
         let figures = [
             (format!("{:.2}%", evaluation.errors.cer()), "CER"),
             (format!("{:.2}%", evaluation.errors.wer()), "WER"),
@@ -165,9 +165,9 @@ impl Arguments {
         let inputs: Vec<_> = self.inputs.iter().map(|input| input.display().to_string()).collect();
         let sections = html! {
             (html::comparison::table(scores))
-            (html::errors::sections(evaluation, listed))
+            (html::errors::sections(evaluation, self.top))
             @for other in &scores[1..] {
-                details { summary { "The errors of " (html::text(&other.name)) } (html::errors::sections(&other.evaluation, listed)) }
+                details { summary { "The errors of " (html::text(&other.name)) } (html::errors::sections(&other.evaluation, self.top)) }
             }
             (html::fields("Settings", &reader))
         };

@@ -42,8 +42,8 @@ pub struct Arguments {
     /// A network that has been measured, in place of --net-spec
     #[arg(long, value_name = "NAME", conflicts_with_all = ["net_spec", "from"])]
     pub(super) preset: Option<Preset>,
-    /// Tesseract's textord_min_linesize, to store in the model; its own is 1.25 [default: 2 for Arabic script, 2.5 for
-    /// text full of accents, and otherwise none]
+    /// Tesseract's textord_min_linesize, to store in the model; its own is 1.25 [default: 2.5 for text full of
+    /// accents, 1.75 with four more settings for Arabic script, and otherwise none]
     #[arg(long, value_name = "FACTOR", value_parser = between(0.5f32, 10.0))]
     pub(super) min_line_size: Option<f32>,
     /// Continue from the checkpoint in the output folder, if there is one

@@ -5,6 +5,7 @@ mod diagnosis;
 mod flags;
 mod folder;
 pub mod history;
+mod layout;
 mod material;
 mod monitor;
 mod page;

@@ -34,7 +34,7 @@ impl RunPage {
     }
 
     pub fn show_errors(&mut self, evaluation: &Evaluation) {
-        self.errors = errors::sections(evaluation, errors::LISTED);
+        self.errors = errors::sections(evaluation, None);
     }
 
     /// `end` says how the run ended, with the rows of its result.

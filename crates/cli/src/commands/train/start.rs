@@ -5,20 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use ocrtrain_data::Line;
 use ocrtrain_model::{Language, Model, Spec};
-use ocrtrain_text::{Codec, Confusion, is_accented, script_of};
+use ocrtrain_text::{Codec, Confusion};
 use rayon::prelude::*;
 
-use super::Arguments;
+use super::{Arguments, layout};
 use crate::device::{Host, Lanes};
 use crate::report::field;
 
-/// The least height of a line that Tesseract looks for, as a multiple of the height of its blobs.
-const LINE_SIZE: &str = "textord_min_linesize";
 /// How often each new character is shown to the starting model, and in how many lines at most.
 const EXAMPLES: usize = 8;
 const MAX_EXAMPLE_LINES: usize = 400;
-/// So many lines are enough to tell the script.
-const MAX_SAMPLED_LINES: usize = 50_000;
 
 pub enum Start {
     /// A new model, whose alphabet is that of the material.
@@ -52,7 +48,7 @@ impl Start {
         say: &mut dyn FnMut(String),
     ) -> Result<Model> {
         let texts: Vec<String> = lines.par_iter().map(|line| line.visual_text()).chain(words).collect();
-        let line_size = line_size(&texts);
+        let needed = layout::needed_for(&texts);
         let (texts, language) = (texts.iter().map(String::as_str), &arguments.language);
         let (mut model, lists) = match self {
             Self::Resumed(model) => return Ok(*model),
@@ -64,31 +60,11 @@ impl Start {
         };
         let left_out = model.set_language(&lists);
         crate::language::describe(&lists, &left_out).into_iter().for_each(|row| say(field("dictionary", row)));
-        if let Some(size) = arguments.min_line_size.or(line_size.filter(|_| !model.has_setting(LINE_SIZE))) {
-            model.add_setting(LINE_SIZE, size);
-            say(field(
-                "config",
-                format_args!(
-                    "{LINE_SIZE} {size}, so that Tesseract keeps dots and accents with their lines (--min-line-size)"
-                ),
-            ));
-        }
+        layout::configure(&mut model, needed, arguments.min_line_size)
+            .into_iter()
+            .for_each(|row| say(field("config", row)));
         Ok(model)
     }
-}
-
-/// What [`LINE_SIZE`] must be for a text with so many dots or accents that Tesseract would take them for lines of their
-/// own, or for noise. More than 2 makes it merge the lines of Arabic pages.
-fn line_size(texts: &[String]) -> Option<f32> {
-    let sample = || texts.iter().step_by(texts.len().div_ceil(MAX_SAMPLED_LINES).max(1));
-    let characters = || sample().flat_map(|text| text.chars()).filter(|&character| character != ' ');
-    let share = |is: fn(char) -> bool| {
-        characters().filter(|&c| !c.is_ascii() && is(c)).count() as f64 / characters().count() as f64
-    };
-    if share(|character| script_of(character) == "Arabic") > 0.5 {
-        return Some(2.0);
-    }
-    (share(is_accented) > 0.15).then_some(2.5)
 }
 
 /// What a model most often reads in place of each character that it does not know. The few lines that this takes are
