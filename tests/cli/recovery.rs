@@ -52,6 +52,9 @@ fn a_run_that_is_killed_twenty_times_ends_with_the_same_bytes() {
         rows.iter().map(|row| ["lines", "loss", "cer"].map(|key| row[key].clone())).collect()
     };
     assert_eq!(curve("killed"), curve("alone"));
+    // With nothing left to train, the page is made from the checkpoint alone.
+    dir.run(&command).ok();
+    assert!(dir.text("killed/report.html").contains("read exactly"));
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ocrtrain_data::Line;
-use ocrtrain_train::{Checkpoint, Event, Finished, Progress, Recipe};
+use ocrtrain_model::Model;
+use ocrtrain_train::{Checkpoint, Event, Finished, Progress, Recipe, StopReason};
 
 use super::page::RunPage;
 use super::{diagnosis, folder::RunFolder, history::History, material::Material, monitor::Monitor, verdict::Verdict};
@@ -36,6 +37,8 @@ pub struct Chronicle<'a> {
     recipe: Recipe,
     progress: Progress,
     page_written: Instant,
+    /// The best model of a resumed run, whose errors the page lacks. Reading with it waits, so that training starts soon.
+    unread: Option<Model>,
     /// Of the evaluation that is about to be told of.
     wer: f64,
     has_diagnosed: bool,
@@ -54,10 +57,7 @@ impl<'a> Chronicle<'a> {
             folder.save_checkpoint(run)?;
         }
         let history = History::continued(folder.path(), &run.progress)?;
-        let mut page = RunPage::new(&folder, &setting);
-        if run.progress.best.is_some() {
-            page.show_errors(&setting.host.reopen(setting.device)?.evaluate(&run.best, &sample)?);
-        }
+        let page = RunPage::new(&folder, &setting);
         page.write(&run.progress, &history, None)?;
         Ok(Self {
             folder,
@@ -69,6 +69,7 @@ impl<'a> Chronicle<'a> {
             recipe: run.recipe,
             progress: run.progress,
             page_written: Instant::now(),
+            unread: run.progress.best.map(|_| run.best.clone()),
             wer: 0.0,
             has_diagnosed: false,
         })
@@ -85,6 +86,13 @@ impl<'a> Chronicle<'a> {
     fn warn(&mut self, rows: Vec<String>) {
         rows.iter().cloned().for_each(|row| self.say(row));
         self.page.warnings.extend(rows);
+    }
+
+    fn read_with_best(&mut self) -> Result<()> {
+        if let Some(model) = self.unread.take() {
+            self.page.show_errors(&self.setting.host.reopen(self.setting.device)?.evaluate(&model, &self.sample)?);
+        }
+        Ok(())
     }
 
     pub fn observe(&mut self, event: Event) -> Result<()> {
@@ -105,6 +113,7 @@ impl<'a> Chronicle<'a> {
             Event::Read { evaluation, is_best, .. } => {
                 self.wer = evaluation.errors.wer();
                 if is_best {
+                    self.unread = None;
                     self.page.show_errors(evaluation);
                 }
                 return Ok(());
@@ -119,10 +128,11 @@ impl<'a> Chronicle<'a> {
                     self.warn(diagnosis::explain(&self.recipe, progress, self.setting.material));
                 }
             }
-            Event::Checkpoint(run) => self.folder.save(run)?,
+            Event::Checkpoint(run) => return self.folder.save(run),
             _ => {}
         }
         if is_page_due {
+            self.read_with_best()?;
             self.page.write(&self.progress, &self.history, None)?;
             self.page_written = Instant::now();
         }
@@ -139,6 +149,9 @@ impl<'a> Chronicle<'a> {
             // What ended the run may well be a full disk, and that error is the one to give.
             let _ = self.page.write(&self.progress, &self.history, Some(("Failed", &[])));
         })?;
+        if finished.reason != StopReason::Interrupted {
+            self.read_with_best()?;
+        }
         let verdict = Verdict::measure(&finished, &self.setting, &self.sample)?;
         let (summary, rows, warnings) = (verdict.summary(&self.folder), verdict.rows(&self.folder), verdict.warnings());
         let state = if verdict.is_interrupted() { "Interrupted" } else { "Finished" };

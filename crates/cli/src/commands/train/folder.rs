@@ -80,7 +80,8 @@ impl RunFolder {
 
     fn lock(&mut self, say: &mut dyn FnMut(String)) -> Result<()> {
         let path = self.path.join(LOCK_FILE);
-        let file = fs::create_dir_all(&self.path).and_then(|()| File::options().create(true).append(true).open(&path));
+        let file = fs::create_dir_all(&self.path)
+            .and_then(|()| File::options().create(true).truncate(false).write(true).open(&path));
         let file = file.with_context(|| format!("cannot write to {}", self.path.display()))?;
         match file.try_lock() {
             Ok(()) => {}
