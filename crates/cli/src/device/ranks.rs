@@ -42,7 +42,10 @@ impl DeviceArguments {
             cluster.exchange((cluster.machine().to_owned(), device.rows))?.iter().enumerate()
         {
             rows.extend(theirs.iter().map(|row| match split_field(row) {
-                ("device", text) => field(&format!("rank {rank}"), format_args!("{machine}: {text}")),
+                ("device", text) => field(
+                    &format!("rank {rank}"),
+                    format_args!("{machine}: {}", text.trim_end_matches(", as requested")),
+                ),
                 _ => row.clone(),
             }));
         }

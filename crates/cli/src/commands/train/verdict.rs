@@ -128,7 +128,8 @@ impl<'a> Verdict<'a> {
 
     pub fn warnings(&self) -> Vec<String> {
         let Checkpoint { recipe, progress, .. } = &self.finished.run;
-        let mut warnings = Vec::new();
+        let has_failed = if self.is_interrupted() { diagnosis::is_stuck } else { diagnosis::has_failed };
+        let (has_failed, mut warnings) = (has_failed(recipe, progress), Vec::new());
         if self.best_at() == Some(0) && !recipe.from_scratch && progress.lines > 0 {
             let so_far = if self.is_interrupted() { "has not yet been seen to improve" } else { "never improved" };
             warnings.push(format!("training {so_far} on the starting model, so that is the one exported"));
@@ -146,7 +147,7 @@ impl<'a> Verdict<'a> {
             ));
         }
         let on_the_same_lines = (self.tesseract_change().zip(self.own))
-            .filter(|(theirs, ours)| theirs.lines == ours.lines && self.setting.material.is_held_out);
+            .filter(|(theirs, ours)| theirs.lines == ours.lines && self.setting.material.is_held_out && !has_failed);
         if let Some(cost) =
             on_the_same_lines.map(|(theirs, ours)| theirs.after - ours.after).filter(|&cost| cost > DICTIONARY_COST)
         {
@@ -155,8 +156,7 @@ impl<'a> Verdict<'a> {
         if let Some((_, Err(cause))) = &self.in_tesseract {
             warnings.push(format!("the model could not be scored in Tesseract: {cause:#}"));
         }
-        let has_failed = if self.is_interrupted() { diagnosis::is_stuck } else { diagnosis::has_failed };
-        let causes = has_failed(recipe, progress).then(|| diagnosis::explain(recipe, progress, self.setting.material));
+        let causes = has_failed.then(|| diagnosis::explain(recipe, progress, self.setting.material));
         warnings.into_iter().map(|warning| format!("warning: {warning}")).chain(causes.into_iter().flatten()).collect()
     }
 
