@@ -103,3 +103,11 @@ fn version_2_checkpoints_still_open_with_their_starting_model() {
         .says("2 layers frozen")
         .prints("% before");
 }
+
+#[test]
+fn version_2_checkpoints_with_a_seal_and_hashes_of_pixels_still_open() {
+    let dir = Scratch::new();
+    dir.copy(&["v1/lines.arrow"]);
+    dir.write("checkpoint.safetensors", sample("v2/sealed.safetensors"));
+    dir.run("ocrtrain train lines.arrow --output . --resume --max-lines 12 --rehearsal 0").ok().says("resumed after 8");
+}

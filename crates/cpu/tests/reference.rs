@@ -139,3 +139,20 @@ fn a_gradient_that_is_not_a_number_never_reaches_the_weights() {
     network.update(&ADAM).unwrap();
     assert!(network.outcomes().unwrap().iter().map(|outcome| outcome.gradient_norm.is_finite()).eq([false, true]));
 }
+
+#[test]
+fn a_sound_gradient_is_refused_if_its_loss_is_not_finite() {
+    let model = model(NETWORKS[5]);
+    let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 2)).unwrap();
+    network.learn(&lines(&model, &[12, 12]), DROPOUT).unwrap();
+    network
+        .change_gradient(|part| {
+            if let [loss] = part {
+                *loss = f32::INFINITY
+            }
+        })
+        .unwrap();
+    network.update(&ADAM).unwrap();
+    assert!(network.outcomes().unwrap()[0].gradient_norm.is_finite());
+    assert!(network.state().unwrap().weights.iter().map(values).eq(model.weights().iter().map(values)));
+}
