@@ -156,7 +156,6 @@ impl<'a> Report<'a> {
         self.suspects = compared;
     }
 
-    /// The commonest first.
     fn to_json(&self) -> Value {
         let histogram = histogram(self.lines);
         let counts: Map<_, _> = histogram.iter().map(|&(character, count)| (character.into(), count.into())).collect();

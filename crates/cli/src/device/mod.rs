@@ -53,10 +53,15 @@ pub struct Host {
     pub matmul: Matmul,
 }
 
+/// How many this process may use.
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
 impl Host {
     /// Starts the threads.
     pub fn new(threads: Option<u16>) -> Result<Self> {
-        let threads = threads.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from);
+        let threads = threads.map_or_else(cores, usize::from);
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().context("cannot start the threads")?;
         let variable = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().to_lowercase();
         let (available, wanted) = (InstructionSet::available(), variable(SIMD_VARIABLE));

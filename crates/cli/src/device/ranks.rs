@@ -1,18 +1,15 @@
 //! Shares a machine's cores and GPUs among the ranks that run on it.
 
-use std::num::NonZero;
-
 use anyhow::Result;
 use ocrtrain_model::Spec;
 
-use super::{Device, DeviceArguments, Host, Lanes, request::Request};
+use super::{Device, DeviceArguments, Host, Lanes, cores, request::Request};
 use crate::cluster::{Cluster, Seat};
 use crate::report::{field, split_field};
 
 impl DeviceArguments {
     pub fn host_in(&self, cluster: &Cluster) -> Result<Host> {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let share = (cores / cluster.seat_at_cores()?.count).clamp(1, u16::MAX.into());
+        let share = (cores() / cluster.seat_at_cores()?.count).clamp(1, u16::MAX.into());
         Host::new(self.threads.or(Some(share as u16)))
     }
 

@@ -11,6 +11,7 @@ use ocrtrain_train::{Checkpoint, Progress};
 use serde_json::Value;
 
 use super::history::{METRICS_FILE, PROGRESS_FILE};
+use super::tensorboard;
 use crate::models::{self, CHECKPOINT_FILE, EVALUATION_FILE, PREVIOUS_FILE};
 use crate::report::{escaped, quoted};
 
@@ -122,16 +123,11 @@ impl RunFolder {
         let is_unfinished = |name: &str| {
             let parts = name.strip_prefix('.').and_then(|name| name.rsplit_once('.'));
             parts.is_some_and(|(name, end)| {
-                end.len() == RANDOM_CHARACTERS && (ours.contains(&name) || name.ends_with(".ocrtrain"))
+                end.len() == RANDOM_CHARACTERS && (ours.contains(&name) || name.ends_with(tensorboard::SUFFIX))
             })
         };
         let is_stale = |name: &str| name == PREVIOUS_FILE && self.saved == Saved::Nothing;
-        for entry in fs::read_dir(&self.path).with_context(|| self.path.display().to_string())?.flatten() {
-            if entry.file_name().to_str().is_some_and(|name| is_unfinished(name) || is_stale(name)) {
-                fs::remove_file(entry.path()).with_context(|| format!("cannot remove {}", entry.path().display()))?;
-            }
-        }
-        Ok(())
+        remove_files(&self.path, |name| is_unfinished(name) || is_stale(name))
     }
 
     pub fn path(&self) -> &Path {
@@ -188,4 +184,14 @@ impl RunFolder {
     pub fn tesseract_command(&self) -> String {
         format!("tesseract IMAGE - --tessdata-dir {} -l {}", quoted(&self.path), quoted(&self.name))
     }
+}
+
+/// Removes the files of a folder that have such a name.
+pub fn remove_files(folder: &Path, is_unwanted: impl Fn(&str) -> bool) -> Result<()> {
+    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())?.flatten() {
+        if entry.file_name().to_str().is_some_and(&is_unwanted) {
+            fs::remove_file(entry.path()).with_context(|| format!("cannot remove {}", entry.path().display()))?;
+        }
+    }
+    Ok(())
 }

@@ -37,16 +37,20 @@ impl Arguments {
         style
     }
 
-    /// Changes if the fonts that the flags name do.
+    /// The fonts that the flags name, and none by default.
+    fn given_fonts(&self) -> Result<Vec<Font>> {
+        if self.fonts.is_empty() { Ok(Vec::new()) } else { self.fonts.candidates() }
+    }
+
+    /// Changes if those do.
     pub(super) fn font_fingerprint(&self) -> Result<String> {
-        let given = if self.fonts.is_empty() { Vec::new() } else { self.fonts.candidates()? };
-        Ok(format!("{:08x}", crc32fast::hash(given.iter().map(Font::name).collect::<String>().as_bytes())))
+        let names: String = self.given_fonts()?.iter().map(Font::name).collect();
+        Ok(format!("{:08x}", crc32fast::hash(names.as_bytes())))
     }
 
     /// Every font that there is, for lines that the user did not ask for by font.
     pub(super) fn available_fonts(&self) -> Result<Vec<Font>> {
-        let given = if self.fonts.is_empty() { Vec::new() } else { self.fonts.candidates()? };
-        Ok(given.into_iter().chain(FontLibrary::new(&[])?.all()).collect())
+        Ok(self.given_fonts()?.into_iter().chain(FontLibrary::new(&[])?.all()).collect())
     }
 }
 

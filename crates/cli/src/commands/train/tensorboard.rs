@@ -1,14 +1,15 @@
 //! TensorBoard's event files, as far as curves need them: protocol buffers, each framed by its length and two checksums.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ocrtrain_data::write_bytes;
 use prost::Message;
 
+use super::folder::remove_files;
+
 const PREFIX: &str = "events.out.tfevents.";
-const SUFFIX: &str = ".ocrtrain";
+pub const SUFFIX: &str = ".ocrtrain";
 
 #[derive(Message)]
 struct Event {
@@ -51,11 +52,7 @@ pub fn scalars<'a>(wall_time: f64, step: i64, values: impl Iterator<Item = (&'a 
 
 /// Starts a file with these records in place of our earlier ones. A TensorBoard that is running finds it by its name.
 pub fn replace(folder: &Path, wall_time: f64, records: impl Iterator<Item = u8>) -> Result<PathBuf> {
-    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())?.flatten() {
-        if entry.file_name().to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX)) {
-            fs::remove_file(entry.path()).with_context(|| format!("cannot remove {}", entry.path().display()))?;
-        }
-    }
+    remove_files(folder, |name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))?;
     let mut bytes = framed(Event { wall_time, step: 0, file_version: Some("brain.Event:2".into()), summary: None });
     bytes.extend(records);
     let path = folder.join(format!("{PREFIX}{wall_time:.3}{SUFFIX}"));
