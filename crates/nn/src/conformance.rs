@@ -5,7 +5,7 @@ use ocrtrain_model::{Model, Spec};
 use ocrtrain_text::Codec;
 
 use crate::kernels::AdamW;
-use crate::{Dropout, Error, Kernels, Line, Network, Result, noise::Noise, reference};
+use crate::{Dropout, Engine, Error, Kernels, Line, Network, Result, noise::Noise, reference};
 
 /// Of a matrix's largest element. f32 sums over a few thousand terms stay well within it.
 const TOLERANCE: f64 = 1e-4;
@@ -105,7 +105,12 @@ impl<'a> Expected<'a> {
 
     /// Checks a device's outputs, loss and every gradient.
     pub fn check<K: Kernels>(&self, lanes: Vec<K>) -> Result<()> {
-        let (spec, mut network) = (self.model.spec(), Network::new(self.model, lanes)?);
+        self.check_engine(&mut Network::new(self.model, lanes)?)
+    }
+
+    /// The same for a device on which the model has just been loaded.
+    pub fn check_engine(&self, network: &mut dyn Engine) -> Result<()> {
+        let spec = self.model.spec();
         for (found, expected) in network.read(self.lines)?.iter().zip(&self.probabilities) {
             let found: Vec<f64> = found.steps().flatten().map(|&p| f64::from(p)).collect();
             compare(&found, expected, TOLERANCE, &format!("the outputs of {spec}"))?;
@@ -125,7 +130,12 @@ pub fn check_training<A: Kernels, B: Kernels>(
     found: Vec<A>,
     expected: Vec<B>,
 ) -> Result<()> {
-    fn train<K: Kernels>(mut network: Network<K>, lines: &[Line], steps: u64) -> Result<(Vec<f64>, Vec<Tensor>)> {
+    compare_training(lines, steps, &mut Network::new(model, found)?, &mut Network::new(model, expected)?)
+}
+
+/// As [`check_training`], for devices on which the same model has just been loaded.
+pub fn compare_training(lines: &[Line], steps: u64, found: &mut dyn Engine, expected: &mut dyn Engine) -> Result<()> {
+    fn train(network: &mut dyn Engine, lines: &[Line], steps: u64) -> Result<(Vec<f64>, Vec<Tensor>)> {
         for step in 1..=steps {
             network.learn(lines, DROPOUT)?;
             network.update(&update(step))?;
@@ -133,8 +143,8 @@ pub fn check_training<A: Kernels, B: Kernels>(
         let measures = network.outcomes()?.into_iter().flat_map(|outcome| [outcome.loss, outcome.gradient_norm.into()]);
         Ok((measures.collect(), network.state()?.weights))
     }
-    let found = train(Network::new(model, found)?, lines, steps)?;
-    let expected = train(Network::new(model, expected)?, lines, steps)?;
+    let found = train(found, lines, steps)?;
+    let expected = train(expected, lines, steps)?;
     compare(&found.0, &expected.0, DRIFT_TOLERANCE, "the losses and norms in training")?;
     compare_blocks(&found.1, &expected.1, DRIFT_TOLERANCE, "the trained weights")
 }
@@ -146,10 +156,15 @@ pub fn check_reading<A: Kernels, B: Kernels>(
     found: Vec<A>,
     expected: Vec<B>,
 ) -> Result<()> {
-    fn read<K: Kernels>(mut network: Network<K>, lines: &[Line]) -> Result<Vec<f64>> {
+    compare_reading(model, lines, &mut Network::new(model, found)?, &mut Network::new(model, expected)?)
+}
+
+/// As [`check_reading`], for devices on which `model` is loaded.
+pub fn compare_reading(model: &Model, lines: &[Line], found: &mut dyn Engine, expected: &mut dyn Engine) -> Result<()> {
+    fn read(network: &mut dyn Engine, lines: &[Line]) -> Result<Vec<f64>> {
         Ok(network.read(lines)?.iter().flat_map(|line| line.steps().flatten()).map(|&p| p.into()).collect())
     }
-    let (found, expected) = (read(Network::new(model, found)?, lines)?, read(Network::new(model, expected)?, lines)?);
+    let (found, expected) = (read(found, lines)?, read(expected, lines)?);
     compare(&found, &expected, TOLERANCE / 10.0, &format!("the {} outputs of {}", model.precision(), model.spec()))
 }
 

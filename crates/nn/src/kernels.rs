@@ -158,6 +158,29 @@ pub struct Outcome {
 /// One value for each weight: for each [`Block`], its rows one after another.
 pub type Values = Vec<Vec<f32>>;
 
+/// The rows of a matrix, which can be written one line at a time.
+#[non_exhaustive]
+pub struct LineValues<'a> {
+    /// How many values each line has.
+    pub lengths: &'a [usize],
+    /// The length of a row.
+    pub columns: usize,
+    /// Writes all the values of the line with this number.
+    pub write: &'a (dyn Fn(usize, &mut [f32]) + Sync),
+}
+
+impl LineValues<'_> {
+    /// The number of values in all lines.
+    pub fn count(&self) -> usize {
+        self.lengths.iter().sum()
+    }
+
+    /// Cuts the start of `memory` into a part for each line.
+    pub fn parts<'m>(&self, mut memory: &'m mut [f32]) -> Vec<&'m mut [f32]> {
+        self.lengths.iter().map_while(|&length| memory.split_off_mut(..length)).collect()
+    }
+}
+
 /// One lane of a device: a CPU thread or a GPU. Lanes take different lines of a batch and meet only in [`update`].
 ///
 /// A line's outputs must not depend on the other lines of its pass, and equal calls must give equal bits.
@@ -196,6 +219,12 @@ pub trait Kernels: Send + Sized {
     /// Waits for all work, and gives the outcome of each update since the last call.
     fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>>;
 
+    /// As [`outcomes`](Self::outcomes), but a device that queues work waits only for what it was given before the
+    /// previous call, and stays busy with the rest. The outcomes of that come from the next call of either function.
+    fn earlier_outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {
+        Self::outcomes(lanes)
+    }
+
     /// For a device that queues work, how long it has spent on it so far.
     fn busy_seconds(&self) -> Option<f64> {
         None
@@ -216,6 +245,17 @@ pub trait Kernels: Send + Sized {
     fn resize(&mut self, matrix: &mut Self::Matrix, rows: usize, columns: usize) -> Result<()>;
     /// Makes a matrix of these values, row by row. Kernels only read it, and it need last only for this pass.
     fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Self::Matrix) -> Result<()>;
+    /// As [`upload`](Self::upload), for values that are still to be written. A device may have them written straight
+    /// into memory of its own, and on other threads. If it does not, they pass through `staging`.
+    fn upload_lines(&mut self, values: LineValues, staging: &mut Vec<f32>, matrix: &mut Self::Matrix) -> Result<()> {
+        if staging.len() < values.count() {
+            staging.resize(values.count(), 0.0);
+        }
+        for (line, part) in values.parts(staging).into_iter().enumerate() {
+            (values.write)(line, part);
+        }
+        self.upload(&staging[..values.count()], values.columns, matrix)
+    }
     /// Reads a matrix, row by row.
     fn download(&mut self, matrix: &Self::Matrix) -> Result<Vec<f32>>;
 
@@ -239,6 +279,27 @@ pub trait Kernels: Send + Sized {
     fn lstm(&mut self, lstm: Lstm, pass: Forward<Self>) -> Result<()>;
     /// See [`Lstm`].
     fn lstm_backward(&mut self, lstm: Lstm, pass: Backward<Self>) -> Result<()>;
+
+    /// Both directions of a layer, whose blocks are neighbours. A device may run them at the same time.
+    fn bidirectional(&mut self, ways: [Lstm; 2], pass: Forward<Self>, second_tape: &mut Self::Tape) -> Result<()> {
+        self.lstm(ways[0], Forward { output: &mut *pass.output, tape: &mut *pass.tape, ..pass })?;
+        self.lstm(ways[1], Forward { tape: second_tape, ..pass })
+    }
+
+    /// See [`bidirectional`](Self::bidirectional).
+    fn bidirectional_backward(
+        &mut self,
+        ways: [Lstm; 2],
+        mut pass: Backward<Self>,
+        second_tape: &mut Self::Tape,
+    ) -> Result<()> {
+        let d_input = pass.d_input.as_deref_mut();
+        self.lstm_backward(
+            ways[0],
+            Backward { tape: &mut *pass.tape, d_output: &mut *pass.d_output, d_input, ..pass },
+        )?;
+        self.lstm_backward(ways[1], Backward { tape: second_tape, ..pass })
+    }
 
     /// Multiplies each line's values by its mask. The same call serves for their gradients.
     fn dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &mut Self::Matrix) -> Result<()>;

@@ -2,7 +2,7 @@
 
 use ocrtrain_model::Precision;
 
-use crate::kernels::{Backward, Forward, Layout, Mask, outside_cells, to_level};
+use crate::kernels::{Backward, Forward, Layout, LineValues, Mask, outside_cells, to_level};
 use crate::plan::{Operation, Plan};
 use crate::{Dropout, Kernels, Line, Probabilities, Result, noise::Noise};
 
@@ -87,39 +87,49 @@ impl<K: Kernels> Lane<'_, K> {
         let Self { plan, parameters, kernels, buffers: Buffers { slots, staging, .. } } = self;
         let (height, is_int8) = (plan.spec.height(), plan.precision == Precision::Int8);
         slots[0].layout = Layout::new(height, lines.iter().map(|line| line.pixels.len() / height));
-        staging.clear();
-        lines.iter().for_each(|line| staging.extend(&line.pixels));
-        if is_int8 {
-            // Tesseract scales pixels by 128, though every other level is a 127th.
-            staging.iter_mut().for_each(|pixel| *pixel = to_level(128.0 * *pixel));
-        }
-        kernels.upload(staging, 1, &mut slots[0].input)?;
+        let write_pixels = |line: usize, values: &mut [f32]| {
+            values.copy_from_slice(&lines[line].pixels);
+            if is_int8 {
+                // Tesseract scales pixels by 128, though every other level is a 127th.
+                values.iter_mut().for_each(|pixel| *pixel = to_level(128.0 * *pixel));
+            }
+        };
+        let lengths: Vec<usize> = lines.iter().map(|line| line.pixels.len()).collect();
+        let pixels = LineValues { lengths: &lengths, columns: 1, write: &write_pixels };
+        kernels.upload_lines(pixels, staging, &mut slots[0].input)?;
         let mut streams: Vec<Noise> = lines.iter().map(|line| Noise::new(line.seed)).collect();
 
         let mut depth = 1;
         for (index, stage) in plan.stages.iter().enumerate() {
-            let [Slot { layout, input, noise, tapes, .. }, next] = &mut slots[index..index + 2] else { unreachable!() };
+            let [Slot { layout, input, noise, tapes: [tape, second_tape], .. }, next] = &mut slots[index..index + 2]
+            else {
+                unreachable!()
+            };
             if let Some(window) = stage.window() {
-                staging.clear();
-                for (line, stream) in streams.iter_mut().enumerate() {
-                    let draws = 0..outside_cells(window, layout.size(line)) * depth;
-                    staging.extend(draws.map(|_| if is_int8 { stream.draw_level() } else { stream.draw() }));
+                let lengths: Vec<usize> =
+                    (0..lines.len()).map(|line| outside_cells(window, layout.size(line)) * depth).collect();
+                let write = |line: usize, values: &mut [f32]| streams[line].fill(values, plan.precision);
+                kernels.upload_lines(
+                    LineValues { lengths: &lengths, columns: depth, write: &write },
+                    staging,
+                    noise,
+                )?;
+                for (stream, &drawn) in streams.iter_mut().zip(&lengths) {
+                    stream.skip(drawn);
                 }
-                kernels.upload(staging, depth, noise)?;
             }
             (next.layout, depth) = (layout.tiled(stage.tile), stage.depth);
             kernels.resize(&mut next.input, next.layout.cells(), depth)?;
 
-            for (way, tape) in tapes.iter_mut().enumerate().take(stage.calls()) {
-                let pass = Forward { parameters: *parameters, layout, input, noise, output: &mut next.input, tape };
-                match &stage.operation {
-                    Operation::Stem(stem) => kernels.stem(*stem, pass),
-                    Operation::Gather(gather) => kernels.gather(*gather, pass),
-                    Operation::Pool(tile) => kernels.pool(*tile, pass),
-                    Operation::Dense(dense) => kernels.dense(*dense, pass),
-                    Operation::Lstm(lstms) => kernels.lstm(lstms[way], pass),
-                }?;
-            }
+            let pass = Forward { parameters: *parameters, layout, input, noise, output: &mut next.input, tape };
+            match stage.operation {
+                Operation::Stem(stem) => kernels.stem(stem, pass),
+                Operation::Gather(gather) => kernels.gather(gather, pass),
+                Operation::Pool(tile) => kernels.pool(tile, pass),
+                Operation::Dense(dense) => kernels.dense(dense, pass),
+                Operation::Lstm(lstm) => kernels.lstm(lstm, pass),
+                Operation::Bidirectional(ways) => kernels.bidirectional(ways, pass, second_tape),
+            }?;
 
             next.masks.clear();
             let Some(layer) = stage.completes else { continue };
@@ -139,25 +149,34 @@ impl<K: Kernels> Lane<'_, K> {
         let [mut d_output, mut d_input] = gradients.each_mut();
         let first = plan.first_trained();
         for (index, stage) in plan.stages.iter().enumerate().skip(first).rev() {
-            let [Slot { layout, input, noise, tapes, .. }, next] = &mut slots[index..index + 2] else { unreachable!() };
+            let [Slot { layout, input, noise, tapes: [tape, second_tape], .. }, next] = &mut slots[index..index + 2]
+            else {
+                unreachable!()
+            };
             if !next.masks.is_empty() {
                 kernels.dropout(&next.masks, &next.layout, d_output)?;
             }
             if index > first {
                 kernels.resize(d_input, layout.cells(), plan.stages[index - 1].depth)?;
             }
-            for (way, tape) in tapes.iter_mut().enumerate().take(stage.calls()) {
-                let (parameters, output, d_input) =
-                    (*parameters, &next.input, (index > first).then_some(&mut *d_input));
-                let pass = Backward { parameters, layout, input, noise, output, tape, d_output, d_input };
-                match &stage.operation {
-                    Operation::Stem(stem) => kernels.stem_backward(*stem, pass),
-                    Operation::Gather(gather) => kernels.gather_backward(*gather, pass),
-                    Operation::Pool(tile) => kernels.pool_backward(*tile, pass),
-                    Operation::Dense(dense) => kernels.dense_backward(*dense, pass),
-                    Operation::Lstm(lstms) => kernels.lstm_backward(lstms[way], pass),
-                }?;
-            }
+            let pass = Backward {
+                parameters: *parameters,
+                layout,
+                input,
+                noise,
+                output: &next.input,
+                tape,
+                d_output,
+                d_input: (index > first).then_some(&mut *d_input),
+            };
+            match stage.operation {
+                Operation::Stem(stem) => kernels.stem_backward(stem, pass),
+                Operation::Gather(gather) => kernels.gather_backward(gather, pass),
+                Operation::Pool(tile) => kernels.pool_backward(tile, pass),
+                Operation::Dense(dense) => kernels.dense_backward(dense, pass),
+                Operation::Lstm(lstm) => kernels.lstm_backward(lstm, pass),
+                Operation::Bidirectional(ways) => kernels.bidirectional_backward(ways, pass, second_tape),
+            }?;
             std::mem::swap(&mut d_output, &mut d_input);
         }
         Ok(())

@@ -1,13 +1,15 @@
 //! The network, written once for every device.
 //!
 //! A device implements [`Kernels`]. [`Network`] runs a model's layers forward and backward over them, and
-//! [`reference`] defines, slowly and with automatic gradients, what they must compute.
+//! [`mod@reference`] defines, slowly and with automatic gradients, what they must compute. Code that should not depend
+//! on the kind of device sees a network as an [`Engine`].
 
 #![warn(missing_docs)]
 
 pub mod conformance;
 mod decode;
 mod dropout;
+mod engine;
 pub mod kernels;
 mod lane;
 mod layout;
@@ -18,6 +20,7 @@ pub mod reference;
 
 pub use decode::Probabilities;
 pub use dropout::Dropout;
+pub use engine::{AnyDevice, DeviceKind, Engine};
 pub use kernels::Kernels;
 pub use network::{Network, State};
 

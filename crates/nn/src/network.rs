@@ -131,6 +131,11 @@ impl<K: Kernels> Network<K> {
         K::outcomes(&mut self.lanes)
     }
 
+    /// Gives the outcomes that are known without letting a GPU run out of work. See [`Kernels::earlier_outcomes`].
+    pub fn earlier_outcomes(&mut self) -> Result<Vec<Outcome>> {
+        K::earlier_outcomes(&mut self.lanes)
+    }
+
     /// How long the device has computed for: by its own clock if it has one, and for several lanes, the busiest.
     pub fn device_seconds(&self) -> f64 {
         self.lanes.iter().filter_map(K::busy_seconds).reduce(f64::max).unwrap_or(self.in_calls.as_secs_f64())

@@ -1,6 +1,6 @@
 //! A model's layers as a sequence of kernel calls.
 
-use ocrtrain_model::{Activation, Layer, Model, Precision, Size, Spec};
+use ocrtrain_model::{Activation, Direction, Layer, Model, Precision, Size, Spec};
 
 use crate::kernels::{Dense, Gather, Lstm, Stem};
 
@@ -9,8 +9,8 @@ pub(crate) enum Operation {
     Gather(Gather),
     Pool(Size),
     Dense(Dense),
-    /// One or both directions.
-    Lstm(Vec<Lstm>),
+    Lstm(Lstm),
+    Bidirectional([Lstm; 2]),
 }
 
 /// An operation and what comes out of it.
@@ -31,11 +31,6 @@ impl Stage {
             Operation::Gather(Gather::Windows(window)) => Some(window),
             _ => None,
         }
-    }
-
-    /// The number of kernel calls in each pass.
-    pub fn calls(&self) -> usize {
-        if let Operation::Lstm(ways) = &self.operation { ways.len() } else { 1 }
     }
 
     fn has_weights(&self) -> bool {
@@ -79,14 +74,16 @@ impl Plan {
                     (Operation::Dense(Dense { block, activation: Some(activation) }), Size::ONE)
                 }
                 Layer::Lstm { units, axis, direction, summarise } => {
-                    let ways = direction.reversals().iter().enumerate().map(|(way, &reversed)| Lstm {
-                        block: block + way,
-                        axis,
-                        reversed,
-                        summarise,
-                        offset: way * units,
-                    });
-                    (Operation::Lstm(ways.collect()), Size { x: 1, y: if summarise { shape.0 } else { 1 } })
+                    let first = Lstm { block, axis, reversed: direction == Direction::Reverse, summarise, offset: 0 };
+                    let operation = if direction == Direction::Both {
+                        Operation::Bidirectional([
+                            first,
+                            Lstm { block: block + 1, reversed: true, offset: units, ..first },
+                        ])
+                    } else {
+                        Operation::Lstm(first)
+                    };
+                    (operation, Size { x: 1, y: if summarise { shape.0 } else { 1 } })
                 }
             };
             block += layer.blocks(shape.1).len();
