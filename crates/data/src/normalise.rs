@@ -55,9 +55,19 @@ impl Scaled {
         let (black, white) = self.levels();
         let contrast = if white > black { (white - black) / 2.0 } else { 1.0 };
         let input: [f32; 256] = std::array::from_fn(|value| (value as f32 - black) / contrast - 1.0);
-        let mut columns = Vec::with_capacity(pixels.len());
-        for x in 0..width {
-            columns.extend((0..height).map(|y| input[usize::from(pixels[y * width + x])]));
+        let mut columns = vec![0.0; pixels.len()];
+        // Four rows at a time, which lets each column take its four values in one store.
+        let mut rows = pixels.chunks_exact(width);
+        for top in (0..height - height % 4).step_by(4) {
+            let [a, b, c, d] = [(); 4].map(|()| rows.next().unwrap_or_default());
+            for ((((column, &a), &b), &c), &d) in columns.chunks_exact_mut(height).zip(a).zip(b).zip(c).zip(d) {
+                column[top..top + 4].copy_from_slice(&[a, b, c, d].map(|value| input[usize::from(value)]));
+            }
+        }
+        for (y, row) in (height - height % 4..).zip(rows) {
+            for (column, &value) in columns.chunks_exact_mut(height).zip(row) {
+                column[y] = input[usize::from(value)];
+            }
         }
         columns
     }
@@ -87,6 +97,17 @@ fn percentile(histogram: &[u32; 256], fraction: f64) -> Option<f32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn columns_are_the_rows_transposed_at_any_height() {
+        for height in 1..=9 {
+            let scaled = Scaled(Image::grey(5, (0..5 * height as u8).collect()).unwrap());
+            let (black, white) = scaled.levels();
+            let value =
+                |index: usize| ((index % height * 5 + index / height) as f32 - black) / ((white - black) / 2.0) - 1.0;
+            assert_eq!(scaled.columns(), (0..5 * height).map(value).collect::<Vec<_>>());
+        }
+    }
 
     #[test]
     fn levels_come_from_the_middle_row() {

@@ -4,8 +4,9 @@
 use std::f32::consts::TAU;
 
 use rand::{Rng, RngExt};
+use rten_simd::SimdOp;
 
-const PAPER: f32 = 1.0;
+use crate::warp::Warp;
 
 /// Distorts the columns of a line, with a strength of up to 1.5. Lengths below are in line heights.
 pub(crate) fn augment(columns: &[f32], height: usize, strength: f32, random: &mut impl Rng) -> Vec<f32> {
@@ -23,36 +24,16 @@ pub(crate) fn augment(columns: &[f32], height: usize, strength: f32, random: &mu
     let (sway, heave) = (wave(0.03, 2.0), wave(0.03, 4.0));
     let (weight, crispness) = (around(0.0, 0.4), around(0.25, 0.25));
 
-    // A frame of paper spares the sampling any case for the edges.
-    let pitch = height + 3;
-    let mut framed = vec![PAPER; (width + 3) * pitch];
-    for (x, column) in columns.chunks_exact(height).enumerate() {
-        framed[(x + 1) * pitch + 1..][..height].copy_from_slice(column);
-    }
-    let sample = |x: f32, y: f32| {
-        let (x, y) = ((x + 1.0).clamp(0.0, width as f32 + 1.0), (y + 1.0).clamp(0.0, unit + 1.0));
-        let (left, top) = (x as u32, y as u32);
-        let corners = &framed[left as usize * pitch + top as usize..][..pitch + 2];
-        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        let (across, down) = (x - left as f32, y - top as f32);
-        mix(mix(corners[0], corners[1], down), mix(corners[pitch], corners[pitch + 1], down), across)
-    };
-
     let new_width = ((before + width as f32 + after) / step_x).ceil() as usize;
     let middle = (unit - 1.0) / 2.0;
-    let mut distorted = Vec::with_capacity(new_width * height);
-    for column in 0..new_width {
+    let centre = |column: usize| {
         let along = column as f32 * step_x - before;
-        let x = along + sway(along);
-        let y = middle + heave(along) + (shift + tilt * (along / width as f32 - 0.5)) * unit;
-        distorted
-            .extend((0..height).map(|row| (row as f32 - middle) * step_y).map(|dy| sample(x + shear * dy, y + dy)));
-    }
-    // Only the grey edges of strokes move: all one way for weight, and apart to undo the blur of sampling.
-    for value in &mut distorted {
-        *value += (weight + crispness * *value) * (1.0 - *value * *value).max(0.0);
-    }
-    distorted
+        [along + sway(along), middle + heave(along) + (shift + tilt * (along / width as f32 - 0.5)) * unit]
+    };
+    let down: Vec<f32> = (0..height).map(|row| (row as f32 - middle) * step_y).collect();
+    let across: Vec<f32> = down.iter().map(|down| shear * down).collect();
+    let centres: Vec<[f32; 2]> = (0..new_width).map(centre).collect();
+    Warp { columns, centres: &centres, across: &across, down: &down, weight, crispness }.dispatch()
 }
 
 #[cfg(test)]
@@ -61,6 +42,7 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
+    use crate::warp::PAPER;
 
     #[test]
     fn every_stroke_survives_in_order() {

@@ -17,6 +17,7 @@ mod source;
 mod split;
 mod stock_score;
 mod trainer;
+mod warp;
 
 pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint};
 pub use evaluation::{Evaluation, Misreading};
