@@ -1,8 +1,10 @@
 //! Reading lines as Tesseract does, and scoring the result.
 
+use std::sync::OnceLock;
+
 use ocrtrain_data::{Finding, Line, Problem, Scaled};
 use ocrtrain_model::Model;
-use ocrtrain_nn::{Kernels, Network, Probabilities};
+use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network, Probabilities};
 use ocrtrain_text::{Order, clean_line, reorder};
 use rayon::prelude::*;
 
@@ -10,7 +12,7 @@ use crate::{Error, Evaluation, StockScore, stock_score::known_codes};
 
 /// Tesseract's `invert_threshold`: a line that is read with less confidence is also tried as white on black.
 const INVERT_THRESHOLD: f32 = 0.7;
-/// How many lines are in memory at once.
+/// How many lines go to the device at once.
 const CHUNK: usize = 128;
 
 /// A model's view of one transcription.
@@ -26,9 +28,16 @@ pub struct Comparison {
 type Digests<'l, T> = (Vec<(&'l Line, T)>, Vec<Finding>);
 
 /// A loaded network with the model that says how to feed and decode it.
-pub struct Recogniser<'a, K: Kernels> {
-    network: &'a mut Network<K>,
-    model: &'a Model,
+pub struct Recogniser<'a, K: DeviceKind = AnyDevice> {
+    pub(crate) network: &'a mut K::Engine,
+    pub(crate) model: &'a Model,
+}
+
+impl<'a> Recogniser<'a> {
+    /// `engine` must have been loaded with `model`, though it may have been trained since.
+    pub fn on(engine: &'a mut (dyn Engine + 'static), model: &'a Model) -> Self {
+        Self { network: engine, model }
+    }
 }
 
 impl<'a, K: Kernels> Recogniser<'a, K> {
@@ -36,7 +45,9 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
     pub fn new(network: &'a mut Network<K>, model: &'a Model) -> Self {
         Self { network, model }
     }
+}
 
+impl<K: DeviceKind> Recogniser<'_, K> {
     /// The text of each line, in logical order.
     pub fn read(&mut self, images: &[Scaled]) -> Result<Vec<String>, Error> {
         let codec = self.model.codec();
@@ -53,10 +64,12 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
         Ok(evaluation)
     }
 
-    /// The text of each line, in its own order. It fails if an image cannot be used.
-    pub(crate) fn read_all(&mut self, lines: &[Line]) -> Result<Vec<String>, Error> {
+    /// The text of each line, in its own order. It fails if an image cannot be used. The scaled images of the first
+    /// lines are kept in `cache`, for as many as it has places for.
+    pub(crate) fn read_all(&mut self, lines: &[Line], cache: &[OnceLock<Scaled>]) -> Result<Vec<String>, Error> {
         let codec = self.model.codec();
-        let (readings, skipped) = self.each(lines, |line, output| in_order(&output.decode(codec), line.order()))?;
+        let decode = |line: &Line, output: &Probabilities| in_order(&output.decode(codec), line.order());
+        let (readings, skipped) = self.each_cached(lines, cache, decode)?;
         match skipped.first() {
             Some(skipped) => Err(Error::Line(skipped.to_string())),
             None => Ok(readings.into_iter().map(|(_, reading)| reading).collect()),
@@ -94,25 +107,63 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
         lines: &'l [Line],
         digest: impl Fn(&Line, &Probabilities) -> T + Sync,
     ) -> Result<Digests<'l, T>, Error> {
-        let (mut digests, mut skipped, height) = (Vec::new(), Vec::new(), self.model.spec().height());
-        for lines in lines.chunks(CHUNK) {
-            let scaled: Vec<Result<Scaled, Problem>> =
-                lines.par_iter().map(|line| Scaled::new(&line.image()?, height)).collect();
-            let (mut usable, mut images) = (Vec::new(), Vec::new());
-            for (line, scaled) in lines.iter().zip(scaled) {
-                match scaled {
-                    Ok(image) => {
-                        usable.push(line);
-                        images.push(image);
-                    }
-                    Err(problem) => skipped.push(Finding { origin: line.origin().clone(), problem }),
-                }
-            }
-            digests.par_extend(
-                usable.into_par_iter().zip(self.outputs(&images)?).map(|(line, output)| (line, digest(line, &output))),
-            );
+        self.each_cached(lines, &[], digest)
+    }
+
+    /// The device reads each chunk of lines while other threads digest the one before.
+    fn each_cached<'l, T: Send>(
+        &mut self,
+        lines: &'l [Line],
+        cache: &[OnceLock<Scaled>],
+        digest: impl Fn(&Line, &Probabilities) -> T + Sync,
+    ) -> Result<Digests<'l, T>, Error> {
+        let mut digests = Vec::new();
+        let mut skipped = Vec::new();
+        let mut digest_all = |outputs: Vec<(&'l Line, Probabilities)>| {
+            digests.par_extend(outputs.into_par_iter().map(|(line, output)| (line, digest(line, &output))));
+        };
+        let mut undigested = Vec::new();
+        for (number, chunk) in lines.chunks(CHUNK).enumerate() {
+            let cache = cache.get(number * CHUNK..).unwrap_or_default();
+            let (outputs, ()) = rayon::join(|| self.read_chunk(chunk, cache, &mut skipped), || digest_all(undigested));
+            undigested = outputs?;
         }
+        digest_all(undigested);
         Ok((digests, skipped))
+    }
+
+    /// The outputs for each line whose image can be used. The others are added to `skipped`.
+    fn read_chunk<'l>(
+        &mut self,
+        lines: &'l [Line],
+        cache: &[OnceLock<Scaled>],
+        skipped: &mut Vec<Finding>,
+    ) -> Result<Vec<(&'l Line, Probabilities)>, Error> {
+        let height = self.model.spec().height();
+        let scale = |(index, line): (usize, &Line)| -> Result<Scaled, Problem> {
+            let slot = cache.get(index);
+            if let Some(known) = slot.and_then(OnceLock::get) {
+                return Ok(known.clone());
+            }
+            let image = Scaled::new(&line.image()?, height)?;
+            if let Some(slot) = slot {
+                slot.get_or_init(|| image.clone());
+            }
+            Ok(image)
+        };
+        let scaled: Vec<_> = lines.par_iter().enumerate().map(scale).collect();
+        let mut usable = Vec::new();
+        let mut images = Vec::new();
+        for (line, scaled) in lines.iter().zip(scaled) {
+            match scaled {
+                Ok(image) => {
+                    usable.push(line);
+                    images.push(image);
+                }
+                Err(problem) => skipped.push(Finding { origin: line.origin().clone(), problem }),
+            }
+        }
+        Ok(usable.into_iter().zip(self.outputs(&images)?).collect())
     }
 
     fn outputs(&mut self, images: &[Scaled]) -> Result<Vec<Probabilities>, Error> {
@@ -120,8 +171,8 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
         let confidence = |output: &Probabilities| output.confidence(codec.blank());
         let mut outputs = self.run(images)?;
         let doubtful: Vec<usize> =
-            (0..images.len()).filter(|&index| confidence(&outputs[index]) < INVERT_THRESHOLD).collect();
-        let negatives: Vec<Scaled> = doubtful.iter().map(|&index| images[index].inverted()).collect();
+            (0..images.len()).into_par_iter().filter(|&index| confidence(&outputs[index]) < INVERT_THRESHOLD).collect();
+        let negatives: Vec<Scaled> = doubtful.par_iter().map(|&index| images[index].inverted()).collect();
         for (index, negative) in doubtful.into_iter().zip(self.run(&negatives)?) {
             if confidence(&negative) > confidence(&outputs[index]) {
                 outputs[index] = negative;

@@ -9,7 +9,7 @@ use ocrtrain_text::{Codec, describe, steps_needed};
 
 use crate::Error;
 
-/// Scaled lines are kept up to this many bytes, about 6,000 ordinary ones. The rest are decoded each time.
+/// By default, scaled lines are kept up to this many bytes, about 6,000 ordinary ones. The rest are decoded each time.
 const CACHE_BYTES: usize = 160 << 20;
 
 /// A line that is ready to be augmented and learnt from.
@@ -125,14 +125,26 @@ pub struct ScannedLines {
 impl ScannedLines {
     /// Lines for training this model.
     pub fn new(lines: Vec<Line>, model: &Model) -> Self {
-        let (height, mut bytes) = (model.spec().height(), 0);
-        let fits = |line: &&Line| {
-            bytes += Scaled::width_of(line.size(), height).unwrap_or(0) * height;
-            bytes <= CACHE_BYTES
-        };
-        let cache = lines.iter().take_while(fits).map(|_| OnceLock::new()).collect();
+        let height = model.spec().height();
+        let cache = empty_cache(&lines, height, CACHE_BYTES);
         Self { lines, codec: model.codec().clone(), height, cache }
     }
+
+    /// Keeps scaled lines up to this many bytes, if that is more than the default. A GPU trains on lines faster than a
+    /// few cores decode them.
+    pub fn with_cache(self, bytes: usize) -> Self {
+        Self { cache: empty_cache(&self.lines, self.height, bytes.max(CACHE_BYTES)), ..self }
+    }
+}
+
+/// A place for each of as many of the first lines as fit in `bytes` once they are scaled to `height`.
+pub(crate) fn empty_cache<T>(lines: &[Line], height: usize, bytes: usize) -> Vec<OnceLock<T>> {
+    let mut used = 0;
+    let fits = |line: &&Line| {
+        used += Scaled::width_of(line.size(), height).unwrap_or(0) * height;
+        used <= bytes
+    };
+    lines.iter().take_while(fits).map(|_| OnceLock::new()).collect()
 }
 
 impl LineSource for ScannedLines {

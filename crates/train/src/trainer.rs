@@ -1,16 +1,20 @@
 //! The loop.
 
+use std::collections::VecDeque;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use ocrtrain_data::Line;
-use ocrtrain_nn::{Kernels, Network, State};
+use ocrtrain_data::{Line, Scaled};
+use ocrtrain_nn::kernels::Outcome;
+use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network, State};
 
 use crate::{
     Checkpoint, Error, Evaluation, LineSource, Peers, Progress, Recogniser, StopReason,
     batch::{Batch, Batcher, Round},
     peers::Alone,
     schedule::Schedule,
+    source::empty_cache,
 };
 
 /// Lines are prepared and sorted in rounds of up to this many batches, or lines. All else happens between rounds.
@@ -21,6 +25,8 @@ const TRAINED_PER_EVALUATED: u64 = 8;
 const MIN_INTERVAL: u64 = 1000;
 /// How many lines a process reads before it looks for an interruption.
 const EVALUATED_AT_ONCE: usize = 256;
+/// Scaled evaluation lines are kept up to this many bytes, about 2,500 ordinary ones.
+const EVALUATION_CACHE_BYTES: usize = 64 << 20;
 /// How many updates running may be refused for a gradient that is not a number.
 const MAX_REFUSED: u32 = 10;
 
@@ -69,17 +75,20 @@ pub struct Finished {
 }
 
 /// A run on a device.
-pub struct Trainer<'a, K: Kernels> {
+pub struct Trainer<'a, K: DeviceKind = AnyDevice> {
     /// Its models and moments are brought up to date only when they are needed.
     run: Checkpoint,
     /// How many lines `run.latest` has been trained on.
     synchronised_at: u64,
-    network: Network<K>,
+    network: Box<K::Engine>,
+    /// The lines and the labels of each update whose outcome is still to come, with the oldest first.
+    unsettled: VecDeque<(usize, usize)>,
     schedule: Schedule,
     batcher: Batcher<'a>,
     /// The batches of the round that is expected next.
     prepared: Option<(Round, Vec<Batch>)>,
     evaluation: &'a [Line],
+    evaluation_images: Vec<OnceLock<Scaled>>,
     refused: u32,
     /// No round goes beyond this many lines.
     pause: u64,
@@ -90,6 +99,18 @@ pub struct Trainer<'a, K: Kernels> {
     is_interrupted: bool,
 }
 
+impl<'a> Trainer<'a> {
+    /// As [`new`](Self::new), on a device that has been loaded with `run.latest`.
+    pub fn on(
+        engine: Box<dyn Engine>,
+        run: Checkpoint,
+        source: &'a dyn LineSource,
+        evaluation: &'a [Line],
+    ) -> Result<Self, Error> {
+        Self::start(engine, run, source, evaluation)
+    }
+}
+
 impl<'a, K: Kernels> Trainer<'a, K> {
     /// Prepares to continue `run`. The error on `evaluation` picks the best model and, without a budget, ends the run.
     pub fn new(
@@ -98,12 +119,22 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         source: &'a dyn LineSource,
         evaluation: &'a [Line],
     ) -> Result<Self, Error> {
+        Self::start(Box::new(Network::new(&run.latest, lanes)?), run, source, evaluation)
+    }
+}
+
+impl<'a, K: DeviceKind> Trainer<'a, K> {
+    fn start(
+        mut network: Box<K::Engine>,
+        run: Checkpoint,
+        source: &'a dyn LineSource,
+        evaluation: &'a [Line],
+    ) -> Result<Self, Error> {
         if source.epoch_lines() == 0 || evaluation.is_empty() || run.recipe.batch_sizes.contains(&0) {
             return Err(Error::Line(
                 "training needs lines to learn from, lines to evaluate on, and a batch size".into(),
             ));
         }
-        let mut network = Network::new(&run.latest, lanes)?;
         network.freeze(run.recipe.frozen_layers);
         let weights = run.latest.weights().to_vec();
         network.restore(&State { weights, means: run.means.clone(), squares: run.squares.clone() })?;
@@ -113,8 +144,10 @@ impl<'a, K: Kernels> Trainer<'a, K> {
         let batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
         Ok(Self {
             synchronised_at: run.progress.lines,
+            evaluation_images: empty_cache(evaluation, run.latest.spec().height(), EVALUATION_CACHE_BYTES),
             run,
             network,
+            unsettled: VecDeque::new(),
             schedule,
             batcher,
             prepared: None,
@@ -155,7 +188,7 @@ impl<'a, K: Kernels> Trainer<'a, K> {
 
     /// Reads with the weights as they are now.
     pub fn recogniser(&mut self) -> Recogniser<'_, K> {
-        Recogniser::new(&mut self.network, &self.run.latest)
+        Recogniser { network: &mut *self.network, model: &self.run.latest }
     }
 
     /// Trains to the end, offering a checkpoint at intervals. An error from `observe` stops the run.
@@ -208,6 +241,7 @@ impl<'a, K: Kernels> Trainer<'a, K> {
                 saved = clock();
             }
             if stop.is_some() || self.run.progress.lines >= lines {
+                self.settle()?;
                 return Ok(stop);
             }
             self.round()?;
@@ -245,24 +279,40 @@ impl<'a, K: Kernels> Trainer<'a, K> {
             Some((foreseen, batches)) if foreseen == round => batches,
             _ => self.batcher.batches(&round, self.peers)?,
         };
-        let (mut sizes, progress) = (Vec::new(), &mut self.run.progress);
+        let progress = &mut self.run.progress;
         for Batch { own, lines, labels } in batches {
             self.network.learn(&own, self.schedule.regularisation(progress).unwrap_or_default())?;
             if self.peers.count() > 1 {
-                self.network.change_gradient(|values| self.peers.sum(values))?;
+                self.network.change_gradient(&mut |values| self.peers.sum(values))?;
             }
             let update = self.schedule.update(progress, labels);
             self.network.update(&update)?;
             (progress.lines, progress.steps, progress.rate) = (progress.lines + lines as u64, update.step, update.rate);
-            sizes.push((lines, labels));
+            self.unsettled.push_back((lines, labels));
         }
 
-        // A GPU has only queued that work, and does it while the next lines are prepared.
+        // A GPU has only queued that work, and does it while the next lines are prepared and queued behind it.
+        let outcomes = self.network.earlier_outcomes()?;
+        self.record(outcomes)?;
         let next = self.next_round();
         self.prepared = Some((next.clone(), self.batcher.batches(&next, self.peers)?));
+        // During the opening, the loss of this round decides what the next one is.
+        if round.is_opening { self.settle() } else { Ok(()) }
+    }
 
+    /// Waits for the device, so that the progress takes account of every update.
+    fn settle(&mut self) -> Result<(), Error> {
+        if self.unsettled.is_empty() {
+            return Ok(());
+        }
+        let outcomes = self.network.outcomes()?;
+        self.record(outcomes)
+    }
+
+    fn record(&mut self, outcomes: Vec<Outcome>) -> Result<(), Error> {
         let progress = &mut self.run.progress;
-        for (outcome, (lines, labels)) in self.network.outcomes()?.into_iter().zip(sizes) {
+        for outcome in outcomes {
+            let Some((lines, labels)) = self.unsettled.pop_front() else { break };
             if outcome.gradient_norm.is_finite() && outcome.loss.is_finite() {
                 progress.record_loss(lines, outcome.loss / labels as f64);
                 self.refused = 0;
@@ -286,13 +336,18 @@ impl<'a, K: Kernels> Trainer<'a, K> {
 
     /// Returns `None` if it is interrupted. A resumed run then begins with this evaluation.
     fn read_evaluation_lines(&mut self, clock: impl Fn() -> f64) -> Result<Option<Evaluation>, Error> {
+        self.settle()?;
         let (mut evaluation, peers) = (Evaluation::default(), self.peers);
-        for lines in self.evaluation.chunks(EVALUATED_AT_ONCE * peers.count()) {
+        let at_once = EVALUATED_AT_ONCE * peers.count();
+        for (number, lines) in self.evaluation.chunks(at_once).enumerate() {
             if self.is_interrupted {
                 return Ok(None);
             }
-            let own = lines.chunks(lines.len().div_ceil(peers.count())).nth(peers.rank()).unwrap_or_default();
-            let readings = peers.exchange(self.recogniser().read_all(own)?)?;
+            let share = lines.len().div_ceil(peers.count());
+            let own = lines.chunks(share).nth(peers.rank()).unwrap_or_default();
+            let cache = self.evaluation_images.get(number * at_once + share * peers.rank()..).unwrap_or_default();
+            let mut recogniser = Recogniser::<K> { network: &mut *self.network, model: &self.run.latest };
+            let readings = peers.exchange(recogniser.read_all(own, cache)?)?;
             lines.iter().zip(readings.into_iter().flatten()).for_each(|(line, reading)| evaluation.add(line, reading));
             self.agree(clock())?;
         }
@@ -300,6 +355,7 @@ impl<'a, K: Kernels> Trainer<'a, K> {
     }
 
     fn synchronise(&mut self) -> Result<(), Error> {
+        self.settle()?;
         let State { weights, means, squares } = self.network.state()?;
         let new_lines = self.run.progress.lines - std::mem::replace(&mut self.synchronised_at, self.run.progress.lines);
         (self.run.latest, self.run.means, self.run.squares) =
