@@ -1,32 +1,29 @@
-//! The exported functions. A handle is an index plus 1, and a context is its GPU's number plus 1.
+//! The driver's exported functions, apart from launches. A handle is an index plus 1, and a context is its GPU's number plus 1.
 //!
 //! Pointers are taken as references or written through, on the same terms as in NVIDIA's libraries.
-#![allow(unsafe_code, non_snake_case, clippy::too_many_arguments)]
+#![allow(unsafe_code, non_snake_case)]
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Instant;
 
-use crate::execute::Launch;
-use crate::machine::{Event, Machine, Stream};
+use crate::machine::{Event, Machine, Stream, multiprocessors};
 use crate::{Fault, log, ptx, setting};
 
-type Status = u32;
-const SUCCESS: Status = 0;
+pub type Status = u32;
+pub const SUCCESS: Status = 0;
 const OUT_OF_MEMORY: Status = 2;
 const UNAVAILABLE: Status = 46;
 const NO_DEVICE: Status = 100;
 const INVALID_DEVICE: Status = 101;
+const INVALID_PTX: Status = 218;
 const LAUNCH_FAILED: Status = 719;
-const CUBLAS_ARCH_MISMATCH: Status = 8;
-const CUBLAS_EXECUTION_FAILED: Status = 13;
 
-static MACHINE: LazyLock<Mutex<Machine>> = LazyLock::new(Mutex::default);
+pub static MACHINE: LazyLock<Mutex<Machine>> = LazyLock::new(Mutex::default);
 thread_local!(static CURRENT: Cell<Option<usize>> = const { Cell::new(None) });
 
 /// Runs a call on the GPU of this thread's context.
-fn on_gpu(call: impl FnOnce(&mut Machine, usize) -> Result<(), Fault>) -> Status {
+pub fn on_gpu(call: impl FnOnce(&mut Machine, usize) -> Result<(), Fault>) -> Status {
     let mut machine = MACHINE.lock().unwrap();
     if !machine.is_lost
         && let Err(fault) = CURRENT.get().ok_or("no context is current".into()).and_then(|gpu| call(&mut machine, gpu))
@@ -38,7 +35,10 @@ fn on_gpu(call: impl FnOnce(&mut Machine, usize) -> Result<(), Fault>) -> Status
 }
 
 /// Queues work on a stream of the current GPU.
-fn on_stream(stream: usize, work: impl FnOnce(&mut Machine, usize) -> Result<(), Fault> + Send + 'static) -> Status {
+pub fn on_stream(
+    stream: usize,
+    work: impl FnOnce(&mut Machine, usize) -> Result<(), Fault> + Send + 'static,
+) -> Status {
     on_gpu(|machine, gpu| {
         require(machine.streams[stream - 1].gpu == gpu, "a stream of another GPU")?;
         machine.queue(stream - 1, move |machine| work(machine, gpu));
@@ -46,13 +46,17 @@ fn on_stream(stream: usize, work: impl FnOnce(&mut Machine, usize) -> Result<(),
     })
 }
 
-fn require(condition: bool, fault: &str) -> Result<(), Fault> {
+pub fn require(condition: bool, fault: &str) -> Result<(), Fault> {
     if condition { Ok(()) } else { Err(fault.into()) }
 }
 
-fn give<T>(out: &mut T, value: T) -> Status {
+pub fn give<T>(out: &mut T, value: T) -> Status {
     *out = value;
     SUCCESS
+}
+
+fn memory_bytes() -> usize {
+    setting("memory").unwrap_or(8 << 30)
 }
 
 fn visible() -> Vec<usize> {
@@ -65,9 +69,10 @@ fn visible() -> Vec<usize> {
 
 macro_rules! export {
     ($(fn $name:ident($($argument:ident: $type:ty),* $(,)?) $body:block)*) => {
-        $(#[unsafe(no_mangle)] extern "C" fn $name($($argument: $type),*) -> Status $body)*
+        $(#[unsafe(no_mangle)] extern "C" fn $name($($argument: $type),*) -> $crate::api::Status $body)*
     };
 }
+pub(crate) use export;
 
 export! {
     fn cuInit(_flags: u32) {
@@ -87,11 +92,11 @@ export! {
     }
 
     fn cuDeviceGetUuid_v2(uuid: &mut [u8; 16], device: i32) {
-        give(uuid, [device as u8; 16])
+        give(uuid, [device as u8 + 1; 16])
     }
 
     fn cuDeviceTotalMem_v2(bytes: &mut usize, _device: i32) {
-        give(bytes, setting("memory").unwrap_or(8 << 30))
+        give(bytes, memory_bytes())
     }
 
     fn cuDeviceGetName(name: &mut [u8; 11], _length: i32, device: i32) {
@@ -100,14 +105,21 @@ export! {
     }
 
     fn cuDeviceGetAttribute(value: &mut i32, attribute: u32, _device: i32) {
-        const CAPABILITY_MAJOR: u32 = 75;
         let capability = setting("capability").unwrap_or(86);
-        give(value, if attribute == CAPABILITY_MAJOR { capability / 10 } else { capability % 10 })
+        match attribute {
+            16 => give(value, multiprocessors() as i32),
+            75 => give(value, capability / 10),
+            76 => give(value, capability % 10),
+            // It has cooperative launches.
+            95 => give(value, 1),
+            _ => INVALID_DEVICE,
+        }
     }
 
     fn cuGetErrorName(status: Status, name: &mut *const c_char) {
         let known = match status {
             UNAVAILABLE => c"CUDA_ERROR_DEVICE_UNAVAILABLE",
+            INVALID_PTX => c"CUDA_ERROR_INVALID_PTX",
             LAUNCH_FAILED => c"CUDA_ERROR_LAUNCH_FAILED",
             _ => c"CUDA_ERROR_INVALID_DEVICE",
         };
@@ -135,11 +147,18 @@ export! {
     }
 
     fn cuCtxSynchronize() {
-        log("wait");
+        log("wait spinning");
         on_gpu(Machine::finish)
     }
 
-    fn cuModuleLoadData(module: &mut usize, image: *const c_char) {
+    fn cuModuleLoadDataEx(module: &mut usize, image: *const c_char, _count: u32, options: &[u32; 2], values: &[usize; 2]) {
+        if setting("bad_compiler") == Some(1) {
+            let complaint = c"ptxas fatal: line 9: no such instruction\nAssembly aborted".to_bytes_with_nul();
+            assert!(*options == [5, 6] && complaint.len() <= values[1], "no buffer for the compiler's errors");
+            // SAFETY: the first value is a buffer of the size that the second gives.
+            unsafe { std::ptr::copy_nonoverlapping(complaint.as_ptr(), values[0] as *mut u8, complaint.len()) };
+            return INVALID_PTX;
+        }
         // SAFETY: PTX is text that ends in a NUL.
         let given = unsafe { CStr::from_ptr(image) }.to_string_lossy();
         let text = setting::<String>("ptx").map_or(given.into(), |path| std::fs::read_to_string(path).unwrap());
@@ -164,36 +183,11 @@ export! {
         })
     }
 
-    fn cuLaunchKernel(
-        function: usize,
-        blocks: u32,
-        grid_y: u32,
-        grid_z: u32,
-        threads: u32,
-        block_y: u32,
-        block_z: u32,
-        shared: u32,
-        stream: usize,
-        arguments: *const *const u8,
-        _extra: usize,
-    ) {
-        let mut machine = MACHINE.lock().unwrap();
-        let (owner, kernel) = machine.kernels[function - 1].clone();
-        machine.launches += 1;
-        let is_last = setting("lose_after") == Some(machine.launches);
-        drop(machine);
-        log(&format!("launch {}", kernel.name));
-        // SAFETY: there is a pointer for each parameter, to as many bytes as it takes.
-        let copy = |(index, &size)| unsafe { std::slice::from_raw_parts(*arguments.add(index), size) }.to_vec();
-        let parameters = kernel.parameter_sizes.iter().enumerate().map(copy).collect();
-        let launch = Launch { blocks, threads, shared_bytes: shared as usize, parameters };
-        on_stream(stream, move |machine, gpu| {
-            let all_shared = kernel.shared.iter().flatten().sum::<usize>() + launch.shared_bytes;
-            let fits =
-                blocks > 0 && (1..=kernel.max_threads.unwrap_or(256)).contains(&threads) && all_shared <= 48 << 10;
-            require(fits && [grid_y, grid_z, block_y, block_z] == [1; 4] && owner == gpu, "an impossible launch")?;
-            require(!is_last, "the GPU has fallen off the bus")?;
-            machine.run(gpu, &kernel, &launch)
+    fn cuMemGetInfo_v2(free: &mut usize, total: &mut usize) {
+        *total = memory_bytes();
+        on_gpu(|machine, gpu| {
+            *free = total.saturating_sub(machine.memory.used(gpu));
+            Ok(())
         })
     }
 
@@ -201,7 +195,11 @@ export! {
         log("allocate");
         *address = 0;
         let status = on_gpu(|machine, gpu| {
-            if machine.memory.used(gpu) + bytes <= setting("memory").unwrap_or(usize::MAX) {
+            let used = machine.memory.used(gpu) + bytes;
+            if used > memory_bytes() {
+                log("spill");
+            }
+            if used <= setting("granted").unwrap_or(usize::MAX) {
                 *address = machine.memory.allocate(gpu, bytes);
             }
             require(bytes > 0, "an empty allocation")
@@ -264,19 +262,14 @@ export! {
         SUCCESS
     }
 
-    fn cuStreamSynchronize(stream: usize) {
-        log("wait");
-        on_gpu(|machine, _| machine.advance(stream - 1, usize::MAX))
-    }
-
     fn cuStreamWaitEvent(stream: usize, event: usize, _flags: u32) {
         let after = MACHINE.lock().unwrap().events[event - 1].after;
         on_stream(stream, move |machine, _| after.map_or(Ok(()), |(other, count)| machine.advance(other, count)))
     }
 
-    fn cuEventCreate(event: &mut usize, _flags: u32) {
+    fn cuEventCreate(event: &mut usize, flags: u32) {
         on_gpu(|machine, gpu| {
-            machine.events.push(Event { gpu, ..Event::default() });
+            machine.events.push(Event { gpu, is_blocking: flags & 1 == 1, ..Event::default() });
             *event = machine.events.len();
             Ok(())
         })
@@ -293,10 +286,22 @@ export! {
                 "an event of another GPU",
             )?;
             let count = machine.queue(stream - 1, move |machine| {
-                machine.events[event - 1].reached = Some(Instant::now());
+                machine.events[event - 1].reached = Some(machine.clock);
                 Ok(())
             });
-            machine.events[event - 1] = Event { gpu, after: Some((stream - 1, count)), reached: None };
+            let event = &mut machine.events[event - 1];
+            (event.after, event.reached) = (Some((stream - 1, count)), None);
+            Ok(())
+        })
+    }
+
+    fn cuEventSynchronize(event: usize) {
+        on_gpu(|machine, _| {
+            let Event { after, is_blocking, .. } = machine.events[event - 1];
+            let (stream, count) = after.ok_or("an event was never recorded")?;
+            machine.advance(stream, count)?;
+            let manner = if is_blocking { "asleep" } else { "spinning" };
+            log(&format!("wait {manner}{}", if machine.streams[stream].is_idle() { " until idle" } else { "" }));
             Ok(())
         })
     }
@@ -307,81 +312,8 @@ export! {
                 .reached
                 .zip(machine.events[end - 1].reached)
                 .ok_or("an event was not reached")?;
-            *milliseconds = (end - start).as_secs_f32() * 1000.0;
+            *milliseconds = (end - start) as f32 * 1000.0;
             Ok(())
         })
     }
-
-    fn cublasGetProperty(property: u32, value: &mut i32) {
-        give(value, [12, 4, 5][property as usize])
-    }
-
-    fn cublasCreate_v2(handle: &mut &mut usize) {
-        give(handle, Box::leak(Box::new(0)))
-    }
-
-    fn cublasDestroy_v2(_handle: usize) {
-        SUCCESS
-    }
-
-    fn cublasSetStream_v2(handle: &mut usize, stream: usize) {
-        give(handle, stream)
-    }
-
-    fn cublasSgemm_v2(
-        stream: &usize,
-        transpose_a: u32,
-        transpose_b: u32,
-        m: u32,
-        n: u32,
-        k: u32,
-        alpha: &f32,
-        a: u64,
-        lda: u32,
-        b: u64,
-        ldb: u32,
-        beta: &f32,
-        c: u64,
-        ldc: u32,
-    ) {
-        if setting("old_for_cublas") == Some(1) {
-            return CUBLAS_ARCH_MISMATCH;
-        }
-        log("launch sgemm");
-        let (alpha, beta) = (*alpha, *beta);
-        let status = on_stream(*stream, move |machine, gpu| {
-            let (a, b) = (
-                load(machine, gpu, a, lda, [m, k], transpose_a != 0)?,
-                load(machine, gpu, b, ldb, [k, n], transpose_b != 0)?,
-            );
-            let old =
-                if beta == 0.0 { vec![0.0; (m * n) as usize] } else { load(machine, gpu, c, ldc, [m, n], false)? };
-            require(ldc >= m, "a leading dimension is too small")?;
-            let [m, k] = [m, k].map(|side| side as usize);
-            (0..n as usize).try_for_each(|j| {
-                let element =
-                    |i| alpha * (0..k).map(|l| a[i + l * m] * b[l + j * k]).sum::<f32>() + beta * old[i + j * m];
-                let column: Vec<u32> = (0..m).map(|i| element(i).to_bits()).collect();
-                machine.memory.write(gpu, c + 4 * u64::from(ldc) * j as u64, &column)
-            })
-        });
-        if status == SUCCESS { SUCCESS } else { CUBLAS_EXECUTION_FAILED }
-    }
-}
-
-/// An operand of cuBLAS, as a dense column-major matrix of `rows` x `columns`.
-fn load(
-    machine: &mut Machine,
-    gpu: usize,
-    address: u64,
-    leading: u32,
-    [rows, columns]: [u32; 2],
-    transposed: bool,
-) -> Result<Vec<f32>, Fault> {
-    require(leading >= if transposed { columns } else { rows }, "a leading dimension is too small")?;
-    let (region, start) = machine.memory.find(gpu, address)?;
-    let index = |i: u32, j: u32| u64::from(if transposed { j + i * leading } else { i + j * leading });
-    let values =
-        (0..rows * columns).map(|at| region.read(start + 4 * index(at % rows, at / rows), None).map(f32::from_bits));
-    Ok(values.collect::<Result<_, _>>()?)
 }

@@ -38,13 +38,16 @@ struct Word {
 }
 
 /// One allocation, or one shared variable.
+#[derive(Clone)]
 pub struct Region {
     words: Vec<Word>,
+    /// How many words kernels have read from it.
+    pub loads: u64,
 }
 
 impl Region {
     pub fn new(bytes: usize) -> Self {
-        Self { words: vec![Word::default(); bytes / 4] }
+        Self { words: vec![Word::default(); bytes / 4], loads: 0 }
     }
 
     pub fn bytes(&self) -> usize {
@@ -63,6 +66,7 @@ impl Region {
     /// `actor` is absent for the host.
     #[inline(always)]
     pub fn read(&mut self, offset: u64, actor: Option<&Actor>) -> Result<u32, &'static str> {
+        self.loads += u64::from(actor.is_some());
         let word = self.word(offset)?;
         if word.writer == 0 {
             return Err("uninitialised read");

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::Fault;
+use crate::{Fault, approximate};
 
 /// A shared address is a variable's number, from 1, above an offset of this many bits.
 pub const SHARED_BITS: u32 = 20;
@@ -23,6 +23,12 @@ pub enum Operation {
     Store {
         shared: bool,
     },
+    /// Precedes a vector access. The operands are the two parts of its address, and its size.
+    RequireAligned,
+    /// These three are how the blocks of a cooperative launch meet: a fence, an atomic sum, and a volatile load.
+    Fence,
+    AtomicAdd,
+    Poll,
     /// To the instruction whose number is in the first operand.
     Branch,
     Barrier,
@@ -106,7 +112,7 @@ impl Builder<'_> {
             [".param", ".align", _, ".b8", _, size] => self.kernel.parameter_sizes.push(number(size)?),
             [".param", kind, _] => self.kernel.parameter_sizes.push(number(&kind[2..])? / 8),
             [".maxntid", threads, ..] => self.kernel.max_threads = Some(number(threads)? as u32),
-            [] | [")"] | [".reg" | ".shared" | ".pragma", ..] => {}
+            [] | [")"] | [".reg" | ".shared" | ".pragma" | ".minnctapersm", ..] => {}
             [label] if label.ends_with(':') => {
                 let register = self.register(label.trim_end_matches(':'))?;
                 self.kernel.registers[register as usize] = self.kernel.code.len() as u64;
@@ -131,6 +137,9 @@ impl Builder<'_> {
             Ok(())
         };
         let (values, address, space, kind) = match (&parts[..], operands) {
+            (["membar", "gl"], _) => return push(self, Operation::Fence, &[]),
+            (["atom", "global", "add", "u32"], _) => return push(self, Operation::AtomicAdd, operands),
+            (["ld", "volatile", "global", "u32"], _) => return push(self, Operation::Poll, operands),
             (["ld", space, .., kind], [values @ .., address]) | (["st", space, .., kind], [address, values @ ..]) => {
                 (values, address, *space, *kind)
             }
@@ -144,6 +153,10 @@ impl Builder<'_> {
         let (base, offset) = address.split_once('+').unwrap_or((address, "0"));
         let (offset, size) =
             (offset.parse::<i64>().map_err(|_| "a bad offset")?, if kind.ends_with("64") { 8 } else { 4 });
+        if values.len() > 1 && space != "param" {
+            let bytes = (values.len() * size).to_string();
+            push(self, Operation::RequireAligned, &[base, base, &offset.to_string(), &bytes])?;
+        }
         for (value, offset) in values.iter().zip((offset..).step_by(size)) {
             let (shared, names) = (space == "shared", [*value, base, &offset.to_string()]);
             match (parts[0], space, kind) {
@@ -187,10 +200,12 @@ fn computation(name: &str) -> Option<fn(u64, u64, u64) -> u64> {
         };
     }
     Some(match name {
-        "mov.b32" | "mov.f32" | "mov.u32" | "cvt.u32.u64" | "cvt.u64.u32" => op!(u32 -> u32, |a| a),
+        "mov.b32" | "mov.f32" | "mov.u16" | "mov.u32" | "cvt.u32.u64" | "cvt.u64.u32" => op!(u32 -> u32, |a| a),
         "mov.u64" | "cvta.to.global.u64" => |a, _, _| a,
         "mov.pred" => |a, _, _| a & 1,
-        "selp.b32" | "selp.f32" | "selp.u32" => |a, b, condition| u64::from(if condition != 0 { a } else { b } as u32),
+        "selp.b32" | "selp.f32" | "selp.u16" | "selp.u32" => {
+            |a, b, condition| u64::from(if condition != 0 { a } else { b } as u32)
+        }
         "cvt.s64.s32" => op!(i32 -> i64, |a| i64::from(a)),
         "cvt.rn.f32.s32" => op!(i32 -> f32, |a| a as f32),
         "cvt.rzi.s32.f32" => op!(f32 -> i32, |a| a as i32),
@@ -199,14 +214,16 @@ fn computation(name: &str) -> Option<fn(u64, u64, u64) -> u64> {
         "add.f32" | "add.rn.f32" => op!(f32 -> f32, |a, b| a + b),
         "sub.f32" | "sub.rn.f32" => op!(f32 -> f32, |a, b| a - b),
         "mul.f32" | "mul.rn.f32" => op!(f32 -> f32, |a, b| a * b),
-        "div.rn.f32" | "div.approx.f32" => op!(f32 -> f32, |a, b| a / b),
+        "div.rn.f32" => op!(f32 -> f32, |a, b| a / b),
         "min.f32" => op!(f32 -> f32, |a, b| a.min(b)),
         "max.f32" => op!(f32 -> f32, |a, b| a.max(b)),
         "abs.f32" => op!(f32 -> f32, |a| a.abs()),
         "neg.f32" => op!(f32 -> f32, |a| -a),
         "sqrt.rn.f32" => op!(f32 -> f32, |a| a.sqrt()),
-        "ex2.approx.f32" => op!(f32 -> f32, |a| a.exp2()),
-        "lg2.approx.f32" => op!(f32 -> f32, |a| a.log2()),
+
+        "div.approx.f32" => op!(f32 -> f32, |a, b| approximate::quotient(a, b)),
+        "ex2.approx.f32" => op!(f32 -> f32, |a| approximate::power_of_two(a)),
+        "lg2.approx.f32" => op!(f32 -> f32, |a| approximate::binary_logarithm(a)),
 
         "add.s32" => op!(i32 -> i32, |a, b| a.wrapping_add(b)),
         "sub.s32" => op!(i32 -> i32, |a, b| a.wrapping_sub(b)),
@@ -218,23 +235,26 @@ fn computation(name: &str) -> Option<fn(u64, u64, u64) -> u64> {
         "div.s32" => op!(i32 -> i32, |a, b| a.checked_div(b).unwrap_or(-1)),
         "rem.s32" => op!(i32 -> i32, |a, b| a.checked_rem(b).unwrap_or(-1)),
         "div.u32" => op!(u32 -> u32, |a, b| a.checked_div(b).unwrap_or(u32::MAX)),
+        "mul.hi.s32" => op!(i32 -> i32, |a, b| ((i64::from(a) * i64::from(b)) >> 32) as i32),
         "mul.wide.s32" => op!(i32 -> i64, |a, b| i64::from(a) * i64::from(b)),
         "mul.wide.u32" => |a, b, _| u64::from(a as u32) * u64::from(b as u32),
         "add.s64" => |a, b, _| a.wrapping_add(b),
         "mul.lo.s64" => |a, b, _| a.wrapping_mul(b),
 
-        "and.b32" => op!(u32 -> u32, |a, b| a & b),
+        "and.b16" | "and.b32" => op!(u32 -> u32, |a, b| a & b),
         "or.b32" => op!(u32 -> u32, |a, b| a | b),
         "xor.b32" => op!(u32 -> u32, |a, b| a ^ b),
         "not.b32" => op!(u32 -> u32, |a| !a),
         "shl.b32" => op!(u32 -> u32, |a, b| a << b),
         "shr.u32" => op!(u32 -> u32, |a, b| a >> b),
         "shr.s32" => op!(i32 -> i32, |a, b| a >> b),
+        "bfe.u32" => |value, start, length| (u64::from(value as u32) >> start) & ((1 << length) - 1),
         "shl.b64" => |a, b, _| a << b,
         "and.b64" | "and.pred" => |a, b, _| a & b,
         "or.pred" => |a, b, _| a | b,
         "not.pred" => |a, _, _| a ^ 1,
 
+        "setp.eq.s16" => op!(i16 -> bool, |a, b| a == b),
         "setp.eq.s32" => op!(i32 -> bool, |a, b| a == b),
         "setp.ne.s32" => op!(i32 -> bool, |a, b| a != b),
         "setp.lt.s32" => op!(i32 -> bool, |a, b| a < b),
