@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compiles the CUDA kernels to the PTX that the binary embeds. It needs no GPU: pip install -r tools/requirements.txt"""
+"""Compiles the GPU kernels to the PTX that the binary embeds. It needs no GPU: pip install -r tools/requirements.txt"""
 
 import argparse
 import ctypes
@@ -10,14 +10,17 @@ import sys
 import sysconfig
 from pathlib import Path
 
-KERNELS = Path(__file__).resolve().parent.parent / "crates/cuda/kernels"
-PTX = KERNELS / "kernels.ptx"
+CRATES = Path(__file__).resolve().parent.parent / "crates"
+KERNELS = CRATES / "gpu/kernels"
+PTX = CRATES / "cuda/kernels/kernels.ptx"
+# What the other files build on.
+FIRST = ("portable.c", "common.c", "lstm.c")
 NVIDIA = Path(sysconfig.get_path("purelib")) / "nvidia"
 ARCHITECTURES = (61, 70, 75, 80, 86, 89, 90, 100, 120)
 
 
 def compile_kernels() -> str:
-    files = sorted(KERNELS.glob("*.cu"), key=lambda file: (file.name != "common.cu", file.name))
+    files = [KERNELS / name for name in FIRST] + sorted(file for file in KERNELS.glob("*.c") if file.name not in FIRST)
     source = "".join(f'#line 1 "{file.name}"\n{file.read_text()}' for file in files)
     libraries = NVIDIA / "cuda_nvrtc/lib"
     ctypes.CDLL(str(libraries / "libnvrtc-builtins.so.11.8"))
@@ -32,7 +35,8 @@ def compile_kernels() -> str:
         return text.value.decode()
 
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernels.cu", 0, None, None)
-    options = [f"--gpu-architecture=compute_{ARCHITECTURES[0]}".encode(), b"--std=c++17"]
+    # Without --fmad=false, two LSTM variants could have different products fused, and so give different bits.
+    options = [f"--gpu-architecture=compute_{ARCHITECTURES[0]}".encode(), b"--std=c++17", b"--fmad=false"]
     failed = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
     if failed or fetch("ProgramLog").strip():
         sys.exit(fetch("ProgramLog"))

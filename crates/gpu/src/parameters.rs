@@ -1,0 +1,194 @@
+//! Weights, gradients and the optimiser. Blocks lie end to end in Tesseract's own layout.
+//!
+//! Every GPU has a copy of the weights. The first gathers the gradients, keeps the moments, and hands out the new
+//! weights, so the copies cannot drift apart.
+
+use ocrtrain_model::Block;
+use ocrtrain_nn::Result;
+use ocrtrain_nn::kernels::{AdamW, Outcome, Values, int8_tables};
+
+use crate::driver::{Driver, Kernel, Value, View};
+use crate::lane::Lane;
+use crate::matrix::{Matrix, arguments, offsets, structure};
+use crate::program::THREADS;
+
+/// The weights that a block of the optimiser should have at least.
+const BLOCK_WEIGHTS: usize = 4 * THREADS;
+/// The values of both of an int8 model's tables.
+const TABLE_WORDS: usize = 2 * 4096;
+
+/// The weights of a network and the optimiser's moments.
+pub struct Parameters<D: Driver> {
+    blocks: Vec<Block>,
+    /// Of each block's weights, and then their total.
+    starts: Vec<usize>,
+    /// The rows in all blocks before each.
+    rows_before: Vec<usize>,
+    is_int8: bool,
+    /// One for each GPU. The weights of an int8 model are followed by its tables, and then the scale of every row.
+    replicas: Vec<Matrix<D>>,
+    /// The rest is on the first GPU.
+    means: Matrix<D>,
+    squares: Matrix<D>,
+    /// What each block of the optimiser adds to the square of the gradient's norm.
+    norm_parts: Matrix<D>,
+    /// The loss and the norm of the latest update.
+    outcome: Matrix<D>,
+}
+
+/// One block of weights, as one GPU sees it.
+pub(crate) struct Weights<'a, D: Driver> {
+    /// Within the buffer of the whole model.
+    pub view: View<'a, D>,
+    pub rows: usize,
+    /// The kernels' `Weights`.
+    pub place: Value,
+}
+
+impl<D: Driver> Weights<'_, D> {
+    /// Their place in a gradient.
+    pub fn within<'g>(&self, gradient: &'g Matrix<D>) -> View<'g, D> {
+        View { start: self.view.start, pitch: self.view.pitch, ..gradient.view() }
+    }
+}
+
+impl<D: Driver> Parameters<D> {
+    /// `scales` is for an int8 model, which has no moments.
+    pub(crate) fn new(
+        lanes: &mut [Lane<D>],
+        blocks: &[Block],
+        [weights, means, squares]: &[Values; 3],
+        scales: Option<&Values>,
+    ) -> Result<Self> {
+        let mut model = weights.concat();
+        let count = model.len();
+        if let Some(scales) = scales {
+            model.extend(int8_tables().as_flattened());
+            model.extend(scales.concat());
+        }
+        let mut replicas = Vec::new();
+        for (index, lane) in lanes.iter_mut().enumerate() {
+            lane.index = index;
+            for gradient in [&mut lane.total_gradient, &mut lane.pass_gradient] {
+                // The old one is freed first.
+                *gradient = Matrix::default();
+                *gradient = lane.queue.zeros(count + 1)?;
+            }
+            replicas.push(lane.queue.store(&model)?);
+        }
+        let first = &mut lanes[0].queue;
+        Ok(Self {
+            blocks: blocks.to_vec(),
+            starts: offsets(blocks.iter().map(|block| block.weights())),
+            rows_before: offsets(blocks.iter().map(|block| block.dimensions().0)),
+            is_int8: scales.is_some(),
+            replicas,
+            means: first.store(&means.concat())?,
+            squares: first.store(&squares.concat())?,
+            norm_parts: first.zeros(THREADS)?,
+            outcome: first.zeros(2)?,
+        })
+    }
+
+    /// The number of weights.
+    fn count(&self) -> usize {
+        self.starts[self.blocks.len()]
+    }
+
+    fn split(&self, values: &[f32]) -> Values {
+        self.starts.windows(2).map(|block| values.get(block[0]..block[1]).unwrap_or_default().to_vec()).collect()
+    }
+
+    pub(crate) fn block(&self, lane: &Lane<D>, block: usize) -> Result<Weights<'_, D>> {
+        lane.require_model()?;
+        let (rows, pitch) = self.blocks[block].dimensions();
+        let start = self.starts[block];
+        let tables = if self.is_int8 { self.count() } else { 0 };
+        let scales = tables + TABLE_WORDS + self.rows_before[block];
+        let view = View { start, pitch, ..self.replicas[lane.index].view() };
+        Ok(Weights { view, rows, place: structure![start, pitch, tables, scales] })
+    }
+
+    pub(crate) fn store(&self, first: &mut Lane<D>) -> Result<[Values; 3]> {
+        let mut read = |matrix| first.queue.read(matrix).map(|values| self.split(&values));
+        Ok([read(&self.replicas[0])?, read(&self.means)?, read(&self.squares)?])
+    }
+
+    pub(crate) fn gradient(&self, lanes: &mut [Lane<D>]) -> Result<(f64, Values)> {
+        let sum = total_gradient(lanes)?;
+        Ok((sum[self.count()].into(), self.split(&sum)))
+    }
+
+    pub(crate) fn update(&self, lanes: &mut [Lane<D>], adam: &AdamW) -> Result<()> {
+        let [first, others @ ..] = lanes else { return Ok(()) };
+        for other in others.iter_mut() {
+            first.queue.driver.follow(&other.queue.driver.mark()?)?;
+            first.queue.copy(&other.total_gradient, &first.pass_gradient)?;
+            first.add_pass()?;
+        }
+        self.apply(first, adam)?;
+
+        // The first GPU does the copying, so it cannot begin its next update while a copy is still to come.
+        for (other, replica) in others.iter_mut().zip(&self.replicas[1..]) {
+            first.queue.copy(&self.replicas[0], replica)?;
+            other.queue.driver.follow(&first.queue.driver.mark()?)?;
+            other.queue.clear(&other.total_gradient)?;
+        }
+        Ok(())
+    }
+
+    fn apply(&self, Lane { queue, total_gradient, .. }: &mut Lane<D>, adam: &AdamW) -> Result<()> {
+        let Self { replicas, means, squares, norm_parts, outcome, .. } = self;
+        let count = self.count();
+        let blocks = count.div_ceil(BLOCK_WEIGHTS).min(THREADS);
+        queue.launch(Kernel::essential("sum_squares"), blocks, &arguments![&*total_gradient, count, norm_parts])?;
+
+        let AdamW { gradient_scale, max_norm, beta1, beta2, epsilon, .. } = *adam;
+        let [keep, stride, unbias] = adam.factors();
+        let adam = structure![gradient_scale, max_norm, beta1, beta2, epsilon, keep, stride, unbias];
+        queue.launch(
+            Kernel::essential("adamw"),
+            blocks,
+            &arguments![adam, norm_parts, &*total_gradient, count, &replicas[0], means, squares, outcome],
+        )?;
+        queue.report(outcome)
+    }
+}
+
+/// The sum over the lanes, followed by the loss.
+fn total_gradient<D: Driver>(lanes: &mut [Lane<D>]) -> Result<Vec<f32>> {
+    let mut sums = vec![0.0; lanes[0].total_gradient.elements()];
+    for lane in lanes {
+        lane.require_model()?;
+        for (sum, value) in sums.iter_mut().zip(lane.queue.read(&lane.total_gradient)?) {
+            *sum += value;
+        }
+    }
+    Ok(sums)
+}
+
+/// It goes through the host's memory, so that it needs no MPI that knows about GPUs.
+pub(crate) fn change_gradient<D: Driver>(lanes: &mut [Lane<D>], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+    let mut sums = total_gradient(lanes)?;
+    change(&mut sums);
+    for other in &mut lanes[1..] {
+        other.queue.clear(&other.total_gradient)?;
+    }
+    let first = &mut lanes[0];
+    let changed = first.queue.upload(&sums, sums.len())?;
+    first.queue.copy(&changed, &first.total_gradient)
+}
+
+impl<D: Driver> Lane<D> {
+    /// Moves the pass's gradient and loss into the total.
+    pub(crate) fn add_pass(&mut self) -> Result<()> {
+        let count = self.total_gradient.elements();
+        self.queue.for_each("move_into", count, &arguments![&self.total_gradient, &self.pass_gradient, count])
+    }
+
+    /// The outcomes of the updates that have been waited for since the last call.
+    pub(crate) fn take_outcomes(&mut self) -> Vec<Outcome> {
+        let reported = std::mem::take(&mut self.queue.reported);
+        reported.chunks_exact(2).map(|pair| Outcome { loss: pair[0].into(), gradient_norm: pair[1] }).collect()
+    }
+}
