@@ -51,7 +51,7 @@ Variables
   LANG_TYPE          Indic, RTL or nothing [$(LANG_TYPE)]
   RATIO_TRAIN        The share of the lines to train on [$(RATIO_TRAIN)]
   RANDOM_SEED        [$(RANDOM_SEED)]
-  DEVICE             auto, cpu, cuda or cuda:N [$(DEVICE)]
+  DEVICE             auto, cpu, cuda, opencl, cuda:N or opencl:N [$(DEVICE)]
   TEXT               A text to render lines from, with ground truth or without [$(TEXT)]
   FONTS              Font names or files, with commas between them [$(FONTS)]
   FONTS_DIR          A folder of fonts [$(FONTS_DIR)]

@@ -97,7 +97,8 @@ fn ranks_that_disagree_or_fail_end_the_job_with_the_cause() {
 #[test]
 fn each_rank_takes_its_own_gpu() {
     let dir = Scratch::new();
-    symlink(std::env::current_exe().unwrap().with_file_name("libstand_in_driver.so"), dir.path("libcuda.so")).unwrap();
+    symlink(std::env::current_exe().unwrap().with_file_name("libstand_in_driver.so"), dir.path("libcuda.so.1"))
+        .unwrap();
     (0..6).for_each(|line| dir.pair(&format!("lines/{line}"), (110 + 30 * line, 24), "ab"));
     let arguments = "lines --net-spec [1,6,0,1Ct3,3,3Mp3,3Lfys4Lbx5O1c1] --batch-size 3";
     dir.run(&format!("ocrtrain train {arguments} --output start --max-lines 0")).ok();

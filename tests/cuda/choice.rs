@@ -1,40 +1,25 @@
 //! Which device is used, and what is said and remembered about it.
 
-use std::fs;
-
-use crate::{Machine, SMALL};
-
-const EVAL: &str = "eval base gt";
+use crate::{EVAL, Machine, SMALL};
 
 #[test]
 fn the_flag_beats_the_variable_and_numbers_follow_cuda() {
     let machine = Machine::new();
-    machine.on("", &format!("OCRTRAIN_DEVICE=cuda:1 {EVAL}")).ok().says("cuda:1 (Stand-in 1");
-    machine.on("", &format!("OCRTRAIN_DEVICE=cuda:1 {EVAL} --device cuda:0")).ok().says("cuda:0 (Stand-in 0");
-    machine.on("", &format!("CUDA_VISIBLE_DEVICES=1 {EVAL} --device cuda:0")).ok().says("cuda:0 (Stand-in 1");
-    machine.on("", &format!("CUDA_VISIBLE_DEVICES=1 {EVAL} --device cuda:1")).exits(1).says("shows 1 GPU");
-    machine.on("", &format!("CUDA_VISIBLE_DEVICES= {EVAL} --device cuda")).exits(1).says("CUDA_VISIBLE_DEVICES");
-    machine.on("", &format!("OCRTRAIN_DEVICE=0 {EVAL}")).exits(2).says("write cuda:0");
-}
-
-#[test]
-fn the_run_says_which_matmul_it_uses() {
-    let machine = Machine::new();
-    for (settings, variable, route) in [
-        ("", "auto", "cuBLAS)"),
-        ("", "builtin", "built-in matmul: as requested"),
-        ("old_for_cublas=1", "auto", "built-in matmul: cuBLAS failed with CUBLAS_STATUS_ARCH_MISMATCH"),
-    ] {
-        machine.on(settings, &format!("OCRTRAIN_MATMUL={variable} {EVAL} --device cuda")).ok().says(route);
-        assert_eq!(machine.count("launch matmul") > 0, route.contains("built-in"));
-    }
+    let eval = format!("OCRTRAIN_LSTM=general {EVAL}");
+    machine.on("", &format!("OCRTRAIN_DEVICE=cuda:1 {eval}")).ok().says("cuda:1 (Stand-in 1");
+    machine.on("", &format!("OCRTRAIN_DEVICE=cuda:1 {eval} --device cuda:0")).ok().says("cuda:0 (Stand-in 0");
+    machine.on("", &format!("CUDA_VISIBLE_DEVICES=1 {eval} --device cuda:0")).ok().says("cuda:0 (Stand-in 1");
+    machine.on("", &format!("CUDA_VISIBLE_DEVICES=1 {eval} --device cuda:1")).exits(1).says("shows 1 GPU");
+    machine.on("", &format!("CUDA_VISIBLE_DEVICES= {eval} --device cuda")).exits(1).says("CUDA_VISIBLE_DEVICES");
+    machine.on("", &format!("OCRTRAIN_DEVICE=0 {eval}")).exits(2).says("write cuda:0");
 }
 
 #[test]
 fn auto_takes_the_fastest_and_a_second_start_repeats_nothing() {
     let machine = Machine::new();
-    let train =
-        |output: &str, flags: &str| format!("train gt --net-spec {SMALL} --output {output} --max-lines 0{flags}");
+    let train = |output: &str, flags: &str| {
+        format!("OCRTRAIN_LSTM=general train gt --net-spec {SMALL} --output {output} --max-lines 0{flags}")
+    };
     machine
         .on("", &train("a", ""))
         .ok()
@@ -46,13 +31,7 @@ fn auto_takes_the_fastest_and_a_second_start_repeats_nothing() {
     assert_eq!(machine.text("log"), "");
 
     // An interpreter never beats the CPU, so the profile is made to say that the second GPU does.
-    for file in fs::read_dir(machine.path(".cache")).unwrap().map(|entry| entry.unwrap().path()) {
-        let mut entry: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
-        if entry["key"].as_str().unwrap().contains("speed of Stand-in 1") {
-            entry["value"] = 1e9.into();
-            fs::write(file, entry.to_string()).unwrap();
-        }
-    }
+    machine.set_speed("Stand-in 1", 1e9);
     machine.on("", &train("c", "")).ok().says("device      cuda:1").says("cuda:1 1000000000 lines/s");
     assert_eq!(
         (machine.count("context"), machine.count("launch adamw"), &machine.summary("c")["device"]),
@@ -73,7 +52,10 @@ fn auto_takes_the_fastest_and_a_second_start_repeats_nothing() {
 #[test]
 fn the_cpu_render_and_extract_never_load_the_driver() {
     let machine = Machine::new();
-    let loads = |command: &str| machine.on("", &format!("LD_DEBUG=files {command}")).ok().err.contains("libcu");
+    let loads = |command: &str| {
+        let trace = machine.on("", &format!("OCRTRAIN_LSTM=general LD_DEBUG=files {command}")).ok().err;
+        trace.contains("libcu") || trace.contains("libOpenCL")
+    };
     assert!(loads(&format!("{EVAL} --device cuda")));
     for command in
         [&format!("{EVAL} --device cpu"), "render --text gt/0.gt.txt --outputbase page", "extract gt --output records"]
@@ -84,7 +66,7 @@ fn the_cpu_render_and_extract_never_load_the_driver() {
 
 #[test]
 fn devices_lists_memory_driver_libraries_and_health() {
-    let machine = Machine::new();
+    let machine = Machine::with_cublas();
     let run = machine.on("bad_context=1", "devices").ok().prints("supports CUDA 12.4").prints("cuBLAS      12.4.5");
     run.prints("cuda:0      Stand-in 0, 8.0 GiB, compute capability 8.6, cuBLAS, healthy")
         .prints("unusable: creating a context");
@@ -102,8 +84,8 @@ fn devices_lists_memory_driver_libraries_and_health() {
 
 #[test]
 fn bench_validates_and_then_sets_devices_side_by_side() {
-    let machine = Machine::new();
-    let bench = format!("bench --net-spec {SMALL} --batch-sizes 2,1 --seconds 0");
+    let machine = Machine::with_cublas();
+    let bench = format!("OCRTRAIN_LSTM=general bench --net-spec {SMALL} --batch-sizes 2,1 --seconds 0");
     let report = machine.on("gpus=1", &format!("{bench} --json")).json();
     for (measured, device) in report["devices"].as_array().unwrap().iter().zip(["cpu", "cuda:0"]) {
         let batch = &measured["batches"][1];

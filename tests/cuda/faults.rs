@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use crate::{Machine, SMALL};
-
-const EVAL: &str = "eval base gt";
+use crate::{EVAL, Machine, SMALL};
 
 #[test]
 fn without_a_driver_auto_takes_the_cpu_and_times_nothing() {
@@ -32,6 +30,10 @@ fn a_gpu_that_cannot_work_is_refused_or_passed_over_with_its_cause() {
         ("gpus=1,capability=52", "compute capability is 5.2, and 6.1 is needed"),
         ("gpus=1,bad_context=0", "CUDA_ERROR_DEVICE_UNAVAILABLE"),
         ("gpus=1,crash=0", "crashed (signal: 6"),
+        (
+            "gpus=1,bad_compiler=1",
+            "(the compiler said: ptxas fatal: line 9: no such instruction / Assembly aborted); update",
+        ),
         ("gpus=1,wrong=0", "wrong arithmetic"),
         ("gpus=1,memory=1000", "out of memory"),
     ] {
@@ -42,6 +44,17 @@ fn a_gpu_that_cannot_work_is_refused_or_passed_over_with_its_cause() {
         machine.on(settings, EVAL).ok().says("device      cpu (").says(cause);
         assert!(!machine.path("out").exists() && !machine.path(".cache").exists(), "{settings}");
     }
+}
+
+#[test]
+fn a_toolkits_stub_hides_no_driver_and_is_named_if_it_is_all_there_is() {
+    let stub = "int cuDriverGetVersion() { return 34; }";
+    let eval = format!("OCRTRAIN_LSTM=general {EVAL} --device cuda");
+    let machine = Machine::new();
+    machine.compile("lib/libcuda.so", stub, "");
+    machine.on("gpus=1", &eval).ok().says("device      cuda:0");
+    fs::rename(machine.path("lib/libcuda.so"), machine.path("lib/libcuda.so.1")).unwrap();
+    machine.on("gpus=1", &eval).exits(1).says("only the CUDA toolkit's stub");
 }
 
 #[test]
@@ -56,28 +69,29 @@ fn a_driver_that_hangs_is_given_up_on() {
 fn one_bad_card_does_not_block_a_good_one() {
     for fault in ["bad_context=0", "crash=0", "wrong=0"] {
         let machine = Machine::new();
+        let eval = format!("OCRTRAIN_LSTM=general {EVAL}");
         machine
-            .on(fault, &format!("{EVAL} --device cuda"))
+            .on(fault, &format!("{eval} --device cuda"))
             .ok()
             .says("device      cuda:1")
             .says("passed over cuda:0: ");
-        machine.on(fault, &format!("{EVAL} --device cuda:1")).ok();
-        machine.on(fault, EVAL).ok().says("passed over cuda:0: ").says(", cuda:1 ");
-        machine.on(fault, &format!("{EVAL} --device cuda:1,0")).exits(1).says("cannot use cuda:0");
+        machine.on(fault, &format!("{eval} --device cuda:1")).ok();
+        machine.on(fault, &eval).ok().says("passed over cuda:0: ").says(", cuda:1 ");
+        machine.on(fault, &format!("{eval} --device cuda:1,0")).exits(1).says("cannot use cuda:0");
     }
 }
 
 #[test]
 fn the_checkpoint_survives_a_lost_gpu() {
-    let machine = Machine::new();
+    let machine = Machine::with_cublas();
     let train = |output| {
         format!(
-            "train gt --net-spec {SMALL} --output {output} --max-lines 96 --checkpoint-every 0 --device cuda --resume"
+            "train gt --net-spec {SMALL} --output {output} --max-lines 96 --batch-size 8 --checkpoint-every 0 --device cuda --resume"
         )
     };
     machine.on("", &train("whole")).ok();
     machine
-        .on("lose_after=500", &train("cut"))
+        .on("lose_after=210", &train("cut"))
         .exits(1)
         .says("on cuda:0 failed with CUDA_ERROR_LAUNCH_FAILED")
         .says("--resume");

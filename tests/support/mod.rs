@@ -121,7 +121,7 @@ impl Scratch {
             // Hides the system's fonts, so that results are the same on every machine.
             command.env("FONTCONFIG_FILE", repository("tests/support/no-fonts.conf"));
         }
-        command.env_remove("OCRTRAIN_SIMD").env_remove("OCRTRAIN_MATMUL");
+        command.env_remove("OCRTRAIN_SIMD").env_remove("OCRTRAIN_MATMUL").env_remove("OCRTRAIN_LSTM");
         command
     }
 

@@ -45,7 +45,7 @@ enum Command {
     Completions(commands::manual::Completions),
     Man(commands::manual::Pages),
     #[command(hide = true)]
-    Probe(device::probe::Arguments),
+    Probe(device::ProbeArguments),
 }
 
 fn run() -> anyhow::Result<()> {

@@ -6,12 +6,15 @@ mod mpi;
 use std::fmt::Debug;
 
 use anyhow::{Result, ensure};
+use ocrtrain_device::system_fact;
 use ocrtrain_train::{Checkpoint, Peers};
-
-use crate::device::survey::system_fact;
 
 /// Where Open MPI, MPICH and Slurm tell a process how many were started.
 const COUNT_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
+
+/// Where a scheduler tells the drivers of NVIDIA, AMD and Intel which GPUs a process may see.
+const GPU_VARIABLES: [&str; 4] =
+    ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"];
 
 /// A process's place among those that would otherwise all use the same cores, or the same GPUs.
 #[derive(Clone, Copy)]
@@ -95,7 +98,7 @@ impl Cluster<'_> {
     }
 
     pub fn seat_at_gpus(&self) -> Result<Seat> {
-        self.seat(std::env::var("CUDA_VISIBLE_DEVICES").ok())
+        self.seat(Some(format!("{:?}", GPU_VARIABLES.map(std::env::var_os))))
     }
 
     /// Among the processes of this machine that may use the same `resources`.

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use ocrtrain_data::{Dataset, Finding, Kind, Line, Origin, Scaled};
 use ocrtrain_model::Model;
-use ocrtrain_nn::Network;
 use ocrtrain_text::describe;
 use ocrtrain_train::{Comparison, Recogniser, check_fit};
 use serde_json::{Map, Value, json};
 
-use crate::device::{DeviceArguments, with_lanes};
+use crate::device::DeviceArguments;
 use crate::models;
 use crate::report::{self, count, field};
 
@@ -58,7 +57,7 @@ impl Arguments {
         let model = self.model.as_deref().map(models::load).transpose()?;
         let spec = super::net_spec(self.net_spec.as_deref())?.unwrap_or_default();
         let spec = model.as_ref().map_or(&spec, Model::spec);
-        let lanes = match model {
+        let device = match model {
             Some(_) => Some(self.device.choose_for_reading(spec)?),
             None => self.device.without_network().map(|()| None)?,
         };
@@ -82,15 +81,11 @@ impl Arguments {
             suspects: Vec::new(),
         };
 
-        if let Some((model, lanes)) = model.as_ref().zip(lanes) {
-            let compared: Vec<_> = with_lanes!(lanes, |lanes| {
-                let mut network = Network::new(model, lanes)?;
-                let mut recogniser = Recogniser::new(&mut network, model);
-                [recogniser.compare(&training.lines)?, recogniser.compare(&evaluation.lines)?]
-                    .into_iter()
-                    .flatten()
-                    .collect()
-            });
+        if let Some((model, device)) = model.as_ref().zip(device) {
+            let mut engine = device.load(model)?;
+            let mut recogniser = Recogniser::on(&mut *engine, model);
+            let mut compared = recogniser.compare(&training.lines)?;
+            compared.extend(recogniser.compare(&evaluation.lines)?);
             report.rank(compared, model, self.top.unwrap_or(if self.json { usize::MAX } else { SUSPECTS_SHOWN }));
         }
         report.warnings.sort_by_key(|found| found.problem.kind());

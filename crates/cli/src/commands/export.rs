@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ocrtrain_data::Line;
+use ocrtrain_device::Device;
 use ocrtrain_model::{Activation, Layer, Model, Precision};
 use ocrtrain_render::{FontLibrary, LineStyle};
 
-use crate::device::{Host, Lanes};
-use crate::{models, own_words, report};
+use crate::{device, models, own_words, report};
 
 /// Write a model as a .traineddata file, keeping any dictionaries
 #[derive(clap::Args)]
@@ -62,14 +62,14 @@ impl Arguments {
     }
 
     fn cost(&self, model: &Model, exported: &Model) -> Result<String> {
-        let host = Host::new(None)?;
+        let cpu = Device::cpu(&device::start_host(None)?);
         let (lines, which) = self.lines(model)?;
         if lines.is_empty() {
             return Ok(
                 "what int8 costs is not measured, as no font here draws this script; give lines with --eval".into()
             );
         }
-        let cer = |model| Ok::<_, anyhow::Error>(Lanes::Cpu(host.lanes()).evaluate(model, &lines)?.errors.cer());
+        let cer = |model| Ok::<_, anyhow::Error>(device::evaluate(&cpu, model, &lines)?.errors.cer());
         let (before, after, lines) = (cer(model)?, cer(exported)?, report::count(lines.len(), "line"));
         Ok(format!("int8 costs {:.2} points: CER {after:.2}%, from {before:.2}%, on {lines} {which}", after - before))
     }

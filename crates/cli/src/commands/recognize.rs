@@ -4,15 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use ocrtrain_data::{Error, Image, Scaled, read_bytes};
-use ocrtrain_model::Model;
-use ocrtrain_nn::{Kernels, Network};
 use ocrtrain_train::Recogniser;
 use rayon::prelude::*;
 
-use crate::{
-    device::{DeviceArguments, with_lanes},
-    models, report,
-};
+use crate::{device::DeviceArguments, models, report};
 
 /// How many images are in memory at once.
 const CHUNK: usize = 128;
@@ -34,17 +29,13 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let model = models::load(&self.model)?;
-        let lanes = self.device.choose_for_reading(model.spec())?;
-        with_lanes!(lanes, |lanes| self.read(Network::new(&model, lanes)?, &model))
-    }
-
-    fn read(&self, mut network: Network<impl Kernels>, model: &Model) -> Result<()> {
+        let mut engine = self.device.choose_for_reading(model.spec())?.load(&model)?;
         let mut failures = 0;
         for paths in self.images.chunks(CHUNK) {
             let loaded: Vec<_> =
                 paths.par_iter().map(|path| load(path, model.spec().height(), self.orientation.vertical)).collect();
             let images: Vec<Scaled> = loaded.iter().flatten().cloned().collect();
-            let mut texts = Recogniser::new(&mut network, model).read(&images)?.into_iter();
+            let mut texts = Recogniser::on(&mut *engine, &model).read(&images)?.into_iter();
             for image in loaded {
                 // An unreadable image still gets its row, so that rows and arguments stay in step.
                 report::result(image.as_ref().ok().and_then(|_| texts.next()).unwrap_or_default())?;

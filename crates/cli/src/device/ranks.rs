@@ -1,63 +1,52 @@
 //! Shares a machine's cores and GPUs among the ranks that run on it.
 
 use anyhow::Result;
+use ocrtrain_device::{Device, Host, Request};
 use ocrtrain_model::Spec;
 
-use super::{Device, DeviceArguments, Host, Lanes, cores, request::Request};
-use crate::cluster::{Cluster, Seat};
-use crate::report::{field, split_field};
+use super::{DeviceArguments, cores, detail_rows, rows, title};
+use crate::cluster::Cluster;
+use crate::report::field;
 
 impl DeviceArguments {
     pub fn host_in(&self, cluster: &Cluster) -> Result<Host> {
         let share = (cores() / cluster.seat_at_cores()?.count).clamp(1, u16::MAX.into());
-        Host::new(self.threads.or(Some(share as u16)))
+        self.host_with(self.threads.or(Some(share as u16)))
     }
 
-    /// Opens this rank's device. Its rows are those of all ranks.
-    pub fn choose_in(&self, cluster: &Cluster, host: &Host, spec: &Spec, batch_size: usize) -> Result<Device> {
+    /// Opens this rank's device. The rows describe those of all ranks.
+    pub fn choose_in(
+        &self,
+        cluster: &Cluster,
+        host: &Host,
+        spec: &Spec,
+        batch_size: usize,
+    ) -> Result<(Device, Vec<String>)> {
         if cluster.count() == 1 {
-            return self.choose(host, spec, batch_size);
+            let device = self.choose(host, spec, batch_size)?;
+            return rows(&device, spec).map(|rows| (device, rows));
         }
-        let (batch_size, mut rows) = (batch_size.div_ceil(cluster.count()), Vec::new());
+        let batch_size = batch_size.div_ceil(cluster.count());
+        let mut all_rows = Vec::new();
         // All need the same kind of device, so the leader's choice stands for those that were told `auto`.
-        let mut has_gpu = !matches!(self.device, Request::Auto | Request::Cpu);
-        if self.device == Request::Auto && cluster.is_leader() {
+        let mut wish = self.device.clone().without_numbers().to_string();
+        if self.device.is_auto() && cluster.is_leader() {
             let choice = self.choose(host, spec, batch_size)?;
-            (has_gpu, rows) = (matches!(choice.lanes, Lanes::Cuda(_)), choice.rows);
+            wish = choice.kind().into();
+            all_rows = rows(&choice, spec)?;
         }
-        let request = match (&self.device, cluster.exchange(has_gpu)?[0]) {
-            (Request::Auto, true) => Request::AnyGpu,
-            (Request::Auto, false) => Request::Cpu,
-            (named, _) => named.clone(),
-        };
-        let own = Self { device: request.for_seat(cluster.seat_at_gpus()?), ..*self };
-        let mut device = own.choose(host, spec, batch_size)?;
+        let leaders_wish: Request = cluster.exchange(wish)?[0].parse().map_err(anyhow::Error::msg)?;
+        let request = if self.device.is_auto() { &leaders_wish } else { &self.device };
+        let seat = cluster.seat_at_gpus()?;
+        let device = Device::choose(&request.share(seat.number, seat.count), host, spec, batch_size)?;
 
-        let kind = if matches!(device.lanes, Lanes::Cuda(_)) { "cuda".into() } else { host.instructions.to_string() };
+        let kind = if device.is_gpu() { device.kind().into() } else { host.instructions.to_string() };
         cluster.require_same(kind, "kinds of device", "give all the same --device, and the same OCRTRAIN_SIMD")?;
-        for (rank, (machine, theirs)) in
-            cluster.exchange((cluster.machine().to_owned(), device.rows))?.iter().enumerate()
-        {
-            rows.extend(theirs.iter().map(|row| match split_field(row) {
-                ("device", text) => field(
-                    &format!("rank {rank}"),
-                    format_args!("{machine}: {}", text.trim_end_matches(", as requested")),
-                ),
-                _ => row.clone(),
-            }));
+        let own = (format!("{}: {}", cluster.machine(), title(&device)), detail_rows(&device, spec)?);
+        for (rank, (place, details)) in cluster.exchange(own)?.into_iter().enumerate() {
+            all_rows.push(field(&format!("rank {rank}"), place));
+            all_rows.extend(details);
         }
-        device.rows = rows;
-        Ok(device)
-    }
-}
-
-impl Request {
-    /// Ranks take different GPUs, unless fewer are named than there are ranks.
-    fn for_seat(self, Seat { number, count }: Seat) -> Self {
-        match self {
-            Self::AnyGpu if count > 1 => Self::Gpus(vec![number]),
-            Self::Gpus(gpus) => Self::Gpus(gpus.iter().copied().skip(number % gpus.len()).step_by(count).collect()),
-            other => other,
-        }
+        Ok((device, all_rows))
     }
 }

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use ocrtrain_nn::Network;
 use ocrtrain_train::Recogniser;
 
 use super::{flags::Inert, log, networks};
-use crate::device::{DeviceArguments, with_lanes};
+use crate::device::DeviceArguments;
 use crate::{models, report};
 
 pub const INERT: &[Inert] = &[("max_image_MB", "2000", "images stay compressed until they are read")];
@@ -42,11 +41,10 @@ impl Arguments {
             (Err(_), Some(traineddata)) => networks::joined(&self.model, traineddata)?,
             (Err(error), None) => return Err(error),
         };
-        let lanes = self.device.choose_for_reading(model.spec())?;
+        let device = self.device.choose_for_reading(model.spec())?;
         let dataset = ocrtrain_data::read(&[self.eval_listfile])?;
         report::account_for(&dataset)?;
-        let (scores, skipped) = with_lanes!(lanes, |lanes| Recogniser::new(&mut Network::new(&model, lanes)?, &model)
-            .score(&dataset.lines))?;
+        let (scores, skipped) = Recogniser::on(&mut *device.load(&model)?, &model).score(&dataset.lines)?;
         report::skipped_rows(&skipped).iter().for_each(report::message);
         ensure!(!scores.is_empty(), "no usable line, for the reasons above");
         for score in scores.iter().filter(|score| self.verbosity > u8::from(score.truth == score.reading)) {

@@ -12,7 +12,7 @@ use ocrtrain_train::{Evaluation, Misreading};
 use serde_json::{Value, json};
 
 use super::Orientation;
-use crate::device::{DeviceArguments, READING_BATCH};
+use crate::device::{self, DeviceArguments};
 use crate::html::{self, Page};
 use crate::report::{self, count, field};
 use crate::{models, tesseract};
@@ -102,16 +102,15 @@ impl Arguments {
     }
 
     fn by_us(&self) -> Result<Readings> {
-        let (models, host) = (self.models().map(models::load).collect::<Result<Vec<_>>>()?, self.device.host()?);
-        let device = self.device.choose(&host, models[0].spec(), READING_BATCH)?;
-        device.rows.iter().for_each(report::message);
+        let models = self.models().map(models::load).collect::<Result<Vec<_>>>()?;
+        let device = self.device.choose_for_reading(models[0].spec())?;
+        let rows = device::rows(&device, models[0].spec())?;
         let dataset = self.read_lines(&models.iter().map(|model| model.spec().height()).collect::<Vec<_>>())?;
-        let lanes = std::iter::once(Ok(device.lanes)).chain(std::iter::repeat_with(|| host.reopen(&device.name)));
-        let evaluations = models.iter().zip(lanes).map(|(model, lanes)| lanes?.evaluate(model, &dataset.lines));
+        let evaluations = models.iter().map(|model| device::evaluate(&device, model, &dataset.lines));
         Ok(Readings {
             evaluations: evaluations.collect::<Result<_>>()?,
             skipped: dataset.skipped.len(),
-            reader: [field("read by", "ocrtrain, without dictionaries")].into_iter().chain(device.rows).collect(),
+            reader: [field("read by", "ocrtrain, without dictionaries")].into_iter().chain(rows).collect(),
         })
     }
 

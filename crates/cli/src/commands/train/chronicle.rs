@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ocrtrain_data::Line;
+use ocrtrain_device::{Device, Host};
 use ocrtrain_model::Model;
 use ocrtrain_train::{Checkpoint, Event, Finished, Progress, Recipe, StopReason};
 
 use super::page::RunPage;
 use super::{diagnosis, folder::RunFolder, history::History, material::Material, monitor::Monitor, verdict::Verdict};
-use crate::device::Host;
+use crate::device;
 use crate::report::count;
 
 /// How many of the evaluation lines are kept in the run's folder and read by Tesseract, at most.
@@ -20,8 +21,7 @@ const PAGE_EVERY: Duration = Duration::from_secs(10);
 pub struct Setting<'a> {
     pub material: &'a Material,
     pub host: &'a Host,
-    /// As `--device` spells it.
-    pub device: &'a str,
+    pub device: &'a Device,
     pub ranks: usize,
     /// The device and the settings, as they were printed.
     pub rows: Vec<String>,
@@ -90,7 +90,7 @@ impl<'a> Chronicle<'a> {
 
     fn read_with_best(&mut self) -> Result<()> {
         if let Some(model) = self.unread.take() {
-            self.page.show_errors(&self.setting.host.reopen(self.setting.device)?.evaluate(&model, &self.sample)?);
+            self.page.show_errors(&device::evaluate(self.setting.device, &model, &self.sample)?);
         }
         Ok(())
     }

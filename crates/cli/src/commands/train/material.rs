@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use ocrtrain_data::{Dataset, Finding, Image, Kind, Line, Problem, Scaled};
+use ocrtrain_device::{Device, Host};
 use ocrtrain_model::Model;
 use ocrtrain_render::{LineStyle, Synthesiser};
 use ocrtrain_train::{LineSource, Mixture, ScannedLines, check_fit, hold_out_share};
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use super::rendered::{RenderedLines, Text, for_scarce_characters};
 use super::{Arguments, start::Start};
 use crate::commands::check;
-use crate::device::{Host, Lanes};
+use crate::device;
 use crate::own_words::{self, to_lines};
 use crate::report::{self, count, field};
 use crate::typesetting::names;
@@ -66,6 +67,7 @@ impl Material {
         start: Start,
         base: Option<&Model>,
         host: &Host,
+        cache_bytes: usize,
         say: &mut dyn FnMut(String),
     ) -> Result<Self> {
         let spec = start.spec().clone();
@@ -133,7 +135,7 @@ impl Material {
         let scanned = training.len();
         let mut material = Self {
             fingerprint: fingerprint(&training) ^ fingerprint(&evaluation).rotate_left(1),
-            source: Box::new(ScannedLines::new(training, &model)),
+            source: Box::new(ScannedLines::new(training, &model).with_cache(cache_bytes)),
             description: Vec::new(),
             has_text: text.is_some(),
             old_domain: Vec::new(),
@@ -227,7 +229,7 @@ impl Material {
         // On the CPU, so that every device gets the same lines.
         let sample = synthesiser.iter().flat_map(|lines| (0..STAND_INS as u64).map(|seed| lines.clean_line(seed)));
         let sample = to_lines(sample.collect::<Result<_, _>>()?, "--from")?;
-        let is_foreign = Lanes::Cpu(host.lanes()).evaluate(base, &sample)?.errors.cer() > FOREIGN_CER;
+        let is_foreign = device::evaluate(&Device::cpu(host), base, &sample)?.errors.cer() > FOREIGN_CER;
         if is_foreign {
             self.old_domain.clear();
         }

@@ -21,7 +21,6 @@ use anyhow::{Context, Result, bail};
 use ocrtrain_train::{StopReason, Trainer};
 
 use crate::cluster::Cluster;
-use crate::device::{Device, with_lanes};
 use crate::interrupt::Interruption;
 use crate::report;
 use chronicle::{Chronicle, Setting};
@@ -44,10 +43,9 @@ impl Arguments {
         self.check_usage(saved.as_ref().is_some_and(|run| run.base.is_some()))?;
         let is_resumed = saved.is_some();
         let plan = Plan::new(self, saved, cluster.exchange(host.threads)?.iter().sum())?;
-        let Device { name: device, lanes, mut rows } =
-            self.device.choose_in(cluster, &host, plan.spec(), plan.recipe.batch_sizes[1])?;
+        let (device, mut rows) = self.device.choose_in(cluster, &host, plan.spec(), plan.recipe.batch_sizes[1])?;
         rows.iter().cloned().for_each(|row| monitor.say(row));
-        let (run, material) = plan.prepare(self, &host, &mut |row| monitor.say(row))?;
+        let (run, material) = plan.prepare(self, &host, &device, &mut |row| monitor.say(row))?;
 
         let remedy = "give all the same command, and the same files";
         cluster.require_same((&run.identity, material.source.epoch_lines()), "lines", remedy)?;
@@ -67,15 +65,16 @@ impl Arguments {
         if let Some((path, chronicle)) = self.contact_sheet.as_ref().zip(chronicle.as_mut()) {
             chronicle.say(super::write_contact_sheet(path, &material.samples()?)?);
         }
-        let finished = with_lanes!(lanes, |lanes| {
-            let mut trainer = Trainer::new(run, lanes, &*material.source, &material.evaluation)?;
+        let train = || {
+            let mut trainer = Trainer::on(device.load(&run.latest)?, run, &*material.source, &material.evaluation)?;
             trainer.stop_at(self.target_cer);
             trainer.interrupt_on(&interruption.is_requested);
             cluster.peers.into_iter().for_each(|peers| trainer.share_with(peers));
             trainer.run(Duration::from_secs_f64(self.checkpoint_every), |event| {
                 chronicle.as_mut().map_or(Ok(()), |chronicle| chronicle.observe(event))
             })
-        });
+        };
+        let finished = train();
 
         let is_interrupted = finished.as_ref().is_ok_and(|finished| finished.reason == StopReason::Interrupted);
         if !is_interrupted {

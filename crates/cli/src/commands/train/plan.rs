@@ -1,12 +1,13 @@
 //! Turns the flags, and any checkpoint to resume, into a run that is ready to start.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use ocrtrain_device::{Device, Host};
 use ocrtrain_model::{Model, Precision, Spec};
 use ocrtrain_train::{Augment, Budget, Checkpoint, Recipe};
 
 use super::{Arguments, material::Material, monitor::duration, start::Start};
 use crate::report::{count, field};
-use crate::{device::Host, models};
+use crate::{device, models};
 
 /// Keys of [`Checkpoint::identity`].
 const LINES: &str = "lines";
@@ -97,9 +98,11 @@ impl Plan {
         self,
         arguments: &Arguments,
         host: &Host,
+        device: &Device,
         say: &mut dyn FnMut(String),
     ) -> Result<(Checkpoint, Material)> {
-        let mut material = Material::gather(arguments, self.start, self.base.as_ref(), host, say)?;
+        let cache_bytes = device::line_cache_bytes(device);
+        let mut material = Material::gather(arguments, self.start, self.base.as_ref(), host, cache_bytes, say)?;
         let extras = [
             (IMAGES, format!("{:08x}", material.image_fingerprint), "other training or evaluation lines"),
             (FONTS, arguments.font_fingerprint()?, "other fonts"),

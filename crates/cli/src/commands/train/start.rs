@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use ocrtrain_data::Line;
+use ocrtrain_device::{Device, Host};
 use ocrtrain_model::{Language, Model, Spec};
 use ocrtrain_text::{Codec, Confusion};
 use rayon::prelude::*;
 
 use super::{Arguments, layout};
-use crate::device::{Host, Lanes};
+use crate::device;
 use crate::report::field;
 
 /// How often each new character is shown to the starting model, and in how many lines at most.
@@ -83,7 +84,7 @@ fn look_alikes(model: &Model, lines: &[&Line], host: &Host) -> Result<BTreeMap<c
     };
     let examples: Vec<Line> = lines.iter().copied().filter(&mut is_wanted).take(MAX_EXAMPLE_LINES).cloned().collect();
     let mut found = BTreeMap::new();
-    for (Confusion { truth, reading }, _) in Lanes::Cpu(host.lanes()).evaluate(model, &examples)?.confusions() {
+    for (Confusion { truth, reading }, _) in device::evaluate(&Device::cpu(host), model, &examples)?.confusions() {
         for (new, old) in truth.chars().zip(reading.chars()).filter(|&(new, old)| !is_known[new as usize] && old != ' ')
         {
             found.entry(new).or_insert(old);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{chronicle::Setting, diagnosis, folder::RunFolder, monitor::duration};
 use crate::report::{count, field};
-use crate::tesseract;
+use crate::{device, tesseract};
 
 /// A rise in CER on the old domain of more than this many points is forgetting, and not chance.
 const FORGETTING: f64 = 1.0;
@@ -48,15 +48,14 @@ pub struct Verdict<'a> {
 impl<'a> Verdict<'a> {
     /// `sample` is the part of the evaluation lines that Tesseract reads. An interrupted run reads nothing more.
     pub fn measure(finished: &'a Finished, setting: &'a Setting, sample: &[Line]) -> Result<Self> {
-        let (Setting { material, host, device, .. }, base, best) =
-            (setting, finished.run.base.as_ref(), &finished.run.best);
+        let (Setting { material, device, .. }, base, best) = (setting, finished.run.base.as_ref(), &finished.run.best);
         let own = |before| {
             finished.run.progress.best.map(|(after, _)| Change { before, after, lines: material.evaluation.len() })
         };
         if finished.reason == StopReason::Interrupted {
             return Ok(Self { finished, setting, own: own(None), old_domain: None, in_tesseract: None });
         }
-        let ours = |model: &Model, lines: &[Line]| Ok(host.reopen(device)?.evaluate(model, lines)?.errors.cer());
+        let ours = |model: &Model, lines: &[Line]| Ok(device::evaluate(device, model, lines)?.errors.cer());
         let theirs = |model: &Model, lines: &[Line]| {
             Ok(tesseract::evaluate(&model.to_traineddata(model.precision())?, lines, tesseract::RAW_LINE)?.errors.cer())
         };
@@ -101,7 +100,7 @@ impl<'a> Verdict<'a> {
             [self.own, self.tesseract_change()].map(|change| change.filter(|_| self.setting.material.is_held_out));
         json!({
             "model": folder.model().to_string_lossy(),
-            "device": device,
+            "device": device.name,
             "device_seconds": device_seconds,
             "threads": host.threads,
             "ranks": ranks,

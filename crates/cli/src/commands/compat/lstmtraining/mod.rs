@@ -9,14 +9,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use ocrtrain_data::{Line, Scaled, write_bytes};
 use ocrtrain_model::Precision;
-use ocrtrain_nn::Kernels;
 use ocrtrain_train::{Budget, Checkpoint, Error, ScannedLines, Trainer, check_fit, evaluation_interval};
 
 use super::flags::Inert;
 use super::log::{self, REPORT_EVERY, Recent, SAMPLE};
 use super::networks;
 use crate::commands::{Usage, between};
-use crate::device::{Device, DeviceArguments, with_lanes};
+use crate::device::{self, DeviceArguments};
 use crate::{interrupt::Interruption, report};
 
 const OPTIMISER: &str = "the optimiser is AdamW with its own settings";
@@ -109,8 +108,8 @@ impl Arguments {
         let Some(list) = &self.train_listfile else { bail!(Usage("give --train_listfile, or --stop_training")) };
         let host = self.device.host()?;
         let mut run = self.start(host.threads)?;
-        let Device { lanes, rows, .. } = self.device.choose(&host, run.latest.spec(), run.recipe.batch_sizes[1])?;
-        rows.iter().for_each(report::message);
+        let device = self.device.choose(&host, run.latest.spec(), run.recipe.batch_sizes[1])?;
+        device::rows(&device, run.latest.spec())?.iter().for_each(report::message);
         run.budget = Budget::default();
         match self.max_iterations {
             0 => {}
@@ -119,7 +118,8 @@ impl Arguments {
         }
 
         let lines = self.read(list, &run)?;
-        let source = ScannedLines::new(lines.training.clone(), &run.latest);
+        let source =
+            ScannedLines::new(lines.training.clone(), &run.latest).with_cache(device::line_cache_bytes(&device));
         // With a budget, the trainer's own evaluation decides nothing.
         let judged = if lines.evaluation.is_empty() {
             &lines.training[..lines.training.len().min(4 * SAMPLE)]
@@ -128,7 +128,7 @@ impl Arguments {
         };
         let judged = if self.max_iterations == 0 { judged } else { &judged[..1] };
         let interruption = Interruption::watch()?;
-        with_lanes!(lanes, |lanes| self.train(Trainer::new(run, lanes, &source, judged)?, &lines, &interruption))
+        self.train(Trainer::on(device.load(&run.latest)?, run, &source, judged)?, &lines, &interruption)
     }
 
     fn finish(&self) -> Result<()> {
@@ -166,7 +166,7 @@ impl Arguments {
             .into()
     }
 
-    fn train(&self, mut trainer: Trainer<impl Kernels>, lines: &Lines, interruption: &Interruption) -> Result<()> {
+    fn train(&self, mut trainer: Trainer, lines: &Lines, interruption: &Interruption) -> Result<()> {
         let run = trainer.checkpoint()?;
         let counter = |key: &str| run.identity.get(key).and_then(|value| value.parse::<f64>().ok());
         let mut done = run.progress.lines;

@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
-use ocrtrain_model::{Block, Spec};
+use ocrtrain_model::{Block, Model, Spec};
 use ocrtrain_nn::conformance::{self, DROPOUT};
 use ocrtrain_nn::kernels::{Dense, Forward, Layout};
-use ocrtrain_nn::{Kernels, Line, Network};
+use ocrtrain_nn::{Engine, Kernels, Line, Result};
 use rayon::prelude::*;
+
+use crate::failure;
 
 /// About the alphabet of a European language.
 const CLASSES: usize = 100;
@@ -19,7 +20,7 @@ const MAX_QUEUED: usize = 8;
 const LARGEST_MATRIX: usize = 4096;
 
 /// The mean time of some repeated work, in seconds.
-pub struct StepTime {
+pub(crate) struct StepTime {
     pub wall: f64,
     /// The part of it that the device spent computing.
     pub compute: f64,
@@ -38,21 +39,18 @@ fn repeat(seconds: f64, mut work: impl FnMut(usize) -> Result<()>) -> Result<(f6
 }
 
 /// A network in training.
-pub struct Workload<K: Kernels> {
-    network: Network<K>,
+pub(crate) struct Workload {
+    engine: Box<dyn Engine>,
     lines: Vec<Line>,
     steps: u64,
 }
 
-impl<K: Kernels> Workload<K> {
+impl Workload {
     /// Loads the network and takes its first step, which is slow.
-    pub fn start(lanes: Vec<K>, spec: &Spec, batch_size: usize) -> Result<Self> {
+    pub fn start(load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>, spec: &Spec, batch_size: usize) -> Result<Self> {
         let model = conformance::model(spec, CLASSES)?;
-        let mut workload = Self {
-            network: Network::new(&model, lanes)?,
-            lines: conformance::typical_lines(&model, batch_size),
-            steps: 0,
-        };
+        let mut workload =
+            Self { engine: load(&model)?, lines: conformance::typical_lines(&model, batch_size), steps: 0 };
         workload.train(1)?;
         Ok(workload)
     }
@@ -60,43 +58,52 @@ impl<K: Kernels> Workload<K> {
     fn train(&mut self, steps: usize) -> Result<()> {
         for _ in 0..steps {
             self.steps += 1;
-            self.network.learn(&self.lines, DROPOUT)?;
-            self.network.update(&conformance::update(self.steps))?;
+            self.engine.learn(&self.lines, DROPOUT)?;
+            self.engine.update(&conformance::update(self.steps))?;
         }
-        ensure!(self.network.outcomes()?.iter().all(|outcome| outcome.loss.is_finite()), "the loss is not a number");
-        Ok(())
+        let is_finite = self.engine.outcomes()?.iter().all(|outcome| outcome.loss.is_finite());
+        if is_finite { Ok(()) } else { Err(failure("the loss is not a number")) }
     }
 
     pub fn time(&mut self, seconds: f64) -> Result<StepTime> {
-        let before = self.network.device_seconds();
+        let before = self.engine.device_seconds();
         let (steps, wall) = repeat(seconds, |steps| self.train(steps))?;
-        Ok(StepTime { wall: wall / steps, compute: (self.network.device_seconds() - before) / steps })
+        Ok(StepTime { wall: wall / steps, compute: (self.engine.device_seconds() - before) / steps })
     }
 
-    /// The time to get one batch of pixels onto a lane, when nothing else runs.
-    pub fn time_transfer(&self, mut lane: K, seconds: f64) -> Result<f64> {
-        let (pixels, mut matrix) =
-            (self.lines.iter().flat_map(|line| &line.pixels).copied().collect::<Vec<_>>(), K::Matrix::default());
-        let mut send = |count| {
-            (0..count).try_for_each(|_| {
-                lane.upload(&pixels, 1, &mut matrix)?;
-                Ok(K::outcomes(std::slice::from_mut(&mut lane)).map(drop)?)
-            })
-        };
-        send(1)?;
-        repeat(seconds, send).map(|(count, wall)| wall / count)
+    /// Those of one batch.
+    pub fn pixels(&self) -> Vec<f32> {
+        self.lines.iter().flat_map(|line| &line.pixels).copied().collect()
     }
 }
 
 /// Training lines a second.
-pub fn profile<K: Kernels>(lanes: Vec<K>, spec: &Spec, batch_size: usize) -> Result<f64> {
+pub(crate) fn profile(
+    load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>,
+    spec: &Spec,
+    batch_size: usize,
+) -> Result<f64> {
     let batch_size = batch_size.min(LARGEST_PROFILED);
-    Ok(batch_size as f64 / Workload::start(lanes, spec, batch_size)?.time(PROFILE_SECONDS)?.wall)
+    Ok(batch_size as f64 / Workload::start(load, spec, batch_size)?.time(PROFILE_SECONDS)?.wall)
+}
+
+/// The time to get some pixels onto a lane, when nothing else runs.
+pub(crate) fn transfer<K: Kernels>(mut lane: K, pixels: &[f32], seconds: f64) -> Result<f64> {
+    let mut matrix = K::Matrix::default();
+    let mut send = |count| {
+        for _ in 0..count {
+            lane.upload(pixels, 1, &mut matrix)?;
+            K::outcomes(std::slice::from_mut(&mut lane))?;
+        }
+        Ok(())
+    };
+    send(1)?;
+    repeat(seconds, send).map(|(count, wall)| wall / count)
 }
 
 /// The best GFLOP/s of all lanes together on a dense layer of square matrices, which double in size while they are
 /// quick.
-pub fn matmul<K: Kernels>(mut lanes: Vec<K>, seconds: f64) -> Result<f64> {
+pub(crate) fn matmul<K: Kernels>(mut lanes: Vec<K>, seconds: f64) -> Result<f64> {
     let (mut side, mut best) = (64, 0f64);
     loop {
         let block = Block::Dense { inputs: side, outputs: side };
@@ -118,12 +125,14 @@ pub fn matmul<K: Kernels>(mut lanes: Vec<K>, seconds: f64) -> Result<f64> {
                     )
                 })
             })?;
-            Ok(K::outcomes(&mut lanes).map(drop)?)
+            K::outcomes(&mut lanes).map(drop)
         };
         multiply(1)?;
         let (count, wall) = repeat(seconds / 4.0, multiply)?;
         let expected = side as f32 / 8.0 + 0.5;
-        ensure!(lanes[0].download(&operands[0].1)?.iter().all(|&value| value == expected), "a matrix product is wrong");
+        if lanes[0].download(&operands[0].1)?.iter().any(|&value| value != expected) {
+            return Err(failure("a matrix product is wrong"));
+        }
         best = best.max(2.0 * (side as f64).powi(3) * lanes.len() as f64 * count / wall / 1e9);
         if wall / count > seconds / 64.0 || side == LARGEST_MATRIX {
             return Ok(best);

@@ -1,0 +1,42 @@
+//! The choice of where to compute. A named device never falls back, and `auto` always tells what it chose and why.
+//!
+//! [`Device::choose`] turns a [`Request`] into a device, and [`Device::load`] puts a model on it as an
+//! [`Engine`](ocrtrain_nn::Engine). Callers never see what kind of device it is. A further kind of GPU needs only a
+//! `Backend` in this crate.
+//!
+//! A GPU's driver may crash or hang, so it is first tried in a child process. The caller names the program for that in a
+//! [`Probe`], and that program calls [`answer`].
+
+#![warn(missing_docs)]
+
+mod backend;
+mod bench;
+mod cache;
+mod checks;
+mod chooser;
+mod device;
+mod hardware;
+mod host;
+mod probe;
+mod profile;
+mod question;
+mod request;
+mod survey;
+mod timing;
+mod tuning;
+
+pub use bench::{BatchTiming, Bench, Measurement};
+pub use device::Device;
+pub use host::{Host, system_fact};
+pub use probe::Probe;
+pub use question::answer;
+pub use request::Request;
+pub use survey::{BackendReport, CheckReport, DeviceReport, Survey};
+pub use tuning::{LayerKernel, VariantTiming};
+
+use ocrtrain_nn::Error;
+
+/// An error that is only its message.
+fn failure(message: impl Into<String>) -> Error {
+    Error::Device(message.into())
+}

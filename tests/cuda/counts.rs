@@ -1,0 +1,117 @@
+//! What decides the speed on a real GPU, counted: blocks, barriers, loads, launches and waits.
+
+use ocrtrain_cuda::PTX;
+
+use crate::{Machine, train};
+
+/// The number of the LSTM kernels' parameters for the whole model and for the packed recurrent weights.
+const WEIGHT_PARAMETERS: [usize; 2] = [2, 3];
+
+/// What one launch did.
+#[derive(Debug)]
+struct Ran {
+    kernel: String,
+    blocks: usize,
+    barriers: usize,
+    /// The words of weights that it read from global memory.
+    weight_loads: usize,
+}
+
+/// The LSTM launches of the last training step in the log.
+fn lstm_launches(machine: &Machine) -> Vec<Ran> {
+    let log = machine.text("log");
+    let step = log.rsplit("ran adamw").nth(1).unwrap().rsplit("ran stem ").next().unwrap();
+    let parse = |row: &str| {
+        let [kernel, blocks, barriers, loads] = row.strip_prefix("ran ")?.split(' ').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let loads: Vec<usize> = loads.strip_prefix("loads=")?.split(',').map(|count| count.parse().unwrap()).collect();
+        let number = |field: &str| field.split_once('=').unwrap().1.parse().unwrap();
+        (kernel.starts_with("lstm_") && kernel != "lstm_pack").then(|| Ran {
+            kernel: kernel.into(),
+            blocks: number(blocks),
+            barriers: number(barriers),
+            weight_loads: WEIGHT_PARAMETERS.iter().map(|&parameter| loads[parameter]).sum(),
+        })
+    };
+    step.lines().filter_map(parse).collect()
+}
+
+/// Trains for one step on a batch of equal lines, with the kernels that win the timing.
+fn one_step(machine: &Machine, network: &str, batch_size: usize, width: u32) -> Vec<Ran> {
+    let name = format!("{batch_size}-{width}");
+    machine.pair(&format!("{name}/line"), (width, 36), "a");
+    let flags = format!("--batch-size {batch_size} --max-lines {batch_size} --augment never --device cuda");
+    let command = format!("OCRTRAIN_PROBE_SECONDS=900 train {name} --output {name}-run {flags} {network}");
+    machine.on("gpus=1", command.trim_end()).ok();
+    lstm_launches(machine)
+}
+
+#[test]
+#[ignore = "times every variant of the default network in an interpreter, which takes about a minute"]
+fn the_default_network_spreads_over_the_gpu_and_keeps_its_weights_there() {
+    let machine = Machine::with_cublas();
+    let short = one_step(&machine, "", 32, 6);
+    let long = one_step(&machine, "", 32, 15);
+    // Each of the four layers has one launch forward and one backward.
+    assert_eq!((short.len(), long.len()), (8, 8), "{long:?}");
+    assert!(long.iter().all(|ran| ran.blocks >= 32), "{long:?}");
+    // The two layers of 96 units take three more steps on the longer lines.
+    for index in [1, 2, 5, 6] {
+        let (short, long) = (&short[index], &long[index]);
+        assert!(long.kernel.starts_with("lstm_resident_96"), "{long:?}");
+        assert_eq!((long.barriers - short.barriers, long.weight_loads), (2 * 3, short.weight_loads));
+    }
+    // Along the columns, a block reads the 4 x 48 x 48 weights once for all twelve steps.
+    for columns in [&long[0], &long[7]] {
+        assert!(
+            columns.weight_loads < 2 * columns.blocks * 4 * 48 * 48 && columns.barriers <= 1 + 2 * 12,
+            "{columns:?}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "times every variant of a large layer in an interpreter, which takes about a minute"]
+fn a_layer_of_384_units_spreads_over_the_gpu_in_a_small_batch() {
+    let launches = one_step(&Machine::with_cublas(), "--net-spec [1,36,0,1Ct3,3,1Mp3,3S12,1Lfx384O1c1]", 8, 9);
+    assert!(launches.len() >= 2 && launches.iter().all(|ran| ran.blocks >= 32), "{launches:?}");
+}
+
+#[test]
+fn both_directions_share_a_launch_whose_steps_load_no_weights() {
+    let machine = Machine::with_cublas();
+    let network = "--net-spec [1,36,0,1Ct3,3,1Mp3,3S12,1Lbx17O1c1]";
+    let short = one_step(&machine, network, 3, 6);
+    let long = one_step(&machine, network, 3, 36);
+    assert!(long.iter().map(|ran| &ran.kernel).eq(["lstm_resident_32", "lstm_resident_32_backward"]), "{long:?}");
+    for (short, long) in short.iter().zip(&long) {
+        assert_eq!((long.blocks, long.barriers - short.barriers), (2 * 3, 2 * 10));
+        assert!(long.weight_loads == short.weight_loads && long.weight_loads >= 6 * 4 * 32 * 32);
+    }
+}
+
+#[test]
+fn no_kernel_keeps_an_array_in_memory() {
+    // `tools/ptx.py --check` shows that the assembler adds no spills of its own.
+    assert!(PTX.contains(".entry lstm_resident_96(") && !PTX.contains(".local"));
+}
+
+#[test]
+fn the_host_stays_a_round_ahead_and_sleeps_while_it_waits() {
+    let machine = Machine::with_cublas();
+    machine.on("gpus=1", &train("trained", 6, "--device cuda")).ok();
+    // A continued run has no opening, in which each round would depend on the loss of the last.
+    let flags = "--rehearsal 0 --augment never --batch-size 6 --max-lines 288 --checkpoint-every 1000000 --device cuda";
+    machine.on("gpus=1", &format!("train gt --from trained --output out {flags}")).ok();
+    let log = machine.text("log");
+    let steps: Vec<&str> = log.split("launch adamw").collect();
+    assert_eq!(steps.len(), 49);
+    // The memory for copies has grown to its full size after three rounds of eight steps.
+    for step in &steps[24..48] {
+        let count = |event| step.matches(event).count();
+        assert!((20..40).contains(&count("launch")) && count("allocate") == 0, "{step}");
+        assert_eq!(count("wait"), count("wait asleep\n"), "{step}");
+    }
+    assert_eq!(steps[24..48].concat().matches("wait").count(), 3);
+}
