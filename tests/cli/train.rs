@@ -178,7 +178,7 @@ fn a_named_device_never_falls_back() {
     };
     eval("", "OCRTRAIN_DEVICE", "cuda:99").exits(1).says("cannot use");
     eval("--device cpu --threads 3", "OCRTRAIN_DEVICE", "cuda").ok().says("cpu (3 threads");
-    eval("--device 0", "OCRTRAIN_DEVICE", "cpu").exits(2).says("write cuda:0 for the GPU");
+    eval("--device 0", "OCRTRAIN_DEVICE", "cpu").exits(2).says("write cuda:0 or opencl:0 for the GPU");
     eval("--device cuda:1,1", "OCRTRAIN_DEVICE", "cpu").exits(2).says("named twice");
     eval("", "OCRTRAIN_SIMD", "portable").ok().says("portable");
     eval("", "OCRTRAIN_SIMD", "mmx").exits(1).says("this processor has");
