@@ -7,6 +7,8 @@ mod inputs;
 mod language;
 mod makefile;
 mod models;
+#[cfg(unix)]
+mod overwriting;
 mod pages;
 #[cfg(unix)]
 mod recovery;

@@ -21,10 +21,9 @@ fn train(output: &str, flags: &str) -> String {
 }
 
 fn file_names(dir: &Scratch, folder: &str) -> Vec<String> {
-    let names = dir.path(folder).read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    // The name of the event file holds the time.
-    let mut names: Vec<String> = names.map(|name| name.replace(char::is_numeric, "")).collect();
-    names.sort();
+    // The name of an event file holds the time, and a resumed run leaves an empty one.
+    let mut names: Vec<String> = dir.names(folder).iter().map(|name| name.replace(char::is_numeric, "")).collect();
+    names.dedup();
     names
 }
 
@@ -141,7 +140,7 @@ fn two_runs_cannot_share_a_folder() {
     let first = dir.start(&train("out", "--max-lines 100000000 --checkpoint-every 1000"));
     dir.wait_for_lines("out", 0);
     for flags in ["--max-lines 8", "--max-lines 8 --resume", "--max-lines 8 --name other"] {
-        dir.run(&train("out", flags)).exits(1).says("out is in use by another run");
+        dir.run(&train("out", flags)).exits(1).says("out: it is in use by another run");
     }
     // It leaves neither its lock nor, as it has saved no work, a run that must be resumed.
     first.signal("KILL").finish();

@@ -86,6 +86,14 @@ impl Scratch {
         String::from_utf8(self.read(name)).unwrap()
     }
 
+    /// The names in a folder, sorted.
+    pub fn names(&self, folder: &str) -> Vec<String> {
+        let entries = self.path(folder).read_dir().unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
     pub fn summary(&self, run: &str) -> Value {
         serde_json::from_slice(&self.read(&format!("{run}/summary.json"))).unwrap()
     }

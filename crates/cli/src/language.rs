@@ -130,6 +130,11 @@ impl Langdata {
 }
 
 impl LanguageArguments {
+    /// The files that the flags name.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.words, &self.numbers, &self.punctuation, &self.radical_stroke].into_iter().flatten()
+    }
+
     /// The lists that were named by their own flags and, `with_langdata`, the rest from the language's files.
     pub fn lists(&self, with_langdata: bool) -> Result<Language> {
         let fallback = |kind: &str| if with_langdata { self.langdata.file(kind) } else { Ok(None) };

@@ -7,6 +7,7 @@ mod html;
 mod interrupt;
 mod language;
 mod models;
+mod output;
 mod own_words;
 mod report;
 mod tesseract;

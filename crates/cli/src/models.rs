@@ -18,12 +18,12 @@ pub const HELP: &str =
 
 /// A run's folder stands for its best model, and a checkpoint for its latest.
 pub fn load(name: &Path) -> Result<Model> {
-    let path = locate(name)?;
-    if path == name.join(CHECKPOINT_FILE) {
+    if has_checkpoint(name) {
         let (run, warning) = last_whole_checkpoint(name)?;
         warning.into_iter().for_each(crate::report::message);
         return Ok(run.best);
     }
+    let path = locate(name)?;
     let bytes = read_bytes(&path)?;
     let model = if Checkpoint::is_checkpoint(&bytes) {
         Checkpoint::from_bytes(&bytes).map(|run| run.latest).map_err(Into::into)
@@ -35,6 +35,11 @@ pub fn load(name: &Path) -> Result<Model> {
         Model::from_traineddata(&bytes).map_err(Into::into)
     };
     model.with_context(|| path.display().to_string())
+}
+
+/// Whether a folder is that of a run.
+pub fn has_checkpoint(folder: &Path) -> bool {
+    folder.join(CHECKPOINT_FILE).is_file() || folder.join(PREVIOUS_FILE).is_file()
 }
 
 /// The newest checkpoint of a run's folder or, with a warning, the one before it.
@@ -68,14 +73,20 @@ pub fn traineddata(name: &Path) -> Result<Vec<u8>> {
     Ok(load(name)?.to_traineddata(Precision::Float)?)
 }
 
+/// The files that a `MODEL` argument may read.
+pub fn files(name: &Path) -> Vec<PathBuf> {
+    locate(name).into_iter().chain([name.join(PREVIOUS_FILE)]).collect()
+}
+
 /// The file for a `MODEL` argument.
 pub fn locate(name: &Path) -> Result<PathBuf> {
     if name.is_file() {
         return Ok(name.to_owned());
     }
     if name.is_dir() {
-        if name.join(CHECKPOINT_FILE).is_file() {
-            return Ok(name.join(CHECKPOINT_FILE));
+        let checkpoints = [CHECKPOINT_FILE, PREVIOUS_FILE].map(|file| name.join(file));
+        if let Some(newest) = checkpoints.into_iter().find(|file| file.is_file()) {
+            return Ok(newest);
         }
         let files = name.read_dir().with_context(|| name.display().to_string())?.flatten().map(|entry| entry.path());
         if let [only] =

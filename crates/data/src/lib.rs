@@ -10,6 +10,7 @@ mod layout;
 mod line;
 pub mod lstmf;
 mod normalise;
+mod output;
 mod problem;
 pub mod records;
 mod scale;
@@ -18,12 +19,13 @@ pub mod tiff;
 
 use std::path::{Path, PathBuf};
 
-pub use files::{read_bytes, read_text, write_bytes, write_with};
+pub use files::{read_bytes, read_text};
 pub use image::{Image, Rect};
 pub use input::{Dataset, Finding, Reader, read};
 pub use layout::PageLayout;
 pub use line::{Line, Origin};
 pub use normalise::Scaled;
+pub use output::{Lock, Writer, write_bytes, write_with};
 pub use problem::{Kind, Problem};
 
 /// The pixels that Tesseract leaves around a line when it cuts it from a page.

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ocrtrain_data::Line;
+use ocrtrain_data::{Line, read_bytes};
 use ocrtrain_device::Device;
 use ocrtrain_model::{Activation, Layer, Model, Precision};
 use ocrtrain_render::{FontLibrary, LineStyle};
 
-use crate::{device, models, own_words, report};
+use crate::{device, models, output, own_words, report};
 
 /// Write a model as a .traineddata file, keeping any dictionaries
 #[derive(clap::Args)]
@@ -35,6 +35,11 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let mut model = models::load(&self.model)?;
+        let writer = output::writer("export").reading(models::files(&self.model)).reading_ground_truth(&self.eval);
+        writer.check(&self.output)?;
+        if self.replaces_the_starting_model() {
+            writer.disown(&self.output);
+        }
         let precision = match (self.int8, self.float) {
             (true, _) => Precision::Int8,
             (_, true) => Precision::Float,
@@ -56,9 +61,19 @@ impl Arguments {
             model.drop_dictionaries();
         }
         let bytes = model.to_traineddata(precision)?;
-        ocrtrain_data::write_bytes(&self.output, &bytes)?;
+        writer.write_bytes(&self.output, &bytes)?;
         report::result(format_args!("wrote {} ({precision}, {} bytes)", self.output.display(), bytes.len()))?;
         cost.map_or(Ok(()), report::result)
+    }
+
+    /// Whether the output is the model that this run was fine-tuned from, which an earlier export may have written.
+    fn replaces_the_starting_model(&self) -> bool {
+        let is_the_same = || {
+            let base = models::last_whole_checkpoint(&self.model).ok()?.0.base?;
+            let old = Model::from_traineddata(&read_bytes(&self.output).ok()?).ok()?;
+            Some(old.to_traineddata(Precision::Float).ok()? == base.to_traineddata(Precision::Float).ok()?)
+        };
+        self.output.is_file() && is_the_same() == Some(true)
     }
 
     fn cost(&self, model: &Model, exported: &Model) -> Result<String> {

@@ -5,15 +5,30 @@ use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Result, bail};
 use clap::{ArgGroup, Args, FromArgMatches};
-use ocrtrain_data::{Line, lstmf, records, write_bytes, write_with};
+use ocrtrain_data::{Line, lstmf, records};
 use ocrtrain_model::{Language, starter_with};
 use ocrtrain_text::Codec;
 use ocrtrain_train::hold_out_share;
 
 use super::{Orientation, Usage, between, compat::no_effect, render};
 use crate::language::{self, LanguageArguments};
-use crate::models;
 use crate::report::{self, count, field};
+use crate::{models, output};
+
+const UNICHARSET_FILE: &str = "unicharset";
+const STARTER_FILE: &str = "starter.traineddata";
+const COUNTS_FILE: &str = "charfreq";
+/// The files that only some flags ask for, each with those flags.
+const OPTIONAL_FILES: [(&str, &str); 8] = [
+    ("lines.lstmf", "--lstmf"),
+    ("lstmf.list", "--lstmf"),
+    ("train.arrow", "--held-out"),
+    ("eval.arrow", "--held-out"),
+    ("list.train", "--held-out"),
+    ("list.eval", "--held-out"),
+    ("train.lstmf", "--held-out and --lstmf"),
+    ("eval.lstmf", "--held-out and --lstmf"),
+];
 
 /// Collect ground truth, or pages rendered from a text, into line records, a unicharset and a starter traineddata
 #[derive(Args)]
@@ -80,6 +95,11 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let base = self.from.as_deref().map(models::load).transpose()?;
         let lists = self.language.lists(base.is_none())?;
+        let lock = output::writer("extract").lock(&self.output.join(records::FILE_NAME))?;
+        lock.remove_partial_files(|name| {
+            [records::FILE_NAME, UNICHARSET_FILE, STARTER_FILE, COUNTS_FILE].contains(&name)
+                || OPTIONAL_FILES.iter().any(|(file, _)| *file == name)
+        });
         let scratch = tempfile::tempdir()?;
         let pages = self.render(if self.pages.save_box_tiff { &self.output } else { scratch.path() })?;
         let dataset = self.orientation.read_for(&self.output, &[&self.inputs[..], &pages].concat())?;
@@ -155,47 +175,58 @@ impl Arguments {
             (count(lines.len(), "line"), count(codec.unicharset().printable().count(), "character"));
         let mut rows = vec![field("extracted", format_args!("{total}, {characters}, {skipped} skipped"))];
         rows.extend(language::describe(lists, left_out).map(|row| field("dictionary", row)));
+        let writer = output::writer("extract").reading(self.language.files()).reading(&self.pages.text);
+        let writer = writer.reading(self.from.iter().flat_map(|name| models::files(name)));
+        // Records that are among the inputs may be renewed, as the new ones have all of their lines.
+        let records_writer = writer.clone();
+        let writer = writer.reading_ground_truth(&self.inputs);
+
+        let mut written = Vec::new();
         let mut path = |kind: &str, name: &str| {
             rows.push(field(kind, self.output.join(name).display()));
+            written.push(name.to_owned());
             self.output.join(name)
         };
-        write_with(&path("records", records::FILE_NAME), |file| records::write(file, lines))?;
-        write_bytes(&path("unicharset", "unicharset"), codec.unicharset().to_string().as_bytes())?;
-        write_bytes(&path("starter", "starter.traineddata"), starter)?;
+        records_writer.write_with(&path("records", records::FILE_NAME), |file| records::write(file, lines))?;
+        writer.write_bytes(&path("unicharset", UNICHARSET_FILE), codec.unicharset().to_string().as_bytes())?;
+        writer.write_bytes(&path("starter", STARTER_FILE), starter)?;
         let counts: String = super::check::histogram(lines)
             .iter()
             .map(|(character, count)| format!("{count:7} {character}\n"))
             .collect();
-        write_bytes(&path("counts", "charfreq"), counts.as_bytes())?;
+        writer.write_bytes(&path("counts", COUNTS_FILE), counts.as_bytes())?;
 
         // Tesseract resolves the rows of a list against its working folder.
         let row = |file: &Path| absolute(file).map(|path| [path.as_os_str().as_encoded_bytes(), b"\n"].concat());
         if self.lstmf {
             let file = path("lstmf", "lines.lstmf");
-            write_with(&file, |file| lstmf::write(file, lines))?;
-            write_bytes(&path("list", "lstmf.list"), &row(&file)?)?;
-        } else if self.output.join("lines.lstmf").exists() {
-            let stale = self.output.join("lines.lstmf");
-            report::message(format_args!(
-                "warning: {} is from an earlier call; add --lstmf to renew it",
-                stale.display()
-            ));
+            writer.write_with(&file, |file| lstmf::write(file, lines))?;
+            writer.write_bytes(&path("list", "lstmf.list"), &row(&file)?)?;
         }
-        let parts = self.held_out.map(|share| hold_out_share(lines.to_vec(), share));
-        for (part, lines) in
-            parts.into_iter().flat_map(|(training, evaluation)| [("train", training), ("eval", evaluation)])
-        {
-            let mut listed = path(part, &format!("{part}.arrow"));
-            write_with(&listed, |file| records::write(file, &lines))?;
-            if self.lstmf {
-                listed = path("lstmf", &format!("{part}.lstmf"));
-                write_with(&listed, |file| lstmf::write(file, &lines))?;
+        if let Some(share) = self.held_out {
+            let (training, evaluation) = hold_out_share(lines.to_vec(), share);
+            for (part, lines) in [("train", training), ("eval", evaluation)] {
+                let mut listed = path(part, &format!("{part}.arrow"));
+                writer.write_with(&listed, |file| records::write(file, &lines))?;
+                if self.lstmf {
+                    listed = path("lstmf", &format!("{part}.lstmf"));
+                    writer.write_with(&listed, |file| lstmf::write(file, &lines))?;
+                }
+                let list = if lines.is_empty() { Vec::new() } else { row(&listed)? };
+                writer.write_bytes(&path("list", &format!("list.{part}")), &list)?;
             }
-            write_bytes(
-                &path("list", &format!("list.{part}")),
-                &if lines.is_empty() { Vec::new() } else { row(&listed)? },
-            )?;
         }
+        self.name_stale_files(&written);
         rows.iter().try_for_each(report::result)
+    }
+
+    fn name_stale_files(&self, written: &[String]) {
+        for (name, flags) in OPTIONAL_FILES {
+            let path = self.output.join(name);
+            if path.exists() && !written.iter().any(|file| file == name) {
+                let path = path.display();
+                report::message(format_args!("warning: {path} is from an earlier call; add {flags} to renew it"));
+            }
+        }
     }
 }

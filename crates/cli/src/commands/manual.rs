@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Command;
 use clap_mangen::Man;
-use ocrtrain_data::write_with;
 
-use crate::report;
+use crate::{output, report};
 
 /// Print a script that completes commands and flags in a shell
 #[derive(clap::Args)]
@@ -40,9 +39,10 @@ impl Pages {
             Man::new(program).render(&mut page)?;
             return report::verbatim(&page);
         };
+        let writer = output::writer("man");
         for command in program.get_subcommands().filter(|command| !command.is_hide_set()).chain([&program]) {
             let page = Man::new(command.clone());
-            write_with(&folder.join(page.get_filename()), |file| Ok(page.render(file)?))?;
+            writer.write_with(&folder.join(page.get_filename()), |file| Ok(page.render(file)?))?;
         }
         report::result(format_args!("wrote the man pages into {}", folder.display()))
     }

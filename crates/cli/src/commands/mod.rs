@@ -19,7 +19,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use ocrtrain_data::{Dataset, Image, Reader, write_bytes};
+use ocrtrain_data::{Dataset, Image, Reader, Writer};
 use ocrtrain_model::Spec;
 
 const INPUT_HELP: &str = "Folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, \
@@ -58,10 +58,10 @@ impl Orientation {
 }
 
 /// Returns a row that says so.
-fn write_contact_sheet(path: &Path, lines: &[Image]) -> Result<String> {
+fn write_contact_sheet(writer: &Writer, path: &Path, lines: &[Image]) -> Result<String> {
     let sheet =
         ocrtrain_render::contact_sheet(lines)?.to_png().map_err(|cause| ocrtrain_data::Error::new(path, cause))?;
-    write_bytes(path, &sheet)?;
+    writer.write_bytes(path, &sheet)?;
     Ok(format!("wrote {}: a contact sheet of {}", path.display(), crate::report::count(lines.len(), "line")))
 }
 

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use ocrtrain_data::{Image, write_bytes};
+use ocrtrain_data::Image;
 use plotters::prelude::*;
 
 use super::png_path;
 use super::train::history::{self, METRICS_FILE};
-use crate::report;
+use crate::{output, report};
 
 const SIZE: (u32, u32) = (1000, 600);
 const INK: RGBColor = RGBColor(20, 90, 170);
@@ -37,7 +37,8 @@ impl Arguments {
         let mut pixels = vec![255; 3 * (SIZE.0 * SIZE.1) as usize];
         draw(&mut pixels, &points, label).map_err(|cause| anyhow!("cannot draw the plot: {cause}"))?;
         let png = Image::colour(SIZE.0 as usize, pixels).and_then(|image| image.to_png());
-        write_bytes(&self.output, &png.map_err(|cause| ocrtrain_data::Error::new(&self.output, cause))?)?;
+        let png = png.map_err(|cause| ocrtrain_data::Error::new(&self.output, cause))?;
+        output::writer("plot").reading([path]).write_bytes(&self.output, &png)?;
         report::result(format_args!("wrote {}", self.output.display()))
     }
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use ocrtrain_data::write_bytes;
+use ocrtrain_data::Writer;
 
 use crate::report::{escaped, split_field};
 
@@ -30,7 +30,7 @@ pub struct Page<'a> {
 }
 
 impl Page<'_> {
-    pub fn write(&self, path: &Path, sections: Markup) -> Result<()> {
+    pub fn write(&self, writer: &Writer, path: &Path, sections: Markup) -> Result<()> {
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -53,7 +53,7 @@ impl Page<'_> {
                 }
             }
         };
-        Ok(write_bytes(path, page.into_string().as_bytes())?)
+        Ok(writer.write_bytes(path, page.into_string().as_bytes())?)
     }
 }
 

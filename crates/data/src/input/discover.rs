@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use same_file::is_same_file;
 use walkdir::WalkDir;
 
 use crate::{Error, Kind, Problem, read_text, records};
@@ -106,6 +107,30 @@ pub(super) fn sources(inputs: &[PathBuf]) -> Result<Vec<Source>, Error> {
     Ok(finder.sources)
 }
 
+/// Whether reading these inputs would read this file.
+pub(crate) fn includes(inputs: &[PathBuf], file: &Path) -> bool {
+    let is_it = |path: &Path| path.file_name() == file.file_name() && is_same_file(path, file).unwrap_or(false);
+    let reads_it = |source: &Source| source.files().into_iter().any(is_it);
+    (is_records(file) || File::recognise(file).is_some()) && sources(inputs).is_ok_and(|all| all.iter().any(reads_it))
+}
+
+fn is_records(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("arrow"))
+}
+
+impl Source {
+    fn files(&self) -> Vec<&Path> {
+        match self {
+            Self::Pair { image, text: other } | Self::Page { image, boxes: other } => vec![image, other],
+            Self::Layout { xml: path, .. }
+            | Self::LoneImage(path)
+            | Self::Lstmf(path)
+            | Self::Records(path)
+            | Self::Unusable(path, _) => vec![path],
+        }
+    }
+}
+
 impl Finder {
     /// Returns whether `path` is of a known kind.
     fn add(&mut self, path: &Path) -> Result<bool, Error> {
@@ -113,7 +138,7 @@ impl Finder {
             self.sources.push(Source::Records(path.join(records::FILE_NAME)));
         } else if path.is_dir() {
             self.add_folder(path)?;
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("arrow")) {
+        } else if is_records(path) {
             self.sources.push(Source::Records(path.to_owned()));
         } else if let Some(file) = File::recognise(path) {
             self.add_file(file)?;

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use crate::{Error, Kind, Line, Origin, Problem, stored::Spool};
 use discover::Source;
+pub(crate) use discover::includes;
 use load::Loaded;
 
 /// How many files or pairs of files are read at a time.

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use ocrtrain_data::{boxes, read_text, write_bytes};
+use ocrtrain_data::{Writer, boxes, read_text};
 use ocrtrain_model::{Container, Language, starter_with};
 use ocrtrain_text::{Codec, Order, Recoding, Unicharset, Units, clean_line, script_of};
 
 use super::no_effect;
 use crate::language::{self, NormMode};
-use crate::report;
+use crate::{output, report};
 
 /// The entries of some unicharset files in order, with their properties set afresh.
 fn read(paths: &[PathBuf]) -> Result<Unicharset> {
@@ -19,8 +19,9 @@ fn read(paths: &[PathBuf]) -> Result<Unicharset> {
     Ok(Unicharset::from_entries(parts.iter().flat_map(Unicharset::printable).map(|(_, text)| text)))
 }
 
-fn write(path: &Path, unicharset: &Unicharset) -> Result<()> {
-    write_bytes(path, unicharset.to_string().as_bytes())?;
+/// Tesseract's scripts change a unicharset in place, so one that was read is kept, and not refused, as an output.
+fn write(writer: &Writer, path: &Path, unicharset: &Unicharset) -> Result<()> {
+    writer.write_bytes(path, unicharset.to_string().as_bytes())?;
     report::message(format_args!("Wrote unicharset file {}", path.display()));
     Ok(())
 }
@@ -55,7 +56,8 @@ impl Extractor {
         }
         ensure!(lines.iter().any(|line| !line.is_empty()), "{}: there is no text", self.files[0].display());
         let units = Units::from(self.norm_mode);
-        write(&self.output_unicharset, &Unicharset::from_entries(lines.iter().flat_map(|line| units.split(line))))
+        let unicharset = Unicharset::from_entries(lines.iter().flat_map(|line| units.split(line)));
+        write(&output::writer("unicharset_extractor").reading(&self.files), &self.output_unicharset, &unicharset)
     }
 }
 
@@ -80,7 +82,8 @@ pub struct Properties {
 impl Properties {
     pub fn run(self) -> Result<()> {
         let unicharset = read(&[self.input])?;
-        write(&self.output, &unicharset)?;
+        let writer = output::writer("set_unicharset_properties");
+        write(&writer, &self.output, &unicharset)?;
         let Some(xheights) = self.xheights else {
             self.script_dir.inspect(|_| no_effect("script_dir", "glyph metrics are for Tesseract's legacy engine"));
             return Ok(());
@@ -91,7 +94,7 @@ impl Properties {
             scripts.iter().filter_map(|script| Some(self.script_dir.as_ref()?.join(format!("{script}.xheights"))));
         let gathered: String =
             files.filter(|path| path.exists()).map(|path| read_text(&path)).collect::<Result<_, _>>()?;
-        Ok(write_bytes(&xheights, gathered.as_bytes())?)
+        Ok(writer.write_bytes(&xheights, gathered.as_bytes())?)
     }
 }
 
@@ -105,8 +108,8 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Result<()> {
-        let (output, inputs) = self.files.split_last().context("name the files")?;
-        write(output, &read(inputs)?)
+        let (merged, inputs) = self.files.split_last().context("name the files")?;
+        write(&output::writer("merge_unicharsets"), merged, &read(inputs)?)
     }
 }
 
@@ -183,9 +186,12 @@ impl Combine {
             .printable()
             .map(|(id, text)| format!("{}\t{text}\n", codes(&codec.recoder().sequences()[id])));
         let table = entries.collect::<String>() + &format!("{}\t<nul>\n", codec.blank());
-        write(&path("unicharset"), codec.unicharset())?;
-        write_bytes(&path(&format!("charset_size={}.txt", codec.recoder().outputs())), table.as_bytes())?;
-        write_bytes(&path("traineddata"), &starter.to_bytes())?;
+        let writer = output::writer("combine_lang_model")
+            .reading([&self.words, &self.puncs, &self.numbers].into_iter().flatten());
+        let _lock = writer.lock(&path("traineddata"))?;
+        write(&writer, &path("unicharset"), codec.unicharset())?;
+        writer.write_bytes(&path(&format!("charset_size={}.txt", codec.recoder().outputs())), table.as_bytes())?;
+        writer.write_bytes(&path("traineddata"), &starter.to_bytes())?;
         report::message(format_args!("Created {}", path("traineddata").display()));
         Ok(())
     }

@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use ocrtrain_data::{read_bytes, write_bytes};
+use ocrtrain_data::read_bytes;
 use ocrtrain_model::{Container, NetworkFile, Precision};
 
 use super::networks;
 use crate::commands::Usage;
-use crate::{models, report};
+use crate::{models, output, report};
 
+const NAME: &str = "combine_tessdata";
 const USAGE: &str = "usage: combine_tessdata PREFIX (join) | -u FILE PREFIX (unpack) | -e FILE PART... (extract) | \
                      -o FILE PART... (overwrite) | -d FILE (list parts) | -l FILE (show network) | -c FILE (make int8)";
 
@@ -29,8 +30,11 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
             )
         }
         ("-e", [file, parts @ ..]) if !parts.is_empty() => extract(&networks::container(file)?, file, parts),
-        ("-o", [file, parts @ ..]) if !parts.is_empty() => save(networks::container(file)?, parts, file),
-        ("-c", [file]) => Ok(write_bytes(file, &models::load(file)?.to_traineddata(Precision::Int8)?)?),
+        ("-o", [file, parts @ ..]) if !parts.is_empty() => {
+            let _lock = output::writer(NAME).lock(file)?;
+            save(networks::container(file)?, parts, file)
+        }
+        ("-c", [file]) => make_int8(file),
         (mode @ ("-d" | "-l" | "-dl" | "-ld"), [file]) => {
             let container = networks::container(file)?;
             mode[1..].chars().try_for_each(|what| if what == 'd' { list(&container) } else { show_network(&container) })
@@ -66,16 +70,26 @@ fn save(mut container: Container, parts: &[impl AsRef<Path>], file: &Path) -> Re
     for part in parts.iter().map(AsRef::as_ref) {
         container.replace(suffix_of(part), read_bytes(part)?).with_context(|| part.display().to_string())?;
     }
-    write_bytes(file, &container.to_bytes())?;
+    output::writer(NAME).reading(parts).write_bytes(file, &container.to_bytes())?;
     report::result(format_args!("Output {} created successfully.", file.display()))
 }
 
+/// The float weights cannot be had back, so the file is kept whoever made it.
+fn make_int8(file: &Path) -> Result<()> {
+    let writer = output::writer(NAME);
+    let _lock = writer.lock(file)?;
+    let int8 = models::load(file)?.to_traineddata(Precision::Int8)?;
+    writer.disown(file);
+    Ok(writer.write_bytes(file, &int8)?)
+}
+
 fn extract(container: &Container, file: &Path, parts: &[impl AsRef<Path>]) -> Result<()> {
+    let writer = output::writer(NAME).reading([file]);
     for part in parts.iter().map(AsRef::as_ref) {
         let found = container.parts().find(|(_, suffix, _)| *suffix == suffix_of(part));
         let (.., bytes) = found
             .with_context(|| format!("{} has no {:?} component; -d lists them", file.display(), suffix_of(part)))?;
-        write_bytes(part, bytes)?;
+        writer.write_bytes(part, bytes)?;
         report::result(format_args!("Wrote {}", part.display()))?;
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use ocrtrain_data::{read_bytes, write_bytes};
+use ocrtrain_data::{Writer, read_bytes};
 use ocrtrain_model::{Container, Model, NetworkFile, Precision};
 use ocrtrain_train::Checkpoint;
 
@@ -34,6 +34,6 @@ pub fn joined(network_path: &Path, traineddata: &Path) -> Result<Model> {
 }
 
 /// Writes a model's network alone, in the form that Tesseract's tools continue from.
-pub fn write(path: &Path, model: &Model) -> Result<()> {
-    Ok(write_bytes(path, &model.network().to_bytes(Precision::Float)?)?)
+pub fn write(writer: &Writer, path: &Path, model: &Model) -> Result<()> {
+    Ok(writer.write_bytes(path, &model.network().to_bytes(Precision::Float)?)?)
 }

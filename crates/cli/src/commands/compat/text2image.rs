@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 
 use anyhow::{Context, Result, bail};
-use ocrtrain_data::{read_text, write_bytes};
+use ocrtrain_data::read_text;
 use ocrtrain_render::{FontLibrary, Repertoire};
 
 use super::flags::{self, Inert};
 use crate::commands::{Usage, between, render};
-use crate::report;
+use crate::{output, report};
 
 const DISTORTION: &str = "the strength of degradation covers all flaws together";
 const GLYPH_IMAGES: &str = "there are no images of single glyphs";
@@ -67,9 +67,10 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
             .try_for_each(|(number, font)| report::result(format_args!("{number:3}: {}", font.name())));
     }
     let base = render.outputbase.as_deref().context("give --outputbase")?;
+    let writer = output::writer("text2image").reading(&render.text);
     if arguments.only_extract_font_properties {
         report::message("note: the .fontinfo file has no entries: only Tesseract's legacy engine uses them");
-        return Ok(write_bytes(&base.with_added_extension("fontinfo"), b"0\n")?);
+        return Ok(writer.write_bytes(&base.with_added_extension("fontinfo"), b"0\n")?);
     }
     if !arguments.find_fonts {
         if render.fonts.names.is_empty() && !render.fonts.fonts_dir.is_empty() {
@@ -105,7 +106,7 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
         "no font draws enough of the text; lower --min_coverage, or see `ocrtrain fonts`"
     );
     if arguments.render_per_font == Some(false) {
-        write_bytes(&base.with_added_extension("fontlist.txt"), found.as_bytes())?;
+        writer.write_bytes(&base.with_added_extension("fontlist.txt"), found.as_bytes())?;
     }
     Ok(())
 }

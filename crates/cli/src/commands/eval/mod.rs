@@ -15,7 +15,7 @@ use super::Orientation;
 use crate::device::{self, DeviceArguments};
 use crate::html::{self, Page};
 use crate::report::{self, count, field};
-use crate::{models, tesseract};
+use crate::{models, output, tesseract};
 pub use score::Score;
 
 /// How many confusions and lines are printed by default.
@@ -171,7 +171,9 @@ impl Arguments {
             (html::fields("Settings", &reader))
         };
         let state = format!("Evaluated on {}", inputs.join(", "));
-        Page { title: name, state: &state, is_live: false, figures: &figures, warnings: &[] }.write(path, sections)?;
+        let page = Page { title: name, state: &state, is_live: false, figures: &figures, warnings: &[] };
+        let writer = output::writer("eval").reading(self.models().flat_map(models::files));
+        page.write(&writer.reading_ground_truth(&self.inputs), path, sections)?;
         report::message(format_args!("wrote {}", path.display()));
         Ok(())
     }

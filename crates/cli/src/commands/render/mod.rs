@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use ocrtrain_data::{Image, write_bytes};
+use ocrtrain_data::{Image, Writer};
 use ocrtrain_render::{Document, Font, Repertoire};
 use rayon::prelude::*;
 
+use crate::output;
 use crate::report::{self, count};
 pub use flags::Arguments;
 use pages::Sheet;
@@ -41,6 +42,7 @@ impl Arguments {
         let fonts = self.choose_fonts(&text)?;
         let jobs = self.jobs(&fonts)?;
         let bases = self.bases(&jobs)?;
+        let writer = output::writer("render").reading(&self.text).reading(&self.fonts.names);
 
         // Only a few documents and pages exist at a time, so memory does not grow with their number.
         let (threads, mut samples, mut pages_so_far) = (rayon::current_num_threads(), Vec::new(), 0);
@@ -51,7 +53,7 @@ impl Arguments {
             let mut pages = Vec::new();
             for ((document, job), index) in documents.into_iter().map(Arc::new).zip(jobs).zip(group * threads..) {
                 self.account_for(&document, job);
-                self.write_lines(&document, job)?;
+                self.write_lines(&writer, &document, job)?;
                 samples.extend(self.samples(&document, index, fonts.len() * self.exposures().len())?);
                 let (file, first) = if self.exposures.is_some() { (index, 0) } else { (0, pages_so_far) };
                 let drawn = if bases.is_empty() { 0 } else { document.pages() };
@@ -67,12 +69,12 @@ impl Arguments {
         };
         let mut pages = pages::draw(jobs.chunks(threads).enumerate().map(&mut prepare)).peekable();
         for (file, base) in bases.iter().enumerate() {
-            announce(pages::write(base, file, self.resolution, &mut pages)?)?;
+            announce(pages::write(&writer, base, file, self.resolution, &mut pages)?)?;
         }
         // With no files to write, this is what makes the line images.
         pages.collect::<Result<Vec<_>>>()?;
         if let Some(path) = &self.contact_sheet {
-            announce(super::write_contact_sheet(path, &samples)?)?;
+            announce(super::write_contact_sheet(&writer, path, &samples)?)?;
         }
         Ok(bases.iter().map(|base| base.with_added_extension("tif")).collect())
     }
@@ -129,18 +131,28 @@ impl Arguments {
         }
     }
 
-    fn write_lines(&self, document: &Document, job: &Job) -> Result<()> {
+    fn write_lines(&self, writer: &Writer, document: &Document, job: &Job) -> Result<()> {
         let Some(folder) = &self.line_images else { return Ok(()) };
         let name =
             self.outputbase.as_deref().and_then(Path::file_name).or(self.text.as_deref().and_then(Path::file_stem));
         let name = name.or(self.langdata.lang.as_ref().map(AsRef::as_ref)).unwrap_or_default();
         let base = folder.join(name);
+        let path =
+            |line: usize, extension: &str| base.with_added_extension(format!("{}_{line:06}.{extension}", job.label));
+        let _lock = writer.lock(&base.with_added_extension(&job.label))?;
         (0..document.lines()).into_par_iter().try_for_each(|line| -> Result<()> {
-            let path = |extension: &str| base.with_added_extension(format!("{}_{line:06}.{extension}", job.label));
             let image = document.draw_line(line)?.image.to_png().map_err(|problem| anyhow!("{problem}"))?;
-            write_bytes(&path("png"), &image)?;
-            Ok(write_bytes(&path("gt.txt"), format!("{}\n", document.text(line).unwrap_or_default()).as_bytes())?)
+            let text = format!("{}\n", document.text(line).unwrap_or_default());
+            writer.write_bytes(&path(line, "png"), &image)?;
+            Ok(writer.write_bytes(&path(line, "gt.txt"), text.as_bytes())?)
         })?;
+        if let stale @ 1.. = (document.lines()..).take_while(|&line| path(line, "png").exists()).count() {
+            report::message(format_args!(
+                "warning: an earlier call left {} of another text, from {} on; remove what you do not want to train on",
+                count(stale, "more line"),
+                path(document.lines(), "png").display()
+            ));
+        }
         let pattern = base.with_added_extension(format!("{}_*.png", job.label));
         report::result(format_args!(
             "wrote {} and their .gt.txt: {}",

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ocrtrain_data::tiff::{FaxPage, FaxWriter};
-use ocrtrain_data::{Problem, boxes::LINE_END, write_with};
+use ocrtrain_data::{Problem, Writer, boxes::LINE_END};
 use ocrtrain_render::Document;
 use rayon::prelude::*;
 
@@ -57,21 +57,25 @@ pub fn draw<'a>(groups: impl Iterator<Item = Result<Vec<Sheet<'a>>>>) -> impl It
 /// Takes the pages of one file from the stream, and returns a row that says what was written. If a page fails, neither
 /// the TIFF nor the box file changes.
 pub fn write(
+    writer: &Writer,
     base: &Path,
     file: usize,
     resolution: u32,
     stream: &mut Peekable<impl Iterator<Item = Result<Drawn>>>,
 ) -> Result<String> {
     let [image_path, box_path] = ["tif", "box"].map(|extension| base.with_added_extension(extension));
+    writer.check(&image_path)?;
+    writer.check(&box_path)?;
+    let _lock = writer.lock(base)?;
     stream.next_if(Result::is_err).transpose()?;
     // The first failure is kept as it is, because each file that it abandons would add its own name to it.
     let (mut pages, mut lines, mut failure) = (0, 0, None);
-    let written = write_with(&box_path, |box_file| {
-        let image_written = write_with(&image_path, |image_file| {
-            let mut writer = FaxWriter::new(image_file, resolution)?;
+    let written = writer.write_with(&box_path, |box_file| {
+        let image_written = writer.write_with(&image_path, |image_file| {
+            let mut tiff = FaxWriter::new(image_file, resolution)?;
             while let Some(page) = stream.next_if(|page| page.as_ref().map_or(true, |page| page.file == file)) {
                 let page = page.map_err(|error| Problem::new(failure.insert(error).to_string()))?;
-                writer.add(&page.image)?;
+                tiff.add(&page.image)?;
                 box_file.write_all(page.boxes.as_bytes())?;
                 (pages, lines) = (pages + 1, lines + page.lines);
             }

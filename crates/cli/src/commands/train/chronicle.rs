@@ -47,7 +47,7 @@ pub struct Chronicle<'a> {
 impl<'a> Chronicle<'a> {
     /// A new run is saved at once, so that there is a checkpoint however early it is lost.
     pub fn begin(mut folder: RunFolder, mut monitor: Monitor, setting: Setting<'a>, run: &Checkpoint) -> Result<Self> {
-        folder.claim(&mut |row| monitor.say(row))?;
+        folder.claim()?;
         monitor.start(&folder.log())?;
         let Material { evaluation, skipped, .. } = setting.material;
         let sample: Vec<_> = evaluation.iter().step_by(evaluation.len().div_ceil(SAMPLE_LINES)).cloned().collect();
@@ -56,7 +56,7 @@ impl<'a> Chronicle<'a> {
         if !folder.has_checkpoint() {
             folder.save_checkpoint(run)?;
         }
-        let history = History::continued(folder.path(), &run.progress)?;
+        let history = History::continued(folder.writer(), folder.path(), &run.progress)?;
         let page = RunPage::new(&folder, &setting);
         page.write(&run.progress, &history, None)?;
         Ok(Self {

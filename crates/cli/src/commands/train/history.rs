@@ -1,12 +1,10 @@
 //! What a run measures as it goes, as JSON Lines and as TensorBoard events.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result};
-use ocrtrain_data::{read_bytes, write_bytes};
+use anyhow::Result;
+use ocrtrain_data::{Writer, read_bytes};
 use ocrtrain_train::Progress;
 use serde_json::{Value, json};
 
@@ -40,12 +38,8 @@ fn now() -> f64 {
     UNIX_EPOCH.elapsed().map_or(0.0, |time| time.as_secs_f64())
 }
 
-fn append(path: &Path, bytes: &[u8]) -> Result<()> {
-    let file = File::options().create(true).append(true).open(path);
-    file.and_then(|mut file| file.write_all(bytes)).with_context(|| format!("{}: cannot write it", path.display()))
-}
-
 struct Series {
+    writer: Writer,
     path: PathBuf,
     curves: Curves,
     rows: Vec<Value>,
@@ -53,11 +47,11 @@ struct Series {
 
 impl Series {
     /// Keeps the rows up to `last_line`.
-    fn continued(path: PathBuf, curves: Curves, last_line: Option<u64>) -> Result<Self> {
-        let mut rows = if path.exists() { read(&path)? } else { Vec::new() };
+    fn continued(writer: &Writer, path: PathBuf, curves: Curves, last_line: Option<u64>) -> Result<Self> {
+        let mut rows = if path.is_file() { read(&path)? } else { Vec::new() };
         rows.retain(|row| row["lines"].as_u64().is_some_and(|lines| Some(lines) <= last_line));
-        write_bytes(&path, rows.iter().map(|row| format!("{row}\n")).collect::<String>().as_bytes())?;
-        Ok(Self { path, curves, rows })
+        writer.write_bytes(&path, rows.iter().map(|row| format!("{row}\n")).collect::<String>().as_bytes())?;
+        Ok(Self { writer: writer.clone(), path, curves, rows })
     }
 
     fn event(&self, row: &Value) -> Vec<u8> {
@@ -67,8 +61,8 @@ impl Series {
 
     fn add(&mut self, mut row: Value, events: &Path) -> Result<()> {
         row["time"] = now().into();
-        append(&self.path, format!("{row}\n").as_bytes())?;
-        append(events, &self.event(&row))?;
+        self.writer.append(&self.path, format!("{row}\n").as_bytes())?;
+        self.writer.append(events, &self.event(&row))?;
         self.rows.push(row);
         Ok(())
     }
@@ -84,16 +78,17 @@ pub struct History {
 
 impl History {
     /// Drops what a run wrote after the checkpoint from which it now goes on, as it will write that again.
-    pub fn continued(folder: &Path, progress: &Progress) -> Result<Self> {
+    pub fn continued(writer: &Writer, folder: &Path, progress: &Progress) -> Result<Self> {
         let evaluated_at = progress.latest.map(|(_, lines)| lines);
-        let evaluations = Series::continued(folder.join(METRICS_FILE), EVALUATION_CURVES, evaluated_at)?;
-        let stretches = Series::continued(folder.join(PROGRESS_FILE), PROGRESS_CURVES, Some(progress.lines))?;
+        let evaluations = Series::continued(writer, folder.join(METRICS_FILE), EVALUATION_CURVES, evaluated_at)?;
+        let stretches = Series::continued(writer, folder.join(PROGRESS_FILE), PROGRESS_CURVES, Some(progress.lines))?;
         let mut rows: Vec<_> = [&stretches, &evaluations]
             .iter()
             .flat_map(|&series| series.rows.iter().map(move |row| (series, row)))
             .collect();
         rows.sort_by_key(|(_, row)| row["lines"].as_u64());
-        let events = tensorboard::replace(folder, now(), rows.into_iter().flat_map(|(series, row)| series.event(row)))?;
+        let records = rows.into_iter().flat_map(|(series, row)| series.event(row));
+        let events = tensorboard::replace(writer, folder, now(), records)?;
         Ok(Self { evaluations, stretches, events, stretch: [*progress; 2] })
     }
 

@@ -18,11 +18,12 @@ mod verdict;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use ocrtrain_data::Writer;
 use ocrtrain_train::{StopReason, Trainer};
 
 use crate::cluster::Cluster;
 use crate::interrupt::Interruption;
-use crate::report;
+use crate::{models, output, report};
 use chronicle::{Chronicle, Setting};
 pub use flags::Arguments;
 use folder::RunFolder;
@@ -34,10 +35,21 @@ impl Arguments {
         Cluster::run(|cluster| self.train(cluster))
     }
 
+    fn writer(&self) -> Writer {
+        output::writer("train")
+            .reading(self.from.iter().flat_map(|name| models::files(name)))
+            .reading(self.language.files().chain(&self.text))
+            .reading_ground_truth(&self.inputs)
+            .reading_ground_truth(&self.eval)
+    }
+
     fn train(&self, cluster: &Cluster) -> Result<()> {
         let host = self.device.host_in(cluster)?;
         let mut monitor = Monitor::new(cluster.is_leader());
-        let open = || RunFolder::open(&self.output, &self.name, self.resume, &mut |row| monitor.say(row));
+        let writer = self.writer();
+        self.contact_sheet.iter().try_for_each(|path| writer.check(path))?;
+        let open =
+            || RunFolder::open(&self.output, &self.name, self.resume, writer.clone(), &mut |row| monitor.say(row));
         let (folder, saved) = cluster.is_leader().then(open).transpose()?.unzip();
         let saved = cluster.share(saved.flatten())?;
         self.check_usage(saved.as_ref().is_some_and(|run| run.base.is_some()))?;
@@ -63,7 +75,7 @@ impl Arguments {
         let setting = Setting { material: &material, host: &host, device: &device, ranks: cluster.count(), rows };
         let mut chronicle = folder.map(|folder| Chronicle::begin(folder, monitor, setting, &run)).transpose()?;
         if let Some((path, chronicle)) = self.contact_sheet.as_ref().zip(chronicle.as_mut()) {
-            chronicle.say(super::write_contact_sheet(path, &material.samples()?)?);
+            chronicle.say(super::write_contact_sheet(&writer, path, &material.samples()?)?);
         }
         let train = || {
             let mut trainer = Trainer::on(device.load(&run.latest)?, run, &*material.source, &material.evaluation)?;

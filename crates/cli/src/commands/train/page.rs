@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use maud::{Markup, html};
+use ocrtrain_data::Writer;
 use ocrtrain_train::{Evaluation, Progress};
 
 use super::{chronicle::Setting, folder::RunFolder, history::History, monitor::duration};
@@ -12,6 +13,7 @@ use crate::html::{self, Page, errors};
 use crate::report::count;
 
 pub struct RunPage {
+    writer: Writer,
     path: PathBuf,
     title: String,
     is_held_out: bool,
@@ -24,6 +26,7 @@ pub struct RunPage {
 impl RunPage {
     pub fn new(folder: &RunFolder, setting: &Setting) -> Self {
         Self {
+            writer: folder.writer().clone(),
             path: folder.report(),
             title: folder.model().display().to_string(),
             is_held_out: setting.material.is_held_out,
@@ -62,6 +65,6 @@ impl RunPage {
         };
         let state = format!("{state}.{}", best.unwrap_or_default());
         Page { title: &self.title, state: &state, is_live: end.is_none(), figures: &figures, warnings: &self.warnings }
-            .write(&self.path, sections)
+            .write(&self.writer, &self.path, sections)
     }
 }

@@ -1,15 +1,16 @@
 //! TensorBoard's event files, as far as curves need them: protocol buffers, each framed by its length and two checksums.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use ocrtrain_data::write_bytes;
+use anyhow::{Context, Result};
+use ocrtrain_data::Writer;
 use prost::Message;
-
-use super::folder::remove_files;
 
 const PREFIX: &str = "events.out.tfevents.";
 pub const SUFFIX: &str = ".ocrtrain";
+/// On this status of a session, TensorBoard forgets the points that it has from the event's step on.
+const START: i32 = 1;
 
 #[derive(Message)]
 struct Event {
@@ -21,6 +22,14 @@ struct Event {
     file_version: Option<String>,
     #[prost(message, optional, tag = "5")]
     summary: Option<Summary>,
+    #[prost(message, optional, tag = "7")]
+    session_log: Option<SessionLog>,
+}
+
+#[derive(Message)]
+struct SessionLog {
+    #[prost(int32, tag = "1")]
+    status: i32,
 }
 
 #[derive(Message)]
@@ -47,15 +56,37 @@ fn framed(event: Event) -> Vec<u8> {
 /// One record, to be appended to a file.
 pub fn scalars<'a>(wall_time: f64, step: i64, values: impl Iterator<Item = (&'a str, f64)>) -> Vec<u8> {
     let values = values.map(|(tag, value)| Scalar { tag: tag.into(), simple_value: Some(value as f32) }).collect();
-    framed(Event { wall_time, step, file_version: None, summary: Some(Summary { values }) })
+    framed(Event { wall_time, step, summary: Some(Summary { values }), ..Event::default() })
 }
 
 /// Starts a file with these records in place of our earlier ones. A TensorBoard that is running finds it by its name.
-pub fn replace(folder: &Path, wall_time: f64, records: impl Iterator<Item = u8>) -> Result<PathBuf> {
-    remove_files(folder, |name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))?;
-    let mut bytes = framed(Event { wall_time, step: 0, file_version: Some("brain.Event:2".into()), summary: None });
+pub fn replace(writer: &Writer, folder: &Path, wall_time: f64, records: impl Iterator<Item = u8>) -> Result<PathBuf> {
+    let header = framed(Event { wall_time, file_version: Some("brain.Event:2".into()), ..Event::default() });
+    let mut earlier = event_files(folder)?;
+    // TensorBoard stops following a run if the file that it is reading goes, so that one is only emptied.
+    if let Some(last) = earlier.pop() {
+        writer.adopt(&last);
+        writer.write_bytes(&last, &header)?;
+    }
+    for path in earlier {
+        fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+    }
+    let mut bytes = header;
+    bytes.extend(framed(Event { wall_time, session_log: Some(SessionLog { status: START }), ..Event::default() }));
     bytes.extend(records);
     let path = folder.join(format!("{PREFIX}{wall_time:.3}{SUFFIX}"));
-    write_bytes(&path, &bytes)?;
+    writer.write_bytes(&path, &bytes)?;
     Ok(path)
+}
+
+/// Ours, with the oldest first.
+fn event_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())?.flatten() {
+        if entry.file_name().to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX)) {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    Ok(paths)
 }

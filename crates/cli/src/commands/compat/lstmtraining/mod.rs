@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use ocrtrain_data::{Line, Scaled, write_bytes};
+use ocrtrain_data::{Line, Scaled, Writer};
 use ocrtrain_model::Precision;
 use ocrtrain_train::{Budget, Checkpoint, Error, ScannedLines, Trainer, check_fit, evaluation_interval};
 
@@ -16,7 +16,7 @@ use super::log::{self, REPORT_EVERY, Recent, SAMPLE};
 use super::networks;
 use crate::commands::{Usage, between};
 use crate::device::{self, DeviceArguments};
-use crate::{interrupt::Interruption, report};
+use crate::{interrupt::Interruption, output, report};
 
 const OPTIMISER: &str = "the optimiser is AdamW with its own settings";
 pub const INERT: &[Inert] = &[
@@ -107,6 +107,7 @@ impl Arguments {
         }
         let Some(list) = &self.train_listfile else { bail!(Usage("give --train_listfile, or --stop_training")) };
         let host = self.device.host()?;
+        let (writer, _lock) = self.claim()?;
         let mut run = self.start(host.threads)?;
         let device = self.device.choose(&host, run.latest.spec(), run.recipe.batch_sizes[1])?;
         device::rows(&device, run.latest.spec())?.iter().for_each(report::message);
@@ -128,7 +129,8 @@ impl Arguments {
         };
         let judged = if self.max_iterations == 0 { judged } else { &judged[..1] };
         let interruption = Interruption::watch()?;
-        self.train(Trainer::on(device.load(&run.latest)?, run, &source, judged)?, &lines, &interruption)
+        let trainer = Trainer::on(device.load(&run.latest)?, run, &source, judged)?;
+        self.train(trainer, &lines, &writer, &interruption)
     }
 
     fn finish(&self) -> Result<()> {
@@ -138,7 +140,9 @@ impl Arguments {
             return report::result(format_args!("{}, {} outputs", model.spec(), model.codec().recoder().outputs()));
         }
         let precision = if self.convert_to_int { Precision::Int8 } else { Precision::Float };
-        write_bytes(&self.model_output, &model.to_traineddata(precision)?)?;
+        // Some scripts write the model over its starter. That is kept, and not refused: the model has all its parts.
+        let writer = output::writer("lstmtraining --stop_training").reading([checkpoint]);
+        writer.write_bytes(&self.model_output, &model.to_traineddata(precision)?)?;
         report::message(format_args!("Wrote {} ({precision})", self.model_output.display()));
         Ok(())
     }
@@ -166,7 +170,7 @@ impl Arguments {
             .into()
     }
 
-    fn train(&self, mut trainer: Trainer, lines: &Lines, interruption: &Interruption) -> Result<()> {
+    fn train(&self, mut trainer: Trainer, lines: &Lines, writer: &Writer, interruption: &Interruption) -> Result<()> {
         let run = trainer.checkpoint()?;
         let counter = |key: &str| run.identity.get(key).and_then(|value| value.parse::<f64>().ok());
         let mut done = run.progress.lines;
@@ -200,7 +204,7 @@ impl Arguments {
             }
             if is_best && (bcer < WORTH_SAVING * best_saved || is_last) {
                 let path = self.output(&format!("{bcer:.3}_{}_{done}.checkpoint", recent.imperfect));
-                networks::write(&path, &trainer.checkpoint()?.latest)?;
+                networks::write(writer, &path, &trainer.checkpoint()?.latest)?;
                 (row, best_saved) = (format!("{row} wrote best model:{}", path.display()), bcer);
             }
             let is_interrupted = interruption.is_requested.load(Ordering::Relaxed);
@@ -208,7 +212,7 @@ impl Arguments {
                 let mut run = trainer.checkpoint()?.clone();
                 run.identity
                     .extend([(IMPERFECT.into(), recent.imperfect.to_string()), (BEST.into(), best.to_string())]);
-                self.save(&run)?;
+                self.save(writer, &run)?;
                 (row, saved) = (row + " wrote checkpoint.", Some(Instant::now()));
             }
             report::message(row);

@@ -1,14 +1,14 @@
 //! Where a run of `lstmtraining` begins: with its own checkpoint, another network, or nothing.
 
 use anyhow::{Context, Result, bail, ensure};
-use ocrtrain_data::{read_bytes, write_bytes};
+use ocrtrain_data::{Lock, Writer, read_bytes};
 use ocrtrain_model::{Model, Precision, read_codec};
 use ocrtrain_train::{Budget, Checkpoint, Recipe};
 
 use super::Arguments;
 use crate::commands::compat::{networks, no_effect};
 use crate::commands::{Usage, net_spec};
-use crate::report;
+use crate::{output, report};
 
 /// From scratch, this rate stands for our defaults.
 const TESSTRAIN_RATE: f32 = 0.002;
@@ -18,9 +18,24 @@ const CHECKPOINT: &str = "checkpoint";
 const STATE: &str = "checkpoint.safetensors";
 
 impl Arguments {
-    pub(super) fn save(&self, run: &Checkpoint) -> Result<()> {
-        write_bytes(&self.output(STATE), &run.to_bytes()?)?;
-        networks::write(&self.output(CHECKPOINT), &run.latest)
+    /// Locks the checkpoint. One that is there is the run's own, as the run goes on from it.
+    pub(super) fn claim(&self) -> Result<(Writer, Lock)> {
+        let writer = output::writer("lstmtraining").reading([&self.traineddata]).reading(&self.old_traineddata);
+        let checkpoint = self.output(CHECKPOINT);
+        let lock = writer.lock(&checkpoint)?;
+        let name = checkpoint.file_name().unwrap_or_default().to_string_lossy();
+        lock.remove_partial_files(|file| file.starts_with(&*name));
+        // Without our state beside it, it is Tesseract's, and holds more than we would write in its place.
+        if checkpoint.exists() && self.output(STATE).exists() {
+            writer.adopt(&checkpoint);
+            writer.adopt(&self.output(STATE));
+        }
+        Ok((writer, lock))
+    }
+
+    pub(super) fn save(&self, writer: &Writer, run: &Checkpoint) -> Result<()> {
+        writer.write_bytes(&self.output(STATE), &run.to_bytes()?)?;
+        networks::write(writer, &self.output(CHECKPOINT), &run.latest)
     }
 
     pub(super) fn start(&self, threads: usize) -> Result<Checkpoint> {
