@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use ocrtrain_data::{Dataset, Finding};
+use ocrtrain_data::{Dataset, Finding, Kind};
 use ocrtrain_render::LeftOut;
 use ocrtrain_text::describe;
 
@@ -76,9 +76,23 @@ pub fn skipped_rows(skipped: &[Finding]) -> Vec<String> {
     by_cause.into_values().flat_map(|items| items.into_iter().enumerate().map(row)).collect()
 }
 
-/// Prints what was skipped, and fails if that was everything.
+/// Names what was skipped, and then the first of each kind of doubt that the reader had.
+pub fn dataset_rows(dataset: &Dataset) -> Vec<String> {
+    let mut rows = skipped_rows(&dataset.skipped);
+    let mut by_kind = BTreeMap::<Kind, Vec<&Finding>>::new();
+    dataset.warnings.iter().for_each(|found| by_kind.entry(found.problem.kind()).or_default().push(found));
+    for findings in by_kind.into_values() {
+        rows.push(match findings.len() - 1 {
+            0 => format!("warning: {}", findings[0]),
+            more => format!("warning: {} (`ocrtrain check` lists {more} more of this kind)", findings[0]),
+        });
+    }
+    rows
+}
+
+/// Prints what was skipped or is doubtful, and fails if everything was skipped.
 pub fn account_for(dataset: &Dataset) -> Result<()> {
-    skipped_rows(&dataset.skipped).iter().for_each(message);
+    dataset_rows(dataset).iter().for_each(message);
     require_lines(dataset)
 }
 

@@ -1,6 +1,10 @@
 //! Box files: on each row `text left bottom right top page`, with y counted up from the bottom of the page.
+//!
+//! A row without a page is on the first.
 
 use std::fmt;
+
+use ocrtrain_text::is_unspaced;
 
 use crate::{Problem, Rect};
 
@@ -44,7 +48,10 @@ impl Entry {
             (text, rest) => (rest, text),
         };
         let numbers = numbers.split_whitespace().map(|number| number.parse().ok()).collect::<Option<Vec<i32>>>()?;
-        let [left, bottom, right, top, page] = numbers[..] else { return None };
+        let [left, bottom, right, top, page] = match numbers[..] {
+            [left, bottom, right, top] => [left, bottom, right, top, 0],
+            _ => numbers.try_into().ok()?,
+        };
         Some(Self { text: text.into(), edges: [left, bottom, right, top], page: page.try_into().ok()? })
     }
 
@@ -107,6 +114,21 @@ pub(crate) fn run_downwards(lines: &[Vec<Entry>]) -> bool {
     lines.iter().filter_map(travel).sum::<i64>() > 0
 }
 
+/// Whether a file has gaps that look like those between words but no space, as `tesseract makebox` writes it.
+pub(crate) fn lack_spaces(lines: &[Vec<Entry>]) -> bool {
+    let has_gap = |line: &Vec<Entry>| {
+        let top = line.iter().map(|entry| i64::from(entry.edges[3])).max().unwrap_or(0);
+        let bottom = line.iter().map(|entry| i64::from(entry.edges[1])).min().unwrap_or(0);
+        line.windows(2).any(|pair| {
+            let gap = i64::from(pair[1].edges[0]) - i64::from(pair[0].edges[2]);
+            let reverse_gap = i64::from(pair[0].edges[0]) - i64::from(pair[1].edges[2]);
+            let is_spaced = |entry: &Entry| entry.text.starts_with(|c: char| c.is_alphabetic() && !is_unspaced(c));
+            pair.iter().all(is_spaced) && 3 * gap.max(reverse_gap) > top - bottom
+        })
+    };
+    !lines.iter().flatten().any(|entry| entry.text.contains(' ')) && lines.iter().any(has_gap)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -122,6 +144,7 @@ mod tests {
             "a 0 20 5 30 0\r\n  5 20 9 30 0\r\n\r\n# 9 20 14 30 0\r\nc 0 0 5 10 0\r\n\r\n",
             "a 0 20 5 30 0\n  5 20 9 30 0\n# 9 20 14 30 0\nc 20 20 25 30 1",
             "WordStr 0 20 14 30 0 #a #\n\t 0 20 14 30 0\nWordStr 0 0 5 10 0 #c\n\t 0 0 5 10 0\n",
+            "a 0 20 5 30\n  5 20 9 30\n# 9 20 14 30\nc 0 0 5 10\n",
             "WordStr 0 20 14 30 0 #a #\nWordStr 0 0 5 10 0 #c\n",
         ] {
             assert_eq!(texts(file), ["a #", "c"], "{file:?}");

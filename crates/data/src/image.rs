@@ -1,15 +1,13 @@
 //! Pixels in the two forms that Tesseract's recogniser takes: 8-bit grey and 8-bit colour.
 
-use std::{borrow::Cow, io::Cursor};
+use std::borrow::Cow;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageReader};
+use image::{DynamicImage, ExtendedColorType, ImageEncoder};
 use twox_hash::XxHash3_64;
 
-use crate::{Kind, Problem, tiff};
+use crate::Problem;
 
-/// An A0 sheet at 300 dpi has 140 million.
-const MAX_PAGE_PIXELS: u64 = 200_000_000;
 /// A line across a broadsheet at 1200 dpi has 5 million.
 pub(crate) const MAX_LINE_PIXELS: u64 = 25_000_000;
 /// Of an image file, and of its samples before they are brought to 8 bits.
@@ -83,37 +81,6 @@ impl Image {
             return Err(Problem::new(format!("{} pixels do not make rows of {width}", pixels.len() / channels)));
         }
         Ok(Self { width, height: pixels.len() / width / channels, channels, pixels })
-    }
-
-    /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that shows one line.
-    pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
-        if tiff::has_several_pages(bytes) {
-            return Err(Kind::SeveralLines
-                .problem("the TIFF has several pages, where one line is expected", "split it, or use a box file"));
-        }
-        Self::decode_within(bytes, 0, MAX_LINE_PIXELS)
-    }
-
-    /// Decodes a page of such a file, counting from 0.
-    pub fn decode_page(bytes: &[u8], page: u32) -> Result<Self, Problem> {
-        Self::decode_within(bytes, page, MAX_PAGE_PIXELS)
-    }
-
-    fn decode_within(bytes: &[u8], page: u32, max_pixels: u64) -> Result<Self, Problem> {
-        let decode = || -> Result<Self, Problem> {
-            if tiff::is_tiff(bytes) {
-                return tiff::read_page(bytes, page, max_pixels);
-            }
-            if page > 0 {
-                return Err(Problem::new(format!("it has no page {page}")));
-            }
-            let decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
-            let ((width, height), pixel_bytes) =
-                (decoder.dimensions(), u64::from(decoder.color_type().bytes_per_pixel()));
-            check_size(width, height, max_pixels.min(MAX_DECODED_BYTES / pixel_bytes))?;
-            Ok(Self::on_white(DynamicImage::from_decoder(decoder)?))
-        };
-        decode().map_err(|cause| Problem::new(format!("cannot decode the image: {cause}")))
     }
 
     /// Of the size and the shades. A grey picture has the same one whether it was stored as grey or as colour.

@@ -5,6 +5,7 @@
 pub mod boxes;
 mod files;
 mod image;
+mod image_file;
 mod input;
 mod layout;
 mod line;

@@ -4,6 +4,7 @@ use std::{fmt, path::Path, sync::Arc};
 
 use ocrtrain_text::{Order, clean_line, describe, reorder};
 
+use crate::image_file::{Decoded, ImageFile};
 use crate::{Image, Kind, Problem, stored::Stored};
 
 const MAX_CHARACTERS: usize = 2_000;
@@ -72,11 +73,24 @@ impl Line {
         Self::with_png(Stored::Memory(image.to_png()?.into()), image, text, order, origin)
     }
 
-    /// From the bytes of an image file, which are kept as they are if they are a PNG.
+    /// From the bytes of an image file.
     pub(crate) fn from_file(bytes: Stored, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
-        let image = Image::decode(&bytes)?;
-        let png = if bytes.starts_with(PNG_SIGNATURE) { bytes } else { Stored::Memory(image.to_png()?.into()) };
-        Self::with_png(png, &image, text, order, origin)
+        let decoded = ImageFile::new(&bytes).line()?;
+        Self::from_decoded(bytes, decoded, text, order, origin)
+    }
+
+    /// The file's bytes are kept as they are if they are a PNG that needs no turning.
+    pub(crate) fn from_decoded(
+        bytes: Stored,
+        decoded: Decoded,
+        text: &str,
+        order: Order,
+        origin: Origin,
+    ) -> Result<Self, Problem> {
+        if bytes.starts_with(PNG_SIGNATURE) && decoded.is_stored_as_shown() {
+            return Self::with_png(bytes, &decoded.stored, text, order, origin);
+        }
+        Self::new(&decoded.shown(), text, order, origin)
     }
 
     fn with_png(png: Stored, image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
@@ -96,7 +110,11 @@ impl Line {
 
     /// Decodes the image.
     pub fn image(&self) -> Result<Image, Problem> {
-        Image::decode(&self.png)
+        // It was decoded once before, so only its copy in a file of records can be at fault.
+        let decoded = ImageFile::new(&self.png).line().map_err(|cause| {
+            Problem::new(format!("its copy in the line records is damaged ({cause}); run `ocrtrain extract` again"))
+        })?;
+        Ok(decoded.stored)
     }
 
     /// The image as a PNG file.

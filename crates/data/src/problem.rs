@@ -34,6 +34,14 @@ pub enum Kind {
     NotInAlphabet,
     /// Right-to-left text whose letters or words are in the wrong order.
     Reversed,
+    /// A page or a line that may be the wrong way up.
+    Orientation,
+    /// Text that seems to be an OCR engine's output, and not a transcription.
+    Uncorrected,
+    /// Words with no spaces between them.
+    NoSpaces,
+    /// Two files that say different things about the same lines.
+    Conflicting,
 }
 
 impl Kind {
@@ -54,6 +62,10 @@ impl Kind {
             Self::RareCharacter => "rare_character",
             Self::NotInAlphabet => "not_in_alphabet",
             Self::Reversed => "reversed",
+            Self::Orientation => "orientation",
+            Self::Uncorrected => "uncorrected",
+            Self::NoSpaces => "no_spaces",
+            Self::Conflicting => "conflicting",
         }
     }
 

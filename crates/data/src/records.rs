@@ -12,7 +12,7 @@ use ocrtrain_text::Order;
 use rayon::prelude::*;
 
 use crate::stored::{Stored, map};
-use crate::{Line, Origin, Problem, line::check_text};
+use crate::{Dataset, Finding, Line, Origin, Problem, line::check_text};
 
 /// The name of the record file in the folder that `extract` writes.
 pub const FILE_NAME: &str = "lines.arrow";
@@ -65,15 +65,23 @@ pub fn write(out: &mut impl Write, mut lines: &[Line]) -> Result<(), Problem> {
     Ok(writer.finish()?)
 }
 
-/// Maps a record file. The lines' images refer to the mapping.
-pub(crate) fn open(path: &Path) -> Result<Vec<Line>, Problem> {
-    parse(map(&File::open(path)?)?)
+/// Maps a record file. The lines' images refer to the mapping. Records that are damaged are skipped.
+pub(crate) fn open(path: &Path) -> Result<Dataset, Problem> {
+    read(map(&File::open(path)?)?, &Origin::file(path))
 }
 
-/// The lines of a record file, whose images refer to `bytes`.
+/// The lines of a record file, whose images refer to `bytes`. It fails if any record is damaged.
 pub fn parse(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Vec<Line>, Problem> {
+    let dataset = read(bytes, &Origin::file(Path::new("")))?;
+    if dataset.skipped.is_empty() { Ok(dataset.lines) } else { Err(damaged()) }
+}
+
+fn damaged() -> Problem {
+    Problem::new("it is damaged or not a record file; run `ocrtrain extract` again")
+}
+
+fn read(bytes: impl AsRef<[u8]> + Send + 'static, file: &Origin) -> Result<Dataset, Problem> {
     let bytes = &Bytes::from_owner(bytes);
-    let damaged = || Problem::new("it is damaged or not a record file; run `ocrtrain extract` again");
     let (body, trailer) = bytes.split_last_chunk::<10>().ok_or_else(damaged)?;
     let footer_start = read_footer_length(*trailer).ok().and_then(|length| body.len().checked_sub(length));
     let footer = arrow_ipc::root_as_footer(&body[footer_start.ok_or_else(damaged)?..]).map_err(|_| damaged())?;
@@ -88,19 +96,35 @@ pub fn parse(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Vec<Line>, Prob
     }
 
     let decoder = FileDecoder::new(Arc::new(schema()), footer.version()).with_require_alignment(true);
-    let mut lines = Vec::new();
-    for block in footer.recordBatches().ok_or_else(damaged)? {
-        let [start, header, data] =
-            [block.offset(), block.metaDataLength().into(), block.bodyLength()].map(|n| usize::try_from(n).ok());
-        let block_bytes = (|| bytes.get(start?..)?.get(..header.filter(|&header| header >= 8)?.checked_add(data?)?))();
-        let buffer = Buffer::from(bytes.slice_ref(block_bytes.ok_or_else(damaged)?));
-        let batch = decoder.read_record_batch(block, &buffer).ok().flatten().ok_or_else(damaged)?;
-        lines.extend(lines_of(&batch, bytes).ok_or_else(damaged)?);
+    let mut dataset = Dataset::default();
+    let mut skip = |what: &str| {
+        let problem = Problem::new(format!("{what} is damaged; run `ocrtrain extract` again"));
+        dataset.skipped.push(Finding { origin: file.clone(), problem });
+    };
+    for (block, number) in footer.recordBatches().ok_or_else(damaged)?.iter().zip(1..) {
+        let read_block = || {
+            let start = usize::try_from(block.offset()).ok()?;
+            let header = usize::try_from(block.metaDataLength()).ok().filter(|&header| header >= 8)?;
+            let length = header.checked_add(usize::try_from(block.bodyLength()).ok()?)?;
+            let buffer = Buffer::from(bytes.slice_ref(bytes.get(start..)?.get(..length)?));
+            lines_of(&decoder.read_record_batch(block, &buffer).ok()??, bytes)
+        };
+        let Some(lines) = read_block() else {
+            skip(&format!("block {number}, which may hold thousands of lines,"));
+            continue;
+        };
+        for (line, row) in lines.into_iter().zip(1..) {
+            match line {
+                Some(line) => dataset.lines.push(line),
+                None => skip(&format!("record {row} of block {number}")),
+            }
+        }
     }
-    Ok(lines)
+    Ok(dataset)
 }
 
-fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Line>> {
+/// A record that is damaged is `None`.
+fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Option<Line>>> {
     fn column<'a, T: 'static>(batch: &'a RecordBatch, name: &str) -> Option<&'a T> {
         batch.column_by_name(name)?.as_any().downcast_ref()
     }
@@ -125,5 +149,5 @@ fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Line>> {
             origin: Origin { file: files.value(row).into(), page: number(pages), number: number(numbers) },
         })
     };
-    (0..batch.num_rows()).into_par_iter().map(line).collect()
+    Some((0..batch.num_rows()).into_par_iter().map(line).collect())
 }

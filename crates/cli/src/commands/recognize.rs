@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use ocrtrain_data::{Error, Image, Scaled, read_bytes};
+use ocrtrain_data::{Error, Image, Scaled};
 use ocrtrain_train::Recogniser;
 use rayon::prelude::*;
 
@@ -51,8 +51,7 @@ impl Arguments {
 }
 
 fn load(path: &Path, height: usize, is_vertical: bool) -> Result<Scaled, Error> {
-    Image::decode(&read_bytes(path)?)
-        .map(|image| if is_vertical && !image.lies_flat() { image.turned_left() } else { image })
-        .and_then(|image| Scaled::new(&image, height))
-        .map_err(|cause| Error::new(path, cause))
+    let image = Image::open(path)?;
+    let image = if is_vertical && !image.lies_flat() { image.turned_left() } else { image };
+    Scaled::new(&image, height).map_err(|cause| Error::new(path, cause))
 }

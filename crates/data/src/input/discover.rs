@@ -1,27 +1,25 @@
 //! Finds the files behind some inputs, and pairs images with their transcriptions.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use same_file::is_same_file;
-use walkdir::WalkDir;
 
+use super::names::{File, Role, is_records, listing};
+use super::renewal::is_newer;
+use super::walk::{self, Visit};
 use crate::{Error, Kind, Problem, read_text, records};
 
-/// Where two images share a name, the earlier kind is used.
-const IMAGE_TYPES: [&str; 11] =
-    [".png", ".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".pgm", ".pbm", ".ppm", ".bmp", ".webp"];
-/// Marks that OCRopus puts before the type: binarised, normalised and raw.
-const IMAGE_VERSIONS: [&str; 3] = [".bin", ".nrm", ".raw"];
+/// What `extract` writes beside its records, with the same lines.
+const EXTRACTED_LSTMF: [&str; 3] = ["lines.lstmf", "train.lstmf", "eval.lstmf"];
 
 /// Something that yields lines.
 pub(super) enum Source {
     Pair {
         image: PathBuf,
         text: PathBuf,
+        boxes: Option<Box<Path>>,
     },
     Page {
         image: PathBuf,
@@ -35,58 +33,14 @@ pub(super) enum Source {
     /// Without a transcription, unless some XML turns out to describe it.
     LoneImage(PathBuf),
     Lstmf(PathBuf),
-    Records(PathBuf),
+    Records {
+        path: PathBuf,
+        /// The ground truth in their folder that has changed since they were written.
+        newer: Vec<Source>,
+    },
     Unusable(PathBuf, Problem),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Role {
-    Text,
-    Boxes,
-    Lstmf,
-    /// With its rank among the types.
-    Image(u8),
-    Layout,
-}
-
-#[derive(Clone)]
-struct File {
-    path: PathBuf,
-    role: Role,
-    stem: Box<str>,
-}
-
-fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
-    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
-    end.eq_ignore_ascii_case(suffix).then_some(stem)
-}
-
-impl File {
-    fn recognise(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_string_lossy();
-        let images = IMAGE_TYPES.into_iter().zip((0..).map(Role::Image));
-        let mut kinds =
-            [(".gt.txt", Role::Text), (".box", Role::Boxes), (".lstmf", Role::Lstmf), (".xml", Role::Layout)]
-                .into_iter()
-                .chain(images);
-        let (stem, role) = kinds.find_map(|(suffix, role)| Some((strip_suffix(&name, suffix)?, role)))?;
-        let stem = IMAGE_VERSIONS.iter().find_map(|version| strip_suffix(stem, version)).unwrap_or(stem);
-        Some(Self { path: path.to_owned(), role, stem: stem.into() })
-    }
-
-    /// Orders stems without regard to letter case. Files for which it is equal stand for the same line or page.
-    fn compare(&self, other: &Self) -> Ordering {
-        if self.stem.is_ascii() && other.stem.is_ascii() {
-            let [ours, theirs] = [self, other].map(|file| file.stem.bytes().map(|byte| byte.to_ascii_lowercase()));
-            return ours.cmp(theirs);
-        }
-        self.stem.to_lowercase().cmp(&other.stem.to_lowercase())
-    }
-}
-
-/// The name of an image without its type, in lower case.
-pub(super) fn image_stem(path: &Path) -> Option<String> {
-    File::recognise(path).filter(|file| matches!(file.role, Role::Image(_))).map(|file| file.stem.to_lowercase())
+    /// Nothing to read, and nothing lost, but something to warn of.
+    Doubtful(PathBuf, Problem),
 }
 
 #[derive(Default)]
@@ -114,19 +68,15 @@ pub(crate) fn includes(inputs: &[PathBuf], file: &Path) -> bool {
     (is_records(file) || File::recognise(file).is_some()) && sources(inputs).is_ok_and(|all| all.iter().any(reads_it))
 }
 
-fn is_records(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("arrow"))
-}
-
 impl Source {
     fn files(&self) -> Vec<&Path> {
         match self {
-            Self::Pair { image, text: other } | Self::Page { image, boxes: other } => vec![image, other],
-            Self::Layout { xml: path, .. }
-            | Self::LoneImage(path)
-            | Self::Lstmf(path)
-            | Self::Records(path)
-            | Self::Unusable(path, _) => vec![path],
+            Self::Pair { image, text, boxes } => [&**image, text].into_iter().chain(boxes.as_deref()).collect(),
+            Self::Page { image, boxes } => vec![image, boxes],
+            Self::Records { path, newer } => newer.iter().flat_map(Self::files).chain([&**path]).collect(),
+            Self::Layout { xml: path, .. } | Self::LoneImage(path) | Self::Lstmf(path) => vec![path],
+            Self::Unusable(path, _) if !path.is_dir() => vec![path],
+            Self::Unusable(..) | Self::Doubtful(..) => Vec::new(),
         }
     }
 }
@@ -135,11 +85,11 @@ impl Finder {
     /// Returns whether `path` is of a known kind.
     fn add(&mut self, path: &Path) -> Result<bool, Error> {
         if path.join(records::FILE_NAME).is_file() {
-            self.sources.push(Source::Records(path.join(records::FILE_NAME)));
+            self.add_extracted(path)?;
         } else if path.is_dir() {
             self.add_folder(path)?;
         } else if is_records(path) {
-            self.sources.push(Source::Records(path.to_owned()));
+            self.sources.push(Source::Records { path: path.to_owned(), newer: Vec::new() });
         } else if let Some(file) = File::recognise(path) {
             self.add_file(file)?;
         } else {
@@ -148,41 +98,53 @@ impl Finder {
         Ok(true)
     }
 
-    fn add_folder(&mut self, root: &Path) -> Result<(), Error> {
-        let is_visible_folder = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || entry.file_type().is_dir() && !entry.file_name().as_encoded_bytes().starts_with(b".")
-        };
-        // The walk's own sorting would hold every file of a folder in memory.
-        let mut folders: Vec<_> =
-            WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_visible_folder).collect();
-        folders.sort_by_cached_key(|entry| match entry {
-            Ok(entry) => entry.path().to_owned(),
-            Err(error) => error.path().unwrap_or(root).to_owned(),
+    /// Files that are older than the records are in them, or were left out on purpose.
+    fn add_extracted(&mut self, folder: &Path) -> Result<(), Error> {
+        let path = folder.join(records::FILE_NAME);
+        let written = path.metadata().and_then(|metadata| metadata.modified()).map_err(|it| Error::new(&path, it))?;
+        let mut within = Self::default();
+        within.add_folder(folder)?;
+        let is_new = |file: &Path| is_newer(file, written);
+        let is_in_new_folder = |file: &Path| file.ancestors().skip(1).take_while(|it| *it != folder).any(is_new);
+        let mut newer = within.sources;
+        newer.retain(|source| {
+            !matches!(source, Source::LoneImage(_))
+                && source.files().into_iter().any(|file| is_new(file) || is_in_new_folder(file))
         });
-        for entry in folders {
-            match entry {
-                // Its lines were most likely extracted from the folder around it.
-                Ok(entry) if entry.path().join(records::FILE_NAME).is_file() => {
-                    let problem = Kind::Duplicated.problem(
-                        "extracted records within another input are not read",
-                        "move them, or name their folder",
-                    );
-                    self.sources.push(Source::Unusable(entry.into_path(), problem));
+        self.sources.push(Source::Records { path, newer });
+        Ok(())
+    }
+
+    fn add_folder(&mut self, root: &Path) -> Result<(), Error> {
+        for (folder, visit) in walk::folders(root) {
+            match visit {
+                Visit::First => self.add_files_of(&folder)?,
+                Visit::Again => {
+                    let cause = "it leads to a folder that is read under another name";
+                    self.sources.push(Source::Doubtful(folder, Kind::Duplicated.problem(cause, "remove the link")));
                 }
-                Ok(entry) => {
-                    let mut files = listing(entry.path())?.into_iter().peekable();
-                    while let Some(first) = files.next() {
-                        let mut group = vec![first];
-                        while let Some(file) = files.next_if(|file| file.compare(&group[0]).is_eq()) {
-                            group.push(file);
-                        }
-                        self.add_group(group);
-                    }
-                }
-                Err(error) => {
-                    self.sources.push(Source::Unusable(error.path().unwrap_or(root).to_owned(), error.into()))
-                }
+                Visit::Failed(problem) => self.sources.push(Source::Unusable(folder, problem)),
             }
+        }
+        Ok(())
+    }
+
+    fn add_files_of(&mut self, folder: &Path) -> Result<(), Error> {
+        let mut files = listing(folder)?;
+        // Their lines were most likely extracted from the folder around them.
+        if folder.join(records::FILE_NAME).is_file() {
+            let problem = Kind::Duplicated
+                .problem("extracted records within another input are not read", "move them, or name their folder");
+            self.sources.push(Source::Unusable(folder.to_owned(), problem));
+            files.retain(|file| !EXTRACTED_LSTMF.iter().any(|name| file.path.ends_with(name)));
+        }
+        let mut files = files.into_iter().peekable();
+        while let Some(first) = files.next() {
+            let mut group = vec![first];
+            while let Some(file) = files.next_if(|file| file.compare(&group[0]).is_eq()) {
+                group.push(file);
+            }
+            self.add_group(group);
         }
         Ok(())
     }
@@ -205,14 +167,18 @@ impl Finder {
         let files = &self.folders[&folder];
         let from_here = files[files.partition_point(|other| other.compare(&file).is_lt())..].iter();
         let namesakes = from_here.take_while(|other| other.compare(&file).is_eq());
-        let partner = namesakes.filter(is_partner).min_by_key(|other| other.stem != file.stem).cloned();
-        let mut group: Vec<File> = partner.into_iter().chain([file]).collect();
+        let partner = namesakes.clone().filter(is_partner).min_by_key(|other| other.stem != file.stem);
+        let mut group: Vec<File> = partner.into_iter().chain([&file]).cloned().collect();
+        if let Some(text) = group.iter().find(|member| member.role == Role::Text) {
+            let boxes = namesakes.clone().find(|other| other.role == Role::Boxes && other.stem == text.stem);
+            group.extend(boxes.cloned());
+        }
         group.sort_by_key(|file| file.role);
         self.add_group(group);
         Ok(())
     }
 
-    /// A tesstrain folder has a text, a box file and an lstmf for each image. Only the first of them is read.
+    /// A tesstrain folder has a text, a box file and an lstmf for each image. The text is read, or else the next.
     fn add_group(&mut self, mut group: Vec<File>) {
         let layouts = group.extract_if(.., |file| file.role == Role::Layout);
         self.sources.extend(layouts.map(|file| Source::Layout { xml: file.path, is_named: false }));
@@ -225,16 +191,19 @@ impl Finder {
             let (same, others) = group.iter().cloned().partition(|file| file.stem == group[0].stem);
             return [same, others].into_iter().for_each(|group| self.add_group(group));
         }
-        let mut images = group.iter().filter(|file| matches!(file.role, Role::Image(_))).map(|file| file.path.clone());
+        let mut images = group.iter().filter(|file| matches!(file.role, Role::Image(_)));
+        let boxes = group.iter().find(|file| file.role == Role::Boxes).map(|file| file.path.as_path().into());
         let lstmf = group.iter().find(|file| file.role == Role::Lstmf);
         let path = group[0].path.clone();
         let stem = &group[0].stem;
-        let source = match (group[0].role, images.next(), lstmf) {
-            (Role::Text, Some(image), _) => Source::Pair { image, text: path },
+        let source = match (group[0].role, images.next().map(|image| image.path.clone()), lstmf) {
+            (Role::Text, Some(image), _) => Source::Pair { image, text: path, boxes },
             (Role::Boxes, Some(image), _) => Source::Page { image, boxes: path },
             (_, _, Some(lstmf)) => Source::Lstmf(lstmf.path.clone()),
             (Role::Image(_), ..) => {
-                return self.sources.extend(std::iter::once(path).chain(images).map(Source::LoneImage));
+                return self.sources.extend(
+                    std::iter::once(path).chain(images.map(|image| image.path.clone())).map(Source::LoneImage),
+                );
             }
             _ => Source::Unusable(
                 path,
@@ -244,14 +213,9 @@ impl Finder {
         self.sources.push(source);
         let repeated = group.iter().skip(1).filter(|file| file.role == group[0].role && file.role < Role::Image(0));
         // The binarised and the grey version of a line are meant to lie side by side.
-        let is_version = |image: &PathBuf| {
-            IMAGE_VERSIONS.iter().any(|version| {
-                image.file_stem().is_some_and(|stem| strip_suffix(&stem.to_string_lossy(), version).is_some())
-            })
-        };
-        for extra in images.filter(|image| !is_version(image)).chain(repeated.map(|file| file.path.clone())) {
+        for extra in images.filter(|image| !image.is_version).chain(repeated) {
             self.sources.push(Source::Unusable(
-                extra,
+                extra.path.clone(),
                 Kind::Duplicated.problem(format!("another file is used for {stem}"), "remove one"),
             ));
         }
@@ -262,7 +226,13 @@ impl Finder {
         let unknown = || {
             let kinds =
                 "a folder, an image, a .gt.txt, .box, .lstmf or .xml file, extracted records, or a UTF-8 list of these";
-            Error::new(list, Problem::new(format!("it is not {kinds}")))
+            let is_hocr = list.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("hocr"));
+            let description = if is_hocr {
+                "hOCR is not read; convert it to PAGE or ALTO".into()
+            } else {
+                format!("it is not {kinds}")
+            };
+            Error::new(list, Problem::new(description))
         };
         let text = read_text(list).map_err(|_| unknown())?;
         let rows = text.lines().map(|row| row.trim().trim_matches('"')).filter(|row| !row.is_empty());
@@ -289,19 +259,4 @@ impl Finder {
         }
         Ok(())
     }
-}
-
-/// The files of a folder. Those that stand for the same line or page lie together, best first.
-fn listing(folder: &Path) -> Result<Vec<File>, Error> {
-    let mut files = Vec::new();
-    let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    for entry in fs::read_dir(listed).map_err(|cause| Error::new(listed, cause))? {
-        let entry = entry.map_err(|cause| Error::new(listed, cause))?;
-        let is_file = |file: &File| entry.file_type().is_ok_and(|kind| kind.is_file()) || file.path.is_file();
-        // macOS leaves a `._NAME` of metadata beside each file that it copies.
-        let file = File::recognise(&folder.join(entry.file_name()));
-        files.extend(file.filter(|file| !file.stem.starts_with("._") && is_file(file)));
-    }
-    files.par_sort_unstable_by(|a, b| a.compare(b).then_with(|| (a.role, &a.path).cmp(&(b.role, &b.path))));
-    Ok(files)
 }

@@ -1,8 +1,12 @@
 //! The one reader behind every command's `INPUT`. Each line that it meets is either returned or listed as skipped.
 
+mod boxed;
 mod discover;
 mod load;
+mod names;
 mod page_image;
+mod renewal;
+mod walk;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -13,10 +17,14 @@ use rayon::prelude::*;
 use crate::{Error, Kind, Line, Origin, Problem, stored::Spool};
 use discover::Source;
 pub(crate) use discover::includes;
-use load::Loaded;
+use load::{Loaded, Loader};
+use page_image::PageImages;
 
 /// How many files or pairs of files are read at a time.
 const CHUNK: usize = 4096;
+
+/// Takes lines as they are made, to turn them and to move their images out of memory.
+type Admit<'a> = &'a (dyn Fn(Dataset) -> Dataset + Sync);
 
 /// A problem with its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +64,10 @@ impl Dataset {
         let mut whole = Self::default();
         parts.into_iter().for_each(|part| whole.append(part));
         whole
+    }
+
+    fn warn(&mut self, origin: &Origin, problem: Option<Problem>) {
+        self.warnings.extend(problem.map(|problem| Finding { origin: origin.clone(), problem }));
     }
 
     fn append(&mut self, part: Self) {
@@ -134,6 +146,8 @@ impl Reader {
             part
         };
 
+        let loader = Loader { admit: &admit, page_images: &PageImages::default(), vertical: self.vertical };
+
         // Only the XML tells which images are its pages. An export can also describe one page in both formats.
         let (mut whole, mut pages, mut lone_images) = (Dataset::default(), HashMap::new(), HashMap::new());
         let mut first_for = |image: &Path, xml: &Path| pages.entry(identity(image)).or_insert(xml.to_owned()).clone();
@@ -141,7 +155,7 @@ impl Reader {
         sources.reverse();
         while !sources.is_empty() && !spool.has_failed() {
             let chunk = sources.split_off(sources.len().saturating_sub(CHUNK));
-            let loaded: Vec<_> = chunk.par_iter().map(|source| load::load(source, &admit)).collect();
+            let loaded: Vec<_> = chunk.par_iter().map(|source| loader.load(source)).collect();
             for (source, Loaded { mut dataset, page_image }) in chunk.into_iter().zip(loaded).rev() {
                 match (source, page_image) {
                     (Source::Layout { xml, .. }, Some(image)) if first_for(&image, &xml) != xml => {

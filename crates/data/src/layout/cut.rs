@@ -1,5 +1,6 @@
 //! Cuts a line out of its page by its outline, and straightens it along its baseline.
 
+use super::heading::Heading;
 use super::{LayoutLine, Point};
 use crate::image::{MAX_LINE_PIXELS, check_size};
 use crate::{Image, Problem, Rect};
@@ -10,9 +11,18 @@ const GROWTH: i32 = 2;
 const MARGIN: f64 = crate::LINE_MARGIN as f64;
 const MAX_POINTS: usize = 10_000;
 
+/// A line as it was cut out.
+pub(crate) struct Cut {
+    /// It lies flat.
+    pub image: Image,
+    /// Whether it ran down or up the page.
+    pub was_standing: bool,
+    pub warning: Option<Problem>,
+}
+
 impl LayoutLine {
     /// `scale` turns the layout's coordinates into pixels of `page`.
-    pub fn cut(&self, page: &Image, scale: Point) -> Result<Image, Problem> {
+    pub fn cut(&self, page: &Image, scale: Point) -> Result<Cut, Problem> {
         if !(3..=MAX_POINTS).contains(&self.outline.len()) || self.baseline.len() > MAX_POINTS {
             return Err(Problem::new(format!("it has no valid outline of 3 to {MAX_POINTS} points; draw it again")));
         }
@@ -38,7 +48,11 @@ impl LayoutLine {
         let in_piece = |(x, y): Point| (x - f64::from(area.left), y - f64::from(area.top));
         let outline: Vec<Point> = outline.into_iter().map(in_piece).collect();
         let paper = erase_outside(&mut piece, &outline);
-        Frame::along(self.baseline.iter().map(on_page).map(in_piece).collect()).straighten(&piece, &outline, &paper)
+        let baseline: Vec<Point> = self.baseline.iter().map(on_page).map(in_piece).collect();
+        let Heading { direction, follows_baseline, warning } = self.heading(&baseline);
+        let frame = Frame::along(direction, if follows_baseline { &baseline } else { &[] });
+        let image = frame.straighten(&piece, &outline, &paper)?;
+        Ok(Cut { image, was_standing: direction.1.abs() > direction.0.abs(), warning })
     }
 }
 
@@ -85,7 +99,7 @@ fn erase_outside(piece: &mut Image, outline: &[Point]) -> Vec<u8> {
     paper
 }
 
-/// Coordinates along the straight line between a baseline's ends, and down from the baseline itself.
+/// Coordinates along the direction of a line, and down from the baseline itself.
 struct Frame {
     /// A unit vector.
     direction: Point,
@@ -94,18 +108,9 @@ struct Frame {
 }
 
 impl Frame {
-    fn along(baseline: Vec<Point>) -> Self {
-        let (dx, dy) = baseline
-            .first()
-            .zip(baseline.last())
-            .map_or((0.0, 0.0), |(first, last)| (last.0 - first.0, last.1 - first.1));
-        if dx.hypot(dy) < 1.0 {
-            return Self { direction: (1.0, 0.0), curve: Vec::new() };
-        }
-        // A baseline drawn leftwards is far more often right-to-left text than text that is upside down.
-        let length = if -dx > dy.abs() { -dx.hypot(dy) } else { dx.hypot(dy) };
-        let mut frame = Self { direction: (dx / length, dy / length), curve: Vec::new() };
-        frame.curve = baseline.into_iter().map(|point| frame.turn(point)).collect();
+    fn along(direction: Point, baseline: &[Point]) -> Self {
+        let mut frame = Self { direction, curve: Vec::new() };
+        frame.curve = baseline.iter().map(|&point| frame.turn(point)).collect();
         frame.curve.sort_by(|a, b| a.0.total_cmp(&b.0));
         frame
     }

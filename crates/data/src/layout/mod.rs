@@ -4,12 +4,14 @@
 
 mod alto;
 mod cut;
+mod heading;
 mod page_xml;
 
+use encoding_rs::Encoding;
 use ocrtrain_text::is_right_to_left;
 use roxmltree::{Document, Node, ParsingOptions};
 
-use crate::Problem;
+use crate::{Kind, Problem};
 
 pub(crate) const MAX_BYTES: u64 = 32 << 20;
 const MAX_NODES: u32 = 1_000_000;
@@ -27,6 +29,8 @@ pub struct PageLayout {
     /// Whether that unit is pixels.
     in_pixels: bool,
     pub(crate) lines: Vec<LayoutLine>,
+    /// Whether the text comes with an engine's confidences, and with no sign that anybody corrected it.
+    has_confidences: bool,
 }
 
 #[derive(Debug)]
@@ -35,8 +39,25 @@ pub(crate) struct LayoutLine {
     /// Empty if it is missing or malformed.
     outline: Vec<Point>,
     baseline: Vec<Point>,
+    /// By how many degrees the file says that the text must be turned clockwise to lie flat.
+    rotation: f64,
+    /// Whether the file keeps corrections apart from OCR results, and this line has only the latter.
+    is_uncorrected: bool,
     /// The text and left edge of each word, where the file has words.
     words: Vec<(String, f64)>,
+}
+
+/// The text of an XML file. One that is not Unicode is read in the encoding that it declares.
+pub(crate) fn decode(bytes: &[u8]) -> Result<String, Problem> {
+    let declared = || {
+        let prologue = String::from_utf8_lossy(&bytes[..bytes.iter().position(|&byte| byte == b'>')?]);
+        let label = prologue.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
+        let encoding = Encoding::for_label(label.as_bytes())?.output_encoding();
+        Some(encoding.decode_without_bom_handling_and_without_replacement(bytes)?.into_owned())
+    };
+    ocrtrain_text::decode(bytes).ok().or_else(declared).ok_or_else(|| {
+        Problem::new("it is not text in the encoding that it declares; save it as UTF-8, or correct its declaration")
+    })
 }
 
 impl PageLayout {
@@ -64,6 +85,12 @@ impl PageLayout {
         }
     }
 
+    /// A doubt about the whole page.
+    pub(crate) fn warning(&self) -> Option<Problem> {
+        let cause = "its text has an OCR engine's confidences, so it may be that engine's output";
+        self.has_confidences.then(|| Kind::Uncorrected.problem(cause, "use it only if it has been corrected"))
+    }
+
     /// What to multiply coordinates by for an image of this size, which may be a scaled copy of the one described.
     pub(crate) fn scale(&self, (width, height): (usize, usize)) -> Result<Point, Problem> {
         match self.size.filter(|size| size.0 > 0.0 && size.1 > 0.0) {
@@ -83,6 +110,15 @@ impl PageLayout {
 }
 
 impl LayoutLine {
+    /// Refuses text that is known not to be ground truth.
+    pub fn check(&self) -> Result<(), Problem> {
+        if self.is_uncorrected {
+            let cause = "it has only an OCR result, where other lines have a transcription as TextEquiv index 0";
+            return Err(Kind::Uncorrected.problem(cause, "transcribe it, or give its text index 0 if that is right"));
+        }
+        Ok(())
+    }
+
     /// Whether right-to-left text has its words as they stand from left to right, as some exports write it.
     pub fn has_reversed_words(&self) -> bool {
         if self.words.len() < 2 || self.text.len() > 10_000 || self.words.len() > 1_000 || !is_right_to_left(&self.text)
@@ -115,8 +151,17 @@ fn finite(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|number: &f64| number.is_finite())
 }
 
+fn number(node: Node, name: &str) -> Option<f64> {
+    finite(node.attribute(name)?)
+}
+
+/// The value of an attribute on a node, or else on the nearest node around it that has one.
+fn inherited(node: Node, name: &str) -> f64 {
+    node.ancestors().find_map(|node| number(node, name)).unwrap_or(0.0)
+}
+
 fn pair(node: Node, x: &str, y: &str) -> Option<Point> {
-    finite(node.attribute(x)?).zip(finite(node.attribute(y)?))
+    number(node, x).zip(number(node, y))
 }
 
 /// From `x,y x,y`, `x y x y` or `(x,y) (x,y)`. Anything malformed gives none.

@@ -1,8 +1,10 @@
 //! Multi-page TIFF.
 
+mod directory;
 mod fax;
 mod read;
+mod samples;
 mod write;
 
-pub(crate) use read::{has_several_pages, is_tiff, read_page};
+pub(crate) use read::Tiff;
 pub use write::{FaxPage, FaxWriter};

@@ -264,7 +264,7 @@ fn keep_usable(
     say: &mut dyn FnMut(String),
 ) -> Result<()> {
     dataset.retain(check);
-    report::skipped_rows(&dataset.skipped).into_iter().for_each(say);
+    report::dataset_rows(dataset).into_iter().for_each(say);
     report::require_lines(dataset)
 }
 

@@ -1,0 +1,58 @@
+//! Finds the folders within a folder, each once, however many links lead to it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::identity;
+use crate::Problem;
+
+pub(super) enum Visit {
+    First,
+    /// A link to a folder that has another path.
+    Again,
+    Failed(Problem),
+}
+
+/// `root` and the folders below it that are not hidden, in the order of their paths.
+///
+/// Links are followed last, so that a folder goes by its own path where it has one.
+pub(super) fn folders(root: &Path) -> Vec<(PathBuf, Visit)> {
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
+    let mut roots = BTreeSet::from([root.to_owned()]);
+    while let Some(root) = roots.pop_first() {
+        let is_wanted = |entry: &DirEntry| {
+            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            entry.depth() == 0 || !is_hidden && (entry.file_type().is_dir() || entry.path_is_symlink())
+        };
+        let mut walk = WalkDir::new(&root).into_iter().filter_entry(is_wanted);
+        while let Some(entry) = walk.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    found.push((error.path().unwrap_or(&root).to_owned(), Visit::Failed(error.into())));
+                    continue;
+                }
+            };
+            if entry.depth() > 0 && entry.path_is_symlink() {
+                match entry.path().metadata() {
+                    Ok(target) if target.is_dir() => drop(roots.insert(entry.into_path())),
+                    Ok(_) => {}
+                    Err(cause) => {
+                        let problem = Problem::new(format!("the link leads nowhere ({cause}); mend or remove it"));
+                        found.push((entry.into_path(), Visit::Failed(problem)));
+                    }
+                }
+            } else if seen.insert(identity(entry.path())) {
+                found.push((entry.into_path(), Visit::First));
+            } else {
+                found.push((entry.into_path(), Visit::Again));
+                walk.skip_current_dir();
+            }
+        }
+    }
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found
+}
