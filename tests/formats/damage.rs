@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ocrtrain_data::{Image, Origin, boxes, lstmf, records};
-use ocrtrain_model::{Model, NetworkFile, Spec};
+use ocrtrain_model::{Container, Model, NetworkFile, Spec};
 use ocrtrain_text::Unicharset;
 use ocrtrain_train::Checkpoint;
 use proptest::prelude::*;
@@ -41,6 +41,21 @@ proptest! {
             let _ = model.language();
         }
         prop_assert!(NetworkFile::from_bytes(&network[..cut.index(20_000)]).is_err());
+        if let Ok(network) = NetworkFile::from_bytes(&network) {
+            let again = NetworkFile::from_bytes(&network.to_bytes(network.precision).unwrap()).unwrap();
+            prop_assert_eq!(again.spec, network.spec);
+        }
+    }
+
+    #[test]
+    fn dictionaries(edges in prop::collection::vec((0..128u64, 0..8u64, 0..12u64), 0..12)) {
+        let mut graph = [&42i16.to_le_bytes()[..], &100u32.to_le_bytes(), &(edges.len() as u32).to_le_bytes()].concat();
+        graph.extend(edges.iter().flat_map(|(id, flags, target)| (id | flags << 7 | target << 10).to_le_bytes()));
+        let mut file = Container::from_bytes(&sample("stock/latin-tiny-int.traineddata")).unwrap();
+        file.replace("lstm-word-dawg", graph).unwrap();
+        if let Ok(language) = Model::from_traineddata(&file.to_bytes()).unwrap().language() {
+            prop_assert!(language.words.len() < 1 << edges.len() && language.words.iter().all(|word| !word.is_empty()));
+        }
     }
 
     #[test]

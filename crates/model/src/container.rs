@@ -8,6 +8,8 @@ use crate::Error;
 
 const SLOTS: usize = 24;
 pub(crate) const CONFIG: usize = 0;
+/// Tesseract runs its legacy engine only if a model has these.
+pub(crate) const LEGACY_TEMPLATES: usize = 3;
 pub(crate) const LSTM: usize = 17;
 pub(crate) const PUNCTUATION: usize = 18;
 pub(crate) const WORDS: usize = 19;

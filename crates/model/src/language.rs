@@ -3,7 +3,8 @@
 use ocrtrain_text::{Codec, has_right_to_left, mirrored};
 
 use crate::container::{CONFIG, NUMBERS, PUNCTUATION, WORDS};
-use crate::{Container, Error, word_graph};
+use crate::word_graph::{self, Graph};
+use crate::{Container, Error};
 
 /// Lists in the form of Tesseract's langdata, in logical order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,7 +37,7 @@ impl Language {
                 entries.push(if is_turned(&entry) { turned(&entry) } else { entry });
                 Some(())
             };
-            container.get(slot).map(|bytes| word_graph::read(bytes, add)).transpose().map(|_| entries)
+            container.get(slot).map(|bytes| Graph::read(bytes)?.list(add)).transpose().map(|_| entries)
         };
         Ok(Self {
             words: list(WORDS, &has_right_to_left)?,

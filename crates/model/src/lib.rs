@@ -8,6 +8,7 @@ mod initialise;
 mod language;
 mod model;
 mod network_file;
+mod settings;
 mod spec;
 mod vgsl;
 mod weight_block;

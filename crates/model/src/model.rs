@@ -39,7 +39,7 @@ pub struct Model {
     network: NetworkFile,
     codec: Codec,
     /// Dictionaries, configuration and the legacy engine, which pass through untouched.
-    others: Container,
+    pub(crate) others: Container,
 }
 
 impl Model {
@@ -108,23 +108,18 @@ impl Model {
         Self { network, codec, others: self.others.clone() }.trained(weights, 0)
     }
 
-    /// The dictionaries as lists, and the configuration.
+    /// The dictionaries as lists, and the configuration. Of one with over five million entries, it is an even sample.
     pub fn language(&self) -> Result<Language, Error> {
         Language::read(&self.others, &self.codec)
     }
 
-    /// Whether the configuration sets this variable of Tesseract's.
-    pub fn has_setting(&self, name: &str) -> bool {
-        let config = String::from_utf8_lossy(self.others.get(CONFIG).unwrap_or_default());
-        config.lines().any(|row| row.split_whitespace().next() == Some(name))
-    }
-
-    /// Adds a row to the end of the configuration, where it overrides any earlier one.
-    pub fn add_setting(&mut self, name: &str, value: impl fmt::Display) {
-        let mut config = self.others.take(CONFIG).unwrap_or_default();
-        config.extend(config.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
-        config.extend(format!("{name} {value}\n").bytes());
-        self.others.set(CONFIG, config);
+    /// Keeps Tesseract from printing numbers in Arabic-Indic digits backwards. Returns the change, if any, in words.
+    pub fn keep_numbers_in_order(&mut self) -> Option<String> {
+        let codec = self.codec.with_numbers_in_order();
+        (codec.unicharset() != self.codec.unicharset()).then(|| {
+            self.codec = codec;
+            "Arabic-Indic digits are marked as European ones, so that Tesseract prints numbers in order".into()
+        })
     }
 
     /// Removes the three dictionaries.

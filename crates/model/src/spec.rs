@@ -190,10 +190,18 @@ impl Layer {
 }
 
 /// A network without its weights. It parses from VGSL and displays as VGSL.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Spec {
     height: usize,
     layers: Vec<Layer>,
+    /// Whether the input was given as `1,1,0,HEIGHT`, for which the first layer stands. It computes the same.
+    pub(crate) has_flat_input: bool,
+}
+
+impl PartialEq for Spec {
+    fn eq(&self, other: &Self) -> bool {
+        self.height == other.height && self.layers == other.layers
+    }
 }
 
 impl Spec {
@@ -220,7 +228,7 @@ impl Spec {
         if layers.len() > MAX_LAYERS {
             return Err(Error::Network(format!("it has more than {MAX_LAYERS} layers")));
         }
-        let spec = Self { height, layers };
+        let spec = Self { height, layers, has_flat_input: false };
         spec.check_size(1)?;
         Ok(spec)
     }
@@ -243,6 +251,27 @@ impl Spec {
     /// The layers before the output layer.
     pub fn layers(&self) -> &[Layer] {
         &self.layers
+    }
+
+    /// How many of the first [`layers`](Self::layers) Tesseract counts as a part of the input: one, if that was given
+    /// as `1,1,0,HEIGHT`.
+    pub fn implied_layers(&self) -> usize {
+        self.has_flat_input.into()
+    }
+
+    /// About how many values the layers give for each column of a scaled line.
+    pub fn values_per_column(&self, classes: usize) -> usize {
+        let mut shape = (self.height, 1);
+        let mut values = 0;
+        let mut stride = 1;
+        for layer in &self.layers {
+            shape = layer.output(shape);
+            if let Layer::MaxPool(tile) | Layer::Stack(tile) = layer {
+                stride = tile.x.saturating_mul(stride);
+            }
+            values += shape.0 * shape.1 / stride;
+        }
+        values + classes / stride
     }
 
     /// The number of output steps for a scaled line of this width.

@@ -28,7 +28,23 @@ impl Spec {
         let top =
             top.trim().strip_prefix('[').filter(|top| !top.trim_start().starts_with(|c: char| c.is_ascii_digit()));
         let top = top.ok_or_else(|| Error::Network("give only the new layers, such as `[Lfx256 O1c#]`".into()))?;
-        format!("[1,{},0,1 {bottom}{top}", self.height()).parse()
+        let mut spec: Self = format!("[1,{},0,1 {bottom}{top}", self.height()).parse()?;
+        spec.has_flat_input = self.has_flat_input && kept > 0;
+        Ok(spec)
+    }
+
+    /// The VGSL that a network's file records, with the input as it was given.
+    pub(crate) fn as_given(&self) -> String {
+        let layers: String = self.layers()[self.implied_layers()..].iter().map(|layer| format!("{layer} ")).collect();
+        if self.has_flat_input { format!("[1,1,0,{} {layers}O1c#]", self.height()) } else { self.to_string() }
+    }
+
+    /// Notes whether the VGSL of a network's file gives its input as flat.
+    pub(crate) fn note_input(&mut self, vgsl: &str) {
+        let mut parser = Parser(vgsl);
+        parser.eat("[");
+        let stacks_all = self.layers().first() == Some(&Layer::Stack(Size { x: 1, y: self.height() }));
+        self.has_flat_input = stacks_all && matches!(parser.numbers(), Some([_, 1, 0, depth]) if depth > 1);
     }
 }
 
@@ -58,7 +74,11 @@ impl FromStr for Spec {
         }
         // The alphabet decides the number of outputs, whatever stands here.
         match parser.0.trim_start_matches(|c: char| c == '#' || c.is_ascii_digit()).trim_start() {
-            "]" => Self::new(height, layers),
+            "]" => {
+                let mut spec = Self::new(height, layers)?;
+                spec.note_input(text);
+                Ok(spec)
+            }
             _ => Err(Error::Network("the output layer must be followed by `]` and nothing else".into())),
         }
     }

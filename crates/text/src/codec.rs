@@ -62,7 +62,8 @@ impl Codec {
             }
         }
         // An entry that a damaged recoder cannot emit must not be entered twice.
-        missing.retain(|&text| self.unicharset.texts().all(|entry| entry != text));
+        let entries: HashSet<&str> = self.unicharset.texts().collect();
+        missing.retain(|text| !entries.contains(text));
 
         let letters_of = |text: &str| text.parse().ok().and_then(jamo);
         let mut sequences = self.recoder.sequences()[..self.unicharset.texts().len()].to_vec();
@@ -80,6 +81,18 @@ impl Codec {
         let mut unicharset = self.unicharset.clone();
         unicharset.append(&missing.iter().copied().collect::<Vec<_>>());
         if missing.is_empty() { self.clone() } else { Self::index(unicharset, Recoder::of(sequences), self.blank) }
+    }
+
+    /// This alphabet with directions under which Tesseract does not print Arabic-Indic numbers backwards.
+    pub fn with_numbers_in_order(&self) -> Self {
+        Self { unicharset: self.unicharset.with_numbers_in_order(), ..self.clone() }
+    }
+
+    /// This alphabet for reading only the entries that are `allowed`. It still spells all of them.
+    pub fn limited_to(&self, allowed: impl Fn(&str) -> bool) -> Self {
+        let mut limited = self.clone();
+        limited.texts.retain(|_, text| allowed(text));
+        limited
     }
 
     /// Whether most of its letters run from right to left.

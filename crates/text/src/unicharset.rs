@@ -9,6 +9,13 @@ use crate::{Error, Units, properties};
 const ANY_METRICS: &str = "0,255,0,255,0,0,0,0,0,0";
 /// The space, `Joined` and `|Broken|0|1`, which open every unicharset.
 pub(crate) const SPECIAL_ENTRIES: usize = 3;
+/// Where an entry's direction stands among its columns, and some directions as ICU numbers them.
+const DIRECTION_FIELD: usize = 4;
+const EUROPEAN_NUMBER: &str = "2";
+const NUMBER_TERMINATOR: &str = "4";
+const ARABIC_NUMBER: &str = "5";
+const NEUTRAL: &str = "10";
+const ARABIC_PERCENT_SIGNS: [char; 3] = ['\u{66A}', '\u{609}', '\u{60A}'];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Entry {
@@ -103,6 +110,25 @@ impl Unicharset {
         Ok(Self { entries })
     }
 
+    /// The same with directions under which Tesseract prints numbers in Arabic-Indic digits the right way round.
+    ///
+    /// Within right-to-left text it keeps only European numbers in their order, and turns all else round. It takes a
+    /// percent sign for a part of such a number, where Unicode does not.
+    pub(crate) fn with_numbers_in_order(&self) -> Self {
+        let mut changed = self.clone();
+        for Entry { text, columns } in &mut changed.entries {
+            let mut fields: Vec<&str> = columns.split_ascii_whitespace().collect();
+            let Some(direction) = fields.get_mut(DIRECTION_FIELD) else { continue };
+            *direction = match *direction {
+                ARABIC_NUMBER => EUROPEAN_NUMBER,
+                NUMBER_TERMINATOR if text.starts_with(ARABIC_PERCENT_SIGNS) => NEUTRAL,
+                _ => continue,
+            };
+            *columns = fields.join(" ");
+        }
+        changed
+    }
+
     /// The text of every entry, by id.
     pub fn texts(&self) -> impl ExactSizeIterator<Item = &str> {
         self.entries.iter().map(|entry| entry.text.as_str())
@@ -151,6 +177,13 @@ mod tests {
             "” 10 _ Common 9 10 9 \"",
         ];
         assert_eq!(written.lines().skip(4).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn only_arabic_numbers_change_their_direction() {
+        let written = Unicharset::from_texts(["7%ب٣٪"]).with_numbers_in_order().to_string();
+        let directions: Vec<&str> = written.lines().skip(4).filter_map(|row| row.split(' ').nth(5)).collect();
+        assert_eq!(directions, ["4", "2", "13", "2", "10"]);
     }
 
     #[test]

@@ -26,13 +26,13 @@ impl NetworkFile {
         tree.node(Orientation::default(), 0)?;
         let Tree { mut reader, height, layers, weights, scales, classes, .. } = tree;
         let classes = classes.ok_or_else(|| Error::Network("it does not end in a softmax".into()))?;
-        let spec = Spec::new(height, layers)?;
+        let mut spec = Spec::new(height, layers)?;
         spec.check_size(classes)?;
         let found = weights.iter().map(Tensor::dims2).collect::<Result<Vec<_>, _>>()?;
         if !spec.blocks(classes).into_iter().map(|block| block.dimensions()).eq(found) {
             return Err(Error::Format(format!("its weights do not fit its layers, {spec}")));
         }
-        let _vgsl = reader.bytes()?;
+        spec.note_input(&String::from_utf8_lossy(reader.bytes()?));
         let precision = if reader.get::<i32>()? & INT8_FLAG == 0 { Precision::Float } else { Precision::Int8 };
         let (iterations, samples, blank) = (reader.get()?, reader.get()?, reader.get()?);
         let rows = |tensor: &Tensor| if precision == Precision::Int8 { tensor.dims()[0] } else { 0 };

@@ -101,7 +101,7 @@ impl NetworkFile {
 
         let mut out = Vec::new();
         Node::around("Series", "Series", nodes).write(&mut out, false);
-        out.put_vector(self.spec.to_string().replace('#', &self.classes.to_string()).as_bytes());
+        out.put_vector(self.spec.as_given().replace('#', &self.classes.to_string()).as_bytes());
         out.put(RECODER_FLAG | if precision == Precision::Int8 { INT8_FLAG } else { 0 });
         [self.iterations, self.samples, self.blank].into_iter().for_each(|field| out.put(field));
         [ADAM_BETA, LEARNING_RATE, MOMENTUM].into_iter().for_each(|field| out.put(field));
