@@ -4,6 +4,7 @@
 
 mod coverage;
 mod degrade;
+mod description;
 mod flow;
 mod font;
 mod glyph;

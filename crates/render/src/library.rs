@@ -8,6 +8,7 @@ use fontdb::{Database, FaceInfo, Source, Stretch, Style, Weight};
 use ocrtrain_data::read_bytes;
 use skrifa::raw::model::Blob;
 
+use crate::description::Description;
 use crate::{Error, Font};
 
 const DEFAULTS: [&str; 3] = ["DejaVu Serif", "DejaVu Sans", "DejaVu Sans Mono"];
@@ -25,6 +26,14 @@ struct Listed {
     font: Font,
     postscript_name: String,
     families: Vec<String>,
+    /// The words that follow the family in its name.
+    style: String,
+}
+
+impl Listed {
+    fn descriptions(&self) -> impl Iterator<Item = Description> {
+        self.families.iter().map(|family| Description::of(&format!("{family} {}", self.style)))
+    }
 }
 
 /// The embedded fonts and those in some folders. The system's fonts are searched only for a name that these lack.
@@ -104,6 +113,11 @@ impl FontLibrary {
             by_face.or_else(|| of_family.min_by_key(|listed| listed.font.name.len())).map(|listed| listed.font.clone())
         };
         let found = search(&self.in_folders).or_else(|| search(&self.embedded)).or_else(|| search(self.system()));
+        let described = Description::of(name);
+        let found = found.or_else(|| {
+            let mut all = self.in_folders.iter().chain(&self.embedded).chain(self.system());
+            all.find(|listed| listed.descriptions().any(|own| own == described)).map(|listed| listed.font.clone())
+        });
         found.ok_or_else(|| {
             let hint = self.hint(&wanted);
             Error::Font(format!(
@@ -150,7 +164,7 @@ fn list(mut database: Database) -> Vec<Listed> {
             let is_plain = style.is_empty() || style == "Regular";
             let name = if is_plain { family.clone() } else { format!("{family} {style}") };
             let font = Font { name, file: file.clone(), face, is_plain };
-            listed.push(Listed { font, postscript_name, families: families.clone() });
+            listed.push(Listed { font, postscript_name, families: families.clone(), style });
         };
         let text = |id| Some(face.names().get(id)?.english_or_first()?.name().to_string());
         for instance in face.named_instances().iter() {
@@ -193,6 +207,7 @@ mod tests {
             ("DejaVuSerif-Bold", "DejaVu Serif Bold"),
             ("DejaVu Sans Mono Oblique", "DejaVu Sans Mono Italic"),
             ("DejaVu Serif, Regular", "DejaVu Serif"),
+            ("DejaVu Sans, Normal Oblique", "DejaVu Sans Italic"),
         ] {
             assert_eq!(library.find(asked).unwrap().name(), found);
         }

@@ -34,6 +34,8 @@ pub struct PageStyle {
     pub margin: u32,
     /// Extra space between lines.
     pub leading: u32,
+    /// Taken from the space between lines, down to half of their height.
+    pub overlap: u32,
     /// Extra space between characters, in ems.
     pub character_spacing: f32,
     /// Thickens the strokes, or thins them if negative.
@@ -56,6 +58,13 @@ pub struct PageStyle {
     pub seed: u64,
 }
 
+impl PageStyle {
+    /// From one baseline to the next.
+    fn pitch(&self, line_height: f32) -> f32 {
+        (line_height + self.leading as f32 - self.overlap as f32).max(line_height / 2.0)
+    }
+}
+
 impl Default for PageStyle {
     fn default() -> Self {
         Self {
@@ -65,6 +74,7 @@ impl Default for PageStyle {
             height: 4800,
             margin: 100,
             leading: 12,
+            overlap: 0,
             character_spacing: 0.0,
             exposure: 0,
             keep_line_breaks: false,
@@ -112,7 +122,7 @@ impl<'a> Document<'a> {
         let size = style.size * style.resolution as f32 / POINTS_PER_INCH;
         let pen =
             Pen { spacing: style.character_spacing, exposure: style.exposure, ..Pen::new(font, size, style.writing) };
-        let PageStyle { width, height, margin, leading, .. } = style;
+        let PageStyle { width, height, margin, .. } = style;
         if width.max(height) > MAX_SIDE || width * height > MAX_PIXELS {
             return Err(Error::Style(format!(
                 "a page may have sides of up to {MAX_SIDE} pixels, and {MAX_PIXELS} in all"
@@ -131,7 +141,7 @@ impl<'a> Document<'a> {
                 format!("a {width} x {height} page with margins of {margin} has no room for type of {size:.0} pixels");
             return Err(Error::Style(cause));
         }
-        let lines_per_page = 1 + ((room_down - line_height) / (line_height + leading as f32)) as usize;
+        let lines_per_page = 1 + ((room_down - line_height) / style.pitch(line_height)) as usize;
 
         let flow = Flow::new(text, pen, room_across, style.keep_line_breaks)?;
         match flow.left_out.first() {
@@ -188,9 +198,7 @@ impl<'a> Document<'a> {
     fn set(&self, line: usize) -> Result<SetLine, Error> {
         let text = self.text(line).ok_or(Error::Empty)?;
         let (margin, (ascent, descent)) = (self.style.margin as f32, self.pen.extents());
-        let y =
-            (margin + ascent + (line % self.lines_per_page) as f32 * (ascent + descent + self.style.leading as f32))
-                .round();
+        let y = (margin + ascent + (line % self.lines_per_page) as f32 * self.style.pitch(ascent + descent)).round();
         let start =
             |length| (if is_right_to_left(text) { self.paper.right as f32 - margin - length } else { margin }, y);
         let mut set = SetLine::new(self.pen, &self.cache, text, start)?;
