@@ -43,7 +43,7 @@ pub(crate) struct Batch {
 }
 
 pub(crate) struct Batcher<'a> {
-    source: &'a dyn LineSource,
+    pub source: &'a dyn LineSource,
     spec: Spec,
     seed: u64,
     /// The current epoch and its order of lines.
@@ -123,5 +123,64 @@ impl<'a> Batcher<'a> {
             }
         }
         Ok(line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::borrow::Cow;
+
+    use ocrtrain_data::{Image, Scaled};
+
+    use super::*;
+    use crate::Example;
+    use crate::peers::Alone;
+
+    /// Each line has its number as its label, and is wider than the one before.
+    struct Numbered(usize);
+
+    impl LineSource for Numbered {
+        fn epoch_lines(&self) -> usize {
+            self.0
+        }
+
+        fn example(&self, index: usize, _: u64) -> Result<Cow<'_, Example>, Error> {
+            let image = Image::grey(20 + index, (0..8 * (20 + index)).map(|pixel| pixel as u8).collect()).unwrap();
+            Ok(Cow::Owned(Example { image: Scaled::new(&image, 8).unwrap(), labels: vec![index as u32] }))
+        }
+    }
+
+    fn batches(seed: u64, positions: Range<u64>, distortion: f32) -> Vec<Batch> {
+        let round = Round { positions, batch_size: 4, distortion, is_opening: false };
+        Batcher::new(&Numbered(22), &"[1,8,0,1 O1c#]".parse().unwrap(), seed).batches(&round, &Alone).unwrap()
+    }
+
+    fn numbers(batches: &[Batch]) -> Vec<Vec<u32>> {
+        batches.iter().map(|batch| batch.own.iter().map(|line| line.labels[0]).collect()).collect()
+    }
+
+    #[test]
+    fn an_epoch_has_every_line_once_in_batches_of_like_widths() {
+        let batches = batches(0, 22..44, 0.0);
+        assert!(batches.iter().all(|batch| batch.lines == batch.own.len() && batch.labels == batch.lines));
+        let mut numbers = numbers(&batches);
+        assert!(!numbers.is_sorted() && !numbers.iter().rev().is_sorted(), "the batches are shuffled");
+        numbers.sort();
+        assert_eq!(numbers.concat(), (0..22).collect::<Vec<_>>());
+        assert_eq!(numbers.iter().map(Vec::len).collect::<Vec<_>>(), [2, 4, 4, 4, 4, 4]);
+    }
+
+    #[test]
+    fn a_line_depends_only_on_the_seed_and_its_position() {
+        let lines = |seed, positions| {
+            let lines = batches(seed, positions, 1.0).into_iter().flat_map(|batch| batch.own);
+            let mut lines: Vec<_> = lines.map(|line| (line.seed, line.labels, line.pixels)).collect();
+            lines.sort_by_key(|line| line.0);
+            lines
+        };
+        let mut in_parts = [lines(0, 0..13), lines(0, 13..30)].concat();
+        in_parts.sort_by_key(|line| line.0);
+        assert!(in_parts == lines(0, 0..30) && in_parts != lines(1, 0..30));
+        assert_ne!(numbers(&batches(0, 0..8, 0.0)), numbers(&batches(0, 22..30, 0.0)), "each epoch has its own order");
     }
 }

@@ -25,7 +25,7 @@ pub use peers::Peers;
 pub use recognise::{Comparison, Recogniser};
 pub use schedule::{Augment, Budget, Progress, Recipe, StopReason};
 pub use source::{Example, LineSource, Mixture, ScannedLines, check_fit};
-pub use split::{hold_out, hold_out_share};
+pub use split::{hold_out, hold_out_by_lot, hold_out_share};
 pub use stock_score::StockScore;
 pub use trainer::{Event, Finished, Trainer, evaluation_interval};
 

@@ -1,19 +1,20 @@
 //! Reading lines as Tesseract does, and scoring the result.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use ocrtrain_data::{Finding, Line, Problem, Scaled};
 use ocrtrain_model::Model;
 use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network, Probabilities};
 use ocrtrain_text::{Order, clean_line, reorder};
-use rayon::prelude::*;
+use rayon::{current_num_threads, prelude::*};
 
 use crate::{Error, Evaluation, StockScore, stock_score::known_codes};
 
-/// Tesseract's `invert_threshold`: a line that is read with less confidence is also tried as white on black.
-const INVERT_THRESHOLD: f32 = 0.7;
-/// How many lines go to the device at once.
+/// How many lines go to the device at once, at most.
 const CHUNK: usize = 128;
+/// With a large alphabet they are fewer: as many as have this many probabilities, or else one for each thread.
+const CHUNK_PROBABILITIES: usize = 8 << 20;
 
 /// A model's view of one transcription.
 #[derive(Debug)]
@@ -27,7 +28,8 @@ pub struct Comparison {
 
 type Digests<'l, T> = (Vec<(&'l Line, T)>, Vec<Finding>);
 
-/// A loaded network with the model that says how to feed and decode it.
+/// A loaded network with the model that says how to feed and decode it. It follows the model's settings for inverting
+/// lines and for ruling characters out, as Tesseract does.
 pub struct Recogniser<'a, K: DeviceKind = AnyDevice> {
     pub(crate) network: &'a mut K::Engine,
     pub(crate) model: &'a Model,
@@ -50,13 +52,18 @@ impl<'a, K: Kernels> Recogniser<'a, K> {
 impl<K: DeviceKind> Recogniser<'_, K> {
     /// The text of each line, in logical order.
     pub fn read(&mut self, images: &[Scaled]) -> Result<Vec<String>, Error> {
-        let codec = self.model.codec();
-        Ok(self.outputs(images)?.par_iter().map(|output| in_order(&output.decode(codec), Order::Logical)).collect())
+        let codec = &*self.model.reading_codec();
+        let mut texts = Vec::new();
+        for chunk in self.chunks(images.iter().map(|image| image.image().width())) {
+            let outputs = self.outputs(&images[chunk])?;
+            texts.par_extend(outputs.par_iter().map(|output| in_order(&output.decode(codec), Order::Logical)));
+        }
+        Ok(texts)
     }
 
     /// Reads lines and counts the errors.
     pub fn evaluate(&mut self, lines: &[Line]) -> Result<Evaluation, Error> {
-        let codec = self.model.codec();
+        let codec = &*self.model.reading_codec();
         let (readings, skipped) = self.each(lines, |line, output| in_order(&output.decode(codec), line.order()))?;
         let mut evaluation = Evaluation::default();
         evaluation.skipped = skipped;
@@ -64,21 +71,24 @@ impl<K: DeviceKind> Recogniser<'_, K> {
         Ok(evaluation)
     }
 
-    /// The text of each line, in its own order. It fails if an image cannot be used. The scaled images of the first
+    /// The text of each line, in its own order, or `None` if its image cannot be used. The scaled images of the first
     /// lines are kept in `cache`, for as many as it has places for.
-    pub(crate) fn read_all(&mut self, lines: &[Line], cache: &[OnceLock<Scaled>]) -> Result<Vec<String>, Error> {
-        let codec = self.model.codec();
+    pub(crate) fn read_all(
+        &mut self,
+        lines: &[Line],
+        cache: &[OnceLock<Scaled>],
+    ) -> Result<Vec<Option<String>>, Error> {
+        let codec = &*self.model.reading_codec();
         let decode = |line: &Line, output: &Probabilities| in_order(&output.decode(codec), line.order());
-        let (readings, skipped) = self.each_cached(lines, cache, decode)?;
-        match skipped.first() {
-            Some(skipped) => Err(Error::Line(skipped.to_string())),
-            None => Ok(readings.into_iter().map(|(_, reading)| reading).collect()),
-        }
+        let mut readings = self.each_cached(lines, cache, decode)?.0.into_iter().peekable();
+        let reading_of =
+            |line: &Line| readings.next_if(|(read, _)| std::ptr::eq(*read, line)).map(|(_, reading)| reading);
+        Ok(lines.iter().map(reading_of).collect())
     }
 
     /// Reads lines and weighs each reading against its transcription. Lines whose image cannot be used are left out.
     pub fn compare<'l>(&mut self, lines: &'l [Line]) -> Result<Vec<(&'l Line, Comparison)>, Error> {
-        let codec = self.model.codec();
+        let codec = &*self.model.reading_codec();
         let compare = |line: &Line, output: &Probabilities| {
             let likelihood = |text: &str| output.log_likelihood(&known_codes(codec, text).0, codec.blank());
             let reading = output.decode(codec);
@@ -123,13 +133,35 @@ impl<K: DeviceKind> Recogniser<'_, K> {
             digests.par_extend(outputs.into_par_iter().map(|(line, output)| (line, digest(line, &output))));
         };
         let mut undigested = Vec::new();
-        for (number, chunk) in lines.chunks(CHUNK).enumerate() {
-            let cache = cache.get(number * CHUNK..).unwrap_or_default();
+        let height = self.model.spec().height();
+        for chunk in self.chunks(lines.iter().map(|line| Scaled::width_of(line.size(), height).unwrap_or(0))) {
+            let cache = cache.get(chunk.start..).unwrap_or_default();
+            let chunk = &lines[chunk];
             let (outputs, ()) = rayon::join(|| self.read_chunk(chunk, cache, &mut skipped), || digest_all(undigested));
             undigested = outputs?;
         }
         digest_all(undigested);
         Ok((digests, skipped))
+    }
+
+    /// Divides scaled lines of these widths into the runs that are read at once.
+    fn chunks(&self, widths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+        let classes = self.model.codec().recoder().outputs();
+        let mut chunks: Vec<Range<usize>> = Vec::new();
+        let mut probabilities = 0;
+        for (index, width) in widths.enumerate() {
+            let has_room =
+                |lines| lines < CHUNK && (probabilities < CHUNK_PROBABILITIES || lines < current_num_threads());
+            match chunks.last_mut() {
+                Some(chunk) if has_room(chunk.len()) => chunk.end += 1,
+                _ => {
+                    chunks.push(index..index + 1);
+                    probabilities = 0;
+                }
+            }
+            probabilities += self.model.spec().steps(width) * classes;
+        }
+        chunks
     }
 
     /// The outputs for each line whose image can be used. The others are added to `skipped`.
@@ -169,9 +201,10 @@ impl<K: DeviceKind> Recogniser<'_, K> {
     fn outputs(&mut self, images: &[Scaled]) -> Result<Vec<Probabilities>, Error> {
         let codec = self.model.codec();
         let confidence = |output: &Probabilities| output.confidence(codec.blank());
+        let threshold = self.model.invert_threshold();
         let mut outputs = self.run(images)?;
         let doubtful: Vec<usize> =
-            (0..images.len()).into_par_iter().filter(|&index| confidence(&outputs[index]) < INVERT_THRESHOLD).collect();
+            (0..images.len()).into_par_iter().filter(|&index| confidence(&outputs[index]) < threshold).collect();
         let negatives: Vec<Scaled> = doubtful.par_iter().map(|&index| images[index].inverted()).collect();
         for (index, negative) in doubtful.into_iter().zip(self.run(&negatives)?) {
             if confidence(&negative) > confidence(&outputs[index]) {

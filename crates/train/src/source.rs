@@ -1,9 +1,10 @@
 //! Where training lines come from.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use ocrtrain_data::{Image, Kind, Line, Problem, Scaled};
+use ocrtrain_data::{Finding, Image, Kind, Line, Problem, Scaled};
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_text::{Codec, describe, steps_needed};
 
@@ -11,6 +12,8 @@ use crate::Error;
 
 /// By default, scaled lines are kept up to this many bytes, about 6,000 ordinary ones. The rest are decoded each time.
 const CACHE_BYTES: usize = 160 << 20;
+/// So many damaged lines in a row end a run, as the line that stands in for them would count too much.
+const MAX_DAMAGED_RUN: usize = 1000;
 
 /// A line that is ready to be augmented and learnt from.
 #[derive(Clone, Debug)]
@@ -39,6 +42,11 @@ pub trait LineSource: Sync {
     /// The same for a network that cannot read yet. A source that degrades its lines leaves these clean.
     fn easy_example(&self, index: usize, seed: u64) -> Result<Cow<'_, Example>, Error> {
         self.example(index, seed)
+    }
+
+    /// The lines that have turned out to be unusable since this was last asked.
+    fn newly_skipped(&self) -> Vec<Finding> {
+        Vec::new()
     }
 }
 
@@ -78,6 +86,10 @@ impl LineSource for Mixture {
         let (source, index) = self.locate(index);
         source.easy_example(index, seed)
     }
+
+    fn newly_skipped(&self) -> Vec<Finding> {
+        [self.main.newly_skipped(), self.extra.newly_skipped()].concat()
+    }
 }
 
 /// Checks that a network can learn from an image of this size with this text, in visual order.
@@ -114,12 +126,16 @@ fn encode(codec: &Codec, text: &str) -> Result<Vec<u32>, Problem> {
 }
 
 /// Ground truth from files. Each line must have passed [`check_fit`].
+///
+/// Line records are not decoded until they are used. In place of one that is damaged, the next sound line is given.
 pub struct ScannedLines {
     lines: Vec<Line>,
     codec: Codec,
     height: usize,
     /// For as many of the first lines as fit.
     cache: Vec<OnceLock<Example>>,
+    /// By their indices, each with its finding until that has been told.
+    damaged: Mutex<BTreeMap<usize, Option<Finding>>>,
 }
 
 impl ScannedLines {
@@ -127,13 +143,30 @@ impl ScannedLines {
     pub fn new(lines: Vec<Line>, model: &Model) -> Self {
         let height = model.spec().height();
         let cache = empty_cache(&lines, height, CACHE_BYTES);
-        Self { lines, codec: model.codec().clone(), height, cache }
+        Self { lines, codec: model.codec().clone(), height, cache, damaged: Mutex::default() }
     }
 
     /// Keeps scaled lines up to this many bytes, if that is more than the default. A GPU trains on lines faster than a
     /// few cores decode them.
     pub fn with_cache(self, bytes: usize) -> Self {
         Self { cache: empty_cache(&self.lines, self.height, bytes.max(CACHE_BYTES)), ..self }
+    }
+
+    fn decode(&self, index: usize) -> Result<Cow<'_, Example>, Problem> {
+        let line = &self.lines[index];
+        let slot = self.cache.get(index);
+        if let Some(example) = slot.and_then(OnceLock::get) {
+            return Ok(Cow::Borrowed(example));
+        }
+        let image = line.image()?;
+        if (image.width(), image.height()) != line.size() {
+            return Err(Problem::new("its record gives a wrong size; run `ocrtrain extract` again"));
+        }
+        let example = Example::new(&image, &line.visual_text(), self.height, &self.codec)?;
+        Ok(match slot {
+            Some(slot) => Cow::Borrowed(slot.get_or_init(|| example)),
+            None => Cow::Owned(example),
+        })
     }
 }
 
@@ -153,16 +186,20 @@ impl LineSource for ScannedLines {
     }
 
     fn example(&self, index: usize, _: u64) -> Result<Cow<'_, Example>, Error> {
-        let (line, slot) = (&self.lines[index], self.cache.get(index));
-        if let Some(example) = slot.and_then(OnceLock::get) {
-            return Ok(Cow::Borrowed(example));
+        let mut first_failure = None;
+        for index in (index..self.lines.len()).chain(0..index).take(MAX_DAMAGED_RUN) {
+            let problem = match self.decode(index) {
+                Ok(example) => return Ok(example),
+                Err(problem) => problem,
+            };
+            let found = Finding { origin: self.lines[index].origin().clone(), problem };
+            first_failure.get_or_insert_with(|| found.to_string());
+            self.damaged.lock().unwrap_or_else(PoisonError::into_inner).entry(index).or_insert(Some(found));
         }
-        let example =
-            (line.image().and_then(|image| Example::new(&image, &line.visual_text(), self.height, &self.codec)))
-                .map_err(|problem| Error::Line(format!("{}: {problem}", line.origin())))?;
-        Ok(match slot {
-            Some(slot) => Cow::Borrowed(slot.get_or_init(|| example)),
-            None => Cow::Owned(example),
-        })
+        Err(Error::Line(format!("too many lines are damaged, from {}", first_failure.unwrap_or_default())))
+    }
+
+    fn newly_skipped(&self) -> Vec<Finding> {
+        self.damaged.lock().unwrap_or_else(PoisonError::into_inner).values_mut().filter_map(Option::take).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use ocrtrain_data::{Line, Scaled};
+use ocrtrain_data::{Finding, Line, Problem, Scaled};
 use ocrtrain_nn::kernels::Outcome;
 use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network, State};
 
@@ -35,6 +35,12 @@ pub fn evaluation_interval(lines: usize) -> u64 {
     MIN_INTERVAL.max(TRAINED_PER_EVALUATED * lines as u64)
 }
 
+fn why_unread(line: &Line, height: usize) -> Finding {
+    let problem = line.image().and_then(|image| Scaled::new(&image, height)).err();
+    let problem = problem.unwrap_or_else(|| Problem::new("another process could not read it; give all the same files"));
+    Finding { origin: line.origin().clone(), problem }
+}
+
 /// What a run has to tell.
 #[non_exhaustive]
 pub enum Event<'a> {
@@ -59,6 +65,8 @@ pub enum Event<'a> {
     OpeningEnded(&'a Progress),
     /// The error has stopped falling, and a run without a budget begins to lower its rate.
     DecayStarted(&'a Progress),
+    /// A training line has turned out to be damaged. Another takes its place whenever it is due.
+    Skipped(&'a Finding),
     /// It is time to save this. The last event of a run is always one of these.
     Checkpoint(&'a Checkpoint),
 }
@@ -246,6 +254,9 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
             }
             self.round()?;
             self.agree(clock())?;
+            for found in self.batcher.source.newly_skipped() {
+                observe(Event::Skipped(&found))?;
+            }
             let progress = &mut self.run.progress;
             observe(Event::Advanced { progress, share_done: self.schedule.share_done(progress) })?;
             if self.schedule.end_opening(progress) {
@@ -348,8 +359,16 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
             let cache = self.evaluation_images.get(number * at_once + share * peers.rank()..).unwrap_or_default();
             let mut recogniser = Recogniser::<K> { network: &mut *self.network, model: &self.run.latest };
             let readings = peers.exchange(recogniser.read_all(own, cache)?)?;
-            lines.iter().zip(readings.into_iter().flatten()).for_each(|(line, reading)| evaluation.add(line, reading));
+            for (line, reading) in lines.iter().zip(readings.into_iter().flatten()) {
+                match reading {
+                    Some(reading) => evaluation.add(line, reading),
+                    None => evaluation.skipped.push(why_unread(line, self.run.latest.spec().height())),
+                }
+            }
             self.agree(clock())?;
+        }
+        if let Some(first) = evaluation.skipped.first().filter(|_| evaluation.lines == 0) {
+            return Err(Error::Line(format!("no evaluation line can be read: {first}")));
         }
         Ok(Some(evaluation))
     }
