@@ -14,6 +14,7 @@ LANGDATA_DIR = $(DATA_DIR)/langdata
 WORDLIST_FILE = $(OUTPUT_DIR)/$(MODEL_NAME).wordlist
 NUMBERS_FILE = $(OUTPUT_DIR)/$(MODEL_NAME).numbers
 PUNC_FILE = $(OUTPUT_DIR)/$(MODEL_NAME).punc
+LOG_FILE = $(OUTPUT_DIR)/training.log
 MAX_ITERATIONS = 10000
 RATIO_TRAIN = 0.90
 RANDOM_SEED = 0
@@ -25,9 +26,12 @@ Targets
   traineddata  Write the best model as float in OUTPUT_DIR/tessdata_best, and as int8 in tessdata_fast
   evaluation   Score both on the evaluation lines, into OUTPUT_DIR/eval
   plot         Draw the CER and the loss, as OUTPUT_DIR/MODEL_NAME.plot_cer.png and .plot_log.png
+               These three take the run as it stands, even while it trains. They train only if there is no run
   unicharset, lists, proto-model
                Write OUTPUT_DIR/unicharset, list.train and list.eval, and the starter MODEL_NAME.traineddata
   charfreq     Count the characters of the ground truth
+  tesseract-langdata
+               Nothing: no file has to be downloaded
   bench        Time each device
   clean, clean-output, clean-lstmf, clean-box
                Remove files that these targets made in OUTPUT_DIR, and no others
@@ -39,10 +43,11 @@ Variables
   DATA_DIR           [$(DATA_DIR)]
   OUTPUT_DIR         [$(OUTPUT_DIR)]
   GROUND_TRUTH_DIR   [$(GROUND_TRUTH_DIR)]
-  LANGDATA_DIR       Where radical-stroke.txt is, if Han needs it [$(LANGDATA_DIR)]
+  LANGDATA_DIR       Where radical-stroke.txt and MODEL_NAME/MODEL_NAME.config are, if any [$(LANGDATA_DIR)]
   WORDLIST_FILE      Used if it exists [$(WORDLIST_FILE)]
   NUMBERS_FILE       Likewise [$(NUMBERS_FILE)]
   PUNC_FILE          Likewise [$(PUNC_FILE)]
+  LOG_FILE           Training adds its messages to this [$(LOG_FILE)]
   MAX_ITERATIONS     Lines to train on; 0 is until CER stops falling [$(MAX_ITERATIONS)]
   EPOCHS             In place of MAX_ITERATIONS [$(EPOCHS)]
   TARGET_ERROR_RATE  Stop at this CER on the evaluation lines, in percent [$(TARGET_ERROR_RATE)]
@@ -58,75 +63,109 @@ Variables
   OCRTRAIN           The program [$(OCRTRAIN)]
 endef
 
-comma := ,
+# Of tesstrain's variables and targets, these belong to its own way of working.
+UNUSED_VARIABLES := PROTO_MODEL LAST_CHECKPOINT CHECKPOINT_FILES TESSDATA_REPO DEBUG_INTERVAL PSM FINETUNE_TYPE NORM_MODE \
+  RECODER GENERATE_BOX_SCRIPT PY_CMD ALL_GT ALL_LSTMF
+$(foreach name,$(UNUSED_VARIABLES),$(if $(filter command,$(origin $(name))),\
+  $(warning note: $(name) has no effect; see docs/migrating.md)))
+FILE_GOALS := $(filter %.traineddata %.box %.lstmf %_checkpoint %.eval.log %.plot_cer.png %.plot_log.png \
+  %/unicharset %/list.train %/list.eval %/all-gt %/all-lstmf,$(if $(word 2,$(MAKEFILE_LIST)),,$(MAKECMDGOALS)))
+$(if $(FILE_GOALS),$(error $(firstword $(FILE_GOALS)) is a file, and no file is a target here; `make help` lists the targets))
+
+# The variables below are not settings. `override` keeps `make -e` from taking them from the environment.
+override comma := ,
 # Quotes one word for the shell.
-q = '$(subst ','\'',$1)'
-flag = $(if $2,$1=$(call q,$2))
-found = $(shell test -$1 $(call q,$2) && echo yes)
-file_flag = $(if $(call found,s,$2),$(call flag,$1,$2))
+override q = '$(subst ','\'',$1)'
+override flag = $(if $2,$1=$(call q,$2))
+override found = $(shell test -$1 $(call q,$2) && echo yes)
+override file_flag = $(if $(call found,s,$2),$(call flag,$1,$2))
 
-RUN := $(call q,$(OCRTRAIN))
-OUT := $(call q,$(OUTPUT_DIR))
-NAME := $(call q,$(MODEL_NAME))
-STAMPS := $(OUT)/.stamps
-FOLDER := $(OUT)/checkpoints
-RESULT := $(call q,$(DATA_DIR))/$(NAME).traineddata
-START := $(if $(START_MODEL),$(if $(TESSDATA),$(TESSDATA)/$(START_MODEL).traineddata,$(START_MODEL)))
-HAS_SCANS := $(or $(call found,e,$(GROUND_TRUTH_DIR)),$(if $(TEXT),,yes))
-HELD_OUT := $(shell LC_ALL=C awk -v kept=$(call q,$(RATIO_TRAIN)) 'BEGIN { print kept ~ /^[0-9.]+$$/ ? 1 - kept : "RATIO_TRAIN" }')
+override RUN := $(call q,$(OCRTRAIN))
+override OUT := $(call q,$(OUTPUT_DIR))
+override NAME := $(call q,$(MODEL_NAME))
+override STAMPS := $(OUT)/.stamps
+override FOLDER := $(OUT)/checkpoints
+override RESULT := $(call q,$(DATA_DIR))/$(NAME).traineddata
+override START := $(if $(START_MODEL),$(if $(TESSDATA),$(TESSDATA)/$(START_MODEL).traineddata,$(START_MODEL)))
+override CONFIG_FILE := $(LANGDATA_DIR)/$(MODEL_NAME)/$(MODEL_NAME).config
+override HAS_SCANS := $(or $(call found,e,$(GROUND_TRUTH_DIR)),$(if $(TEXT),,yes))
+override HELD_OUT := $(shell LC_ALL=C awk -v kept=$(call q,$(RATIO_TRAIN)) 'BEGIN { print kept ~ /^[0-9.]+$$/ ? 1 - kept : "RATIO_TRAIN" }')
 
-ALPHABET_ := --norm-mode=2 $(call file_flag,--radical-stroke,$(LANGDATA_DIR)/radical-stroke.txt)
-ALPHABET_Indic := --norm-mode=2 --recoder=pass-through
-ALPHABET_RTL := --norm-mode=3 --recoder=pass-through
-ALPHABET := $(or $(ALPHABET_$(LANG_TYPE)),$(error LANG_TYPE is $(LANG_TYPE), but it must be Indic, RTL or nothing))
-LANGUAGE_FLAGS := $(or $(call flag,--from,$(START)),$(ALPHABET)) $(call file_flag,--words,$(WORDLIST_FILE)) \
+override ALPHABET_ := --norm-mode=2 $(call file_flag,--radical-stroke,$(LANGDATA_DIR)/radical-stroke.txt)
+override ALPHABET_Indic := --norm-mode=2 --recoder=pass-through
+override ALPHABET_RTL := --norm-mode=3 --recoder=pass-through
+override ALPHABET := $(or $(ALPHABET_$(LANG_TYPE)),$(error LANG_TYPE is $(LANG_TYPE), but it must be Indic, RTL or nothing))
+override LANGUAGE_FLAGS := $(or $(call flag,--from,$(START)),$(ALPHABET)) $(call file_flag,--words,$(WORDLIST_FILE)) \
   $(call file_flag,--numbers,$(NUMBERS_FILE)) $(call file_flag,--punctuation,$(PUNC_FILE))
-TYPE := $(call flag,--text,$(TEXT)) $(call flag,--fonts-dir,$(FONTS_DIR)) \
+ifneq ($(call found,s,$(CONFIG_FILE)),)
+override LANGUAGE_FLAGS += $(call flag,--tesseract-config,$(CONFIG_FILE))
+endif
+override TYPE := $(call flag,--text,$(TEXT)) $(call flag,--fonts-dir,$(FONTS_DIR)) \
   $(if $(FONTS),--font=$(subst $(comma),' --font=',$(call q,$(subst $(comma) ,$(comma),$(FONTS)))))
-NETWORK := $(if $(START),,$(call flag,$(if $(filter fast balanced best,$(NET_SPEC)),--preset,--net-spec),$(NET_SPEC)))
-LIMIT := $(if $(EPOCHS),-$(EPOCHS),$(filter-out 0,$(MAX_ITERATIONS)))
-BUDGET := $(call flag,$(if $(filter -%,$(LIMIT)),--epochs,--max-lines),$(LIMIT:-%=%)) $(call flag,--target-cer,$(TARGET_ERROR_RATE))
-ON_DEVICE := $(call flag,--device,$(DEVICE))
+override NETWORK := $(if $(START),,$(call flag,$(if $(filter fast balanced best,$(NET_SPEC)),--preset,--net-spec),$(NET_SPEC)))
+override LIMIT := $(if $(EPOCHS),-$(EPOCHS),$(filter-out 0,$(MAX_ITERATIONS)))
+override BUDGET := $(call flag,$(if $(filter -%,$(LIMIT)),--epochs,--max-lines),$(LIMIT:-%=%)) $(call flag,--target-cer,$(TARGET_ERROR_RATE))
+override ON_DEVICE := $(call flag,--device,$(DEVICE))
 
-SCANS := $(if $(HAS_SCANS),$(call q,$(GROUND_TRUTH_DIR)) --held-out=$(HELD_OUT))
-EXTRACT := $(or $(SCANS),$(TYPE) --held-out=$(HELD_OUT)) $(LANGUAGE_FLAGS)
-SETUP := $(SCANS) $(TYPE) $(LANGUAGE_FLAGS) $(NETWORK) $(call flag,--learning-rate,$(LEARNING_RATE)) $(call flag,--seed,$(RANDOM_SEED))
+override SCANS := $(if $(HAS_SCANS),$(call q,$(GROUND_TRUTH_DIR)) --held-out=$(HELD_OUT))
+override EXTRACT := $(or $(SCANS),$(TYPE) --held-out=$(HELD_OUT)) $(LANGUAGE_FLAGS)
+override SETUP := $(SCANS) $(TYPE) $(LANGUAGE_FLAGS) $(NETWORK) $(call flag,--learning-rate,$(LEARNING_RATE)) $(call flag,--seed,$(RANDOM_SEED))
 
-INPUTS := $(foreach name,GROUND_TRUTH_DIR START TEXT FONTS_DIR WORDLIST_FILE NUMBERS_FILE PUNC_FILE,$(if $($(name)),$(call q,$($(name)))))
-FILES := $(shell find -L $(INPUTS) -type f -printf '%p %s %T@\n' 2>/dev/null | LC_ALL=C sort | cksum)
-checksum = $(firstword $(shell printf %s $(call q,$(FILES) $1) | cksum))
-SUM_extract := $(call checksum,$(EXTRACT))
-SUM_setup := $(call checksum,$(SETUP))
-SUM_train := $(call checksum,$(SETUP) $(BUDGET))
-$(foreach step,export evaluate draw,$(eval SUM_$(step) := $(SUM_train)))
+override INPUTS := $(foreach name,GROUND_TRUTH_DIR START TEXT FONTS_DIR WORDLIST_FILE NUMBERS_FILE PUNC_FILE CONFIG_FILE,\
+  $(if $($(name)),$(call q,$($(name)))))
+override FILES := $(shell find -L $(INPUTS) -type f -printf '%p %s %T@\n' 2>/dev/null | LC_ALL=C sort | cksum)
+override checksum = $(firstword $(shell printf %s $(call q,$(FILES) $1) | cksum))
+override SUM_extract := $(call checksum,$(EXTRACT))
+override SUM_setup := $(call checksum,$(SETUP))
+override SUM_train := $(call checksum,$(SETUP) $(BUDGET))
+# The other steps depend on the run alone, which may change while make is at work.
+override SUM_export = "$$(cat $(FOLDER)/checkpoint.safetensors $(FOLDER)/metrics.jsonl 2>/dev/null | cksum)"
+override SUM_evaluate = $(SUM_export)
+override SUM_draw = $(SUM_export)
 
 # `$(call needed,STEP,FILES)` is the step's rule, unless its stamp is current and its files exist.
-is_current = [ "$$(cat $(STAMPS)/$1 2>/dev/null)" = $(SUM_$1) ]
-needed = $(if $(filter clean%,$(MAKECMDGOALS)),.$1,$(shell $(is_current) && ls $2 >/dev/null 2>&1 || echo .$1))
-stamp = @mkdir -p $(STAMPS) && echo $(SUM_$1) > $(STAMPS)/$1
+override is_current = [ "$$(cat $(STAMPS)/$1 2>/dev/null)" = $(SUM_$1) ]
+override needed = $(if $(filter clean%,$(MAKECMDGOALS)),.$1,$(shell $(is_current) && ls $2 >/dev/null 2>&1 || echo .$1))
+override stamp = @mkdir -p $(STAMPS) && echo $(SUM_$1) > $(STAMPS)/$1
 
-EXTRACTED := $(addprefix $(OUT)/,unicharset charfreq list.train list.eval starter.traineddata lines.arrow train.arrow eval.arrow) \
-  $(OUT)/$(NAME).traineddata
-LSTMF := $(addprefix $(OUT)/,lines.lstmf train.lstmf eval.lstmf lstmf.list)
-TRAINED := $(addprefix $(FOLDER)/,checkpoint.safetensors $(NAME).traineddata evaluation.arrow metrics.jsonl skipped.txt summary.json train.log)
+# Moves a file that is somebody else's out of the way, as ocrtrain itself does.
+override keep = { kept=$1.old; number=1; while [ -e "$$kept" ]; do number=$$((number + 1)); kept=$1.old$$number; done; \
+  mv $1 "$$kept" && echo warning: $1 was there before, and is kept as "$$kept" >&2; }
+# Fails if one of these outputs is the start model.
+override spare = for output in $1; do for start in $(call q,$(START)) "$$TESSDATA_PREFIX"/$(call q,$(START)).traineddata; do \
+  if [ "$$output" -ef "$$start" ]; then \
+  echo "error: $$output is the start model, and would be replaced; choose another MODEL_NAME" >&2; exit 1; fi; done; done
+
+override PROTO := $(OUT)/$(NAME).traineddata
+override EXTRACTED := $(addprefix $(OUT)/,unicharset charfreq list.train list.eval starter.traineddata lines.arrow train.arrow eval.arrow) \
+  $(PROTO)
+override LSTMF := $(addprefix $(OUT)/,lines.lstmf train.lstmf eval.lstmf lstmf.list)
+override TRAINED := $(addprefix $(FOLDER)/,checkpoint.safetensors evaluation.arrow metrics.jsonl skipped.txt summary.json train.log) \
+  $(FOLDER)/$(NAME).traineddata
 # A run may lack some of these.
-ALSO_TRAINED := $(addprefix $(FOLDER)/,checkpoint.previous.safetensors progress.jsonl report.html events.out.tfevents.*.ocrtrain)
-EXPORTED := $(foreach kind,best fast,$(OUT)/tessdata_$(kind)/$(NAME).traineddata)
-EVALUATED := $(OUT)/eval/$(NAME).eval.log $(OUT)/eval/$(NAME)_fast.eval.log
-DRAWN := $(OUT)/$(NAME).plot_cer.png $(OUT)/$(NAME).plot_log.png
+override ALSO_TRAINED := $(addprefix $(FOLDER)/,checkpoint.previous.safetensors progress.jsonl report.html events.out.tfevents.*.ocrtrain)
+override EXPORTED := $(foreach kind,best fast,$(OUT)/tessdata_$(kind)/$(NAME).traineddata)
+override EVALUATED := $(OUT)/eval/$(NAME).eval.log $(OUT)/eval/$(NAME)_fast.eval.log
+override DRAWN := $(OUT)/$(NAME).plot_cer.png $(OUT)/$(NAME).plot_log.png
+
+override TRAINING := $(call needed,train,$(RESULT) $(TRAINED))
+# The steps that use a run wait for training only if that is asked for too, or if there is no run.
+override HAS_RUN := $(if $(filter clean%,$(MAKECMDGOALS)),,$(call found,e,$(OUTPUT_DIR)/checkpoints/checkpoint.safetensors))
+override FIRST := $(if $(HAS_RUN),$(if $(filter training,$(MAKECMDGOALS)),$(TRAINING)),.train)
+override needed_after = $(if $(FIRST),.$1,$(call needed,$1,$2))
 
 .NOTPARALLEL:
-.PHONY: help training traineddata evaluation plot unicharset lists proto-model charfreq bench
+.PHONY: help training traineddata evaluation plot unicharset lists proto-model charfreq bench tesseract-langdata
 .PHONY: clean clean-output clean-lstmf clean-box .extract .train .export .evaluate .draw
 
 help:
 	@$(info $(HELP)):
 
 unicharset lists proto-model: $(call needed,extract,$(EXTRACTED) $(LSTMF))
-training: $(call needed,train,$(RESULT) $(TRAINED))
-traineddata: $(call needed,export,$(EXPORTED))
-evaluation: $(call needed,evaluate,$(EVALUATED))
-plot: $(call needed,draw,$(DRAWN))
+training: $(TRAINING)
+traineddata: $(call needed_after,export,$(EXPORTED))
+evaluation: $(call needed_after,evaluate,$(EVALUATED))
+plot: $(call needed_after,draw,$(DRAWN))
 
 charfreq: unicharset
 	@cat $(OUT)/charfreq
@@ -134,36 +173,44 @@ charfreq: unicharset
 bench:
 	$(RUN) bench $(ON_DEVICE)
 
+tesseract-langdata:
+	@echo 'No file has to be downloaded. For Han, put radical-stroke.txt from langdata into LANGDATA_DIR.'
+
 .extract:
+	@$(call spare,$(PROTO))
+	@[ ! -e $(PROTO) ] || cmp -s $(PROTO) $(OUT)/starter.traineddata || $(call keep,$(PROTO))
 	$(RUN) extract $(EXTRACT) --output=$(OUT) --lstmf
-	@cp $(OUT)/starter.traineddata $(OUT)/$(NAME).traineddata
+	@cp $(OUT)/starter.traineddata $(PROTO)
 	$(call stamp,extract)
 
 # A larger budget goes on from the checkpoint. Other changes start again, and the old run is moved aside.
 .train: lists
+	@$(call spare,$(RESULT) $(FOLDER)/$(NAME).traineddata)
 	$(if $(and $(START),$(NET_SPEC)$(LANG_TYPE)),@echo 'note: START_MODEL brings its own network and recoder' >&2)
 	@if [ -e $(FOLDER)/checkpoint.safetensors ] && ! $(call is_current,setup); then \
 	  aside=$$(mktemp -d $(FOLDER)/earlier-XXXX) && for file in $(TRAINED) $(ALSO_TRAINED); do [ ! -e "$$file" ] || mv "$$file" "$$aside"; done; \
 	  echo "the lines or settings have changed; the earlier run is now in $$aside" >&2; fi
 	$(call stamp,setup)
-	$(RUN) train $(SETUP) $(BUDGET) $(ON_DEVICE) --name=$(NAME) --output=$(FOLDER) --resume
+	$(RUN) train $(SETUP) $(BUDGET) $(ON_DEVICE) --name=$(NAME) --output=$(FOLDER) $(call flag,--log,$(LOG_FILE)) --resume
 	$(RUN) export $(FOLDER) --output=$(RESULT)
 	$(call stamp,train)
 
-.export: training
+.export: $(FIRST)
+	@$(call spare,$(EXPORTED))
 	$(RUN) export $(FOLDER) --float --output=$(OUT)/tessdata_best/$(NAME).traineddata
 	$(RUN) export $(FOLDER) --int8 --output=$(OUT)/tessdata_fast/$(NAME).traineddata
 	$(call stamp,export)
 
-evaluate = $(RUN) compat lstmeval --verbosity=0 --model=$(OUT)/tessdata_$1/$(NAME).traineddata $(ON_DEVICE) \
+override evaluate = $(RUN) compat lstmeval --verbosity=0 --model=$(OUT)/tessdata_$1/$(NAME).traineddata $(ON_DEVICE) \
   --eval_listfile=$(FOLDER)/evaluation.arrow 2> $(OUT)/eval/$(NAME)$2.eval.log; status=$$?; cat $(OUT)/eval/$(NAME)$2.eval.log; exit $$status
 .evaluate: traineddata
 	@mkdir -p $(OUT)/eval
+	@for log in $(EVALUATED); do [ ! -s "$$log" ] || grep -q '^device \|^error: ' "$$log" || $(call keep,"$$log"); done
 	$(call evaluate,best)
 	$(call evaluate,fast,_fast)
 	$(call stamp,evaluate)
 
-.draw: training
+.draw: $(FIRST)
 	$(RUN) plot $(FOLDER) --output=$(OUT)/$(NAME).plot_cer.png
 	$(RUN) plot $(FOLDER) --loss --output=$(OUT)/$(NAME).plot_log.png
 	$(call stamp,draw)
@@ -177,8 +224,9 @@ clean-box:
 clean-lstmf:
 	[ ! -e $(STAMPS)/extract ] || rm -f $(LSTMF)
 
-remove = [ ! -e $(STAMPS)/$1 ] || rm -f $2 $(STAMPS)/$1
+override remove = [ ! -e $(STAMPS)/$1 ] || rm -f $2 $(STAMPS)/$1
 clean-output:
 	@$(call remove,extract,$(EXTRACTED) $(LSTMF)); $(call remove,setup,$(TRAINED) $(ALSO_TRAINED) $(FOLDER)/.lock $(STAMPS)/train)
+	@[ ! -e $(OUT)/training.log ] || ! head -n 1 $(OUT)/training.log | grep -q '^device ' || rm -f $(OUT)/training.log
 	@$(call remove,export,$(EXPORTED)); $(call remove,evaluate,$(EVALUATED)); $(call remove,draw,$(DRAWN))
 	@rmdir $(STAMPS) $(FOLDER) $(OUT)/eval $(OUT)/tessdata_best $(OUT)/tessdata_fast $(OUT) 2>/dev/null || true

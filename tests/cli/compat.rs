@@ -72,9 +72,13 @@ fn training_logs_and_names_files_as_scripts_expect() {
             && (number(&scores, " CER eval=") - cer).abs() < 1e-3
     );
 
-    dir.run(&format!("{train} --max_iterations -15")).ok().says("Successfully restored").says("/2700/2700, ");
+    let end = 15 * dir.lines("list.train").len();
+    dir.run(&format!("{train} --max_iterations -15"))
+        .ok()
+        .says("Successfully restored")
+        .says(&format!("/{end}/{end}, "));
     let run = dir.run(&format!("{train} --max_iterations 9000 --target_error_rate 50")).ok();
-    assert!(run.err.contains("/3700/3700, ") && !run.err.contains("/3800/"), "{}", run.err);
+    assert_eq!(run.err.matches(", mean rms=").count(), 10, "it stops once its means span 1,000 lines");
     dir.run(&format!("{train} --net_spec [1,8,0,1Lfys4O1c1]")).exits(1).says("another --net_spec");
 }
 
@@ -188,4 +192,42 @@ fn the_manual_and_completions_know_the_flags() {
     dir.run("ocrtrain man").ok().prints(".TH ocrtrain 1");
     dir.run("ocrtrain man --output man1").ok();
     assert!(dir.text("man1/ocrtrain-train.1").contains("\\-\\-rehearsal"));
+}
+
+#[test]
+fn append_index_counts_layers_as_the_network_was_given() {
+    let dir = Scratch::new();
+    dir.copy(&["stock/latin.lstmf", "stock/latin-tiny-int.traineddata"]);
+    let train = |flags: &str| {
+        let inputs = "--traineddata latin-tiny-int.traineddata --train_listfile latin.lstmf --max_iterations 1";
+        dir.run(&format!("ocrtrain compat lstmtraining {inputs} {flags}")).ok()
+    };
+    for (name, start, index) in [("flat", "1,1,0,48", 1), ("stacked", "1,48,0,1 S48,1", 2)] {
+        train(&format!("--net_spec '[{start} Lbx6 Lfx5 O1c1]' --model_output {name}"));
+        let top = format!("--append_index {index} --net_spec '[Lfx7 O1c1]' --model_output new-{name}");
+        train(&format!("--continue_from {name}_checkpoint {top}")).says("S48,1 Lbx6 Lfx7 O1c#]");
+    }
+}
+
+#[test]
+fn flags_and_output_that_scripts_rely_on_are_there() {
+    let dir = Scratch::new();
+    dir.copy(&["stock/latin.lstmf", "stock/latin-tiny-int.traineddata"]);
+    let compat = |command: &str| dir.run(&format!("ocrtrain compat {command}")).ok();
+    compat("combine_tessdata -d latin-tiny-int.traineddata").prints("17:lstm:").says("17:lstm:");
+    dir.run("ocrtrain extract latin.lstmf --output x").ok();
+    compat("combine_tessdata -l x/starter.traineddata").says("no LSTM network");
+    compat("lstmeval --model latin-tiny-int.traineddata --eval_listfile latin.lstmf --verbosity 3")
+        .says("\nLine BCER=");
+
+    dir.write("text", "a\nb\n");
+    let text2image = "text2image --text text --outputbase page --xsize 600 --ysize 400 --degrade_image=false";
+    compat(&format!("{text2image} --strip_unrenderable_words=false")).says("has no effect");
+    compat(&format!("{text2image} --underline_continuation_prob=0.5")).says("has no effect");
+    let bottom = |leading: i32| -> i32 {
+        compat(&format!("{text2image} --leading={leading}"));
+        let boxes = dir.text("page.box");
+        boxes.lines().find(|row| row.starts_with('b')).unwrap().split(' ').nth(2).unwrap().parse().unwrap()
+    };
+    assert_eq!(bottom(-5) - bottom(0), 5);
 }

@@ -37,7 +37,9 @@ fn new_characters_are_appended_and_nothing_old_changes() {
         (old.codec().encode("The ferry"), old.codec().blank())
     );
     assert!(weights(&new).iter().zip(weights(&old)).all(|(new, old)| new.starts_with(&old)));
-    assert_eq!(new.language().unwrap(), old.language().unwrap());
+    let mut expected = old.language().unwrap();
+    expected.config = Some("preserve_interword_spaces 1\n".into());
+    assert_eq!(new.language().unwrap(), expected);
 }
 
 #[test]
@@ -96,4 +98,18 @@ fn a_resumed_run_needs_no_starting_model_and_rehearses_as_before() {
     std::fs::remove_file(dir.path(BASE)).unwrap();
     train("--output parts --resume --max-lines 40").ok();
     assert!(weights(&latest(&dir, "parts")) == weights(&latest(&dir, "whole")));
+}
+
+#[test]
+fn the_shares_that_are_printed_are_those_of_the_whole_mixture() {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..20);
+    dir.write("text", crate::support::digits());
+    dir.train("lines --max-lines 0 --output base").ok();
+    let mixture = "--text text --rendered-share 0.5 --rehearsal 0.2 --held-out 0";
+    dir.run(&format!("ocrtrain train lines --from base {mixture} --max-lines 0 --output out"))
+        .ok()
+        .says("20 lines, 0 skipped; they are 40% of lines")
+        .says("mixed with  40% of lines")
+        .says("rehearsal   20% of lines");
 }

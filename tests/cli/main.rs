@@ -3,6 +3,7 @@
 mod check;
 mod compat;
 mod fine_tune;
+mod folders;
 mod inputs;
 mod language;
 mod makefile;

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use image::{GrayImage, Luma};
-use ocrtrain_data::{Dataset, Line};
+use image::{GrayImage, ImageEncoder, Luma, imageops};
+use ocrtrain_data::{Dataset, Kind, Line};
 
 use crate::support::{Scratch, digits};
 
@@ -57,7 +57,8 @@ fn every_version_of_both_formats_gives_the_same_line() {
     let words = ["a", "&amp;", "b-"]
         .map(|word| format!("<Word><TextEquiv><Unicode>{word}</Unicode></TextEquiv></Word>"))
         .concat();
-    let strings = r#"<String CONTENT="a"/><SP/><String CONTENT="&amp;"/><String CONTENT="b"/><HYP CONTENT="&#173;"/>"#;
+    let strings =
+        r#"<String CONTENT="a"/><SP/><String CONTENT="&amp;"/><SP/><String CONTENT="b"/><HYP CONTENT="&#173;"/>"#;
     let polygon = r#"<Shape><Polygon POINTS="10 25 190 25 190 45 10 45"/></Shape>"#;
     let utf16 = |text: &str| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
     for document in [
@@ -186,9 +187,154 @@ fn pages_and_copies_stay_on_one_side_of_the_split() {
         let page_numbers = |lines: &[Line]| lines.iter().map(|line| line.origin().page()).collect::<HashSet<_>>();
         assert_eq!(page_numbers(&lines).len().min(pages), pages, "{name}");
         lines.extend(lines.clone());
-        let (training, held_out) = ocrtrain_train::hold_out(lines);
+        let (training, held_out) = ocrtrain_train::hold_out_by_lot(lines, 0.1);
         assert!(!held_out.is_empty() && held_out.len() < training.len(), "{name}");
         assert!(pages == 1 || page_numbers(&training).is_disjoint(&page_numbers(&held_out)), "{name}");
         assert!(held_out.iter().all(|held| training.iter().all(|line| line.image_hash() != held.image_hash())));
     }
+}
+
+fn warnings(dir: &Scratch, input: &str) -> Vec<Kind> {
+    read(dir, input).warnings.iter().map(|found| found.problem.kind()).collect()
+}
+
+#[test]
+fn altos_spaces_and_hyphens_are_as_printed() {
+    let dir = Scratch::new();
+    draw_page(&dir, "page.png");
+    for (parts, expected) in [
+        ("le _ XIX e _ siècle ,", "le XIXe siècle,"),
+        ("no marked spaces", "no marked spaces"),
+        ("漢 字 in", "漢字 in"),
+        ("the _ har- HYP-", "the har-"),
+        ("der _ Ha⸗ HYP\u{AD}", "der Ha⸗"),
+        ("the _ har\u{AD} _ HYP¬", "the har¬"),
+    ] {
+        let element = |part: &str| match part.strip_prefix("HYP") {
+            Some(hyphen) => format!(r#"<HYP CONTENT="{hyphen}"/>"#),
+            None if part == "_" => "<SP/>".into(),
+            None => format!(r#"<String CONTENT="{part}"/>"#),
+        };
+        let strings: String = parts.split(' ').map(element).collect();
+        let line = format!(r#"<TextLine HPOS="10" VPOS="25" WIDTH="180" HEIGHT="20">{strings}</TextLine>"#);
+        dir.write("page.xml", alto("pixel", 1, &line));
+        assert_eq!(only_line(&dir, "").text(), expected);
+    }
+}
+
+#[test]
+fn an_engines_output_is_not_taken_for_truth_in_silence() {
+    let dir = Scratch::new();
+    draw_page(&dir, "page.png");
+    let reading =
+        |attributes: &str, text: &str| format!("<TextEquiv {attributes}><Unicode>{text}</Unicode></TextEquiv>");
+    let write = |lines: &[String]| {
+        let lines: String = lines.iter().map(|line| format!("<TextLine>{BOX}{line}</TextLine>")).collect();
+        dir.write("page.xml", page_xml("page.png", &lines));
+    };
+    let corrected = reading("", "") + &reading("index='1' conf='0.6'", "wr0ng") + &reading("index='0'", "right");
+    write(&[corrected, reading("index='1'", "wr0ng"), reading("index='0'", "") + &reading("index='1'", "wr0ng")]);
+    let Dataset { lines, skipped, warnings: doubts } = read(&dir, "");
+    assert!(lines.len() == 1 && lines[0].text() == "right" && doubts.is_empty());
+    assert_eq!(skipped.iter().map(|found| found.problem.kind()).collect::<Vec<_>>(), [Kind::Uncorrected, Kind::Empty]);
+
+    write(&[reading("index='1'", "counted from one")]);
+    assert!(only_line(&dir, "").text() == "counted from one" && warnings(&dir, "").is_empty());
+    write(&[reading("conf='0.8'", "unsure")]);
+    dir.run("ocrtrain extract page.xml --output out").ok().says("warning: page.xml: its text has an OCR engine's");
+}
+
+#[test]
+fn xml_is_read_in_the_encoding_that_it_declares() {
+    let dir = Scratch::new();
+    draw_page(&dir, "page.png");
+    let document = page_xml("page.png", &format!("<TextLine>{BOX}{}</TextLine>", TEXT.replace("a &amp; b-", "ä")));
+    let in_one_byte = |label: &str| -> Vec<u8> {
+        document.replace("?>", &format!(" encoding='{label}'?>")).chars().map(|character| character as u8).collect()
+    };
+    for (label, expected) in [("ISO-8859-1", "ä"), ("windows-1251", "д")] {
+        dir.write("page.xml", in_one_byte(label));
+        assert_eq!(only_line(&dir, "").text(), expected);
+    }
+    dir.write("page.xml", in_one_byte("UTF-8"));
+    dir.run("ocrtrain check page.xml").exits(1).prints("not text in the encoding that it declares");
+}
+
+#[test]
+fn an_image_is_found_in_a_folder_of_images_but_never_in_another_book() {
+    let dir = Scratch::new();
+    let document = page_xml("1.tif", &format!("<TextLine>{BOX}{TEXT}</TextLine>"));
+    dir.write("book/alto/1.xml", &document);
+    draw_page(&dir, "book/other book/1.png");
+    dir.write("book/other book/page/1.xml", &document);
+    dir.run("ocrtrain check book/alto").exits(1).prints("was not found");
+    draw_page(&dir, "book/images/1.png");
+    only_line(&dir, "book/alto");
+    draw_page(&dir, "book/thumbnails/1.png");
+    dir.run("ocrtrain check book/alto").exits(1).prints("its page image could be");
+}
+
+/// The blot lies above the left end of the bar, so a line that includes it shows which way up it is.
+#[test]
+fn a_turned_line_is_cut_upright_however_its_file_says_so() {
+    let dir = Scratch::new();
+    draw_page(&dir, "page.png");
+    let page = image::open(dir.path("page.png")).unwrap().into_luma8();
+    let write = |size: (u32, u32), attribute: &str, shapes: &str| {
+        let document = page_xml("page.png", &format!("<TextLine>{shapes}{TEXT}</TextLine>"));
+        let document =
+            document.replace(r#""200" imageHeight="100""#, &format!("'{}' imageHeight='{}'", size.0, size.1));
+        dir.write("page.xml", document.replace("<TextRegion", &format!("<TextRegion {attribute}")));
+    };
+    let assert_upright = |case: &str| {
+        let image = only_line(&dir, "").image().unwrap();
+        let is_ink = |x: usize, y: usize| image.pixels()[y * image.width() + x] < 115;
+        assert!((image.width(), image.height()) == (188, 48) && is_ink(25, 13) && !is_ink(160, 13), "{case}");
+    };
+    let coords = |left, top, right, bottom| {
+        format!("<Coords points='{left},{top} {right},{top} {right},{bottom} {left},{bottom}'/>")
+    };
+    let upside_down = coords(10, 55, 190, 95);
+    let leftwards = upside_down.clone() + "<Baseline points='190,60 10,60'/>";
+    let rightwards = upside_down.clone() + "<Baseline points='10,60 190,60'/>";
+    for (turned, attribute, shapes) in [
+        (imageops::rotate180(&page), "orientation='180'", &upside_down),
+        (imageops::rotate180(&page), "orientation='90' readingOrientation='90'", &rightwards),
+        (imageops::rotate180(&page), "", &leftwards),
+        (imageops::rotate270(&page), "orientation='90'", &coords(5, 10, 45, 190)),
+        (imageops::rotate90(&page), "orientation='-90'", &coords(55, 10, 95, 190)),
+    ] {
+        turned.save(dir.path("page.png")).unwrap();
+        write(turned.dimensions(), attribute, shapes);
+        assert_upright(&format!("{attribute} {shapes}"));
+    }
+
+    write((200, 100), "", &coords(10, 5, 190, 45));
+    for (stored, tag, doubts) in [
+        (imageops::rotate270(&page), 6, &[][..]),
+        (imageops::rotate180(&page), 3, &[Kind::Orientation]),
+        // The coordinates fit only the pixels as they are stored.
+        (page.clone(), 8, &[]),
+    ] {
+        let mut png = Vec::new();
+        let mut encoder = image::codecs::png::PngEncoder::new(&mut png);
+        encoder
+            .set_exif_metadata([&b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0"[..], &[tag], &[0; 7]].concat())
+            .unwrap();
+        stored.write_with_encoder(encoder).unwrap();
+        dir.write("page.png", png);
+        assert_upright(&format!("EXIF {tag}"));
+        assert_eq!(warnings(&dir, ""), doubts);
+    }
+}
+
+#[test]
+fn a_column_that_its_baseline_has_turned_is_not_turned_again() {
+    let dir = Scratch::new();
+    draw_page(&dir, "page.png");
+    let shapes = "<Coords points='10,5 60,5 60,45 10,45'/><Baseline points='35,5 35,45'/>";
+    dir.write("page.xml", page_xml("page.png", &format!("<TextLine>{shapes}{TEXT}</TextLine>")));
+    dir.run("ocrtrain extract page.xml --vertical --output out").ok();
+    let line = only_line(&dir, "out");
+    assert!(line.is_vertical() && line.image_hash() == only_line(&dir, "page.xml").image_hash());
 }

@@ -20,6 +20,14 @@ fn train(output: &str, flags: &str) -> String {
     format!("ocrtrain train lines --net-spec {TINY} --threads 2 --output {output} {flags}")
 }
 
+/// No machine is fast enough to end such a run before a test has stopped it.
+const ENDLESS: &str = "--max-lines 100000000000";
+
+/// A budget that would have given the same run so far, as the rate stays at its peak for the first 40% of it.
+fn final_budget(dir: &Scratch, run: &str) -> String {
+    format!("--max-lines {}", 3 * dir.checkpoint(run).unwrap().progress.lines)
+}
+
 fn file_names(dir: &Scratch, folder: &str) -> Vec<String> {
     // The name of an event file holds the time, and a resumed run leaves an empty one.
     let mut names: Vec<String> = dir.names(folder).iter().map(|name| name.replace(char::is_numeric, "")).collect();
@@ -30,20 +38,22 @@ fn file_names(dir: &Scratch, folder: &str) -> Vec<String> {
 #[test]
 fn a_run_that_is_killed_twenty_times_ends_with_the_same_bytes() {
     let (dir, mut random) = (with_digits(60), ChaCha8Rng::seed_from_u64(0));
-    dir.run(&train("alone", "--max-lines 5000")).ok().says("begun to read");
-    let command = train("killed", "--max-lines 5000 --resume --checkpoint-every 0");
+    let command = train("killed", &format!("{ENDLESS} --resume --checkpoint-every 0"));
     for kill in 0..20 {
         let run = dir.start(&command);
         // Some fall within the start, and the rest all over the run. Much of its time goes on writing checkpoints.
         if kill % 4 != 0 {
-            dir.wait_for_lines("killed", kill * 150 + random.random_range(0..150));
+            dir.wait_for_lines("killed", kill * 90 + random.random_range(0..90));
         }
         std::thread::sleep(Duration::from_micros(random.random_range(0..30_000)));
         assert_eq!(run.signal("KILL").finish().status, None, "the run had ended before kill {kill}");
         // Whatever is there is whole.
         dir.checkpoint("killed");
     }
+    let budget = final_budget(&dir, "killed");
+    let command = train("killed", &format!("{budget} --resume"));
     dir.run(&command).ok().says("resumed after");
+    dir.run(&train("alone", &budget)).ok().says("begun to read");
     assert!(dir.read("killed/model.traineddata") == dir.read("alone/model.traineddata"));
     assert_eq!(file_names(&dir, "killed"), file_names(&dir, "alone"));
     let curve = |run: &str| -> Vec<_> {
@@ -59,21 +69,23 @@ fn a_run_that_is_killed_twenty_times_ends_with_the_same_bytes() {
 #[test]
 fn a_signal_saves_and_exports_and_changes_nothing() {
     let dir = with_digits(40);
-    dir.run(&train("alone", "--max-lines 5000")).ok();
-    let (command, mut lines) = (train("out", "--max-lines 5000 --resume"), 0);
-    for (signal, status, after) in [("INT", 130, 200), ("TERM", 143, 1200)] {
-        let run = dir.start(&command);
-        let has_passed = |rows: String| rows.lines().count() as u64 * 200 >= after;
-        wait_until(|| fs::read_to_string(dir.path("out/progress.jsonl")).is_ok_and(has_passed));
+    let mut lines = 0;
+    for (signal, status, more_rows) in [("INT", 130, 1), ("TERM", 143, 5)] {
+        let rows = || fs::read_to_string(dir.path("out/progress.jsonl")).map_or(0, |rows| rows.lines().count());
+        let wanted = rows() + more_rows;
+        let run = dir.start(&train("out", &format!("{ENDLESS} --resume")));
+        wait_until(|| rows() >= wanted);
         run.signal(signal).finish().exits(status).prints("add --resume");
         let saved = dir.checkpoint("out").unwrap();
-        assert!((lines + 1..5000).contains(&saved.progress.lines));
+        assert!(saved.progress.lines > lines);
         lines = saved.progress.lines;
         assert!(dir.read("out/model.traineddata") == saved.best.to_traineddata(Precision::Float).unwrap());
         assert!(dir.summary("out")["stop_reason"] == "interrupted" && dir.summary("out")["lines_trained"] == lines);
         assert!(dir.text("out/report.html").contains("Interrupted"));
     }
-    dir.run(&command).ok();
+    let budget = final_budget(&dir, "out");
+    dir.run(&train("out", &format!("{budget} --resume"))).ok();
+    dir.run(&train("alone", &budget)).ok();
     assert!(dir.read("out/model.traineddata") == dir.read("alone/model.traineddata"));
 }
 
@@ -204,4 +216,49 @@ fn a_loss_that_is_not_a_number_ends_the_run_with_its_weights_untouched() {
     };
     let saved = dir.checkpoint("out").unwrap();
     assert!(saved.progress.lines > 0 && values(&saved.latest) == values(&dir.model("huge.traineddata")));
+}
+
+#[test]
+fn a_damaged_record_is_named_and_the_run_goes_on() {
+    let dir = with_digits(20);
+    dir.run("ocrtrain extract lines --output x").ok();
+    let (training, held_out) = ocrtrain_train::hold_out_by_lot(dir.lines("x"), 0.3);
+    let mut records = dir.read("x/lines.arrow");
+    let find = |bytes: &[u8], part: &[u8]| bytes.windows(part.len()).position(|window| window == part).unwrap();
+    for line in [&training[0], &held_out[0]] {
+        let start = find(&records, line.png());
+        records[start + 60..][..8].copy_from_slice(b"XXXXXXXX");
+    }
+    let start = find(&records, training[1].text().as_bytes());
+    records[start] = 7;
+    dir.write("x/lines.arrow", records);
+
+    let run = dir.train("x --held-out 0.3 --max-lines 64 --output out").ok().says("of block 1 is damaged");
+    assert_eq!(run.err.matches("its copy in the line records is damaged").count(), 2, "{}", run.err);
+    assert!(dir.summary("out")["skipped"] == 3 && dir.text("out/skipped.txt").lines().count() == 3);
+    dir.train("x --held-out 0.3 --max-lines 96 --output out --resume").ok();
+}
+
+#[test]
+fn a_network_that_does_not_fit_in_memory_is_refused() {
+    let dir = with_digits(4);
+    for layers in ["Mp3,3Lfys8Lfx4900", &format!("{}Lfys8", "Ct1,1,500".repeat(8))] {
+        let train = format!("train lines --net-spec [1,64,0,1{layers}O1c1] --output out --max-lines 4");
+        let program = env!("CARGO_BIN_EXE_ocrtrain");
+        let run = dir.run(&format!(r#"sh -c 'ulimit -v 1500000; exec "$0" "$@"' '{program}' {train}"#));
+        run.exits(1).says("MB of memory").says("choose a smaller network");
+    }
+}
+
+#[test]
+fn a_resumed_run_notices_other_system_fonts() {
+    let dir = with_digits(12);
+    dir.run(&train("base", "--max-lines 8")).ok();
+    let command = "ocrtrain train lines --from base --rehearsal 0.2 --output out --max-lines 8 --resume";
+    dir.run(command).ok();
+    assert!(!dir.run(command).ok().err.contains("fonts on this machine"));
+    dir.write("fonts/new.ttf", dejavu::serif_condensed::bold());
+    dir.write("fonts.conf", format!("<fontconfig><dir>{}</dir></fontconfig>", dir.path("fonts").display()));
+    let with_new_font = finish(dir.command(command).env("FONTCONFIG_FILE", dir.path("fonts.conf")));
+    with_new_font.ok().says("the fonts on this machine have changed");
 }

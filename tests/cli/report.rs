@@ -16,7 +16,8 @@ fn a_run_keeps_its_curves_and_models_are_compared_on_the_same_lines() {
     assert!(last["lines"] == 3000 && last["lines_per_second"].as_f64() > Some(0.0));
     assert!(["loss", "learning_rate"].iter().all(|key| last[key].as_f64() < first[key].as_f64()));
     let page = dir.text("poor/report.html");
-    assert_eq!([page.matches("<polyline").count(), page.matches("src=\"data:image/png").count()], [3, 10]);
+    assert_eq!(page.matches("<polyline").count(), 3);
+    assert_eq!(dir.summary("poor")["eval_lines"], page.matches("src=\"data:image/png").count());
     for part in ["Finished", "Most frequent confusions", "Error by character", "<mark", "cpu (", "batch size 4 then 8"]
     {
         assert!(page.contains(part), "{part}");
@@ -41,9 +42,9 @@ fn of_very_many_held_out_lines_a_thousand_are_read() {
     (0..1100).for_each(|line| dir.pair(&format!("lines/{line}"), (20 + line % 50, 16 + line / 50), "a"));
     dir.run("ocrtrain extract lines --output records").ok();
     let inputs = "records ".repeat(10);
-    dir.train(&format!("{inputs} --output some --max-lines 8")).ok().says("1000 of the 1100 held-out lines");
+    dir.train(&format!("{inputs} --output some --max-lines 8")).ok().says("1000 of the 1070 held-out lines");
     dir.train(&format!("{inputs} --output all --max-lines 8 --held-out 0.1")).ok();
-    assert_eq!([&dir.summary("some")["eval_lines"], &dir.summary("all")["eval_lines"]], [1000, 1100]);
+    assert_eq!([&dir.summary("some")["eval_lines"], &dir.summary("all")["eval_lines"]], [1000, 1070]);
 }
 
 #[cfg(unix)]

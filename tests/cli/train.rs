@@ -92,7 +92,8 @@ fn rendered_lines_join_real_ones_at_the_share_that_is_asked_for() {
     dir.digit_lines("lines", 0..20);
     dir.write("words", "only letters here");
     dir.train("lines --text words --rendered-share 0.25 --epochs 2 --output out --contact-sheet sheet.png").ok();
-    assert_eq!([&dir.summary("out")["lines_trained"], &dir.summary("out")["eval_lines"]], [48, 2]);
+    // An epoch has 19 real lines and 7 rendered ones.
+    assert_eq!([&dir.summary("out")["lines_trained"], &dir.summary("out")["eval_lines"]], [52, 1]);
     assert!(dir.model("out/model.traineddata").codec().encode("12 hello").is_ok() && dir.path("sheet.png").exists());
 }
 
@@ -111,7 +112,9 @@ fn every_preset_trains() {
 fn each_budget_is_used_up() {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..20);
-    for (flags, reason, lines) in [("--epochs 3", "epochs", 54), ("--max-lines 7 --epochs 1", "max_lines", 7)] {
+    for (flags, reason, lines) in
+        [("--epochs 3 --held-out 0", "epochs", 60), ("--max-lines 7 --epochs 1", "max_lines", 7)]
+    {
         dir.train(&format!("lines --output {reason} {flags}")).ok();
         assert_eq!(
             (&dir.summary(reason)["stop_reason"], &dir.summary(reason)["lines_trained"]),

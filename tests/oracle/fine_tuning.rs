@@ -28,7 +28,7 @@ fn stock_models_train_and_keep_all_else() {
             let container = Container::from_bytes(&dir.read(file)).unwrap();
             container
                 .components()
-                .filter(|(name, _)| !["lstm", "lstm-unicharset", "lstm-recoder"].contains(name))
+                .filter(|(name, _)| !["config", "lstm", "lstm-unicharset", "lstm-recoder"].contains(name))
                 .collect::<Vec<_>>()
         };
         assert_eq!(others(&file), others("stepped.traineddata"), "{name}");

@@ -74,12 +74,29 @@ fn every_form_of_image_has_imagemagicks_pixels() {
         ("-r 16 -c jpeg rgb.tif", "ycbcr-jpeg.tif", 0),
         ("-r 16 -c jpeg:r rgb.tif", "rgb-jpeg.tif", 0),
         ("-r 16 -c jpeg grey.tif", "grey-jpeg.tif", 0),
+        ("-r 16 -c zstd:2 rgb.tif", "zstd.tif", 0),
+        ("-t -c lzma:2 grey16.tif", "lzma.tif", 0),
+        ("-8 -B -c lzma palette.tif", "big-lzma.tif", 0),
+        ("-p separate -c lzw rgb.tif", "planes.tif", 0),
+        ("-p separate rgba.tif", "alpha-planes.tif", 0),
         ("-8 palette.tif", "big.tif", 0),
         ("black.tif rgb.tif palette.tif", "pages.tif", 2),
     ] {
         dir.run(&format!("tiffcp {arguments} {file}")).ok();
         assert_same_pixels(&dir, file, page);
     }
+
+    let decode = |file: &str| ocrtrain_data::Image::decode(&dir.read(file)).unwrap();
+    for orientation in 1..=8 {
+        dir.run(&format!("tiffset -s 274 {orientation} rgb.tif")).ok();
+        dir.run("convert-im6 rgb.tif -auto-orient PNG24:shown.png").ok();
+        assert!(decode("rgb.tif") == decode("shown.png"), "orientation {orientation}");
+    }
+    dir.run("tiffset -s 254 1 black.tif").ok();
+    dir.run("tiffcp black.tif grey.tif thumbnail-first.tif").ok();
+    assert!(decode("thumbnail-first.tif") == decode("grey.tif"));
+    dir.run("convert-im6 clear.png -colorspace gray -depth 8 -define tiff:alpha=unspecified extra.tif").ok();
+    assert!(decode("extra.tif") == decode("grey.tif"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod language;
 mod reading;
 mod report;
 mod scripts;
+mod settings;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -69,15 +69,21 @@ fn labels_and_names_show_as_text_and_in_their_own_direction() {
 fn tensorboard_reads_every_curve_of_a_resumed_run() {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..20);
-    for lines in [500, 1600] {
-        dir.train(&format!("lines --output out --resume --max-lines {lines}")).ok();
-    }
-    let script = "import json
+    dir.train("lines --output out --max-lines 500").ok();
+    // One TensorBoard follows the run through its resumption, and another starts afterwards.
+    let script = "import json, subprocess, sys
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-run = EventAccumulator('out').Reload()
-print(json.dumps({tag: [[point.step, point.value] for point in run.Scalars(tag)] for tag in run.Tags()['scalars']}))";
+following = EventAccumulator('out').Reload()
+subprocess.run([sys.argv[1], *'train lines --output out --resume --max-lines 1600'.split()], capture_output=True)
+curves = [
+    {tag: [[point.step, point.value] for point in run.Scalars(tag)] for tag in run.Tags()['scalars']}
+    for run in [following.Reload(), EventAccumulator('out').Reload()]
+]
+assert curves[0] == curves[1], curves
+print(json.dumps(curves[0]))";
     let mut python = std::process::Command::new(repository("target/python/bin/python"));
-    let curves = finish(python.args(["-c", script]).current_dir(dir.path(""))).json();
+    python.args(["-c", script, env!("CARGO_BIN_EXE_ocrtrain")]).current_dir(dir.path("")).env("OCRTRAIN_DEVICE", "cpu");
+    let curves = finish(&mut python).json();
     assert_eq!(curves.as_object().unwrap().len(), 5);
     for (tag, points) in curves.as_object().unwrap() {
         let (group, key) = tag.split_once('/').unwrap();

@@ -125,6 +125,8 @@ impl Scratch {
         let mut command = Command::new(if words[0] == "ocrtrain" { env!("CARGO_BIN_EXE_ocrtrain") } else { &words[0] });
         command.args(&words[1..]).current_dir(self.0.path()).env("OMP_THREAD_LIMIT", "1");
         command.env("OCRTRAIN_DEVICE", "cpu").env("OCRTRAIN_CACHE", self.path(".cache"));
+        // The default batch grows with the number of threads.
+        command.env("OCRTRAIN_THREADS", "2");
         if words[0] == "ocrtrain" {
             // Hides the system's fonts, so that results are the same on every machine.
             command.env("FONTCONFIG_FILE", repository("tests/support/no-fonts.conf"));

@@ -55,6 +55,9 @@ pub struct LanguageArguments {
     /// Patterns for its punctuation dictionary, in which a space stands for a word
     #[arg(long, value_name = "FILE", help_heading = "Language")]
     punctuation: Option<PathBuf>,
+    /// Settings for Tesseract to store in the model, in place of any that it has, as rows of `variable value`
+    #[arg(long, value_name = "FILE", help_heading = "Language")]
+    tesseract_config: Option<PathBuf>,
     /// What an entry of the alphabet holds, numbered as in Tesseract [default: 3]
     #[arg(long, value_name = "MODE", help_heading = "Language")]
     pub norm_mode: Option<NormMode>,
@@ -132,7 +135,9 @@ impl Langdata {
 impl LanguageArguments {
     /// The files that the flags name.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.words, &self.numbers, &self.punctuation, &self.radical_stroke].into_iter().flatten()
+        [&self.words, &self.numbers, &self.punctuation, &self.tesseract_config, &self.radical_stroke]
+            .into_iter()
+            .flatten()
     }
 
     /// The lists that were named by their own flags and, `with_langdata`, the rest from the language's files.
@@ -155,7 +160,10 @@ impl LanguageArguments {
         language.words = rows(&self.words, "wordlist")?;
         language.numbers = rows(&self.numbers, "numbers")?;
         language.punctuation = rows(&self.punctuation, "punc")?;
-        language.config = fallback("config")?;
+        language.config = match &self.tesseract_config {
+            Some(path) => Some(read_text(path)?),
+            None => fallback("config")?,
+        };
         Ok(language)
     }
 

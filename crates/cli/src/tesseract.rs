@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use ocrtrain_data::Line;
+use ocrtrain_data::{Dataset, Line};
+use ocrtrain_model::Model;
 use ocrtrain_text::{Order, clean_line, reorder};
 use ocrtrain_train::Evaluation;
 use rayon::prelude::*;
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 pub const RAW_LINE: u8 = 13;
 /// The most images that one process is given, which bounds the temporary files.
 const MAX_BATCH: usize = 500;
+const NO_LANGUAGE: &str = "no-such-language";
 
 /// Its folder of models. That is compiled into it, so the only way to learn it is to ask.
 pub fn tessdata_folder() -> Option<PathBuf> {
@@ -21,7 +23,14 @@ pub fn tessdata_folder() -> Option<PathBuf> {
         return Some(folder.into());
     }
     let listing = Command::new("tesseract").arg("--list-langs").output().ok()?;
-    Some(String::from_utf8_lossy(&listing.stdout).split('"').nth(1)?.into())
+    if let Some(folder) = String::from_utf8_lossy(&listing.stdout).split('"').nth(1) {
+        return Some(folder.into());
+    }
+    // Tesseract 4 names the folder only when it fails to find a model there.
+    let failure = Command::new("tesseract").args(["-", "-", "-l", NO_LANGUAGE]).stdin(Stdio::null()).output().ok()?;
+    let complaint = String::from_utf8_lossy(&failure.stderr);
+    let file = complaint.lines().find_map(|row| row.strip_prefix("Error opening data file "))?;
+    Some(Path::new(file).parent()?.into())
 }
 
 /// Its name and version, if it is on `PATH`.
@@ -30,13 +39,22 @@ pub fn version() -> Option<String> {
     Some(String::from_utf8_lossy(&output.stdout).lines().next()?.trim().into())
 }
 
+/// Scores what it reads with a model, taking each image as one line.
+pub fn evaluate_model(model: &Model, lines: &[Line]) -> Result<Evaluation> {
+    evaluate(&model.to_traineddata(model.precision())?, lines, RAW_LINE)
+}
+
 /// Scores what it reads with the model in `traineddata`, dictionaries and all, with one process for each thread.
 pub fn evaluate(traineddata: &[u8], lines: &[Line], psm: u8) -> Result<Evaluation> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder for Tesseract")?;
     fs::write(folder.path().join("model.traineddata"), traineddata).context("cannot copy the model for Tesseract")?;
+    let mut sound = Dataset { lines: lines.to_vec(), ..Dataset::default() };
+    sound.retain(|line| line.image().map(drop));
+    let lines = sound.lines;
     let batch = lines.len().div_ceil(rayon::current_num_threads()).clamp(1, MAX_BATCH);
     let pages = lines.par_chunks(batch).map(|lines| read(folder.path(), lines, psm)).collect::<Result<Vec<_>>>()?;
     let mut evaluation = Evaluation::default();
+    evaluation.skipped = sound.skipped;
     for (line, page) in lines.iter().zip(pages.concat()) {
         let logical = clean_line(&page, Order::Logical);
         evaluation.add(line, if line.order() == Order::Logical { logical } else { reorder(&logical) });

@@ -8,7 +8,7 @@ use clap::{ArgGroup, Args, FromArgMatches};
 use ocrtrain_data::{Line, lstmf, records};
 use ocrtrain_model::{Language, starter_with};
 use ocrtrain_text::Codec;
-use ocrtrain_train::hold_out_share;
+use ocrtrain_train::hold_out_by_lot;
 
 use super::{Orientation, Usage, between, compat::no_effect, render};
 use crate::language::{self, LanguageArguments};
@@ -204,7 +204,7 @@ impl Arguments {
             writer.write_bytes(&path("list", "lstmf.list"), &row(&file)?)?;
         }
         if let Some(share) = self.held_out {
-            let (training, evaluation) = hold_out_share(lines.to_vec(), share);
+            let (training, evaluation) = hold_out_by_lot(lines.to_vec(), share);
             for (part, lines) in [("train", training), ("eval", evaluation)] {
                 let mut listed = path(part, &format!("{part}.arrow"));
                 writer.write_with(&listed, |file| records::write(file, &lines))?;

@@ -5,10 +5,10 @@ mod ranks;
 use std::num::NonZero;
 
 use anyhow::{Context, Result};
-use ocrtrain_data::Line;
-use ocrtrain_device::{Device, Host, LayerKernel, Probe, Request, system_fact};
+use ocrtrain_data::{Line, Scaled};
+use ocrtrain_device::{Demand, Device, Host, LayerKernel, Probe, Request, system_fact};
 use ocrtrain_model::{Model, Spec};
-use ocrtrain_train::{Evaluation, Recogniser};
+use ocrtrain_train::{Checkpoint, Evaluation, Recogniser};
 
 use crate::report::{self, field, message};
 
@@ -28,7 +28,7 @@ pub struct DeviceArguments {
     #[arg(long, value_name = "D", env = "OCRTRAIN_DEVICE", default_value = "auto")]
     pub device: Request,
     /// How many threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    #[arg(long, value_name = "N", env = "OCRTRAIN_THREADS", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
     threads: Option<u16>,
     /// Check and time the GPUs again, whatever is known from earlier runs
     #[arg(long)]
@@ -63,6 +63,24 @@ pub fn start_host(threads: Option<u16>) -> Result<Host> {
 
 pub fn evaluate(device: &Device, model: &Model, lines: &[Line]) -> Result<Evaluation> {
     Ok(Recogniser::on(&mut *device.load(model)?, model).evaluate(lines)?)
+}
+
+/// Refuses a network whose weights alone are too many to train here. Its alphabet need not be known yet.
+pub fn check_weights_fit(spec: &Spec) -> Result<()> {
+    Ok(Demand { spec, classes: 1, lanes: 0, line_width: 0 }.check()?)
+}
+
+/// Refuses a run on lines like these that cannot fit in memory.
+pub fn check_run_fits(run: &Checkpoint, device: &Device, host: &Host, lines: &[Line]) -> Result<()> {
+    let spec = run.latest.spec();
+    let columns: usize = lines.iter().map(|line| Scaled::width_of(line.size(), spec.height()).unwrap_or(0)).sum();
+    let demand = Demand {
+        spec,
+        classes: run.latest.codec().recoder().outputs(),
+        lanes: if device.is_gpu() { 0 } else { host.threads.min(run.recipe.batch_sizes[1]) },
+        line_width: columns / lines.len().max(1),
+    };
+    Ok(demand.check()?)
 }
 
 /// How much memory to spend on keeping lines decoded, beyond the trainer's own default.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use ocrtrain_data::read_bytes;
 use ocrtrain_model::{Container, NetworkFile, Precision};
+use same_file::Handle;
 
 use super::networks;
 use crate::commands::Usage;
@@ -98,19 +99,31 @@ fn extract(container: &Container, file: &Path, parts: &[impl AsRef<Path>]) -> Re
 fn list(container: &Container) -> Result<()> {
     let version =
         container.parts().find(|(_, suffix, _)| *suffix == "version").map(|(.., bytes)| String::from_utf8_lossy(bytes));
-    report::message(format_args!("Version:{}", version.unwrap_or("Pre-4.0.0".into())));
+    list_row(format!("Version:{}", version.unwrap_or("Pre-4.0.0".into())))?;
     let mut offset = container.to_bytes().len() - container.parts().map(|(.., bytes)| bytes.len()).sum::<usize>();
     for (slot, suffix, bytes) in container.parts() {
         // Tesseract's table of offsets counts from 4 bytes in.
-        report::message(format_args!("{slot}:{suffix}:size={}, offset={}", bytes.len(), offset - 4));
+        list_row(format!("{slot}:{suffix}:size={}, offset={}", bytes.len(), offset - 4))?;
         offset += bytes.len();
     }
     Ok(())
 }
 
+/// Tesseract lists on standard output since 5.3.4, and on standard error before. Scripts read either, so where the two
+/// streams go to different places, both get the row.
+fn list_row(row: String) -> Result<()> {
+    if Handle::stdout().ok() != Handle::stderr().ok() {
+        report::message(&row);
+    }
+    report::result(row)
+}
+
 fn show_network(container: &Container) -> Result<()> {
-    let NetworkFile { spec, precision, iterations, classes, .. } =
-        NetworkFile::from_bytes(container.network().context("it has no LSTM network")?)?;
+    let Some(network) = container.network() else {
+        report::message("note: it has no LSTM network");
+        return Ok(());
+    };
+    let NetworkFile { spec, precision, iterations, classes, .. } = NetworkFile::from_bytes(network)?;
     let network = spec.to_string().replace(' ', "").replace('#', &classes.to_string());
     report::result(format_args!(
         "LSTM: network={network}, int_mode={}, iteration={iterations}",

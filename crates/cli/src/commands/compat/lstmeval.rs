@@ -24,7 +24,7 @@ pub struct Arguments {
     /// A list of .lstmf files
     #[arg(long)]
     eval_listfile: PathBuf,
-    /// Show no lines (0), those with errors (1), or all (2)
+    /// Show no lines (0), those with errors (1), or all (2). From 2 on, those with errors get their rates, and from 3 on, all
     #[arg(long, default_value_t = 1)]
     verbosity: u8,
     #[command(flatten)]
@@ -50,6 +50,9 @@ impl Arguments {
         for score in scores.iter().filter(|score| self.verbosity > u8::from(score.truth == score.reading)) {
             report::message(format_args!("Truth:{}", score.truth));
             report::message(format_args!("OCR  :{}", score.reading));
+            if self.verbosity > 1 + u8::from(score.truth == score.reading) {
+                report::message(format_args!("Line BCER={:.6}, BWER={:.6}", score.bcer, score.bwer));
+            }
         }
         report::message(log::evaluation(&scores));
         Ok(())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ocrtrain_render::PageStyle;
 
 use super::stock::StockFlags;
-use crate::commands::{between, png_path};
+use crate::commands::{between, compat::no_effect, png_path};
 use crate::language::Langdata;
 use crate::typesetting::{FontArguments, WritingMode};
 
@@ -46,9 +46,10 @@ pub struct Arguments {
     /// On all four sides
     #[arg(long, value_name = "PIXELS", default_value_t = PageStyle::default().margin)]
     margin: u32,
-    /// Extra space between lines
-    #[arg(long, value_name = "PIXELS", default_value_t = PageStyle::default().leading)]
-    leading: u32,
+    /// Extra space between lines, which may be negative
+    #[arg(long, value_name = "PIXELS", default_value_t = PageStyle::default().leading.into())]
+    #[arg(value_parser = between(-i64::from(u32::MAX), u32::MAX.into()))]
+    leading: i64,
     /// Extra space between characters
     #[arg(long, value_name = "EMS", default_value_t = 0.0, value_parser = between(-0.2f32, 5.0))]
     char_spacing: f32,
@@ -65,7 +66,7 @@ pub struct Arguments {
     #[arg(long, value_name = "P", alias = "underline_start_prob", default_value_t = 0.0, value_parser = between(0f32, 1.0))]
     underline: f32,
     /// The chance that the next word goes on with it
-    #[arg(long, value_name = "P", default_value_t = 0.0, value_parser = between(0f32, 1.0), requires = "underline")]
+    #[arg(long, value_name = "P", default_value_t = 0.0, value_parser = between(0f32, 1.0))]
     #[arg(alias = "underline_continuation_prob")]
     underline_continue: f32,
     /// Added to every side of every box, and of every clean line image
@@ -101,10 +102,21 @@ fn page_size(text: &str) -> Result<(u32, u32), &'static str> {
 }
 
 impl Arguments {
+    /// Says which flags cannot apply.
+    pub(super) fn note_inert_flags(&self) {
+        if self.underline == 0.0 && self.underline_continue > 0.0 {
+            no_effect("underline-continue", "no word begins an underline; add --underline");
+        }
+        self.stock.note_inert_flags();
+    }
+
     pub(super) fn style(&self, exposure: i8) -> PageStyle {
         let mut style = PageStyle::default();
         (style.size, style.resolution, (style.width, style.height)) = (self.size, self.resolution, self.page_size);
-        (style.margin, style.leading, style.character_spacing) = (self.margin, self.leading, self.char_spacing);
+        style.margin = self.margin;
+        style.leading = self.leading.max(0) as u32;
+        style.overlap = (-self.leading).max(0) as u32;
+        style.character_spacing = self.char_spacing;
         (style.exposure, style.keep_line_breaks, style.writing) =
             (exposure, self.keep_line_breaks, self.writing_mode.into());
         (style.underline, style.box_padding) = ([self.underline, self.underline_continue], self.box_padding);

@@ -37,7 +37,7 @@ impl Arguments {
 
     /// Returns the TIFF files. `announce` is given a row for each.
     pub fn write(&self, announce: &mut dyn FnMut(String) -> Result<()>) -> Result<Vec<PathBuf>> {
-        self.stock.check()?;
+        self.note_inert_flags();
         let (name, text) = self.langdata.text(self.text.as_deref())?.context("give --text")?;
         let fonts = self.choose_fonts(&text)?;
         let jobs = self.jobs(&fonts)?;

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
 use ocrtrain_render::PageStyle;
 
-use crate::commands::{Usage, between, compat::no_effect};
+use crate::commands::{between, compat::no_effect};
 
 /// The strengths of degradation that stand for `text2image`'s two kinds.
 pub const MILD: f32 = 0.5;
@@ -43,17 +42,14 @@ pub struct StockFlags {
 
 impl StockFlags {
     /// Says which flags cannot apply.
-    pub fn check(&self) -> Result<()> {
+    pub fn note_inert_flags(&self) {
         if self.strip_unrenderable_words == Some(false) {
-            bail!(Usage(
-                "a word that a font cannot draw is always left out and listed; drop --strip_unrenderable_words=false"
-            ));
+            no_effect("strip_unrenderable_words", "a word that a font cannot draw is always left out and listed");
         }
         if self.ligatures == Some(true) {
             no_effect("ligatures", "a font's usual ligatures are always drawn, and labelled by their letters");
         }
         self.fontconfig_tmpdir.iter().for_each(|_| no_effect("fontconfig_tmpdir", "fonts are found without a cache"));
-        Ok(())
     }
 
     pub fn apply(&self, style: &mut PageStyle) {

@@ -1,9 +1,11 @@
 //! Turns the trainer's events into messages and into the files of the run's folder.
 
+use std::collections::HashSet;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ocrtrain_data::Line;
+use ocrtrain_data::{Finding, Line, Origin};
 use ocrtrain_device::{Device, Host};
 use ocrtrain_model::Model;
 use ocrtrain_train::{Checkpoint, Event, Finished, Progress, Recipe, StopReason};
@@ -23,6 +25,7 @@ pub struct Setting<'a> {
     pub host: &'a Host,
     pub device: &'a Device,
     pub ranks: usize,
+    pub extra_log: Option<&'a Path>,
     /// The device and the settings, as they were printed.
     pub rows: Vec<String>,
 }
@@ -42,13 +45,14 @@ pub struct Chronicle<'a> {
     /// Of the evaluation that is about to be told of.
     wer: f64,
     has_diagnosed: bool,
+    damaged: HashSet<Origin>,
 }
 
 impl<'a> Chronicle<'a> {
     /// A new run is saved at once, so that there is a checkpoint however early it is lost.
     pub fn begin(mut folder: RunFolder, mut monitor: Monitor, setting: Setting<'a>, run: &Checkpoint) -> Result<Self> {
         folder.claim()?;
-        monitor.start(&folder.log())?;
+        monitor.start(&[&*folder.log()].into_iter().chain(setting.extra_log).collect::<Vec<_>>())?;
         let Material { evaluation, skipped, .. } = setting.material;
         let sample: Vec<_> = evaluation.iter().step_by(evaluation.len().div_ceil(SAMPLE_LINES)).cloned().collect();
         folder.save_skipped(skipped)?;
@@ -72,6 +76,7 @@ impl<'a> Chronicle<'a> {
             unread: run.progress.best.map(|_| run.best.clone()),
             wer: 0.0,
             has_diagnosed: false,
+            damaged: HashSet::new(),
         })
     }
 
@@ -86,6 +91,15 @@ impl<'a> Chronicle<'a> {
     fn warn(&mut self, rows: Vec<String>) {
         rows.iter().cloned().for_each(|row| self.say(row));
         self.page.warnings.extend(rows);
+    }
+
+    /// Tells of a line that has turned out to be damaged, once.
+    fn skip(&mut self, found: &Finding) -> Result<()> {
+        if self.damaged.insert(found.origin.clone()) {
+            self.say(format!("skipped {found}"));
+            self.folder.add_skipped(found)?;
+        }
+        Ok(())
     }
 
     fn read_with_best(&mut self) -> Result<()> {
@@ -111,6 +125,7 @@ impl<'a> Chronicle<'a> {
                 self.history.advance(progress)?;
             }
             Event::Read { evaluation, is_best, .. } => {
+                evaluation.skipped.iter().try_for_each(|found| self.skip(found))?;
                 self.wer = evaluation.errors.wer();
                 if is_best {
                     self.unread = None;
@@ -128,6 +143,7 @@ impl<'a> Chronicle<'a> {
                     self.warn(diagnosis::explain(&self.recipe, progress, self.setting.material));
                 }
             }
+            Event::Skipped(found) => self.skip(found)?,
             Event::Checkpoint(run) => return self.folder.save(run),
             _ => {}
         }
@@ -153,7 +169,9 @@ impl<'a> Chronicle<'a> {
             self.read_with_best()?;
         }
         let verdict = Verdict::measure(&finished, &self.setting, &self.sample)?;
-        let (summary, rows, warnings) = (verdict.summary(&self.folder), verdict.rows(&self.folder), verdict.warnings());
+        let summary = verdict.summary(&self.folder, self.setting.material.skipped.len() + self.damaged.len());
+        let rows = verdict.rows(&self.folder);
+        let warnings = verdict.warnings();
         let state = if verdict.is_interrupted() { "Interrupted" } else { "Finished" };
         self.folder.save_summary(&summary)?;
         self.page.warnings.clear();

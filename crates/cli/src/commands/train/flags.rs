@@ -49,6 +49,9 @@ pub struct Arguments {
     /// Continue from the checkpoint in the output folder, if there is one
     #[arg(long)]
     pub(super) resume: bool,
+    /// Also add the rows of train.log to this file
+    #[arg(long, value_name = "FILE")]
+    pub(super) log: Option<PathBuf>,
     /// How often to save the checkpoint and the best model so far
     #[arg(long, value_name = "SECONDS", default_value_t = 60.0, value_parser = between(0.0, MAX_SECONDS))]
     pub(super) checkpoint_every: f64,
@@ -216,6 +219,7 @@ impl Arguments {
             given("norm-mode", self.language.norm_mode),
             given("recoder", self.language.recoder),
             given("radical-stroke", self.language.radical_stroke.as_ref().map(|_| "FILE")),
+            given("tesseract-config", lists.config.as_ref().map(|config| crc32fast::hash(config.as_bytes()))),
             given("words", list_hash(&lists.words)),
             given("numbers", list_hash(&lists.numbers)),
             given("punctuation", list_hash(&lists.punctuation)),

@@ -177,6 +177,10 @@ impl RunFolder {
         Ok(self.writer.write_bytes(&self.path.join(SKIPPED_FILE), rows.as_bytes())?)
     }
 
+    pub fn add_skipped(&self, found: &Finding) -> Result<()> {
+        Ok(self.writer.append(&self.path.join(SKIPPED_FILE), (escaped(found) + "\n").as_bytes())?)
+    }
+
     pub fn save_evaluation(&self, lines: &[Line]) -> Result<()> {
         Ok(self.writer.write_with(&self.path.join(EVALUATION_FILE), |file| records::write(file, lines))?)
     }

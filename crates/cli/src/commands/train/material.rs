@@ -5,9 +5,10 @@ use ocrtrain_data::{Dataset, Finding, Image, Kind, Line, Problem, Scaled};
 use ocrtrain_device::{Device, Host};
 use ocrtrain_model::Model;
 use ocrtrain_render::{LineStyle, Synthesiser};
-use ocrtrain_train::{LineSource, Mixture, ScannedLines, check_fit, hold_out_share};
+use ocrtrain_train::{LineSource, ScannedLines, check_fit};
 use rayon::prelude::*;
 
+use super::mix::Mix;
 use super::rendered::{RenderedLines, Text, for_scarce_characters};
 use super::{Arguments, start::Start};
 use crate::commands::check;
@@ -35,6 +36,9 @@ const OLD_DOMAIN_LINES: usize = 150;
 /// A model that reads rendered lines with a higher CER learnt from something else, such as handwriting.
 const FOREIGN_CER: f64 = 50.0;
 
+/// Divides lines into those to train on and about this share to hold out.
+type Split = fn(Vec<Line>, f64) -> (Vec<Line>, Vec<Line>);
+
 pub struct Material {
     pub model: Model,
     pub source: Box<dyn LineSource>,
@@ -56,6 +60,8 @@ pub struct Material {
     pub fingerprint: u32,
     /// Changes if the pixels of the ground truth do.
     pub image_fingerprint: u32,
+    /// Changes if the fonts that lines are rendered in do.
+    pub font_fingerprint: u32,
     /// Whether some of the lines come from `--text` or `--lang`.
     pub has_text: bool,
 }
@@ -68,6 +74,7 @@ impl Material {
         base: Option<&Model>,
         host: &Host,
         cache_bytes: usize,
+        split: Split,
         say: &mut dyn FnMut(String),
     ) -> Result<Self> {
         let spec = start.spec().clone();
@@ -108,7 +115,7 @@ impl Material {
         let image_fingerprint = image_fingerprint(scans.lines.iter().chain(&given.lines));
         let skipped = [scans.skipped, given.skipped].concat();
         let (training, mut evaluation) = if given.lines.is_empty() {
-            hold_out_share(scans.lines, arguments.held_out.unwrap_or(HELD_OUT_SHARE))
+            split(scans.lines, arguments.held_out.unwrap_or(HELD_OUT_SHARE))
         } else {
             (scans.lines, given.lines)
         };
@@ -135,7 +142,8 @@ impl Material {
         let scanned = training.len();
         let mut material = Self {
             fingerprint: fingerprint(&training) ^ fingerprint(&evaluation).rotate_left(1),
-            source: Box::new(ScannedLines::new(training, &model).with_cache(cache_bytes)),
+            font_fingerprint: 0,
+            source: Box::new(ScannedLines::new(Vec::new(), &model)),
             description: Vec::new(),
             has_text: text.is_some(),
             old_domain: Vec::new(),
@@ -148,17 +156,23 @@ impl Material {
             is_held_out,
             skipped,
         };
-        if scanned > 0 {
-            let row = format!("{}, {} skipped", count(scanned, "line"), material.skipped.len());
-            material.description.push(field("training", row));
-        }
+        let skipped = material.skipped.len();
+        let scans = Box::new(ScannedLines::new(training, &material.model).with_cache(cache_bytes));
+        let mut mix = Mix::new(scans, format!("{}, {skipped} skipped", count(scanned, "line")));
         if let Some(text) = text {
-            material.add_text(text, (scanned > 0).then(|| arguments.rendered_share.unwrap_or(TEXT_SHARE)))?;
+            let (lines, origin) = material.lines_of_text(text)?;
+            mix = match scanned {
+                0 => Mix::new(lines, format!("lines {origin}, {skipped} skipped")),
+                _ => {
+                    mix.with(lines, arguments.rendered_share.unwrap_or(TEXT_SHARE), "mixed with", format!(" {origin}"))
+                }
+            };
         }
         if let Some(base) = base {
-            material.add_new_characters(scarce)?;
-            material.add_rehearsal(base, arguments, host, style)?;
+            mix = material.add_new_characters(mix, scarce)?;
+            mix = material.add_rehearsal(mix, base, arguments, host, style)?;
         }
+        (material.source, material.description) = mix.finish();
         Ok(material)
     }
 
@@ -170,13 +184,18 @@ impl Material {
         self.unevaluated = held_out - kept;
     }
 
-    fn mix_in(&mut self, extra: Box<dyn LineSource>, share: f64) {
-        let main = std::mem::replace(&mut self.source, Box::new(ScannedLines::new(Vec::new(), &self.model)));
-        self.source = Box::new(Mixture::new(main, extra, share));
+    fn rendered(&mut self, synthesiser: Synthesiser) -> Result<Box<dyn LineSource>> {
+        let mut hasher = crc32fast::Hasher::new_with_initial(self.font_fingerprint);
+        for font in synthesiser.fonts() {
+            let size = font.file().and_then(|file| file.metadata().ok()).map_or(0, |metadata| metadata.len());
+            hasher.update(format!("{} {size}\n", font.name()).as_bytes());
+        }
+        self.font_fingerprint = hasher.finalize();
+        RenderedLines::boxed(synthesiser, &self.model)
     }
 
-    /// Without a share, the text is all that there is.
-    fn add_text(&mut self, Text { name, synthesiser }: Text, share: Option<f64>) -> Result<()> {
+    /// With words that say where they come from.
+    fn lines_of_text(&mut self, Text { name, synthesiser }: Text) -> Result<(Box<dyn LineSource>, String)> {
         let mut hasher = crc32fast::Hasher::new();
         synthesiser
             .words()
@@ -184,43 +203,32 @@ impl Material {
             .for_each(|word| hasher.update(word.as_bytes()));
         self.fingerprint ^= hasher.finalize();
         let origin = format!("rendered from {name} in {}", names(synthesiser.fonts()));
-        let lines = RenderedLines::boxed(synthesiser, &self.model)?;
-        match share {
-            Some(share) => {
-                self.description.push(field("mixed with", format_args!("{:.0}% of lines {origin}", 100.0 * share)));
-                self.mix_in(lines, share);
-            }
-            None => {
-                self.description
-                    .push(field("training", format_args!("lines {origin}, {} skipped", self.skipped.len())));
-                self.source = lines;
-            }
-        }
-        Ok(())
+        Ok((self.rendered(synthesiser)?, origin))
     }
 
-    fn add_new_characters(&mut self, scarce: Option<(Vec<char>, Synthesiser)>) -> Result<()> {
+    fn add_new_characters(&mut self, mix: Mix, scarce: Option<(Vec<char>, Synthesiser)>) -> Result<Mix> {
         if self.new_characters.is_empty() {
-            return Ok(());
+            return Ok(mix);
         }
         let spaced = |characters: &[char]| {
             characters.iter().map(|character| format!("{character:?}")).collect::<Vec<_>>().join(" ")
         };
-        self.description.push(field(
-            "new",
-            format_args!("{}: {}", count(self.new_characters.len(), "character"), spaced(&self.new_characters)),
-        ));
-        if let Some((scarce, synthesiser)) = scarce {
-            let row =
-                format!("{:.0}% of lines rendered for the scarce ones: {}", 100.0 * SCARCE_SHARE, spaced(&scarce));
-            self.description.push(field("mixed with", row));
-            self.mix_in(RenderedLines::boxed(synthesiser, &self.model)?, SCARCE_SHARE);
-        }
-        Ok(())
+        let new = &self.new_characters;
+        let mix = mix.noting("new", format!("{}: {}", count(new.len(), "character"), spaced(new)));
+        let Some((scarce, synthesiser)) = scarce else { return Ok(mix) };
+        let text = format!(" rendered for the scarce ones: {}", spaced(&scarce));
+        Ok(mix.with(self.rendered(synthesiser)?, SCARCE_SHARE, "mixed with", text))
     }
 
     /// Keeps the starting model's skill, by going on with lines like those that it learnt from.
-    fn add_rehearsal(&mut self, base: &Model, arguments: &Arguments, host: &Host, style: LineStyle) -> Result<()> {
+    fn add_rehearsal(
+        &mut self,
+        mix: Mix,
+        base: &Model,
+        arguments: &Arguments,
+        host: &Host,
+        style: LineStyle,
+    ) -> Result<Mix> {
         let share = arguments.rehearsal.unwrap_or(REHEARSAL_SHARE);
         let synthesiser = own_words::synthesiser(base, arguments.available_fonts()?, style).context("--from")?;
         let mut held_out = synthesiser.as_ref().map(Synthesiser::held_out_lines).transpose()?.unwrap_or_default();
@@ -241,13 +249,11 @@ impl Material {
                     .into()
             }
             Some(synthesiser) => {
-                let fonts = names(synthesiser.fonts());
-                self.mix_in(RenderedLines::boxed(synthesiser, &self.model)?, share);
-                format!("{:.0}% of lines, from the starting model's own words in {fonts}", 100.0 * share)
+                let text = format!(", from the starting model's own words in {}", names(synthesiser.fonts()));
+                return Ok(mix.with(self.rendered(synthesiser)?, share, "rehearsal", text));
             }
         };
-        self.description.push(field("rehearsal", row));
-        Ok(())
+        Ok(mix.noting("rehearsal", row))
     }
 
     /// Lines from all parts of an epoch, before augmentation.

@@ -2,11 +2,13 @@
 
 mod chronicle;
 mod diagnosis;
+mod discrepancy;
 mod flags;
 mod folder;
 pub mod history;
 mod layout;
 mod material;
+mod mix;
 mod monitor;
 mod page;
 mod plan;
@@ -23,7 +25,7 @@ use ocrtrain_train::{StopReason, Trainer};
 
 use crate::cluster::Cluster;
 use crate::interrupt::Interruption;
-use crate::{models, output, report};
+use crate::{device, models, output, report};
 use chronicle::{Chronicle, Setting};
 pub use flags::Arguments;
 use folder::RunFolder;
@@ -47,7 +49,7 @@ impl Arguments {
         let host = self.device.host_in(cluster)?;
         let mut monitor = Monitor::new(cluster.is_leader());
         let writer = self.writer();
-        self.contact_sheet.iter().try_for_each(|path| writer.check(path))?;
+        self.contact_sheet.iter().chain(&self.log).try_for_each(|path| writer.check(path))?;
         let open =
             || RunFolder::open(&self.output, &self.name, self.resume, writer.clone(), &mut |row| monitor.say(row));
         let (folder, saved) = cluster.is_leader().then(open).transpose()?.unzip();
@@ -55,9 +57,11 @@ impl Arguments {
         self.check_usage(saved.as_ref().is_some_and(|run| run.base.is_some()))?;
         let is_resumed = saved.is_some();
         let plan = Plan::new(self, saved, cluster.exchange(host.threads)?.iter().sum())?;
+        device::check_weights_fit(plan.spec())?;
         let (device, mut rows) = self.device.choose_in(cluster, &host, plan.spec(), plan.recipe.batch_sizes[1])?;
         rows.iter().cloned().for_each(|row| monitor.say(row));
         let (run, material) = plan.prepare(self, &host, &device, &mut |row| monitor.say(row))?;
+        device::check_run_fits(&run, &device, &host, &material.evaluation)?;
 
         let remedy = "give all the same command, and the same files";
         cluster.require_same((&run.identity, material.source.epoch_lines()), "lines", remedy)?;
@@ -72,7 +76,14 @@ impl Arguments {
         rows.extend(settings);
 
         let interruption = Interruption::watch()?;
-        let setting = Setting { material: &material, host: &host, device: &device, ranks: cluster.count(), rows };
+        let setting = Setting {
+            material: &material,
+            host: &host,
+            device: &device,
+            ranks: cluster.count(),
+            extra_log: self.log.as_deref(),
+            rows,
+        };
         let mut chronicle = folder.map(|folder| Chronicle::begin(folder, monitor, setting, &run)).transpose()?;
         if let Some((path, chronicle)) = self.contact_sheet.as_ref().zip(chronicle.as_mut()) {
             chronicle.say(super::write_contact_sheet(&writer, path, &material.samples()?)?);

@@ -1,6 +1,6 @@
 //! Shows a run as it goes: a progress bar on a terminal, plain lines elsewhere, and the same lines in the log file.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{IsTerminal, Write, stderr};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -20,7 +20,7 @@ pub struct Monitor {
     is_heard: bool,
     /// Rows that are not in the log file yet. The file is made only once the run is sure to start.
     pending: String,
-    log: Option<File>,
+    logs: Vec<File>,
     bar: Option<ProgressBar>,
     last_row: Instant,
     /// The time and the share done when this process first reported.
@@ -33,7 +33,7 @@ impl Monitor {
         Self {
             is_heard,
             pending: String::new(),
-            log: None,
+            logs: Vec::new(),
             bar: None,
             last_row: Instant::now(),
             first_report: None,
@@ -41,9 +41,13 @@ impl Monitor {
         }
     }
 
-    pub fn start(&mut self, log: &Path) -> Result<()> {
-        let file = File::options().create(true).append(true).open(log);
-        self.log = Some(file.with_context(|| format!("cannot write {}", log.display()))?);
+    /// Adds every row, from the first on, to each of these files.
+    pub fn start(&mut self, logs: &[&Path]) -> Result<()> {
+        for log in logs {
+            let folder = fs::create_dir_all(log.parent().unwrap_or(Path::new("")));
+            let file = folder.and_then(|()| File::options().create(true).append(true).open(log));
+            self.logs.push(file.with_context(|| format!("cannot write {}", log.display()))?);
+        }
         if stderr().is_terminal() {
             self.bar =
                 Some(ProgressBar::new(BAR_STEPS).with_style(ProgressStyle::with_template("{spinner} {wide_msg}")?));
@@ -60,11 +64,11 @@ impl Monitor {
         self.record(row);
     }
 
-    /// Writes to the log file only. If that fails, the row is kept for the next attempt: it is no reason to stop
+    /// Writes to the log files only. If none takes it, the row is kept for the next attempt: it is no reason to stop
     /// training.
     pub fn record(&mut self, row: String) {
         self.pending += &(report::escaped(row) + "\n");
-        if self.log.as_mut().is_some_and(|log| log.write_all(self.pending.as_bytes()).is_ok()) {
+        if self.logs.iter().filter(|log| (&**log).write_all(self.pending.as_bytes()).is_ok()).count() > 0 {
             self.pending.clear();
         }
         self.last_row = Instant::now();

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use ocrtrain_device::{Device, Host};
 use ocrtrain_model::{Model, Precision, Spec};
-use ocrtrain_train::{Augment, Budget, Checkpoint, Recipe};
+use ocrtrain_train::{Augment, Budget, Checkpoint, Recipe, hold_out_by_lot, hold_out_share};
 
 use super::{Arguments, material::Material, monitor::duration, start::Start};
 use crate::report::{count, field};
@@ -16,6 +16,10 @@ const SETTINGS: &str = "settings";
 /// A checkpoint may lack these two. Without the first, its run evaluates on all of its held-out lines.
 const IMAGES: &str = "images";
 const FONTS: &str = "fonts";
+/// Of the fonts that lines are really rendered in, which may be the system's. A checkpoint may lack it.
+const FONTS_IN_USE: &str = "fonts in use";
+/// Without this, a run holds out an exact share of its lines, and not by lot.
+const SPLIT: &str = "split";
 
 /// A run whose flags agree with each other and with its checkpoint, before any line has been read.
 pub struct Plan {
@@ -102,7 +106,9 @@ impl Plan {
         say: &mut dyn FnMut(String),
     ) -> Result<(Checkpoint, Material)> {
         let cache_bytes = device::line_cache_bytes(device);
-        let mut material = Material::gather(arguments, self.start, self.base.as_ref(), host, cache_bytes, say)?;
+        let is_by_lot = self.saved.as_ref().is_none_or(|run| run.identity.contains_key(SPLIT));
+        let split = if is_by_lot { hold_out_by_lot } else { hold_out_share };
+        let mut material = Material::gather(arguments, self.start, self.base.as_ref(), host, cache_bytes, split, say)?;
         let extras = [
             (IMAGES, format!("{:08x}", material.image_fingerprint), "other training or evaluation lines"),
             (FONTS, arguments.font_fingerprint()?, "other fonts"),
@@ -128,6 +134,13 @@ impl Plan {
             Some(_) => return Err(refusal(arguments, "other training or evaluation lines")),
             None => Checkpoint::new(&material.model, self.recipe, Budget::default())?,
         };
+        let fonts = format!("{:08x}", material.font_fingerprint);
+        if run.identity.insert(FONTS_IN_USE.into(), fonts.clone()).is_some_and(|before| before != fonts) {
+            say("warning: the fonts on this machine have changed since the run was saved, so its rendered lines differ \
+                 from here on; for the same result as an unbroken run, restore the fonts"
+                .into());
+        }
+        run.identity.extend(is_by_lot.then(|| (SPLIT.into(), "by lot".into())));
         run.identity.extend([(LINES.into(), lines), (SETTINGS.into(), arguments.settings()?)]);
         run.identity.extend(extras.into_iter().filter(|_| has_extras).map(|(key, value, _)| (key.into(), value)));
         run.identity.extend(self.base_hash.map(|hash| (BASE.into(), hash)));

@@ -51,19 +51,26 @@ impl Start {
         let texts: Vec<String> = lines.par_iter().map(|line| line.visual_text()).chain(words).collect();
         let needed = layout::needed_for(&texts);
         let (texts, language) = (texts.iter().map(String::as_str), &arguments.language);
+        let mut changes = Vec::new();
         let (mut model, lists) = match self {
             Self::Resumed(model) => return Ok(*model),
             Self::Scratch { spec, seed } => (Model::new(spec, language.codec(texts)?, seed)?, all_lists),
             // A model's own dictionaries give way only to a list that is named for the purpose.
             Self::Continued(model) => {
-                (model.with_characters(texts, &look_alikes(&model, lines, host)?)?, language.lists(false)?)
+                let mut model = model.with_characters(texts.clone(), &look_alikes(&model, lines, host)?)?;
+                let lists = language.lists(false)?;
+                if lists.config.is_none() {
+                    changes = model.release_for(texts);
+                }
+                (model, lists)
             }
         };
         let left_out = model.set_language(&lists);
         crate::language::describe(&lists, &left_out).into_iter().for_each(|row| say(field("dictionary", row)));
-        layout::configure(&mut model, needed, arguments.min_line_size)
-            .into_iter()
-            .for_each(|row| say(field("config", row)));
+        changes.extend(model.keep_spacing());
+        changes.extend(model.keep_numbers_in_order());
+        changes.extend(layout::configure(&mut model, needed, arguments.min_line_size));
+        changes.into_iter().for_each(|row| say(field("config", row)));
         Ok(model)
     }
 }

@@ -6,14 +6,12 @@ use ocrtrain_model::Model;
 use ocrtrain_train::{Checkpoint, Finished, StopReason};
 use serde_json::{Value, json};
 
-use super::{chronicle::Setting, diagnosis, folder::RunFolder, monitor::duration};
+use super::{chronicle::Setting, diagnosis, discrepancy, folder::RunFolder, monitor::duration};
 use crate::report::{count, field};
 use crate::{device, tesseract};
 
 /// A rise in CER on the old domain of more than this many points is forgetting, and not chance.
 const FORGETTING: f64 = 1.0;
-/// Tesseract and we differ by less than this, in points of CER, unless dictionaries mislead it.
-const DICTIONARY_COST: f64 = 0.3;
 
 /// Error rates on the same lines.
 #[derive(Clone, Copy)]
@@ -43,6 +41,8 @@ pub struct Verdict<'a> {
     old_domain: Option<Change>,
     /// With the program's name and version.
     in_tesseract: Option<(String, Result<Change>)>,
+    /// A warning, if Tesseract reads the model worse than we do.
+    discrepancy: Option<String>,
 }
 
 impl<'a> Verdict<'a> {
@@ -53,26 +53,36 @@ impl<'a> Verdict<'a> {
             finished.run.progress.best.map(|(after, _)| Change { before, after, lines: material.evaluation.len() })
         };
         if finished.reason == StopReason::Interrupted {
-            return Ok(Self { finished, setting, own: own(None), old_domain: None, in_tesseract: None });
+            return Ok(Self {
+                finished,
+                setting,
+                own: own(None),
+                old_domain: None,
+                in_tesseract: None,
+                discrepancy: None,
+            });
         }
-        let ours = |model: &Model, lines: &[Line]| Ok(device::evaluate(device, model, lines)?.errors.cer());
-        let theirs = |model: &Model, lines: &[Line]| {
-            Ok(tesseract::evaluate(&model.to_traineddata(model.precision())?, lines, tesseract::RAW_LINE)?.errors.cer())
+        let ours = |model: &Model, lines: &[Line]| device::evaluate(device, model, lines).map(|it| it.errors.cer());
+        let old_domain = |lines: &[Line]| -> Result<Change> {
+            let before = base.map(|base| ours(base, lines)).transpose()?;
+            Ok(Change { before, after: ours(best, lines)?, lines: lines.len() })
         };
-        let change = |lines: &[Line], cer: &dyn Fn(&Model, &[Line]) -> Result<f64>| -> Result<Change> {
-            Ok(Change {
-                before: base.map(|base| cer(base, lines)).transpose()?,
-                after: cer(best, lines)?,
-                lines: lines.len(),
-            })
+        let mut discrepancy = None;
+        let mut in_tesseract = || -> Result<Change> {
+            let before = base.map(|base| tesseract::evaluate_model(base, sample)).transpose()?;
+            let after = tesseract::evaluate_model(best, sample)?;
+            discrepancy = discrepancy::explain(best, sample, &after, device, material.is_held_out)?;
+            Ok(Change { before: before.map(|it| it.errors.cer()), after: after.errors.cer(), lines: after.lines })
         };
+        let in_tesseract = tesseract::version().map(|version| (version, in_tesseract()));
         let before = base.map(|base| ours(base, &material.evaluation)).transpose()?;
         Ok(Self {
             finished,
             setting,
             own: own(before),
-            old_domain: (!material.old_domain.is_empty()).then(|| change(&material.old_domain, &ours)).transpose()?,
-            in_tesseract: tesseract::version().map(|version| (version, change(sample, &theirs))),
+            old_domain: (!material.old_domain.is_empty()).then(|| old_domain(&material.old_domain)).transpose()?,
+            in_tesseract,
+            discrepancy,
         })
     }
 
@@ -93,7 +103,7 @@ impl<'a> Verdict<'a> {
         self.in_tesseract.as_ref()?.1.as_ref().ok().copied()
     }
 
-    pub fn summary(&self, folder: &RunFolder) -> Value {
+    pub fn summary(&self, folder: &RunFolder, skipped: usize) -> Value {
         let Setting { host, device, ranks, .. } = self.setting;
         let Finished { run, reason, device_seconds, .. } = self.finished;
         let [own, in_tesseract] =
@@ -119,7 +129,7 @@ impl<'a> Verdict<'a> {
             "old_domain_cer": self.old_domain.map(|change| change.after),
             "old_domain_cer_before": self.old_domain.and_then(|change| change.before),
             "new_characters": self.setting.material.new_characters,
-            "skipped": self.setting.material.skipped.len(),
+            "skipped": skipped,
             "refused_updates": run.progress.refused,
             "stop_reason": reason,
         })
@@ -145,13 +155,7 @@ impl<'a> Verdict<'a> {
                 "it reads the starting model's own words worse, by {rise:.2} points; a higher --rehearsal keeps more"
             ));
         }
-        let on_the_same_lines = (self.tesseract_change().zip(self.own))
-            .filter(|(theirs, ours)| theirs.lines == ours.lines && self.setting.material.is_held_out && !has_failed);
-        if let Some(cost) =
-            on_the_same_lines.map(|(theirs, ours)| theirs.after - ours.after).filter(|&cost| cost > DICTIONARY_COST)
-        {
-            warnings.push(format!("Tesseract reads {cost:.2} points worse than ocrtrain; if the model has dictionaries, try export --no-dictionaries"));
-        }
+        warnings.extend(self.discrepancy.clone().filter(|_| !has_failed));
         if let Some((_, Err(cause))) = &self.in_tesseract {
             warnings.push(format!("the model could not be scored in Tesseract: {cause:#}"));
         }

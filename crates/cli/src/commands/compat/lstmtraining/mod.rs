@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use ocrtrain_data::{Line, Scaled, Writer};
 use ocrtrain_model::Precision;
-use ocrtrain_train::{Budget, Checkpoint, Error, ScannedLines, Trainer, check_fit, evaluation_interval};
+use ocrtrain_train::{Budget, Checkpoint, Error, Event, ScannedLines, Trainer, check_fit, evaluation_interval};
 
 use super::flags::Inert;
 use super::log::{self, REPORT_EVERY, Recent, SAMPLE};
@@ -97,6 +97,13 @@ struct Lines {
     skip_ratio: f64,
 }
 
+fn tell_of_damage(event: Event) -> Result<(), Error> {
+    if let Event::Skipped(found) = event {
+        report::message(format_args!("skipped {found}"));
+    }
+    Ok(())
+}
+
 impl Arguments {
     pub fn run(self) -> Result<()> {
         if self.stop_training || self.debug_network {
@@ -119,6 +126,7 @@ impl Arguments {
         }
 
         let lines = self.read(list, &run)?;
+        device::check_run_fits(&run, &device, &host, &lines.training)?;
         let source =
             ScannedLines::new(lines.training.clone(), &run.latest).with_cache(device::line_cache_bytes(&device));
         // With a budget, the trainer's own evaluation decides nothing.
@@ -135,10 +143,11 @@ impl Arguments {
 
     fn finish(&self) -> Result<()> {
         let Some(checkpoint) = &self.continue_from else { bail!(Usage("give the checkpoint as --continue_from")) };
-        let model = networks::joined(checkpoint, &self.traineddata)?;
+        let mut model = networks::joined(checkpoint, &self.traineddata)?;
         if self.debug_network {
             return report::result(format_args!("{}, {} outputs", model.spec(), model.codec().recoder().outputs()));
         }
+        model.keep_numbers_in_order().iter().for_each(|change| report::message(format_args!("note: {change}")));
         let precision = if self.convert_to_int { Precision::Int8 } else { Precision::Float };
         // Some scripts write the model over its starter. That is kept, and not refused: the model has all its parts.
         let writer = output::writer("lstmtraining --stop_training").reading([checkpoint]);
@@ -181,8 +190,7 @@ impl Arguments {
             let skipped = done / REPORT_EVERY * SAMPLE as u64 % lines.training.len() as u64;
             let sample: Vec<Line> =
                 lines.training.iter().cycle().skip(skipped as usize).take(SAMPLE).cloned().collect();
-            let stop =
-                trainer.run_until((done / REPORT_EVERY + 1) * REPORT_EVERY, Duration::MAX, |_| Ok::<_, Error>(()))?;
+            let stop = trainer.run_until((done / REPORT_EVERY + 1) * REPORT_EVERY, Duration::MAX, tell_of_damage)?;
             let before = std::mem::replace(&mut done, trainer.progress().lines);
             recent.add(trainer.recogniser().score(&sample)?.0, done - before);
             let (bcer, mut row) = (recent.bcer(), recent.row(done, lines.skip_ratio));

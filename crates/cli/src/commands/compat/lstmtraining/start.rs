@@ -8,7 +8,7 @@ use ocrtrain_train::{Budget, Checkpoint, Recipe};
 use super::Arguments;
 use crate::commands::compat::{networks, no_effect};
 use crate::commands::{Usage, net_spec};
-use crate::{output, report};
+use crate::{device, output, report};
 
 /// From scratch, this rate stands for our defaults.
 const TESSTRAIN_RATE: f32 = 0.002;
@@ -59,12 +59,16 @@ impl Arguments {
     fn begin(&self, threads: usize) -> Result<Checkpoint> {
         let starter = networks::container(&self.traineddata)?;
         let blame = || self.traineddata.display().to_string();
-        let fresh = |spec| Model::new(spec, read_codec(&starter, None).with_context(blame)?, 0).context("--net_spec");
+        let fresh = |spec| {
+            device::check_weights_fit(&spec)?;
+            Model::new(spec, read_codec(&starter, None).with_context(blame)?, 0).context("--net_spec")
+        };
         let model = match (&self.continue_from, usize::try_from(self.append_index), &self.net_spec) {
             (None, Err(_), Some(_)) => fresh(net_spec(self.net_spec.as_deref())?.unwrap_or_default())?,
             (Some(path), Ok(kept), Some(top)) => {
                 self.old_traineddata.iter().for_each(|_| no_effect("old_traineddata", "the output layer is new"));
                 let old = networks::network(path)?;
+                let kept = kept + old.spec.implied_layers();
                 fresh(old.spec.with_top(kept, top).context("--net_spec")?)?.with_bottom(&old, kept)?
             }
             (Some(path), Err(_), spec) => {
