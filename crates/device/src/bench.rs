@@ -1,88 +1,87 @@
 //! Times the CPU and the GPUs side by side.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use ocrtrain_model::Spec;
 use ocrtrain_nn::Result;
 use ocrtrain_nn::conformance::{self, DROPOUT, Expected};
 
-use crate::backend::Setup;
-use crate::chooser::healthy_gpus;
-use crate::device::{Device, Gpus};
+use crate::checks;
+use crate::device::Device;
+use crate::error::device_error;
+use crate::gpus::{CheckedGpus, healthy_gpus, no_gpu_works};
 use crate::host::Host;
 use crate::profile::Profile;
-use crate::request::{Request, Wanted};
+use crate::request::{Request, Selection};
 use crate::timing::Workload;
 use crate::tuning::LayerKernel;
-use crate::{checks, failure};
 
-/// The devices to time, all of which have passed their check.
+/// The lines on which a network is validated have at least this many steps.
+const MIN_VALIDATION_STEPS: usize = 5;
+
+/// A benchmark of the CPU and of GPUs that have passed their check.
 #[non_exhaustive]
 pub struct Bench {
     /// Each device that is left out, with the cause.
     pub passed_over: Vec<String>,
     host: Host,
-    gpus: Vec<Gpus>,
+    gpus: Vec<CheckedGpus>,
 }
 
-/// The figures of one device.
+/// What was measured on one device.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Measurement {
-    /// As `--device` spells it.
+    /// The device's name, as `--device` spells it.
     pub device: String,
-    /// Its model and how it computes.
+    /// The device's model, and how it computes.
     pub description: String,
-    /// From opening it to the end of a first step on one line.
+    /// The time from opening the device to the end of a first training step on one line.
     pub startup_seconds: f64,
-    /// Its best rate on a dense layer.
+    /// The best rate that the device reached on a dense layer.
     pub matmul_gflops: f64,
-    /// From the smallest batch size to the largest.
+    /// The timings for each batch size, from the smallest to the largest.
     pub batches: Vec<BatchTiming>,
     /// The smallest batch size from which this device always beats the CPU.
     pub wins_from_batch_size: Option<usize>,
 }
 
-/// A training step at one batch size.
+/// The time of a training step at one batch size.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct BatchTiming {
-    /// The lines in a step.
+    /// The number of lines in a step.
     pub batch_size: usize,
-    /// The whole step.
+    /// The time of the whole step.
     pub step_seconds: f64,
-    /// The part of it that the device computed for, by its own clock.
+    /// The part of the step in which the device was computing, by its own clock.
     pub compute_seconds: f64,
-    /// The upload of the batch, measured alone. In training it overlaps the step before.
+    /// The time to upload the batch, measured alone. In training, the upload overlaps the step before.
     pub transfer_seconds: f64,
     /// The kernels that the first GPU chose for this batch size.
     pub kernels: Vec<LayerKernel>,
 }
 
 impl Bench {
-    /// The CPU, and with it the requested device or, for `auto`, every GPU that works.
+    /// Prepares to time the CPU and the requested device. For `auto`, that is every GPU that works.
     pub fn new(request: &Request, host: &Host) -> Result<Self> {
         let mut passed_over = Vec::new();
         let gpus = match &request.0 {
-            Wanted::Cpu => Vec::new(),
-            Wanted::Auto => healthy_gpus(host, &mut passed_over),
-            Wanted::Numbered(kind, numbers) => {
-                let checked = Gpus::check(&Profile::require(*kind, host)?, numbers);
-                vec![checked.map_err(|cause| failure(format!("cannot use {cause}")))?]
-            }
-            Wanted::Any(kind) => {
-                let profile = Profile::require(*kind, host)?;
-                let check =
-                    |number| Gpus::check(&profile, &[number]).map_err(|cause| passed_over.push(cause.to_string())).ok();
-                let first = profile.real_gpus_first().into_iter().find_map(check);
-                vec![first.ok_or_else(|| failure(format!("cannot use any GPU: {}", passed_over.join(". "))))?]
+            Selection::Cpu => Vec::new(),
+            Selection::Auto => healthy_gpus(host, &mut passed_over),
+            Selection::AnyGpu(kind) => vec![first_healthy_gpu(&Profile::require(*kind, host)?, &mut passed_over)?],
+            Selection::Gpus(kind, numbers) => {
+                let checked = CheckedGpus::check(&Profile::require(*kind, host)?, numbers);
+                vec![checked.map_err(|cause| device_error(format!("cannot use {cause}")))?]
             }
         };
         Ok(Self { passed_over, host: host.clone(), gpus })
     }
 
-    /// Validates and times each device, and spends about `seconds` on each figure. `starting` is told of each device
-    /// before it is timed.
+    /// Validates and times each device, spending about `seconds` on each figure.
+    ///
+    /// `starting` is called with the name of each device before that device is timed.
     pub fn run(
         &self,
         spec: &Spec,
@@ -93,33 +92,50 @@ impl Bench {
         let mut batch_sizes: Vec<usize> = batch_sizes.iter().map(|&size| size.max(1)).collect();
         batch_sizes.sort_unstable();
         batch_sizes.dedup();
-        let task = Task { spec, batch_sizes: &batch_sizes, seconds };
+        let settings = Settings { spec, batch_sizes: &batch_sizes, seconds };
 
         starting("cpu");
-        let mut results = vec![task.measure(|| Ok(Device::cpu(&self.host)))?];
+        let mut results = vec![settings.measure(|| Ok(Device::cpu(&self.host)))?];
         for gpus in &self.gpus {
             starting(&gpus.name());
-            // Choosing the kernels is done once for a card, and is no part of the start-up.
+            // The kernels are chosen only once for a card, so choosing them must not count as start-up time.
             for &batch_size in &batch_sizes {
                 gpus.kernels(spec, batch_size)?;
             }
-            let mut measured = task.measure(|| gpus.clone().open(spec, task.smallest_batch()))?;
-            let pairs = measured.batches.iter().zip(&results[0].batches).rev();
-            let wins = pairs.take_while(|(gpu, cpu)| gpu.step_seconds < cpu.step_seconds);
-            measured.wins_from_batch_size = wins.last().map(|(batch, _)| batch.batch_size);
+            let mut measured = settings.measure(|| Device::open(gpus.clone(), spec, settings.smallest_batch()))?;
+            measured.wins_from_batch_size = wins_from_batch_size(&measured, &results[0]);
             results.push(measured);
         }
         Ok(results)
     }
 }
 
-struct Task<'a> {
+fn first_healthy_gpu(profile: &Arc<Profile>, passed_over: &mut Vec<String>) -> Result<CheckedGpus> {
+    for number in profile.real_gpus_first() {
+        match CheckedGpus::check(profile, &[number]) {
+            Ok(gpu) => return Ok(gpu),
+            Err(cause) => passed_over.push(cause.to_string()),
+        }
+    }
+    Err(no_gpu_works(passed_over))
+}
+
+/// The smallest batch size at which the GPU is faster than the CPU, and stays so at every larger size.
+fn wins_from_batch_size(gpu: &Measurement, cpu: &Measurement) -> Option<usize> {
+    let largest_first = gpu.batches.iter().zip(&cpu.batches).rev();
+    let wins = largest_first.take_while(|(gpu, cpu)| gpu.step_seconds < cpu.step_seconds);
+    wins.last().map(|(gpu, _)| gpu.batch_size)
+}
+
+/// What is measured on every device.
+struct Settings<'a> {
     spec: &'a Spec,
+    /// The sizes are in ascending order.
     batch_sizes: &'a [usize],
     seconds: f64,
 }
 
-impl Task<'_> {
+impl Settings<'_> {
     fn smallest_batch(&self) -> usize {
         self.batch_sizes.first().copied().unwrap_or(1)
     }
@@ -129,7 +145,7 @@ impl Task<'_> {
         let mut device = open()?;
         Workload::start(|model| device.load(model), self.spec, 1)?;
         let startup_seconds = started.elapsed().as_secs_f64();
-        self.validate(&device).map_err(|cause| failure(format!("{} was not timed: {cause}", device.name)))?;
+        self.validate(&device).map_err(|cause| device_error(format!("{} was not timed: {cause}", device.name)))?;
 
         let mut batches = Vec::new();
         for &batch_size in self.batch_sizes {
@@ -138,17 +154,16 @@ impl Task<'_> {
             let step = workload.time(self.seconds)?;
             batches.push(BatchTiming {
                 batch_size,
-                step_seconds: step.wall,
-                compute_seconds: step.compute,
+                step_seconds: step.wall_seconds,
+                compute_seconds: step.compute_seconds,
                 transfer_seconds: device.hardware.time_transfer(&workload.pixels(), self.seconds / 10.0)?,
                 kernels: device.kernels(self.spec)?.into_iter().next().unwrap_or_default(),
             });
         }
         let matmul_gflops = device.hardware.time_matmul(self.seconds)?;
-        let Device { name, description, .. } = device;
         Ok(Measurement {
-            device: name,
-            description,
+            device: device.name,
+            description: device.description,
             startup_seconds,
             matmul_gflops,
             batches,
@@ -156,16 +171,13 @@ impl Task<'_> {
         })
     }
 
-    /// Compares the very network that is to be timed with the reference.
+    /// Compares the device with the reference, on the same network that is about to be timed.
     fn validate(&self, device: &Device) -> Result<()> {
         let model = conformance::model(self.spec, checks::CLASSES)?;
-        let width = (1..).find(|&width| self.spec.steps(width) >= 5).unwrap_or(0);
+        let width = (1..).find(|&width| self.spec.steps(width) >= MIN_VALIDATION_STEPS).unwrap_or(0);
         let lines = conformance::lines(&model, &[width, 2 * width]);
         let mut engine = match &device.gpus {
-            Some(Gpus { profile, setups }) => {
-                let exact = Gpus { profile: profile.clone(), setups: setups.iter().map(Setup::exact).collect() };
-                exact.open(self.spec, self.smallest_batch())?.load(&model)?
-            }
+            Some(gpus) => Device::open(gpus.without_tf32(), self.spec, self.smallest_batch())?.load(&model)?,
             None => device.load(&model)?,
         };
         Expected::new(&model, &lines, DROPOUT)?.check_engine(&mut *engine)

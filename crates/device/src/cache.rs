@@ -1,18 +1,28 @@
 //! Remembers which GPUs have passed their check and how fast things are, with one small file for each fact.
 //!
 //! A key names everything that the fact depends on. A cache that cannot be read or written only costs time.
+//! A key names everything that its fact depends on. If the cache cannot be read or written, only time is lost.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{env, fs};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) fn cache_folder() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let usual =
+        variable("XDG_CACHE_HOME").or(variable("LOCALAPPDATA")).or(env::home_dir().map(|home| home.join(".cache")));
+    variable("OCRTRAIN_CACHE").or(usual.map(|folder| folder.join("ocrtrain")))
+}
+
+/// The contents of one file.
 #[derive(Serialize, Deserialize)]
 struct Entry {
+    /// The file's name is only a checksum of the key, so the whole key is kept too.
     key: String,
     value: Value,
 }
@@ -20,56 +30,69 @@ struct Entry {
 pub(crate) struct Cache {
     folder: Option<PathBuf>,
     refreshes: bool,
-    /// What this process has found for itself.
-    fresh: Mutex<HashMap<String, Value>>,
+    /// The facts that were found through this value, rather than read from files.
+    found: Mutex<HashMap<String, Value>>,
 }
 
 impl Cache {
-    /// If it `refreshes`, each fact is found once more, and replaces what was known.
+    /// A cache that `refreshes` ignores its files, so that each fact is found again and replaces what was stored.
     pub fn new(folder: Option<PathBuf>, refreshes: bool) -> Self {
-        Self { folder, refreshes, fresh: Mutex::default() }
+        Self { folder, refreshes, found: Mutex::default() }
     }
 
-    /// The known value, or else the one that `find` gives. A failure is never kept.
+    /// Returns the known value for `key`, or else calls `find` and stores its result. An error is never stored.
     pub fn remember<T: Serialize + DeserializeOwned, E>(
         &self,
         key: &str,
         find: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
         let key = format!("ocrtrain {}; {key}", env!("CARGO_PKG_VERSION"));
-        if let Some(known) = self.recall(&key).and_then(|value| serde_json::from_value(value).ok()) {
+        if let Some(value) = self.read(&key)
+            && let Ok(known) = serde_json::from_value(value)
+        {
             return Ok(known);
         }
-        let found = find();
-        let value = found.as_ref().ok().and_then(|found| serde_json::to_value(found).ok());
-        self.store(key, value);
-        found
+        let result = find();
+        match result.as_ref().map(serde_json::to_value) {
+            Ok(Ok(value)) => self.write(key, value),
+            _ => self.remove_file(&key),
+        }
+        result
     }
 
-    fn fresh(&self) -> MutexGuard<'_, HashMap<String, Value>> {
-        self.fresh.lock().unwrap_or_else(PoisonError::into_inner)
+    fn found(&self) -> MutexGuard<'_, HashMap<String, Value>> {
+        self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn path(&self, key: &str) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(format!("{:08x}.json", crc32fast::hash(key.as_bytes()))))
+        let name = format!("{:08x}.json", crc32fast::hash(key.as_bytes()));
+        Some(self.folder.as_ref()?.join(name))
     }
 
-    fn recall(&self, key: &str) -> Option<Value> {
-        let fresh = self.fresh().get(key).cloned();
-        if fresh.is_some() || self.refreshes {
-            return fresh;
+    fn read(&self, key: &str) -> Option<Value> {
+        if let Some(value) = self.found().get(key) {
+            return Some(value.clone());
         }
-        let entry: Entry = serde_json::from_slice(&fs::read(self.path(key)?).ok()?).ok()?;
-        (entry.key == key).then_some(entry.value)
+        if self.refreshes {
+            return None;
+        }
+        let bytes = fs::read(self.path(key)?).ok()?;
+        let entry: Entry = serde_json::from_slice(&bytes).ok()?;
+        if entry.key == key { Some(entry.value) } else { None }
     }
 
-    /// Without a value, whatever was known is forgotten.
-    fn store(&self, key: String, value: Option<Value>) {
-        self.fresh().extend(value.clone().map(|value| (key.clone(), value)));
-        let Some(path) = self.path(&key) else { return };
-        match value.and_then(|value| serde_json::to_vec(&Entry { key, value }).ok()) {
-            Some(bytes) => drop(ocrtrain_data::write_bytes(&path, &bytes)),
-            None => drop(fs::remove_file(&path)),
+    fn write(&self, key: String, value: Value) {
+        self.found().insert(key.clone(), value.clone());
+        if let Some(path) = self.path(&key)
+            && let Ok(bytes) = serde_json::to_vec(&Entry { key, value })
+        {
+            let _ = ocrtrain_data::write_bytes(&path, &bytes);
+        }
+    }
+
+    fn remove_file(&self, key: &str) {
+        if let Some(path) = self.path(key) {
+            let _ = fs::remove_file(path);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Proof that a GPU computes what it should.
+//! Checks that a GPU computes what it should, by comparing it with the reference and with the CPU.
 
 use std::fmt;
 
@@ -9,20 +9,35 @@ use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, compare_readin
 use ocrtrain_nn::{Dropout, Engine, Error, Line, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Opened, Route, Setup};
-use crate::failure;
-use crate::hardware::{Hardware, Processor};
+use crate::backend::{MatmulRoute, Opened, Setup};
+use crate::error::device_error;
+use crate::hardware::{GpuHardware, Hardware, Processor};
 
-/// Odd on purpose, with a line of a single step.
+/// The widths of the test lines. They are irregular on purpose, and one gives a line of a single step.
 const WIDTHS: [usize; 5] = [29, 3, 16, 41, 17];
-/// The outputs of the small models.
+/// The number of outputs of the small models.
 pub(crate) const CLASSES: usize = 19;
-/// The one of [`NETWORKS`] that uses every kernel.
+/// The network among [`NETWORKS`] that uses every kernel.
 const EVERY_KERNEL: &str = NETWORKS[1];
-const STEPS: u64 = 20;
-/// The cells, inputs and sums of layers that a library's products are checked on: a convolution, an LSTM of the default
-/// network, and the last LSTM of a stock model.
-const PRODUCT_SIZES: [(usize, usize, usize); 3] = [(5760, 144, 32), (1917, 96, 384), (331, 96, 1536)];
+const TRAINING_STEPS: u64 = 20;
+
+/// The sizes of a layer's matrix products.
+struct ProductSize {
+    cells: usize,
+    inputs: usize,
+    sums: usize,
+}
+
+/// A vendor's library is checked at the sizes of real layers.
+const PRODUCT_SIZES: [ProductSize; 3] = [
+    // A convolution.
+    ProductSize { cells: 5760, inputs: 144, sums: 32 },
+    // An LSTM of the default network.
+    ProductSize { cells: 1917, inputs: 96, sums: 384 },
+    // The last LSTM of a stock model.
+    ProductSize { cells: 331, inputs: 96, sums: 1536 },
+];
+
 /// Networks for the LSTM variants, with the widths of their lines. They have both axes, all directions, more sequences
 /// than a block takes, more steps than a graph holds, and units on both sides of each size that a kernel is compiled for.
 const VARIANT_CASES: [(&str, &[usize]); 3] = [
@@ -31,7 +46,7 @@ const VARIANT_CASES: [(&str, &[usize]); 3] = [
     ("[1,1,0,3 Lfx97 Lrx511 O1c#]", &[3, 2]),
 ];
 
-/// Opens some GPUs of one backend.
+/// A function that opens some GPUs of one backend.
 type Open<'a> = &'a dyn Fn(&[Setup]) -> Result<Opened>;
 
 /// One part of the whole check.
@@ -42,8 +57,9 @@ pub(crate) enum Check {
     Large,
     Int8,
     Training,
+    /// An LSTM variant other than the general one.
     Variant(Variant),
-    /// The only one that needs several GPUs.
+    /// This is the only check that needs several GPUs.
     Together,
 }
 
@@ -54,115 +70,108 @@ impl fmt::Display for Check {
             Self::Library => write!(out, "every layer matches the reference, with cuBLAS"),
             Self::Large => write!(out, "large layers, long sums and saturated cells match the reference"),
             Self::Int8 => write!(out, "int8 models match the CPU"),
-            Self::Training => write!(out, "{STEPS} training steps track the CPU"),
+            Self::Training => write!(out, "{TRAINING_STEPS} training steps track the CPU"),
             Self::Variant(variant) => {
                 write!(out, "the {variant} LSTM matches the reference, and the general one to the bit")
             }
-            Self::Together => write!(out, "{STEPS} training steps on all GPUs match one GPU"),
+            Self::Together => write!(out, "{TRAINING_STEPS} training steps on all GPUs match one GPU"),
         }
-    }
-}
-
-fn model(spec: &str, classes: usize) -> Result<Model> {
-    conformance::model(&spec.parse()?, classes)
-}
-
-fn with_lines(spec: &str, classes: usize, widths: &[usize]) -> Result<(Model, Vec<Line>)> {
-    let model = model(spec, classes)?;
-    let lines = conformance::lines(&model, widths);
-    Ok((model, lines))
-}
-
-fn as_int8(model: &Model) -> Result<Model> {
-    Ok(Model::from_traineddata(&model.to_traineddata(Precision::Int8)?)?)
-}
-
-fn on_cpu(model: &Model) -> Result<Box<dyn Engine>> {
-    Processor { instructions: InstructionSet::available()[0], threads: 1 }.load(model, &[])
-}
-
-/// A small step through every kernel against the reference, an update against the CPU, and any library's products at
-/// real sizes. Returns the route that passed.
-pub(crate) fn quick(gpu: &Setup, open: Open) -> Result<Route> {
-    let Opened { hardware, mut routes } = open(std::slice::from_ref(gpu))?;
-    let route = routes.swap_remove(0);
-    let check = || {
-        if matches!(route, Route::Library { .. }) {
-            for (cells, inputs, sums) in PRODUCT_SIZES {
-                hardware.check_products(cells, inputs, sums)?;
-            }
-        }
-        let hardware = if matches!(route, Route::Library { uses_tf32: true, .. }) {
-            open(&[gpu.exact()])?.hardware
-        } else {
-            hardware
-        };
-        let (model, lines) = with_lines(EVERY_KERNEL, CLASSES, &WIDTHS[1..3])?;
-        Expected::new(&model, &lines, DROPOUT)?.check_engine(&mut *hardware.load(&model, &[])?)?;
-        compare_training(&lines, 1, &mut *hardware.load(&model, &[])?, &mut *on_cpu(&model)?)
-    };
-    match (check(), &route) {
-        (Ok(()), _) => Ok(route),
-        (Err(error @ Error::OutOfMemory(_)), _) => Err(error),
-        (Err(error), Route::Library { path, .. }) => {
-            Err(failure(format!("{} failed its check ({error})", path.display())))
-        }
-        (Err(error), Route::BuiltIn { .. }) => Err(failure(format!(
-            "it failed its check against the reference ({error}); do not train on it, and update its driver"
-        ))),
     }
 }
 
 impl Check {
-    /// Runs on the first of `gpus` or, for [`Together`](Self::Together), on all of them.
-    pub fn run(self, gpus: &[Setup], open: Open) -> Result<()> {
-        let exact: Vec<Setup> = gpus.iter().map(Setup::exact).collect();
-        let first = exact.first().ok_or_else(|| failure("no GPU was named"))?;
-        let is_built_in = matches!(self, Self::BuiltInMatmul | Self::Large);
-        let gpu = open(&[if is_built_in { Setup::built_in(first.number) } else { first.clone() }])?.hardware;
+    /// Runs the check on the first of `setups`. [`Together`](Self::Together) runs on all of them.
+    pub fn run(self, setups: &[Setup], open: Open) -> Result<()> {
+        let setups: Vec<Setup> = setups.iter().map(Setup::without_tf32).collect();
+        let first = setups.first().ok_or_else(|| device_error("no GPU was named"))?;
+        let setup = match self {
+            Self::BuiltInMatmul | Self::Large => Setup::built_in(first.number),
+            _ => first.clone(),
+        };
+        let gpu = open(&[setup])?.hardware;
         match self {
-            Self::BuiltInMatmul | Self::Library => {
-                for spec in NETWORKS {
-                    let (model, lines) = with_lines(spec, CLASSES, &WIDTHS)?;
-                    Expected::new(&model, &lines, DROPOUT)?.check_engine(&mut *gpu.load(&model, &[])?)?;
-                }
-            }
-            Self::Large => {
-                for (model, lines) in [
-                    with_lines("[1,1,0,3 Lfx515 O1c#]", CLASSES, &[3, 2])?,
-                    with_lines("[1,1,0,3 Lrx9 O1c#]", 4100, &[5])?,
-                    with_lines("[1,2,0,1 Ct3,3,2 Mp1,1 Lfys3 O1c#]", 7, &[300, 290])?,
-                    conformance::saturated()?,
-                ] {
-                    Expected::new(&model, &lines, Dropout::default())?.check_engine(&mut *gpu.load(&model, &[])?)?;
-                }
-            }
-            Self::Int8 => {
-                for spec in &NETWORKS[1..] {
-                    let model = as_int8(&model(spec, CLASSES)?)?;
-                    let lines = conformance::lines(&model, &[23, 1, 12]);
-                    compare_reading(&model, &lines, &mut *gpu.load(&model, &[])?, &mut *on_cpu(&model)?)?;
-                }
-            }
-            Self::Training => {
-                let (model, lines) = with_lines(EVERY_KERNEL, CLASSES, &WIDTHS[..3])?;
-                compare_training(&lines, STEPS, &mut *gpu.load(&model, &[])?, &mut *on_cpu(&model)?)?;
-            }
-            Self::Together => {
-                let (model, lines) = with_lines(EVERY_KERNEL, CLASSES, &WIDTHS[..3])?;
-                let mut all = open(&exact)?.hardware.load(&model, &[])?;
-                compare_training(&lines, STEPS, &mut *all, &mut *gpu.load(&model, &[])?)?;
-            }
-            Self::Variant(variant) => check_variant(variant, &*gpu)?,
+            Self::BuiltInMatmul | Self::Library => check_every_layer(&*gpu),
+            Self::Large => check_large_layers(&*gpu),
+            Self::Int8 => check_int8(&*gpu),
+            Self::Training => check_training(&*gpu, &cpu()),
+            Self::Together => check_training(&*open(&setups)?.hardware, &*gpu),
+            Self::Variant(variant) => check_variant(variant, &*gpu),
         }
-        Ok(())
     }
 }
 
+/// Runs the check that every GPU must pass before its first use, and returns the route that passed.
+pub(crate) fn quick(setup: &Setup, open: Open) -> Result<MatmulRoute> {
+    let Opened { hardware, mut routes } = open(std::slice::from_ref(setup))?;
+    let route = routes.swap_remove(0);
+    let Err(error) = run_quick(hardware, &route, setup, open) else { return Ok(route) };
+    if matches!(error, Error::OutOfMemory(_)) {
+        return Err(error);
+    }
+    Err(device_error(match route {
+        MatmulRoute::Library { path, .. } => format!("{} failed its check ({error})", path.display()),
+        MatmulRoute::BuiltIn { .. } => {
+            format!("it failed its check against the reference ({error}); do not train on it, and update its driver")
+        }
+    }))
+}
+
+/// Checks a library's products at real sizes, a small step through every kernel against the reference, and one update
+/// against the CPU.
+fn run_quick(mut gpu: Box<dyn GpuHardware>, route: &MatmulRoute, setup: &Setup, open: Open) -> Result<()> {
+    if route.is_library() {
+        for ProductSize { cells, inputs, sums } in PRODUCT_SIZES {
+            gpu.check_products(cells, inputs, sums)?;
+        }
+    }
+    if route.uses_tf32() {
+        gpu = open(&[setup.without_tf32()])?.hardware;
+    }
+    let (model, lines) = model_and_lines(EVERY_KERNEL, CLASSES, &WIDTHS[1..3])?;
+    Expected::new(&model, &lines, DROPOUT)?.check_engine(&mut *gpu.load(&model, &[])?)?;
+    compare_training(&lines, 1, &mut *gpu.load(&model, &[])?, &mut *cpu().load(&model, &[])?)
+}
+
+fn check_every_layer(gpu: &dyn Hardware) -> Result<()> {
+    for spec in NETWORKS {
+        let (model, lines) = model_and_lines(spec, CLASSES, &WIDTHS)?;
+        Expected::new(&model, &lines, DROPOUT)?.check_engine(&mut *gpu.load(&model, &[])?)?;
+    }
+    Ok(())
+}
+
+fn check_large_layers(gpu: &dyn Hardware) -> Result<()> {
+    let many_units = model_and_lines("[1,1,0,3 Lfx515 O1c#]", CLASSES, &[3, 2])?;
+    let many_classes = model_and_lines("[1,1,0,3 Lrx9 O1c#]", 4100, &[5])?;
+    let long_lines = model_and_lines("[1,2,0,1 Ct3,3,2 Mp1,1 Lfys3 O1c#]", 7, &[300, 290])?;
+    for (model, lines) in [many_units, many_classes, long_lines, conformance::saturated()?] {
+        Expected::new(&model, &lines, Dropout::default())?.check_engine(&mut *gpu.load(&model, &[])?)?;
+    }
+    Ok(())
+}
+
+fn check_int8(gpu: &dyn Hardware) -> Result<()> {
+    for spec in &NETWORKS[1..] {
+        let (model, lines) = model_and_lines(spec, CLASSES, &[23, 1, 12])?;
+        let model = to_int8(&model)?;
+        compare_reading(&model, &lines, &mut *gpu.load(&model, &[])?, &mut *cpu().load(&model, &[])?)?;
+    }
+    Ok(())
+}
+
+fn check_training(tested: &dyn Hardware, trusted: &dyn Hardware) -> Result<()> {
+    let (model, lines) = model_and_lines(EVERY_KERNEL, CLASSES, &WIDTHS[..3])?;
+    compare_training(&lines, TRAINING_STEPS, &mut *tested.load(&model, &[])?, &mut *trusted.load(&model, &[])?)
+}
+
 fn check_variant(variant: Variant, gpu: &dyn Hardware) -> Result<()> {
-    let cases = VARIANT_CASES.into_iter().map(|(spec, widths)| with_lines(spec, CLASSES, widths));
-    for case in cases.chain([conformance::saturated()]) {
-        let (model, lines) = case?;
+    let mut cases = Vec::new();
+    for (spec, widths) in VARIANT_CASES {
+        cases.push(model_and_lines(spec, CLASSES, widths)?);
+    }
+    cases.push(conformance::saturated()?);
+
+    for (model, lines) in cases {
         let layers = LstmLayer::all_in(model.spec());
         if !layers.iter().any(|&(_, layer)| variant.suits(layer)) {
             continue;
@@ -177,15 +186,31 @@ fn check_variant(variant: Variant, gpu: &dyn Hardware) -> Result<()> {
             return Err(Error::Mismatch(format!("the gradient of {} differs from the general kernel's", model.spec())));
         }
 
-        let int8 = as_int8(&model)?;
-        compare_reading(&int8, &lines, &mut *gpu.load(&int8, &tuning)?, &mut *on_cpu(&int8)?)?;
+        let int8 = to_int8(&model)?;
+        compare_reading(&int8, &lines, &mut *gpu.load(&int8, &tuning)?, &mut *cpu().load(&int8, &[])?)?;
     }
     Ok(())
 }
 
+fn model_and_lines(spec: &str, classes: usize, widths: &[usize]) -> Result<(Model, Vec<Line>)> {
+    let model = conformance::model(&spec.parse()?, classes)?;
+    let lines = conformance::lines(&model, widths);
+    Ok((model, lines))
+}
+
+fn to_int8(model: &Model) -> Result<Model> {
+    Ok(Model::from_traineddata(&model.to_traineddata(Precision::Int8)?)?)
+}
+
+/// One thread of the CPU, with the fastest instructions that it has.
+fn cpu() -> Processor {
+    Processor { instructions: InstructionSet::available()[0], threads: 1 }
+}
+
 fn gradient_bits(engine: &mut dyn Engine) -> Result<Vec<u32>> {
+    let (_loss, blocks) = engine.gradient()?;
     let mut bits = Vec::new();
-    for block in engine.gradient()?.1 {
+    for block in blocks {
         bits.extend(block.flatten_all()?.to_vec1::<f32>()?.into_iter().map(f32::to_bits));
     }
     Ok(bits)

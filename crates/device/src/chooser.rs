@@ -4,61 +4,30 @@ use ocrtrain_model::Spec;
 use ocrtrain_nn::Result;
 
 use crate::backend::Kind;
-use crate::cache::Cache;
-use crate::device::{Device, Gpus};
-use crate::host::{Host, processor_name};
+use crate::device::Device;
+use crate::error::device_error;
+use crate::gpus::{CheckedGpus, healthy_gpus, no_gpu_works};
+use crate::host::Host;
 use crate::profile::Profile;
-use crate::request::{Request, Wanted};
-use crate::{failure, timing};
+use crate::request::{Request, Selection};
+use crate::system::processor_name;
+use crate::timing;
 
 impl Device {
-    /// Opens a device for a network. `auto` compares devices, and GPUs choose their kernels, at this batch size.
+    /// Opens the requested device for a network.
+    ///
+    /// `batch_size` is the size at which `auto` compares the devices, and at which GPUs choose their kernels.
     pub fn choose(request: &Request, host: &Host, spec: &Spec, batch_size: usize) -> Result<Self> {
         let mut chooser = Chooser { host, spec, batch_size: batch_size.max(1), passed_over: Vec::new() };
         let mut device = match &request.0 {
-            Wanted::Cpu => Self::cpu(host),
-            Wanted::Auto => chooser.fastest()?,
-            Wanted::Any(kind) => chooser.first_that_works(*kind)?,
-            Wanted::Numbered(kind, numbers) => Gpus::check(&Profile::require(*kind, host)?, numbers)
-                .and_then(|gpus| gpus.open(spec, chooser.batch_size))
-                .map_err(|cause| failure(format!("cannot use {cause}")))?,
+            Selection::Cpu => Self::cpu(host),
+            Selection::Auto => chooser.fastest()?,
+            Selection::AnyGpu(kind) => chooser.first_that_works(*kind)?,
+            Selection::Gpus(kind, numbers) => chooser.numbered(*kind, numbers)?,
         };
         device.passed_over = chooser.passed_over;
         Ok(device)
     }
-}
-
-/// Each real GPU that passes its check, once however many drivers offer it. The rest are added to `passed_over`.
-pub(crate) fn healthy_gpus(host: &Host, passed_over: &mut Vec<String>) -> Vec<Gpus> {
-    let mut healthy = Vec::new();
-    let mut uuids = Vec::new();
-    for (kind, profile) in Profile::take_all(host) {
-        let profile = match profile {
-            Ok(profile) => profile,
-            Err(cause) => {
-                passed_over.push(format!("{}: {cause}", kind.words().name));
-                continue;
-            }
-        };
-        for number in profile.numbers() {
-            let uuid = profile.card(number).ok().and_then(|card| card.uuid.clone());
-            if uuid.as_ref().is_some_and(|uuid| uuids.contains(uuid)) {
-                continue;
-            }
-            if profile.is_cpu(number) {
-                passed_over.push(format!("{}: it is only the CPU", kind.spell(&[number])));
-                continue;
-            }
-            match Gpus::check(&profile, &[number]) {
-                Ok(gpu) => {
-                    healthy.push(gpu);
-                    uuids.extend(uuid);
-                }
-                Err(cause) => passed_over.push(cause.to_string()),
-            }
-        }
-    }
-    healthy
 }
 
 struct Chooser<'a> {
@@ -68,52 +37,81 @@ struct Chooser<'a> {
     passed_over: Vec<String>,
 }
 
+/// A device that `auto` has timed.
+struct Candidate {
+    name: String,
+    /// This is `None` for the CPU.
+    gpu: Option<CheckedGpus>,
+    lines_per_second: f64,
+}
+
 impl Chooser<'_> {
-    /// A GPU that passed on an earlier day may be full or broken now, so each is tried until one opens.
-    fn first_that_opens(&mut self, candidates: impl Iterator<Item = Result<Gpus>>) -> Option<Device> {
-        for candidate in candidates {
-            match candidate.and_then(|gpu| gpu.open(self.spec, self.batch_size)) {
-                Ok(device) => return Some(device),
-                Err(cause) => self.passed_over.push(cause.to_string()),
-            }
-        }
-        None
+    fn open(&self, gpus: CheckedGpus) -> Result<Device> {
+        Device::open(gpus, self.spec, self.batch_size)
+    }
+
+    fn numbered(&self, kind: Kind, numbers: &[usize]) -> Result<Device> {
+        let profile = Profile::require(kind, self.host)?;
+        let opened = CheckedGpus::check(&profile, numbers).and_then(|gpus| self.open(gpus));
+        opened.map_err(|cause| device_error(format!("cannot use {cause}")))
     }
 
     fn first_that_works(&mut self, kind: Kind) -> Result<Device> {
         let profile = Profile::require(kind, self.host)?;
-        let candidates = profile.real_gpus_first().into_iter().map(|number| Gpus::check(&profile, &[number]));
-        match self.first_that_opens(candidates) {
-            Some(device) => Ok(Device { reason: Some("the first GPU that works, as requested".into()), ..device }),
-            None => Err(failure(format!("cannot use any GPU: {}", self.passed_over.join(". ")))),
+        for number in profile.real_gpus_first() {
+            match CheckedGpus::check(&profile, &[number]).and_then(|gpu| self.open(gpu)) {
+                Ok(device) => {
+                    return Ok(Device { reason: Some("the first GPU that works, as requested".into()), ..device });
+                }
+                Err(cause) => self.passed_over.push(cause.to_string()),
+            }
         }
+        Err(no_gpu_works(&self.passed_over))
     }
 
     fn fastest(&mut self) -> Result<Device> {
-        let Self { host, spec, batch_size, .. } = *self;
-        // The CPU is the entry without a GPU.
-        let mut speeds: Vec<(Option<Gpus>, f64)> = Vec::new();
-        for gpu in healthy_gpus(host, &mut self.passed_over) {
-            match gpu.profile.speed(&gpu.setups[0], spec, batch_size) {
-                Ok(speed) => speeds.push((Some(gpu), speed)),
-                Err(cause) => self.passed_over.push(format!("{}: {cause}", gpu.name())),
-            }
-        }
-        let cpu = Device::cpu(host);
-        if speeds.is_empty() {
+        let mut candidates = self.time_gpus();
+        let cpu = Device::cpu(self.host);
+        if candidates.is_empty() {
             return Ok(Device { reason: Some("chosen by auto, as no GPU works".into()), ..cpu });
         }
-        let key = format!("speed of {:?} ({host}); {spec} in batches of {batch_size}", processor_name());
-        let cache = Cache::new(host.cache.clone(), host.refreshes_profile);
-        speeds.push((None, cache.remember(&key, || timing::profile(|model| cpu.load(model), spec, batch_size))?));
-        speeds.sort_by(|a, b| b.1.total_cmp(&a.1));
+        candidates.push(self.time_cpu(&cpu)?);
+        candidates.sort_by(|a, b| b.lines_per_second.total_cmp(&a.lines_per_second));
 
-        let rate = |(gpu, speed): &(Option<Gpus>, f64)| {
-            format!("{} {speed:.0} lines/s", gpu.as_ref().map_or(cpu.name.clone(), Gpus::name))
-        };
-        let rates = speeds.iter().map(rate).collect::<Vec<_>>().join(", ");
-        let reason = format!("chosen by auto as the fastest to train in batches of {batch_size}: {rates}");
-        let faster_than_the_cpu = speeds.into_iter().map_while(|(gpu, _)| gpu).map(Ok);
-        Ok(Device { reason: Some(reason), ..self.first_that_opens(faster_than_the_cpu).unwrap_or(cpu) })
+        let describe = |candidate: &Candidate| format!("{} {:.0} lines/s", candidate.name, candidate.lines_per_second);
+        let speeds = candidates.iter().map(describe).collect::<Vec<_>>().join(", ");
+        let reason =
+            Some(format!("chosen by auto as the fastest to train in batches of {}: {speeds}", self.batch_size));
+
+        // A GPU that passed its check on an earlier day may be full or broken now. So each one that is faster than the
+        // CPU is tried in turn, until one opens.
+        for candidate in candidates {
+            let Some(gpu) = candidate.gpu else { break };
+            match self.open(gpu) {
+                Ok(device) => return Ok(Device { reason, ..device }),
+                Err(cause) => self.passed_over.push(cause.to_string()),
+            }
+        }
+        Ok(Device { reason, ..cpu })
+    }
+
+    fn time_gpus(&mut self) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        for gpu in healthy_gpus(self.host, &mut self.passed_over) {
+            let name = gpu.name();
+            match gpu.profile.lines_per_second(&gpu.setups[0], self.spec, self.batch_size) {
+                Ok(lines_per_second) => candidates.push(Candidate { name, gpu: Some(gpu), lines_per_second }),
+                Err(cause) => self.passed_over.push(format!("{name}: {cause}")),
+            }
+        }
+        candidates
+    }
+
+    fn time_cpu(&self, cpu: &Device) -> Result<Candidate> {
+        let Self { host, spec, batch_size, .. } = *self;
+        let key = format!("speed of {:?} ({host}); {spec} in batches of {batch_size}", processor_name());
+        let measure = || timing::lines_per_second(|model| cpu.load(model), spec, batch_size);
+        let lines_per_second = host.cache().remember(&key, measure)?;
+        Ok(Candidate { name: cpu.name.clone(), gpu: None, lines_per_second })
     }
 }

@@ -1,4 +1,4 @@
-//! An opened device, behind a trait object. This is where the kind of lane is forgotten.
+//! An open device behind a trait object, so that the rest of this crate does not depend on the type of its lanes.
 
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_gpu::driver::Driver;
@@ -8,19 +8,19 @@ use ocrtrain_nn::{Engine, Kernels, Network, Result};
 
 use crate::timing;
 
-/// The processor's threads, or one or more GPUs of one kind.
+/// The CPU's threads, or one or more GPUs of one kind.
 pub(crate) trait Hardware: Send + Sync {
     /// Loads a model on new lanes. `tunings` has an entry for each GPU, and a GPU without one uses the general kernel.
     fn load(&self, model: &Model, tunings: &[Tuning]) -> Result<Box<dyn Engine>>;
 
-    /// See [`timing::matmul`].
+    /// See [`timing::matmul_gflops`].
     fn time_matmul(&self, seconds: f64) -> Result<f64>;
 
-    /// See [`timing::transfer`].
+    /// See [`timing::transfer_seconds`].
     fn time_transfer(&self, pixels: &[f32], seconds: f64) -> Result<f64>;
 }
 
-/// What can be asked only of GPUs. Each question is put to the first of them.
+/// The operations that only GPUs have. Each of them runs on the first GPU.
 pub(crate) trait GpuHardware: Hardware {
     /// See [`Lane::try_variant`].
     fn try_variant(&self, layer: LstmLayer, variant: Variant, batch_size: usize) -> Result<Option<Trial>>;
@@ -29,7 +29,7 @@ pub(crate) trait GpuHardware: Hardware {
     fn check_products(&self, cells: usize, inputs: usize, sums: usize) -> Result<()>;
 }
 
-/// Whatever makes lanes is hardware.
+/// Anything that can make lanes implements [`Hardware`].
 trait MakesLanes: Send + Sync {
     type Lane: Kernels + 'static;
 
@@ -42,11 +42,12 @@ impl<T: MakesLanes> Hardware for T {
     }
 
     fn time_matmul(&self, seconds: f64) -> Result<f64> {
-        timing::matmul(self.lanes(&[])?, seconds)
+        timing::matmul_gflops(self.lanes(&[])?, seconds)
     }
 
     fn time_transfer(&self, pixels: &[f32], seconds: f64) -> Result<f64> {
-        timing::transfer(self.lanes(&[])?.swap_remove(0), pixels, seconds)
+        let first_lane = self.lanes(&[])?.swap_remove(0);
+        timing::transfer_seconds(first_lane, pixels, seconds)
     }
 }
 
@@ -63,17 +64,24 @@ impl MakesLanes for Processor {
     }
 }
 
-/// Makes a lane on a GPU that it keeps open.
-pub(crate) type LaneMaker<D> = Box<dyn Fn() -> Result<Lane<D>> + Send + Sync>;
+/// A function that keeps a GPU open, and makes a new lane on it at each call.
+pub(crate) type LaneFactory<D> = Box<dyn Fn() -> Result<Lane<D>> + Send + Sync>;
 
-/// One or more GPUs.
-pub(crate) struct Gpus<D: Driver>(pub Vec<LaneMaker<D>>);
+/// One or more open GPUs.
+pub(crate) struct OpenGpus<D: Driver>(pub Vec<LaneFactory<D>>);
 
-impl<D: Driver> MakesLanes for Gpus<D> {
+impl<D: Driver> OpenGpus<D> {
+    fn lane_on_first_gpu(&self) -> Result<Lane<D>> {
+        let make_lane = &self.0[0];
+        make_lane()
+    }
+}
+
+impl<D: Driver> MakesLanes for OpenGpus<D> {
     type Lane = Lane<D>;
 
     fn lanes(&self, tunings: &[Tuning]) -> Result<Vec<Lane<D>>> {
-        let mut lanes = self.0.iter().map(|make| make()).collect::<Result<Vec<_>>>()?;
+        let mut lanes = self.0.iter().map(|make_lane| make_lane()).collect::<Result<Vec<_>>>()?;
         for (lane, tuning) in lanes.iter_mut().zip(tunings) {
             lane.tune(tuning.clone());
         }
@@ -81,12 +89,12 @@ impl<D: Driver> MakesLanes for Gpus<D> {
     }
 }
 
-impl<D: Driver> GpuHardware for Gpus<D> {
+impl<D: Driver> GpuHardware for OpenGpus<D> {
     fn try_variant(&self, layer: LstmLayer, variant: Variant, batch_size: usize) -> Result<Option<Trial>> {
-        self.0[0]()?.try_variant(layer, variant, batch_size)
+        self.lane_on_first_gpu()?.try_variant(layer, variant, batch_size)
     }
 
     fn check_products(&self, cells: usize, inputs: usize, sums: usize) -> Result<()> {
-        self.0[0]()?.check_products(cells, inputs, sums)
+        self.lane_on_first_gpu()?.check_products(cells, inputs, sums)
     }
 }

@@ -1,4 +1,4 @@
-//! The processor, and the settings that apply to every device.
+//! The CPU, and the settings that apply to every device.
 
 use std::path::PathBuf;
 use std::{env, fmt};
@@ -7,16 +7,17 @@ use ocrtrain_cpu::InstructionSet;
 use ocrtrain_gpu::Variant;
 use ocrtrain_nn::Result;
 
-use crate::failure;
+use crate::cache::{Cache, cache_folder};
+use crate::error::device_error;
 use crate::probe::Probe;
 
 const SIMD_VARIABLE: &str = "OCRTRAIN_SIMD";
-const LSTM_VARIABLE: &str = "OCRTRAIN_LSTM";
+pub(crate) const LSTM_VARIABLE: &str = "OCRTRAIN_LSTM";
 pub(crate) const MATMUL_VARIABLE: &str = "OCRTRAIN_MATMUL";
 
-/// What may multiply matrices on a GPU.
+/// The user's choice of what multiplies matrices on a GPU.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Matmul {
+pub(crate) enum MatmulSetting {
     /// The vendor's library if one works, and otherwise our own kernel.
     Auto,
     BuiltIn,
@@ -24,11 +25,11 @@ pub(crate) enum Matmul {
     Tf32,
 }
 
-/// This machine, as a run is to use it. `Display` describes the processor's part.
+/// This machine, with the settings by which a run uses it. `Display` describes the CPU's threads and instructions.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Host {
-    /// What the CPU's kernels use.
+    /// The vector instructions that the CPU's kernels use.
     pub instructions: InstructionSet,
     /// How many lanes the CPU has. They run on the current rayon pool.
     pub threads: usize,
@@ -36,35 +37,28 @@ pub struct Host {
     pub refreshes_profile: bool,
     pub(crate) probe: Probe,
     /// The folder for the profile and for compiled programs.
-    pub(crate) cache: Option<PathBuf>,
-    pub(crate) matmul: Matmul,
+    pub(crate) cache_folder: Option<PathBuf>,
+    pub(crate) matmul: MatmulSetting,
     /// The LSTM variant to use wherever it fits, in place of the fastest.
-    pub(crate) variant: Option<Variant>,
+    pub(crate) pinned_variant: Option<Variant>,
 }
 
 impl Host {
-    /// Reads the `OCRTRAIN_` variables that concern devices.
+    /// Describes this machine, and reads the `OCRTRAIN_` variables that concern devices. It starts no threads.
     pub fn from_environment(threads: usize, probe: Probe) -> Result<Self> {
-        let sets = InstructionSet::available();
-        let instructions = chosen(SIMD_VARIABLE, &sets, "this processor has")?.or(sets.first().copied());
-        let matmul = match setting(MATMUL_VARIABLE).as_str() {
-            "" | "auto" => Matmul::Auto,
-            "builtin" => Matmul::BuiltIn,
-            "tf32" => Matmul::Tf32,
-            other => {
-                return Err(failure(format!("{MATMUL_VARIABLE} is {other}, but it must be auto or builtin or tf32")));
-            }
-        };
-        let is_auto = setting(LSTM_VARIABLE) == "auto";
         Ok(Self {
-            instructions: instructions.ok_or_else(|| failure("this processor has no instruction set that we know"))?,
+            instructions: read_instructions()?,
             threads: threads.max(1),
             refreshes_profile: false,
             probe,
-            cache: cache_folder(),
-            matmul,
-            variant: if is_auto { None } else { chosen(LSTM_VARIABLE, Variant::ALL, "it must be auto or one of")? },
+            cache_folder: cache_folder(),
+            matmul: read_matmul()?,
+            pinned_variant: read_variant()?,
         })
+    }
+
+    pub(crate) fn cache(&self) -> Cache {
+        Cache::new(self.cache_folder.clone(), self.refreshes_profile)
     }
 }
 
@@ -75,34 +69,50 @@ impl fmt::Display for Host {
     }
 }
 
-fn setting(variable: &str) -> String {
-    env::var_os(variable).unwrap_or_default().to_string_lossy().trim().to_lowercase()
+fn read_instructions() -> Result<InstructionSet> {
+    let available = InstructionSet::available();
+    let wanted = read_variable(SIMD_VARIABLE);
+    if wanted.is_empty() {
+        // The fastest set comes first, and the portable one is always there.
+        return Ok(available[0]);
+    }
+    find_by_name(&available, &wanted).ok_or_else(|| {
+        device_error(format!("{SIMD_VARIABLE} is {wanted}, but this processor has {}", list_names(&available)))
+    })
 }
 
-/// The choice that a variable names, if it is set. An error lists the choices after `lead`.
-fn chosen<T: Copy + fmt::Display>(variable: &str, choices: &[T], lead: &str) -> Result<Option<T>> {
-    let wanted = setting(variable);
-    let names: Vec<String> = choices.iter().map(T::to_string).collect();
-    match names.iter().position(|name| *name == wanted) {
-        Some(index) => Ok(Some(choices[index])),
-        None if wanted.is_empty() => Ok(None),
-        None => Err(failure(format!("{variable} is {wanted}, but {lead} {}", names.join(", ")))),
+fn read_matmul() -> Result<MatmulSetting> {
+    match read_variable(MATMUL_VARIABLE).as_str() {
+        "" | "auto" => Ok(MatmulSetting::Auto),
+        "builtin" => Ok(MatmulSetting::BuiltIn),
+        "tf32" => Ok(MatmulSetting::Tf32),
+        other => Err(device_error(format!("{MATMUL_VARIABLE} is {other}, but it must be auto or builtin or tf32"))),
     }
 }
 
-pub(crate) fn cache_folder() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let usual =
-        variable("XDG_CACHE_HOME").or(variable("LOCALAPPDATA")).or(env::home_dir().map(|home| home.join(".cache")));
-    variable("OCRTRAIN_CACHE").or(usual.map(|folder| folder.join("ocrtrain")))
+fn read_variant() -> Result<Option<Variant>> {
+    let wanted = read_variable(LSTM_VARIABLE);
+    if wanted.is_empty() || wanted == "auto" {
+        return Ok(None);
+    }
+    match find_by_name(Variant::ALL, &wanted) {
+        Some(variant) => Ok(Some(variant)),
+        None => {
+            let names = list_names(Variant::ALL);
+            Err(device_error(format!("{LSTM_VARIABLE} is {wanted}, but it must be auto or one of {names}")))
+        }
+    }
 }
 
-/// The rest of the first row of a system file, such as `/proc/meminfo`, that starts with `label`.
-pub fn system_fact(file: &str, label: &str) -> Option<String> {
-    let text = std::fs::read_to_string(file).ok()?;
-    text.lines().find_map(|row| Some(row.strip_prefix(label)?.trim_start_matches([' ', '\t', ':']).to_owned()))
+/// The value of a variable, trimmed and in lower case. It is empty if the variable is not set.
+fn read_variable(variable: &str) -> String {
+    env::var_os(variable).unwrap_or_default().to_string_lossy().trim().to_lowercase()
 }
 
-pub(crate) fn processor_name() -> Option<String> {
-    system_fact("/proc/cpuinfo", "model name")
+fn find_by_name<T: Copy + fmt::Display>(choices: &[T], name: &str) -> Option<T> {
+    choices.iter().copied().find(|choice| choice.to_string() == name)
+}
+
+fn list_names<T: fmt::Display>(choices: &[T]) -> String {
+    choices.iter().map(T::to_string).collect::<Vec<_>>().join(", ")
 }

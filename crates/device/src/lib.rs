@@ -1,4 +1,5 @@
-//! The choice of where to compute. A named device never falls back, and `auto` always tells what it chose and why.
+//! Chooses where to compute. A device that is named never falls back to another, and `auto` always says what it chose
+//! and why.
 //!
 //! [`Device::choose`] turns a [`Request`] into a device, and [`Device::load`] puts a model on it as an
 //! [`Engine`](ocrtrain_nn::Engine). Callers never see what kind of device it is. A further kind of GPU needs only a
@@ -9,12 +10,16 @@
 
 #![warn(missing_docs)]
 
+mod answer;
+mod ask;
 mod backend;
 mod bench;
 mod cache;
 mod checks;
 mod chooser;
 mod device;
+mod error;
+mod gpus;
 mod hardware;
 mod host;
 mod memory;
@@ -23,22 +28,17 @@ mod profile;
 mod question;
 mod request;
 mod survey;
+mod system;
 mod timing;
 mod tuning;
 
+pub use answer::answer;
 pub use bench::{BatchTiming, Bench, Measurement};
 pub use device::Device;
-pub use host::{Host, system_fact};
+pub use host::Host;
 pub use memory::Demand;
 pub use probe::Probe;
-pub use question::answer;
 pub use request::Request;
 pub use survey::{BackendReport, CheckReport, DeviceReport, Survey};
+pub use system::system_fact;
 pub use tuning::{LayerKernel, VariantTiming};
-
-use ocrtrain_nn::Error;
-
-/// An error that is only its message.
-fn failure(message: impl Into<String>) -> Error {
-    Error::Device(message.into())
-}

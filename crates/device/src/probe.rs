@@ -9,7 +9,7 @@ use std::{env, thread};
 
 use ocrtrain_nn::Result;
 
-use crate::failure;
+use crate::error::device_error;
 
 pub(crate) const TIMEOUT_VARIABLE: &str = "OCRTRAIN_PROBE_SECONDS";
 /// The first check includes the driver's compilation of the kernels.
@@ -36,7 +36,7 @@ impl Probe {
 
     pub(crate) fn run(&self, question: &str) -> Result<Ending> {
         let timeout = timeout()?;
-        let cannot = |cause| failure(format!("cannot run the process that tries the GPU: {cause}"));
+        let cannot = |cause| device_error(format!("cannot run the process that tries the GPU: {cause}"));
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).arg(question).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn().map_err(cannot)?;
@@ -65,5 +65,5 @@ impl Probe {
 fn timeout() -> Result<Duration> {
     let Ok(text) = env::var(TIMEOUT_VARIABLE) else { return Ok(DEFAULT_TIMEOUT) };
     let timeout = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    timeout.ok_or_else(|| failure(format!("{TIMEOUT_VARIABLE} is not a number of seconds")))
+    timeout.ok_or_else(|| device_error(format!("{TIMEOUT_VARIABLE} is not a number of seconds")))
 }

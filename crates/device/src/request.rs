@@ -1,60 +1,59 @@
-//! What `--device` says.
+//! The value of `--device`.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::backend::Kind;
 
-/// A wish for a device: `auto`, `cpu`, a kind of GPU such as `cuda`, or GPUs by number such as `opencl:0,1`.
+/// A request for a device: `auto`, `cpu`, a kind of GPU such as `cuda`, or GPUs by number such as `opencl:0,1`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Request(pub(crate) Wanted);
+pub struct Request(pub(crate) Selection);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Wanted {
+pub(crate) enum Selection {
+    /// The fastest device that works.
     #[default]
     Auto,
     Cpu,
     /// The first GPU of this kind that works.
-    Any(Kind),
-    /// All of these together, by their driver's numbers.
-    Numbered(Kind, Vec<usize>),
+    AnyGpu(Kind),
+    /// All of these GPUs together, by their driver's numbers. There is at least one.
+    Gpus(Kind, Vec<usize>),
 }
 
 impl Request {
-    /// Whether it leaves the choice to us.
+    /// Whether the request is `auto`.
     pub fn is_auto(&self) -> bool {
-        self.0 == Wanted::Auto
+        self.0 == Selection::Auto
     }
 
-    /// Whether it asks for a GPU in so many words.
+    /// Whether the request is for a GPU, rather than `auto` or `cpu`.
     pub fn names_a_gpu(&self) -> bool {
-        !matches!(self.0, Wanted::Auto | Wanted::Cpu)
+        matches!(self.0, Selection::AnyGpu(_) | Selection::Gpus(..))
     }
 
-    /// A request for any device of the same kind.
+    /// A request for any device of the same kind. For example, `cuda:0,1` becomes `cuda`.
     pub fn without_numbers(self) -> Self {
         match self.0 {
-            Wanted::Numbered(kind, _) => Self(Wanted::Any(kind)),
+            Selection::Gpus(kind, _) => Self(Selection::AnyGpu(kind)),
             _ => self,
         }
     }
 
-    /// The share of process `number` among `count` that were all given this request on one machine. They take different
-    /// GPUs, unless fewer are named than there are processes.
+    /// The part of this request for process `number`, when `count` processes on one machine were all given it.
+    ///
+    /// The processes take different GPUs, unless fewer GPUs are named than there are processes.
     pub fn share(&self, number: usize, count: usize) -> Self {
         Self(match &self.0 {
-            Wanted::Any(kind) if count > 1 => Wanted::Numbered(*kind, vec![number]),
-            Wanted::Numbered(kind, gpus) => {
-                Wanted::Numbered(*kind, gpus.iter().copied().skip(number % gpus.len()).step_by(count.max(1)).collect())
+            Selection::AnyGpu(kind) if count > 1 => Selection::Gpus(*kind, vec![number]),
+            Selection::Gpus(kind, gpus) => {
+                let first = number % gpus.len();
+                let own = gpus[first..].iter().copied().step_by(count.max(1));
+                Selection::Gpus(*kind, own.collect())
             }
             other => other.clone(),
         })
     }
-}
-
-/// Parses `0,1`.
-fn numbers(list: &str) -> Option<Vec<usize>> {
-    list.split(',').map(|number| number.trim().parse().ok()).collect()
 }
 
 impl FromStr for Request {
@@ -63,43 +62,59 @@ impl FromStr for Request {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_ascii_lowercase();
         match text.as_str() {
-            "auto" | "" => return Ok(Self(Wanted::Auto)),
-            "cpu" => return Ok(Self(Wanted::Cpu)),
+            "auto" | "" => return Ok(Self(Selection::Auto)),
+            "cpu" => return Ok(Self(Selection::Cpu)),
             _ => {}
         }
-        let names = Kind::ALL.map(|kind| kind.words().name);
-        for (kind, name) in Kind::ALL.into_iter().zip(names) {
+        for kind in Kind::ALL {
+            let name = kind.names().device;
             if text == name {
-                return Ok(Self(Wanted::Any(kind)));
+                return Ok(Self(Selection::AnyGpu(kind)));
             }
             let prefix = format!("{name}:");
-            let Some(gpus) = text.strip_prefix(&prefix).and_then(|list| numbers(&list.replace(&prefix, ""))) else {
-                continue;
-            };
-            if (1..gpus.len()).any(|index| gpus[..index].contains(&gpus[index])) {
+            let Some(list) = text.strip_prefix(&prefix) else { continue };
+            // The prefix may be repeated, as in `cuda:0,cuda:2`.
+            let Some(gpus) = parse_numbers(&list.replace(&prefix, "")) else { continue };
+            if has_duplicates(&gpus) {
                 return Err("a GPU is named twice".into());
             }
-            return Ok(Self(Wanted::Numbered(kind, gpus)));
+            return Ok(Self(Selection::Gpus(kind, gpus)));
         }
-        if numbers(&text).is_some() {
-            let spellings = names.map(|name| format!("{name}:{text}")).join(" or ");
-            return Err(format!("a bare number is ambiguous: write {spellings} for the GPU, or cpu"));
-        }
-        if names.iter().filter(|name| text.contains(*name)).count() > 1 {
-            return Err("GPUs that work together must all be of one kind".into());
-        }
-        let forms = names.map(|name| format!("{name}, {name}:N or {name}:N,M")).join("; or ");
-        Err(format!("expected auto, cpu, {forms}"))
+        Err(explain_mistake(&text))
     }
+}
+
+/// Parses a list such as `0,1`.
+fn parse_numbers(list: &str) -> Option<Vec<usize>> {
+    list.split(',').map(|number| number.trim().parse().ok()).collect()
+}
+
+fn has_duplicates(numbers: &[usize]) -> bool {
+    numbers.iter().enumerate().any(|(index, number)| numbers[..index].contains(number))
+}
+
+/// Says why `text` is not a request, and what to write instead.
+fn explain_mistake(text: &str) -> String {
+    let names = Kind::ALL.map(|kind| kind.names().device);
+    if parse_numbers(text).is_some() {
+        let spellings = names.map(|name| format!("{name}:{text}")).join(" or ");
+        return format!("a bare number is ambiguous: write {spellings} for the GPU, or cpu");
+    }
+    let kinds_named = names.iter().filter(|name| text.contains(*name)).count();
+    if kinds_named > 1 {
+        return "GPUs that work together must all be of one kind".into();
+    }
+    let forms = names.map(|name| format!("{name}, {name}:N or {name}:N,M")).join("; or ");
+    format!("expected auto, cpu, {forms}")
 }
 
 impl fmt::Display for Request {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match &self.0 {
-            Wanted::Auto => out.write_str("auto"),
-            Wanted::Cpu => out.write_str("cpu"),
-            Wanted::Any(kind) => out.write_str(kind.words().name),
-            Wanted::Numbered(kind, gpus) => out.write_str(&kind.spell(gpus)),
+            Selection::Auto => out.write_str("auto"),
+            Selection::Cpu => out.write_str("cpu"),
+            Selection::AnyGpu(kind) => out.write_str(kind.names().device),
+            Selection::Gpus(kind, gpus) => out.write_str(&kind.device_name(gpus)),
         }
     }
 }
@@ -133,10 +148,11 @@ mod tests {
     #[test]
     fn processes_share_out_the_gpus() {
         let share = |typed: &str, number, count| typed.parse::<Request>().unwrap().share(number, count).to_string();
-        assert_eq!([share("opencl", 1, 2), share("cuda", 0, 1), share("cpu", 1, 2)], ["opencl:1", "cuda", "cpu"]);
-        assert_eq!(
-            [share("cuda:4,5,6", 0, 2), share("cuda:4,5,6", 1, 2), share("cuda:4", 1, 2)],
-            ["cuda:4,6", "cuda:5", "cuda:4"]
-        );
+        assert_eq!(share("opencl", 1, 2), "opencl:1");
+        assert_eq!(share("cuda", 0, 1), "cuda");
+        assert_eq!(share("cpu", 1, 2), "cpu");
+        assert_eq!(share("cuda:4,5,6", 0, 2), "cuda:4,6");
+        assert_eq!(share("cuda:4,5,6", 1, 2), "cuda:5");
+        assert_eq!(share("cuda:4", 1, 2), "cuda:4");
     }
 }

@@ -1,4 +1,4 @@
-//! How fast a device is, on made-up lines of the size of printed ones.
+//! Measures how fast a device is, on made-up lines of the size of printed ones.
 
 use std::time::Instant;
 
@@ -8,37 +8,52 @@ use ocrtrain_nn::kernels::{Dense, Forward, Layout};
 use ocrtrain_nn::{Engine, Kernels, Line, Result};
 use rayon::prelude::*;
 
-use crate::failure;
+use crate::error::device_error;
 
-/// About the alphabet of a European language.
+/// This is about the size of a European language's alphabet.
 const CLASSES: usize = 100;
+/// How long `auto` times each device for.
 const PROFILE_SECONDS: f64 = 0.3;
-/// Larger batches are timed as this, which is enough to fill any device.
-const LARGEST_PROFILED: usize = 256;
-/// As in training, a device is waited for only after several steps.
-const MAX_QUEUED: usize = 8;
-const LARGEST_MATRIX: usize = 4096;
+/// A larger batch is timed at this size, which is enough to fill any device.
+const MAX_PROFILED_BATCH: usize = 256;
+/// As in training, the host waits for the device only after up to this many steps.
+const MAX_QUEUED_STEPS: usize = 8;
+/// The range of the side of the square matrices that [`matmul_gflops`] multiplies.
+const MIN_MATRIX_SIDE: usize = 64;
+const MAX_MATRIX_SIDE: usize = 4096;
 
-/// The mean time of some repeated work, in seconds.
+/// The mean time of a training step.
 pub(crate) struct StepTime {
-    pub wall: f64,
-    /// The part of it that the device spent computing.
-    pub compute: f64,
+    pub wall_seconds: f64,
+    /// The part of the step that the device spent computing.
+    pub compute_seconds: f64,
 }
 
-/// Calls `work(count)` with growing counts for `seconds`, and returns the sum of the counts with the time that they
-/// took.
-fn repeat(seconds: f64, mut work: impl FnMut(usize) -> Result<()>) -> Result<(f64, f64)> {
-    let (started, mut done) = (Instant::now(), 0);
+/// How often some work was repeated, and how long that took in all.
+struct Repeats {
+    count: usize,
+    seconds: f64,
+}
+
+impl Repeats {
+    fn mean_seconds(&self) -> f64 {
+        self.seconds / self.count as f64
+    }
+}
+
+/// Repeats some work for `seconds`, and at least once. `work(count)` must do it `count` times and wait for the device.
+fn repeat(seconds: f64, mut work: impl FnMut(usize) -> Result<()>) -> Result<Repeats> {
+    let started = Instant::now();
+    let mut done = 0;
     while done == 0 || started.elapsed().as_secs_f64() < seconds {
-        let count = done.clamp(1, MAX_QUEUED);
+        let count = done.clamp(1, MAX_QUEUED_STEPS);
         work(count)?;
         done += count;
     }
-    Ok((done as f64, started.elapsed().as_secs_f64()))
+    Ok(Repeats { count: done, seconds: started.elapsed().as_secs_f64() })
 }
 
-/// A network in training.
+/// A network that trains on the same batch again and again.
 pub(crate) struct Workload {
     engine: Box<dyn Engine>,
     lines: Vec<Line>,
@@ -49,8 +64,9 @@ impl Workload {
     /// Loads the network and takes its first step, which is slow.
     pub fn start(load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>, spec: &Spec, batch_size: usize) -> Result<Self> {
         let model = conformance::model(spec, CLASSES)?;
-        let mut workload =
-            Self { engine: load(&model)?, lines: conformance::typical_lines(&model, batch_size), steps: 0 };
+        let engine = load(&model)?;
+        let lines = conformance::typical_lines(&model, batch_size);
+        let mut workload = Self { engine, lines, steps: 0 };
         workload.train(1)?;
         Ok(workload)
     }
@@ -62,33 +78,36 @@ impl Workload {
             self.engine.update(&conformance::update(self.steps))?;
         }
         let is_finite = self.engine.outcomes()?.iter().all(|outcome| outcome.loss.is_finite());
-        if is_finite { Ok(()) } else { Err(failure("the loss is not a number")) }
+        if is_finite { Ok(()) } else { Err(device_error("the loss is not a number")) }
     }
 
+    /// Trains for about `seconds`.
     pub fn time(&mut self, seconds: f64) -> Result<StepTime> {
         let before = self.engine.device_seconds();
-        let (steps, wall) = repeat(seconds, |steps| self.train(steps))?;
-        Ok(StepTime { wall: wall / steps, compute: (self.engine.device_seconds() - before) / steps })
+        let steps = repeat(seconds, |steps| self.train(steps))?;
+        let compute_seconds = self.engine.device_seconds() - before;
+        Ok(StepTime { wall_seconds: steps.mean_seconds(), compute_seconds: compute_seconds / steps.count as f64 })
     }
 
-    /// Those of one batch.
+    /// The pixels of the whole batch.
     pub fn pixels(&self) -> Vec<f32> {
         self.lines.iter().flat_map(|line| &line.pixels).copied().collect()
     }
 }
 
-/// Training lines a second.
-pub(crate) fn profile(
+/// How many lines a second a device trains on. `load` puts a model on that device.
+pub(crate) fn lines_per_second(
     load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>,
     spec: &Spec,
     batch_size: usize,
 ) -> Result<f64> {
-    let batch_size = batch_size.min(LARGEST_PROFILED);
-    Ok(batch_size as f64 / Workload::start(load, spec, batch_size)?.time(PROFILE_SECONDS)?.wall)
+    let batch_size = batch_size.min(MAX_PROFILED_BATCH);
+    let step = Workload::start(load, spec, batch_size)?.time(PROFILE_SECONDS)?;
+    Ok(batch_size as f64 / step.wall_seconds)
 }
 
-/// The time to get some pixels onto a lane, when nothing else runs.
-pub(crate) fn transfer<K: Kernels>(mut lane: K, pixels: &[f32], seconds: f64) -> Result<f64> {
+/// The time that it takes to upload some pixels to a lane, while nothing else runs there.
+pub(crate) fn transfer_seconds<K: Kernels>(mut lane: K, pixels: &[f32], seconds: f64) -> Result<f64> {
     let mut matrix = K::Matrix::default();
     let mut send = |count| {
         for _ in 0..count {
@@ -97,46 +116,73 @@ pub(crate) fn transfer<K: Kernels>(mut lane: K, pixels: &[f32], seconds: f64) ->
         }
         Ok(())
     };
+    // The first upload allocates memory, so it is not timed.
     send(1)?;
-    repeat(seconds, send).map(|(count, wall)| wall / count)
+    Ok(repeat(seconds, send)?.mean_seconds())
 }
 
-/// The best GFLOP/s of all lanes together on a dense layer of square matrices, which double in size while they are
-/// quick.
-pub(crate) fn matmul<K: Kernels>(mut lanes: Vec<K>, seconds: f64) -> Result<f64> {
-    let (mut side, mut best) = (64, 0f64);
+/// The best GFLOP/s that all lanes together reach on a dense layer. Its matrices are square, and double in size for as
+/// long as a product is quick.
+pub(crate) fn matmul_gflops<K: Kernels>(mut lanes: Vec<K>, seconds: f64) -> Result<f64> {
+    let mut side = MIN_MATRIX_SIDE;
+    let mut best = 0f64;
     loop {
-        let block = Block::Dense { inputs: side, outputs: side };
-        let parameters = K::load(&mut lanes, &[block], &[(); 3].map(|()| vec![vec![0.5; block.weights()]]))?;
-        let mut operands = Vec::new();
-        for lane in &mut lanes {
-            let ([mut input, mut output, noise], tape): ([K::Matrix; 3], K::Tape) = Default::default();
-            lane.upload(&vec![0.25; side * side], side, &mut input)?;
-            lane.resize(&mut output, side, side)?;
-            operands.push((input, output, noise, tape));
-        }
-        let layout = Layout::new(1, [side]);
-        let mut multiply = |count| -> Result<()> {
-            lanes.par_iter_mut().zip(&mut operands).try_for_each(|(lane, (input, output, noise, tape))| {
-                (0..count).try_for_each(|_| {
-                    lane.dense(
-                        Dense { block: 0, activation: None },
-                        Forward { parameters: &parameters, layout: &layout, input, noise, output, tape },
-                    )
-                })
-            })?;
-            K::outcomes(&mut lanes).map(drop)
-        };
-        multiply(1)?;
-        let (count, wall) = repeat(seconds / 4.0, multiply)?;
-        let expected = side as f32 / 8.0 + 0.5;
-        if lanes[0].download(&operands[0].1)?.iter().any(|&value| value != expected) {
-            return Err(failure("a matrix product is wrong"));
-        }
-        best = best.max(2.0 * (side as f64).powi(3) * lanes.len() as f64 * count / wall / 1e9);
-        if wall / count > seconds / 64.0 || side == LARGEST_MATRIX {
+        let product_seconds = time_dense_layer(&mut lanes, side, seconds / 4.0)?;
+        let operations = 2.0 * (side as f64).powi(3) * lanes.len() as f64;
+        best = best.max(operations / product_seconds / 1e9);
+        if product_seconds > seconds / 64.0 || side == MAX_MATRIX_SIDE {
             return Ok(best);
         }
         side *= 2;
     }
+}
+
+/// What one lane needs for the forward pass of a dense layer.
+struct Operands<K: Kernels> {
+    input: K::Matrix,
+    output: K::Matrix,
+    noise: K::Matrix,
+    tape: K::Tape,
+}
+
+/// The mean time for all lanes at once to multiply two matrices of `side` x `side`. It checks the result too.
+fn time_dense_layer<K: Kernels>(lanes: &mut [K], side: usize, seconds: f64) -> Result<f64> {
+    const WEIGHT: f32 = 0.5;
+    const INPUT: f32 = 0.25;
+
+    let block = Block::Dense { inputs: side, outputs: side };
+    let weights_and_moments = std::array::from_fn(|_| vec![vec![WEIGHT; block.weights()]]);
+    let parameters = K::load(lanes, &[block], &weights_and_moments)?;
+    let mut operands = Vec::new();
+    for lane in lanes.iter_mut() {
+        let mut input = K::Matrix::default();
+        let mut output = K::Matrix::default();
+        lane.upload(&vec![INPUT; side * side], side, &mut input)?;
+        lane.resize(&mut output, side, side)?;
+        operands.push(Operands::<K> { input, output, noise: Default::default(), tape: Default::default() });
+    }
+
+    let layout = Layout::new(1, [side]);
+    let mut multiply = |count| -> Result<()> {
+        lanes.par_iter_mut().zip(&mut operands).try_for_each(|(lane, operands)| -> Result<()> {
+            let Operands { input, output, noise, tape } = operands;
+            for _ in 0..count {
+                let pass = Forward { parameters: &parameters, layout: &layout, input, noise, output, tape };
+                lane.dense(Dense { block: 0, activation: None }, pass)?;
+            }
+            Ok(())
+        })?;
+        K::outcomes(lanes)?;
+        Ok(())
+    };
+    // The first product may have to load a kernel, so it is not timed.
+    multiply(1)?;
+    let products = repeat(seconds, multiply)?;
+
+    // Each output is the sum of `side` equal products and a bias.
+    let expected = side as f32 * INPUT * WEIGHT + WEIGHT;
+    if lanes[0].download(&operands[0].output)?.iter().any(|&value| value != expected) {
+        return Err(device_error("a matrix product is wrong"));
+    }
+    Ok(products.mean_seconds())
 }

@@ -7,7 +7,7 @@ use ocrtrain_gpu::{LstmLayer, Tuning, Variant};
 use ocrtrain_nn::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::question::Tried;
+use crate::question::TrialOutcome;
 
 /// The kernel that runs one LSTM layer on one GPU, and how it was chosen.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,88 +22,143 @@ pub struct LayerKernel {
     shape: LstmLayer,
 }
 
-/// What came of trying one variant.
+/// The result of trying one variant on one layer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VariantTiming {
-    /// The variant.
+    /// The variant that was tried.
     pub variant: Variant,
     /// Its time in seconds for both passes over a batch of short lines, or why it cannot be used.
     pub outcome: std::result::Result<f64, String>,
 }
 
-pub(crate) fn of(kernels: &[LayerKernel]) -> Tuning {
+/// The kernels that were chosen while the GPU was short of memory or out of reach. They will do for this run, but must
+/// not be remembered.
+pub(crate) struct Provisional(pub Vec<LayerKernel>);
+
+pub(crate) fn to_tuning(kernels: &[LayerKernel]) -> Tuning {
     kernels.iter().map(|kernel| (kernel.shape, kernel.chosen)).collect()
 }
 
-/// Runs a variant on some layers, in a process of its own.
-type TryVariant<'a> = &'a dyn Fn(Variant, Vec<LstmLayer>) -> Result<Vec<Tried>>;
+/// A function that runs a variant on some layers, through the probe.
+type TryVariant<'a> = &'a dyn Fn(Variant, Vec<LstmLayer>) -> Result<Vec<TrialOutcome>>;
 
-/// `variants` starts with the general one. A `pinned` variant wins wherever it works.
+/// Chooses a kernel for each layer. `variants` must start with the general one, which the others are compared with.
 ///
-/// The choice comes as an error if the GPU was short of memory or out of reach. It will then do for now, but should not
-/// be remembered.
-pub(crate) fn choose(
+/// A `pinned` variant is chosen wherever it works, however slow it is.
+pub(crate) fn choose_kernels(
     layers: &[(String, LstmLayer)],
     variants: &[Variant],
     pinned: Option<Variant>,
     try_variant: TryVariant,
-) -> std::result::Result<Vec<LayerKernel>, Vec<LayerKernel>> {
-    let untuned = |(name, shape): &(String, LstmLayer)| LayerKernel {
-        layer: name.clone(),
-        chosen: Variant::General,
-        timings: Vec::new(),
-        shape: *shape,
-    };
-    let mut kernels: Vec<LayerKernel> = layers.iter().map(untuned).collect();
+) -> std::result::Result<Vec<LayerKernel>, Provisional> {
+    let mut kernels = Vec::new();
+    for (name, shape) in layers {
+        kernels.push(LayerKernel { layer: name.clone(), chosen: Variant::General, timings: Vec::new(), shape: *shape });
+    }
     if pinned == Some(Variant::General) {
         return Ok(kernels);
     }
-    let mut is_settled = true;
-    // The layers on which the general kernel has run, each with its checksum.
-    let mut expected: Vec<(LstmLayer, u32)> = Vec::new();
+
+    let mut tuner = Tuner { kernels, general_checksums: Vec::new(), is_provisional: false };
     for &variant in variants {
-        let is_general = variant == Variant::General;
+        tuner.time_variant(variant, try_variant);
+    }
+    let mut kernels = tuner.kernels;
+    for kernel in &mut kernels {
+        kernel.chosen = fastest_allowed(&kernel.timings, pinned);
+    }
+    if tuner.is_provisional { Err(Provisional(kernels)) } else { Ok(kernels) }
+}
+
+/// Gathers the timings of each layer, one variant after another.
+struct Tuner {
+    kernels: Vec<LayerKernel>,
+    /// The layers on which the general kernel has run, each with the checksum of its results.
+    general_checksums: Vec<(LstmLayer, u32)>,
+    is_provisional: bool,
+}
+
+impl Tuner {
+    fn time_variant(&mut self, variant: Variant, try_variant: TryVariant) {
+        let shapes = self.shapes_to_try(variant);
+        if shapes.is_empty() {
+            return;
+        }
+        match try_variant(variant, shapes.clone()) {
+            Ok(outcomes) => {
+                for (shape, outcome) in shapes.into_iter().zip(outcomes) {
+                    self.add_outcome(shape, variant, outcome);
+                }
+            }
+            Err(cause) => {
+                // The general kernel has passed its check, so if it fails now, the GPU is out of reach.
+                if variant == Variant::General {
+                    self.is_provisional = true;
+                }
+                for shape in shapes {
+                    self.add_timing(shape, variant, Err(cause.to_string()));
+                }
+            }
+        }
+    }
+
+    /// The distinct layers that a variant suits, and on which its results can be compared with the general kernel's.
+    fn shapes_to_try(&self, variant: Variant) -> Vec<LstmLayer> {
         let mut shapes = Vec::new();
-        for &(_, shape) in layers {
-            let is_comparable = is_general || expected.iter().any(|&(known, _)| known == shape);
+        for &LayerKernel { shape, .. } in &self.kernels {
+            let is_comparable = variant == Variant::General || self.general_checksum(shape).is_some();
             if is_comparable && variant.suits(shape) && !shapes.contains(&shape) {
                 shapes.push(shape);
             }
         }
-        if shapes.is_empty() {
-            continue;
-        }
-        let results = try_variant(variant, shapes.clone()).map_err(|error| error.to_string());
-        is_settled &= results.is_ok() || !is_general;
-        for (index, &shape) in shapes.iter().enumerate() {
-            let outcome = match results.as_ref().map(|results| results.get(index)) {
-                Err(cause) => Err(cause.clone()),
-                Ok(None | Some(Tried::DoesNotFit)) => continue,
-                Ok(Some(Tried::OutOfMemory)) => {
-                    is_settled = false;
-                    Err("there was too little memory to try it".into())
-                }
-                Ok(Some(Tried::Ran(trial))) if is_general => {
-                    expected.push((shape, trial.checksum));
-                    Ok(trial.seconds)
-                }
-                Ok(Some(Tried::Ran(trial))) if expected.contains(&(shape, trial.checksum)) => Ok(trial.seconds),
-                Ok(Some(Tried::Ran(_))) => Err("its results differ from the general kernel's".into()),
-            };
-            for kernel in kernels.iter_mut().filter(|kernel| kernel.shape == shape) {
+        shapes
+    }
+
+    fn general_checksum(&self, shape: LstmLayer) -> Option<u32> {
+        self.general_checksums.iter().find(|(known, _)| *known == shape).map(|&(_, checksum)| checksum)
+    }
+
+    fn add_outcome(&mut self, shape: LstmLayer, variant: Variant, outcome: TrialOutcome) {
+        let seconds = match outcome {
+            TrialOutcome::DoesNotFit => return,
+            TrialOutcome::OutOfMemory => {
+                self.is_provisional = true;
+                Err("there was too little memory to try it".into())
+            }
+            TrialOutcome::Ran(trial) if variant == Variant::General => {
+                self.general_checksums.push((shape, trial.checksum));
+                Ok(trial.seconds)
+            }
+            TrialOutcome::Ran(trial) if self.general_checksum(shape) == Some(trial.checksum) => Ok(trial.seconds),
+            TrialOutcome::Ran(_) => Err("its results differ from the general kernel's".into()),
+        };
+        self.add_timing(shape, variant, seconds);
+    }
+
+    /// Adds a timing to every layer of this shape.
+    fn add_timing(&mut self, shape: LstmLayer, variant: Variant, outcome: std::result::Result<f64, String>) {
+        for kernel in &mut self.kernels {
+            if kernel.shape == shape {
                 kernel.timings.push(VariantTiming { variant, outcome: outcome.clone() });
             }
         }
     }
-    for kernel in &mut kernels {
-        kernel.chosen = winner(&kernel.timings, pinned);
-    }
-    if is_settled { Ok(kernels) } else { Err(kernels) }
 }
 
-fn winner(timings: &[VariantTiming], pinned: Option<Variant>) -> Variant {
-    let usable = timings.iter().filter_map(|timing| Some((timing.variant, *timing.outcome.as_ref().ok()?)));
-    let allowed = usable.filter(|&(variant, _)| pinned.is_none_or(|pinned| pinned == variant));
-    allowed.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Variant::General, |(variant, _)| variant)
+/// The fastest variant that worked and that `pinned` allows, or else the general one.
+fn fastest_allowed(timings: &[VariantTiming], pinned: Option<Variant>) -> Variant {
+    let mut fastest = Variant::General;
+    let mut shortest_time = f64::INFINITY;
+    for timing in timings {
+        let is_allowed = pinned.is_none_or(|pinned| pinned == timing.variant);
+        if is_allowed
+            && let Ok(seconds) = timing.outcome
+            && seconds < shortest_time
+        {
+            fastest = timing.variant;
+            shortest_time = seconds;
+        }
+    }
+    fastest
 }

@@ -1,4 +1,4 @@
-//! NVIDIA's own driver.
+//! The backend for NVIDIA's own driver.
 
 use std::path::{Path, PathBuf};
 
@@ -6,30 +6,29 @@ use ocrtrain_cuda::{Cublas, Description, Gpu, Inventory, Matmul, PTX, installed_
 use ocrtrain_gpu::Variant;
 use ocrtrain_nn::Result;
 
-use super::{Backend, Card, Listing, Opened, Route, Setup, Words};
-use crate::hardware::{Gpus, LaneMaker};
-use crate::host::system_fact;
+use super::interface::{Backend, Card, Listing, Names, Opened};
+use super::setup::{MatmulRoute, Setup};
+use crate::hardware::{LaneFactory, OpenGpus};
+use crate::system::system_fact;
 
 pub(super) struct Cuda;
 
 impl Backend for Cuda {
-    fn words(&self) -> Words {
-        Words { name: "cuda", title: "CUDA", driver: "the NVIDIA driver", tool: "nvidia-smi", library: Some("cuBLAS") }
+    fn names(&self) -> Names {
+        Names {
+            device: "cuda",
+            title: "CUDA",
+            driver: "the NVIDIA driver",
+            diagnostic_tool: "nvidia-smi",
+            matmul_library: Some("cuBLAS"),
+        }
     }
 
     fn list(&self) -> Result<Listing> {
-        let Inventory { cuda_version, gpus, .. } = Inventory::take()?;
-        let card = |Description { name, uuid, memory, capability: (major, minor), .. }| Card {
-            name,
-            uuid: Some(uuid),
-            memory_bytes: memory,
-            compute_capability: Some(format!("{major}.{minor}")),
-            driver: None,
-            is_cpu: false,
-        };
+        let inventory = Inventory::take()?;
         Ok(Listing {
-            cards: gpus.into_iter().map(|gpu| gpu.map(card)).collect(),
-            interface_version: Some(cuda_version),
+            cards: inventory.gpus.into_iter().map(|gpu| gpu.map(to_card)).collect(),
+            interface_version: Some(inventory.cuda_version),
             driver_version: system_fact("/sys/module/nvidia/version", ""),
             kernels: crc32fast::hash(PTX.as_bytes()),
         })
@@ -39,39 +38,62 @@ impl Backend for Cuda {
         Variant::ALL
     }
 
-    fn libraries(&self) -> Vec<PathBuf> {
+    fn matmul_libraries(&self) -> Vec<PathBuf> {
         installed_cublas()
     }
 
-    fn open(&self, gpus: &[Setup], _: Option<&Path>) -> Result<Opened> {
-        let mut makers: Vec<LaneMaker<_>> = Vec::new();
+    fn open(&self, setups: &[Setup], _cache_folder: Option<&Path>) -> Result<Opened> {
+        let mut factories: Vec<LaneFactory<_>> = Vec::new();
         let mut routes = Vec::new();
-        for Setup { number, route } in gpus {
-            let gpu = Gpu::open(*number)?;
-            let mut route = route.clone();
+        for setup in setups {
+            let gpu = Gpu::open(setup.number)?;
+            let mut route = setup.route.clone();
             let cublas = start_cublas(&gpu, &mut route)?;
-            makers.push(Box::new(move || match &cublas {
+            factories.push(Box::new(move || match &cublas {
                 Some(cublas) => gpu.lane_with(cublas),
                 None => gpu.lane(Matmul::BuiltIn),
             }));
             routes.push(route);
         }
-        Ok(Opened { hardware: Box::new(Gpus(makers)), routes })
+        Ok(Opened { hardware: Box::new(OpenGpus(factories)), routes })
     }
 }
 
-/// Loads and tries the library of a route, and makes the route say what came of that.
-fn start_cublas(gpu: &Gpu, route: &mut Route) -> Result<Option<Cublas>> {
-    let Route::Library { path, version, uses_tf32, .. } = route else { return Ok(None) };
-    let loaded = Cublas::load(path).map(|cublas| if *uses_tf32 { cublas.with_tf32_gradients() } else { cublas });
-    match loaded.and_then(|cublas| gpu.lane_with(&cublas).map(|_| cublas)) {
+fn to_card(gpu: Description) -> Card {
+    let (major, minor) = gpu.capability;
+    Card {
+        name: gpu.name,
+        uuid: Some(gpu.uuid),
+        memory_bytes: gpu.memory,
+        compute_capability: Some(format!("{major}.{minor}")),
+        driver: None,
+        is_cpu: false,
+    }
+}
+
+/// Starts the library that `route` names, if it names one, and records the result in `route`.
+///
+/// If the library does not work, the route becomes the built-in kernel. With TF32 that is an error instead, because the
+/// built-in kernel cannot do what the user asked for.
+fn start_cublas(gpu: &Gpu, route: &mut MatmulRoute) -> Result<Option<Cublas>> {
+    let MatmulRoute::Library { path, version, uses_tf32, .. } = route else { return Ok(None) };
+    let load_and_try = || -> Result<Cublas> {
+        let mut cublas = Cublas::load(path)?;
+        if *uses_tf32 {
+            cublas = cublas.with_tf32_gradients();
+        }
+        // Making a lane runs a few small products.
+        gpu.lane_with(&cublas)?;
+        Ok(cublas)
+    };
+    match load_and_try() {
         Ok(cublas) => {
             *version = Some(cublas.version());
             Ok(Some(cublas))
         }
         Err(error) if *uses_tf32 => Err(error),
         Err(error) => {
-            *route = Route::BuiltIn { reason: Some(error.to_string()) };
+            *route = MatmulRoute::BuiltIn { reason: Some(error.to_string()) };
             Ok(None)
         }
     }

@@ -1,4 +1,4 @@
-//! Any maker's OpenCL driver.
+//! The backend for any maker's OpenCL driver.
 
 use std::path::Path;
 
@@ -7,26 +7,25 @@ use ocrtrain_gpu::driver::fingerprint;
 use ocrtrain_nn::Result;
 use ocrtrain_opencl::{Description, Gpu};
 
-use super::{Backend, Card, Listing, Opened, Setup, Words};
-use crate::hardware::{Gpus, LaneMaker};
+use super::interface::{Backend, Card, Listing, Names, Opened};
+use super::setup::Setup;
+use crate::hardware::{LaneFactory, OpenGpus};
 
 pub(super) struct OpenCl;
 
 impl Backend for OpenCl {
-    fn words(&self) -> Words {
-        Words { name: "opencl", title: "OpenCL", driver: "the OpenCL driver", tool: "clinfo", library: None }
+    fn names(&self) -> Names {
+        Names {
+            device: "opencl",
+            title: "OpenCL",
+            driver: "the OpenCL driver",
+            diagnostic_tool: "clinfo",
+            matmul_library: None,
+        }
     }
 
     fn list(&self) -> Result<Listing> {
-        let card = |Description { name, driver, uuid, memory, is_cpu, .. }| Card {
-            name,
-            uuid,
-            memory_bytes: memory,
-            compute_capability: None,
-            driver: Some(driver),
-            is_cpu,
-        };
-        let cards = ocrtrain_opencl::devices()?.into_iter().map(|device| device.map(card)).collect();
+        let cards = ocrtrain_opencl::devices()?.into_iter().map(|device| device.map(to_card)).collect();
         Ok(Listing { cards, interface_version: None, driver_version: None, kernels: fingerprint() })
     }
 
@@ -34,12 +33,25 @@ impl Backend for OpenCl {
         &[Variant::General, Variant::Resident, Variant::Columns, Variant::Stepwise]
     }
 
-    fn open(&self, gpus: &[Setup], cache: Option<&Path>) -> Result<Opened> {
-        let mut makers: Vec<LaneMaker<_>> = Vec::new();
-        for setup in gpus {
-            let gpu = Gpu::open(setup.number, cache)?;
-            makers.push(Box::new(move || gpu.lane()));
+    fn open(&self, setups: &[Setup], cache_folder: Option<&Path>) -> Result<Opened> {
+        let mut factories: Vec<LaneFactory<_>> = Vec::new();
+        let mut routes = Vec::new();
+        for setup in setups {
+            let gpu = Gpu::open(setup.number, cache_folder)?;
+            factories.push(Box::new(move || gpu.lane()));
+            routes.push(setup.route.clone());
         }
-        Ok(Opened { hardware: Box::new(Gpus(makers)), routes: gpus.iter().map(|setup| setup.route.clone()).collect() })
+        Ok(Opened { hardware: Box::new(OpenGpus(factories)), routes })
+    }
+}
+
+fn to_card(device: Description) -> Card {
+    Card {
+        name: device.name,
+        uuid: device.uuid,
+        memory_bytes: device.memory,
+        compute_capability: None,
+        driver: Some(device.driver),
+        is_cpu: device.is_cpu,
     }
 }

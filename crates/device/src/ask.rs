@@ -1,0 +1,47 @@
+//! Puts a question to the probe, and turns a crash or a hang into an error that says what was at fault.
+
+use ocrtrain_nn::Result;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::backend::{Kind, MatmulRoute, Setup};
+use crate::error::device_error;
+use crate::host::Host;
+use crate::probe::{Ending, TIMEOUT_VARIABLE};
+use crate::question::Question;
+
+/// Asks one backend a question. `T` must be the type that answers this kind of [`Question`].
+pub(crate) fn ask<T: DeserializeOwned>(host: &Host, kind: Kind, question: &Question) -> Result<T> {
+    let names = kind.names();
+    let library = library_under_test(question);
+    let problem = match host.probe.run(&json!([kind, question]).to_string())? {
+        Ending::Exited { status, output } => match (find_answer(&output), library) {
+            (Some(answer), _) => return answer,
+            (None, Some(library)) => format!("{library} crashed ({status})"),
+            (None, None) => format!("{} crashed ({status}); reinstall the driver", names.driver),
+        },
+        Ending::Hung { after } => match library {
+            Some(library) => format!("{library} did not answer in {after:?}"),
+            None => format!(
+                "{} did not answer in {after:?}; try {}, or raise {TIMEOUT_VARIABLE}",
+                names.driver, names.diagnostic_tool
+            ),
+        },
+    };
+    Err(device_error(problem))
+}
+
+/// Finds the last row of the output that is an answer. A driver or a library may have printed rows of its own.
+fn find_answer<T: DeserializeOwned>(output: &str) -> Option<Result<T>> {
+    let answer: std::result::Result<T, String> = output.lines().rev().find_map(|row| serde_json::from_str(row).ok())?;
+    Some(answer.map_err(device_error))
+}
+
+/// The path of the library that a question tests, if any. The GPU has already passed its check without that library, so
+/// a crash or a hang is the library's fault.
+fn library_under_test(question: &Question) -> Option<String> {
+    match question {
+        Question::Health(Setup { route: MatmulRoute::Library { path, .. }, .. }) => Some(path.display().to_string()),
+        _ => None,
+    }
+}
