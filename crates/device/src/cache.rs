@@ -8,15 +8,27 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
+use directories::BaseDirs;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The folder that `OCRTRAIN_CACHE` names, or else `ocrtrain` in the user's cache folder.
 pub(crate) fn cache_folder() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let usual =
-        variable("XDG_CACHE_HOME").or(variable("LOCALAPPDATA")).or(env::home_dir().map(|home| home.join(".cache")));
-    variable("OCRTRAIN_CACHE").or(usual.map(|folder| folder.join("ocrtrain")))
+    if let Some(folder) = path_in_variable("OCRTRAIN_CACHE") {
+        return Some(folder);
+    }
+    // `directories` reads this variable only on Linux, and only for a user who has a home folder.
+    let user_cache = match path_in_variable("XDG_CACHE_HOME") {
+        Some(folder) => folder,
+        None => BaseDirs::new()?.cache_dir().to_owned(),
+    };
+    Some(user_cache.join("ocrtrain"))
+}
+
+fn path_in_variable(variable: &str) -> Option<PathBuf> {
+    let value = env::var_os(variable)?;
+    if value.is_empty() { None } else { Some(value.into()) }
 }
 
 /// The contents of one file.
