@@ -7,6 +7,7 @@ use crate::error::device_error;
 use crate::gpus::CheckedGpus;
 use crate::hardware::{Hardware, Processor};
 use crate::host::Host;
+use crate::request::{Request, Selection};
 use crate::tuning::{LayerKernel, to_tuning};
 
 /// The CPU, a GPU, or several GPUs that work together. The device stays open for as long as this value lives.
@@ -62,6 +63,14 @@ impl Device {
             gpus: Some(gpus),
             batch_size,
         })
+    }
+
+    /// The request that names exactly this device. [`Request::without_numbers`] widens it to any device of this kind.
+    pub fn request(&self) -> Request {
+        match &self.gpus {
+            Some(gpus) => Request(Selection::Gpus(gpus.profile.kind, gpus.numbers())),
+            None => Request(Selection::Cpu),
+        }
     }
 
     /// The name of this kind of device, for messages: `cpu`, `cuda` or `opencl`.

@@ -3,9 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 use crate::backend::Kind;
 
 /// A request for a device: `auto`, `cpu`, a kind of GPU such as `cuda`, or GPUs by number such as `opencl:0,1`.
+///
+/// It is parsed, displayed and serialised in that spelling.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request(pub(crate) Selection);
 
@@ -119,6 +123,18 @@ impl fmt::Display for Request {
     }
 }
 
+impl Serialize for Request {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Request {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -143,6 +159,13 @@ mod tests {
         ] {
             assert!(typed.parse::<Request>().unwrap_err().contains(cause), "{typed}");
         }
+    }
+
+    #[test]
+    fn requests_are_serialised_as_they_are_typed() {
+        let request: Request = serde_json::from_str(r#""opencl:1,0""#).unwrap();
+        assert_eq!(serde_json::to_string(&request).unwrap(), r#""opencl:1,0""#);
+        assert!(serde_json::from_str::<Request>(r#""gpu""#).is_err());
     }
 
     #[test]
