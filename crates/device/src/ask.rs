@@ -14,12 +14,19 @@ use crate::question::Question;
 pub(crate) fn ask<T: DeserializeOwned>(host: &Host, kind: Kind, question: &Question) -> Result<T> {
     let names = kind.names();
     let library = library_under_test(question);
-    let problem = match host.probe.run(&json!([kind, question]).to_string())? {
+    let problem = match host.probe.run(json!([kind, question]).to_string(), host.threads)? {
         Ending::Exited { status, output } => match (find_answer(&output), library) {
             (Some(answer), _) => return answer,
             (None, Some(library)) => format!("{library} crashed ({status})"),
             (None, None) => format!("{} crashed ({status}); reinstall the driver", names.driver),
         },
+        Ending::Returned { output } => match find_answer(&output) {
+            Some(answer) => return answer,
+            None => format!("{} gave an answer that cannot be read", names.driver),
+        },
+        Ending::Panicked { message } => {
+            format!("trying {} ended in a panic ({message})", library.as_deref().unwrap_or(names.driver))
+        }
         Ending::Hung { after } => match library {
             Some(library) => format!("{library} did not answer in {after:?}"),
             None => format!(

@@ -5,8 +5,11 @@
 //! [`Engine`](ocrtrain_nn::Engine). Callers never see what kind of device it is. A further kind of GPU needs only a
 //! `Backend` in this crate.
 //!
-//! A GPU's driver may crash or hang, so it is first tried in a child process. The caller names the program for that in a
-//! [`Probe`], and that program calls [`answer`].
+//! A GPU's driver may crash or hang, so it is first tried through a [`Probe`]. A program that can be started again
+//! should use [`Probe::new`], which runs the driver in a child process that calls [`answer()`]. Any other program can use
+//! [`Probe::in_process`], but then a driver that crashes ends that program.
+//!
+//! Devices compute on the current rayon pool, so call this crate from inside the pool that it should use.
 
 #![warn(missing_docs)]
 
