@@ -4,19 +4,28 @@ use candle_core::{DType, Tensor};
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_text::Codec;
 
-use crate::kernels::AdamW;
-use crate::{Dropout, Engine, Error, Kernels, Line, Network, Result, noise::Noise, reference};
+use crate::dropout::Dropout;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::kernels::{AdamW, Kernels};
+use crate::line::Line;
+use crate::network::Network;
+use crate::noise::Noise;
+use crate::reference;
 
-/// Of a matrix's largest element. f32 sums over a few thousand terms stay well within it.
+/// The largest error that is allowed, as a fraction of a matrix's largest element. Sums of a few thousand terms in f32
+/// stay well within it.
 const TOLERANCE: f64 = 1e-4;
-/// The same after many updates, each of which feeds on the rounding of those before it.
+/// The tolerance after many updates, each of which builds on the rounding errors of those before it.
 const DRIFT_TOLERANCE: f64 = 1e-3;
+/// A typical line has at least this many steps.
+const MIN_STEPS: usize = 5;
 
-/// What training uses.
+/// The dropout rates that training uses.
 pub const DROPOUT: Dropout = Dropout { between: 0.1, last: 0.2 };
 
-/// Every layer and direction, with sizes on both sides of a vector and of a tile. The first is the default network, and
-/// the second uses every kernel.
+/// Networks that cover every layer and direction, with sizes both below and above those of a vector and of a tile. The
+/// first is the default network, and the second uses every kernel.
 pub const NETWORKS: [&str; 8] = [
     "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]",
     "[1,13,0,1 Ct3,3,19 Mp3,2 Cr3,3,5 Mp2,1 Lfys5 Lbx17 S1,1 Lrx1 Lfx50 O1c#]",
@@ -28,43 +37,54 @@ pub const NETWORKS: [&str; 8] = [
     "[1,4,0,1 Ct3,3,50 Mp4,3 O1c#]",
 ];
 
-/// An untrained model with this many outputs, at least five.
+/// Makes an untrained model with this many outputs. It has at least five.
 pub fn model(spec: &Spec, classes: usize) -> Result<Model> {
+    // Every codec has two outputs besides those of its characters.
     let alphabet: String = ('\u{4E00}'..).take(classes.max(5) - 2).collect();
     Ok(Model::new(spec.clone(), Codec::from_texts([alphabet.as_str()]), 3)?)
 }
 
-/// Lines of noise, with a label for every second step and many repeats among them.
+/// Makes lines of noise with these widths. They have a label for every second step, and many labels are repeats.
 pub fn lines(model: &Model, widths: &[usize]) -> Vec<Line> {
-    let mut noise = Noise::new(0x5EED_1234);
-    let line = |(&width, seed): (&usize, u64)| Line {
-        pixels: (0..width * model.spec().height()).map(|_| noise.draw()).collect(),
-        labels: (0..model.spec().steps(width).div_ceil(2)).map(|_| (noise.draw().abs() * 3.99) as u32).collect(),
-        seed: seed * 0x1_0000_9E37,
-    };
-    widths.iter().zip(1..).map(line).collect()
-}
-
-/// Lines of the size of printed ones: twenty times as wide as they are high, with a label for every fifth step.
-pub fn typical_lines(model: &Model, count: usize) -> Vec<Line> {
     let spec = model.spec();
-    let width = (0..16).map(|doublings| (20 * spec.height()) << doublings).find(|&width| spec.steps(width) >= 5);
-    let mut lines = lines(model, &vec![width.unwrap_or(0); count]);
-    lines.iter_mut().for_each(|line| line.labels.truncate(line.labels.len() * 2 / 5));
+    let mut noise = Noise::new(0x5EED_1234);
+    let mut lines = Vec::new();
+    for (index, &width) in widths.iter().enumerate() {
+        let pixels = (0..width * spec.height()).map(|_| noise.draw()).collect();
+        let label_count = spec.steps(width).div_ceil(2);
+        // The labels run from 0 to 3.
+        let labels = (0..label_count).map(|_| (noise.draw().abs() * 3.99) as u32).collect();
+        lines.push(Line { pixels, labels, seed: (index as u64 + 1) * 0x1_0000_9E37 });
+    }
     lines
 }
 
-/// A model whose open gates add almost 1 to each cell at every step, and a line long enough for them to meet their
-/// limit.
+/// Makes lines of the size of printed ones: twenty times as wide as they are high, with a label for every fifth step.
+pub fn typical_lines(model: &Model, count: usize) -> Vec<Line> {
+    let spec = model.spec();
+    // For a network that pools very heavily, the width is doubled until the line has enough steps.
+    let mut widths = (0..16).map(|doublings| (20 * spec.height()) << doublings);
+    let width = widths.find(|&width| spec.steps(width) >= MIN_STEPS).unwrap_or(0);
+    let mut lines = lines(model, &vec![width; count]);
+    for line in &mut lines {
+        line.labels.truncate(line.labels.len() * 2 / 5);
+    }
+    lines
+}
+
+/// Makes a model whose open gates add almost 1 to each LSTM cell at every step, and a line that is long enough for the
+/// cells to reach their limit.
 pub fn saturated() -> Result<(Model, Vec<Line>)> {
     let model = model(&"[1,2,0,1 S2,1 Lfx3 O1c#]".parse()?, 19)?;
     let mut weights = model.weights().to_vec();
-    weights[0] = weights[0].broadcast_add(&Tensor::new(&[[0f32, 0.0, 0.0, 0.0, 0.0, 7.0]], weights[0].device())?)?;
+    // The last column holds the bias of each gate.
+    let large_bias = Tensor::new(&[[0f32, 0.0, 0.0, 0.0, 0.0, 7.0]], weights[0].device())?;
+    weights[0] = weights[0].broadcast_add(&large_bias)?;
     Ok((model.trained(weights, 0)?, lines(&model, &[130])))
 }
 
-/// An update for these lines. Its epsilon is large, so that rounding in a tiny gradient is not blown up into a full
-/// step.
+/// The settings of an update on made-up lines. Its epsilon is large, so that a rounding error in a tiny gradient does
+/// not grow into a full step.
 pub fn update(step: u64) -> AdamW {
     AdamW {
         step,
@@ -92,15 +112,11 @@ impl<'a> Expected<'a> {
     /// Runs the reference.
     pub fn new(model: &'a Model, lines: &'a [Line], dropout: Dropout) -> Result<Self> {
         let (loss, gradients) = reference::gradient(model, lines, dropout)?;
-        let of_line = |line| values(&reference::log_probabilities(model, line)?.exp()?);
-        Ok(Self {
-            model,
-            lines,
-            dropout,
-            probabilities: lines.iter().map(of_line).collect::<Result<_>>()?,
-            loss,
-            gradients,
-        })
+        let mut probabilities = Vec::new();
+        for line in lines {
+            probabilities.push(values(&reference::log_probabilities(model, line)?.exp()?)?);
+        }
+        Ok(Self { model, lines, dropout, probabilities, loss, gradients })
     }
 
     /// Checks a device's outputs, loss and every gradient.
@@ -108,7 +124,7 @@ impl<'a> Expected<'a> {
         self.check_engine(&mut Network::new(self.model, lanes)?)
     }
 
-    /// The same for a device on which the model has just been loaded.
+    /// Does the same as [`check`](Self::check), for a device on which the model has just been loaded.
     pub fn check_engine(&self, network: &mut dyn Engine) -> Result<()> {
         let spec = self.model.spec();
         for (found, expected) in network.read(self.lines)?.iter().zip(&self.probabilities) {
@@ -133,23 +149,35 @@ pub fn check_training<A: Kernels, B: Kernels>(
     compare_training(lines, steps, &mut Network::new(model, found)?, &mut Network::new(model, expected)?)
 }
 
-/// As [`check_training`], for devices on which the same model has just been loaded.
+/// Does the same as [`check_training`], for two devices on which the same model has just been loaded.
 pub fn compare_training(lines: &[Line], steps: u64, found: &mut dyn Engine, expected: &mut dyn Engine) -> Result<()> {
-    fn train(network: &mut dyn Engine, lines: &[Line], steps: u64) -> Result<(Vec<f64>, Vec<Tensor>)> {
-        for step in 1..=steps {
-            network.learn(lines, DROPOUT)?;
-            network.update(&update(step))?;
-        }
-        let measures = network.outcomes()?.into_iter().flat_map(|outcome| [outcome.loss, outcome.gradient_norm.into()]);
-        Ok((measures.collect(), network.state()?.weights))
-    }
     let found = train(found, lines, steps)?;
     let expected = train(expected, lines, steps)?;
-    compare(&found.0, &expected.0, DRIFT_TOLERANCE, "the losses and norms in training")?;
-    compare_blocks(&found.1, &expected.1, DRIFT_TOLERANCE, "the trained weights")
+    compare(&found.losses_and_norms, &expected.losses_and_norms, DRIFT_TOLERANCE, "the losses and norms in training")?;
+    compare_blocks(&found.weights, &expected.weights, DRIFT_TOLERANCE, "the trained weights")
 }
 
-/// Checks that two devices give the same outputs, but for the rounding of the softmax. Use it for int8 models.
+/// The results of a few updates.
+struct Trained {
+    /// The loss and the gradient's norm of each update, in turn.
+    losses_and_norms: Vec<f64>,
+    weights: Vec<Tensor>,
+}
+
+fn train(network: &mut dyn Engine, lines: &[Line], steps: u64) -> Result<Trained> {
+    for step in 1..=steps {
+        network.learn(lines, DROPOUT)?;
+        network.update(&update(step))?;
+    }
+    let mut losses_and_norms = Vec::new();
+    for outcome in network.outcomes()? {
+        losses_and_norms.push(outcome.loss);
+        losses_and_norms.push(outcome.gradient_norm.into());
+    }
+    Ok(Trained { losses_and_norms, weights: network.state()?.weights })
+}
+
+/// Checks that two devices give the same outputs, apart from the rounding of the softmax. It is meant for int8 models.
 pub fn check_reading<A: Kernels, B: Kernels>(
     model: &Model,
     lines: &[Line],
@@ -159,13 +187,20 @@ pub fn check_reading<A: Kernels, B: Kernels>(
     compare_reading(model, lines, &mut Network::new(model, found)?, &mut Network::new(model, expected)?)
 }
 
-/// As [`check_reading`], for devices on which `model` is loaded.
+/// Does the same as [`check_reading`], for two devices on which `model` is already loaded.
 pub fn compare_reading(model: &Model, lines: &[Line], found: &mut dyn Engine, expected: &mut dyn Engine) -> Result<()> {
-    fn read(network: &mut dyn Engine, lines: &[Line]) -> Result<Vec<f64>> {
-        Ok(network.read(lines)?.iter().flat_map(|line| line.steps().flatten()).map(|&p| p.into()).collect())
-    }
-    let (found, expected) = (read(found, lines)?, read(expected, lines)?);
+    let found = all_outputs(found, lines)?;
+    let expected = all_outputs(expected, lines)?;
     compare(&found, &expected, TOLERANCE / 10.0, &format!("the {} outputs of {}", model.precision(), model.spec()))
+}
+
+/// The probability of every code at every step of every line.
+fn all_outputs(network: &mut dyn Engine, lines: &[Line]) -> Result<Vec<f64>> {
+    let mut outputs = Vec::new();
+    for line in network.read(lines)? {
+        outputs.extend(line.steps().flatten().map(|&probability| f64::from(probability)));
+    }
+    Ok(outputs)
 }
 
 fn values(tensor: &Tensor) -> Result<Vec<f64>> {
@@ -173,10 +208,10 @@ fn values(tensor: &Tensor) -> Result<Vec<f64>> {
 }
 
 fn compare_blocks(found: &[Tensor], expected: &[Tensor], tolerance: f64, what: &str) -> Result<()> {
-    let mut pairs = found.iter().zip(expected).enumerate();
-    pairs.try_for_each(|(block, (found, expected))| {
-        compare(&values(found)?, &values(expected)?, tolerance, &format!("{what}, block {block}"))
-    })
+    for (block, (found, expected)) in found.iter().zip(expected).enumerate() {
+        compare(&values(found)?, &values(expected)?, tolerance, &format!("{what}, block {block}"))?;
+    }
+    Ok(())
 }
 
 fn compare(found: &[f64], expected: &[f64], tolerance: f64, what: &str) -> Result<()> {
@@ -184,11 +219,12 @@ fn compare(found: &[f64], expected: &[f64], tolerance: f64, what: &str) -> Resul
     if found.len() != expected.len() || largest == 0.0 {
         return Err(Error::Mismatch(format!("there is nothing to compare in {what}")));
     }
-    let is_close = |(found, expected): &(&f64, &f64)| (*found - *expected).abs() <= tolerance * largest;
-    match found.iter().zip(expected).find(|pair| !is_close(pair)) {
-        Some((found, expected)) => {
-            Err(Error::Mismatch(format!("wrong arithmetic in {what}: {found:.6}, not {expected:.6}")))
+    for (found, expected) in found.iter().zip(expected) {
+        // A value that is not a number is not close either.
+        let is_close = (found - expected).abs() <= tolerance * largest;
+        if !is_close {
+            return Err(Error::Mismatch(format!("wrong arithmetic in {what}: {found:.6}, not {expected:.6}")));
         }
-        None => Ok(()),
     }
+    Ok(())
 }

@@ -2,10 +2,14 @@
 
 use candle_core::Tensor;
 
-use crate::kernels::{AdamW, Outcome};
-use crate::{Dropout, Kernels, Line, Network, Probabilities, Result, State};
+use crate::decode::Probabilities;
+use crate::dropout::Dropout;
+use crate::error::Result;
+use crate::kernels::{AdamW, Kernels, Outcome};
+use crate::line::Line;
+use crate::network::{Network, State};
 
-/// A model that is loaded on a device. Each method is that of [`Network`].
+/// A model that is loaded on a device of any kind. The methods are those of [`Network`].
 pub trait Engine: Send {
     /// See [`Network::freeze`].
     fn freeze(&mut self, layers: usize);
@@ -77,9 +81,9 @@ impl<K: Kernels> Engine for Network<K> {
     }
 }
 
-/// What a trainer or a recogniser runs on: one kind of [`Kernels`], or [`AnyDevice`].
+/// The kind of device that a trainer or a recogniser runs on: one type of [`Kernels`], or [`AnyDevice`].
 pub trait DeviceKind {
-    /// A model that is loaded there.
+    /// The type of a model that is loaded on such a device.
     type Engine: Engine + ?Sized;
 }
 

@@ -1,13 +1,16 @@
 //! What a device must implement.
 //!
 //! Every kernel takes whole lines, so the number of calls in a step does not depend on their width. Activations, tapes,
-//! weights and gradients are the device's own types and stay on it. A device may queue its work: it need wait only in
-//! the functions that return values.
+//! weights and gradients have the device's own types and stay on the device. A device may queue its work, and needs to
+//! wait only in the functions that return values.
+//!
+//! A cell is one position `(x, y)` of a line at some layer, and has one row of features in a matrix. A tape is whatever
+//! a layer's forward pass saves for its backward pass.
 
 use ocrtrain_model::{Activation, Axis, Block, Size};
 
-use crate::Result;
 pub use crate::dropout::Mask;
+use crate::error::{Error, Result};
 pub use crate::layout::Layout;
 pub use crate::noise::{outside_before, outside_cells};
 
@@ -17,8 +20,9 @@ pub const CELL_LIMIT: f32 = 100.0;
 /// Tesseract's tables of tanh and of the logistic function, at steps of 1/256 from 0, between which int8 models
 /// interpolate.
 pub fn int8_tables() -> [[f32; 4096]; 2] {
-    let functions: [fn(f64) -> f64; 2] = [f64::tanh, |x| 1.0 / (1.0 + (-x).exp())];
-    functions.map(|function| std::array::from_fn(|index| function(index as f64 / 256.0) as f32))
+    let table = |function: fn(f64) -> f64| std::array::from_fn(|index| function(index as f64 / 256.0) as f32);
+    let logistic = |x: f64| 1.0 / (1.0 + (-x).exp());
+    [table(f64::tanh), table(logistic)]
 }
 
 /// Rounds to an int8 activation as Tesseract does: half away from zero, in f32.
@@ -29,46 +33,46 @@ pub fn to_level(value: f32) -> f32 {
 
 /// The operands of a layer's forward pass.
 pub struct Forward<'a, K: Kernels> {
-    /// All weights.
+    /// The weights of the whole network.
     pub parameters: &'a K::Parameters,
     /// Where the cells of `input` lie.
     pub layout: &'a Layout,
-    /// One row for each cell.
+    /// The layer's input, with one row for each cell.
     pub input: &'a K::Matrix,
-    /// For a convolution, one row for each cell outside a window: line after line, each in the order of
-    /// [`outside_before`].
+    /// A convolution's padding, with one row for each cell of a window that lies outside its line. The lines follow one
+    /// another, and each is in the order of [`outside_before`].
     pub noise: &'a K::Matrix,
-    /// Already of the right size, with unspecified contents.
+    /// Receives the layer's output. It already has the right size, and its contents are unspecified.
     pub output: &'a mut K::Matrix,
-    /// Whatever the kernel wants to keep for its backward pass.
+    /// Receives whatever the kernel wants to keep for its backward pass.
     pub tape: &'a mut K::Tape,
 }
 
 /// The operands of a layer's backward pass, which adds to the lane's weight gradient.
 pub struct Backward<'a, K: Kernels> {
-    /// As in the forward pass.
+    /// The weights of the whole network.
     pub parameters: &'a K::Parameters,
-    /// As in the forward pass.
+    /// Where the cells of `input` lie.
     pub layout: &'a Layout,
-    /// As in the forward pass.
+    /// The input of the forward pass.
     pub input: &'a K::Matrix,
-    /// As in the forward pass.
+    /// The padding of the forward pass.
     pub noise: &'a K::Matrix,
-    /// What the forward pass gave. Dropout may since have changed an LSTM's.
+    /// The output of the forward pass. If this layer is an LSTM, dropout may have changed it since.
     pub output: &'a K::Matrix,
     /// What the forward pass kept. The kernel may overwrite it.
     pub tape: &'a mut K::Tape,
     /// The gradient of the loss at `output`. The kernel may overwrite it.
     pub d_output: &'a mut K::Matrix,
-    /// Receives the gradient at `input`. It is absent when no weights lie before this layer.
+    /// Receives the gradient at `input`. It is `None` if no trained weights lie before this layer.
     pub d_input: Option<&'a mut K::Matrix>,
 }
 
-/// `Ct3,3,n Mp` on the image, with which every stock model starts. It is one kernel because its output is many times
-/// smaller than the convolution's.
+/// The first two layers of every stock model, `Ct3,3,n Mp`: a convolution on the image, and its pooling. They are one
+/// kernel because the pooled output is many times smaller than the convolution's.
 #[derive(Clone, Copy, Debug)]
 pub struct Stem {
-    /// Its weights: a [`Block::Dense`] with 9 inputs.
+    /// The index of its weights, which are a [`Block::Dense`] with 9 inputs.
     pub block: usize,
     /// The pooling tile.
     pub tile: Size,
@@ -79,7 +83,7 @@ impl Stem {
     pub const WINDOW: Size = Size { x: 3, y: 3 };
 }
 
-/// Puts the features of several cells side by side: that of `(dx, dy)` starts at `(dx * size.y + dy) * depth`.
+/// Puts the features of several cells side by side. Those of cell `(dx, dy)` start at `(dx * size.y + dy) * depth`.
 #[derive(Clone, Copy, Debug)]
 pub enum Gather {
     /// The window centred on each cell, with noise beyond the edges.
@@ -91,9 +95,9 @@ pub enum Gather {
 /// `output = activation(W [input, 1])`, cell by cell.
 #[derive(Clone, Copy, Debug)]
 pub struct Dense {
-    /// Its weights.
+    /// The index of its block of weights.
     pub block: usize,
-    /// Its function. The output layer has none, and gives logits.
+    /// The activation function. The output layer has none, and gives logits.
     pub activation: Option<Activation>,
 }
 
@@ -105,11 +109,11 @@ pub struct Dense {
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Lstm {
-    /// Its weights.
+    /// The index of its block of weights.
     pub block: usize,
     /// Whether the rows or the columns of each line are the sequences.
     pub axis: Axis,
-    /// Whether each sequence is taken from its own end.
+    /// Whether each sequence is read backwards, from its own end.
     pub reversed: bool,
     /// Whether only each column's last `h` is output.
     pub summarise: bool,
@@ -139,10 +143,13 @@ pub struct AdamW {
 }
 
 impl AdamW {
-    /// `[1 - rate weight_decay, rate / (1 - beta1^step), 1 / (1 - beta2^step)]`
+    /// The three factors of the update that are the same for every weight:
+    /// `[1 - rate weight_decay, rate / (1 - beta1^step), 1 / (1 - beta2^step)]`.
     pub fn factors(&self) -> [f32; 3] {
-        let unbias = |beta: f32| (1.0 / (1.0 - f64::from(beta).powf(self.step as f64))) as f32;
-        [1.0 - self.rate * self.weight_decay, self.rate * unbias(self.beta1), unbias(self.beta2)]
+        let bias_correction = |beta: f32| (1.0 / (1.0 - f64::from(beta).powf(self.step as f64))) as f32;
+        let decay = 1.0 - self.rate * self.weight_decay;
+        let step_size = self.rate * bias_correction(self.beta1);
+        [decay, step_size, bias_correction(self.beta2)]
     }
 }
 
@@ -155,7 +162,7 @@ pub struct Outcome {
     pub gradient_norm: f32,
 }
 
-/// One value for each weight: for each [`Block`], its rows one after another.
+/// One value for each weight. There is a vector for each [`Block`], which holds that block's rows one after another.
 pub type Values = Vec<Vec<f32>>;
 
 /// The rows of a matrix, which can be written one line at a time.
@@ -181,7 +188,8 @@ impl LineValues<'_> {
     }
 }
 
-/// One lane of a device: a CPU thread or a GPU. Lanes take different lines of a batch and meet only in [`update`].
+/// One lane of a device, which is a CPU thread or a GPU. Lanes take different lines of a batch, and exchange data only
+/// in [`update`].
 ///
 /// A line's outputs must not depend on the other lines of its pass, and equal calls must give equal bits.
 ///
@@ -197,35 +205,36 @@ pub trait Kernels: Send + Sized {
     /// How many columns of line images one pass should hold. A larger batch is run in several, which bounds memory.
     fn pass_width(&self) -> usize;
 
-    /// Takes the weights and the first and second moments, and clears every lane's gradient.
+    /// Loads the weights and the optimiser's first and second moments, and clears every lane's gradient.
     fn load(lanes: &mut [Self], blocks: &[Block], state: &[Values; 3]) -> Result<Self::Parameters>;
-    /// Takes the weights of an int8 model, with which the forward kernels must match Tesseract's int8 arithmetic to the
-    /// bit. Pixels, noise and all activations but the logits are then levels: whole numbers that count 127ths.
+    /// Loads the weights of an int8 model, with which the forward kernels must match Tesseract's int8 arithmetic to the
+    /// bit. Pixels, noise and all activations but the logits are then levels, which are whole numbers of 127ths.
     ///
-    /// `levels` has whole numbers too, and `scales` what to multiply each row's sum by.
+    /// `levels` holds the weights as whole numbers, and `scales` holds the factor for each row's sum.
     fn load_int8(lanes: &mut [Self], blocks: &[Block], levels: Values, scales: Values) -> Result<Self::Parameters>;
-    /// Gives back what [`load`](Self::load) takes.
+    /// Returns the weights and the two moments, in the form that [`load`](Self::load) takes.
     fn store(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<[Values; 3]>;
     /// The loss and gradient since the last update, summed over the lanes.
     fn gradient(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<(f64, Values)>;
-    /// Lets `change` rewrite that loss and gradient, given in one or more parts. Their layout is the device's own, and
-    /// the same for all devices of one kind and instruction set.
+    /// Lets `change` rewrite the summed loss and gradient, which it is given in one or more parts. Their layout is the
+    /// device's own, and is the same for all devices of one kind and instruction set.
     fn change_gradient(lanes: &mut [Self], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
         let _ = (lanes, change);
-        Err(crate::Error::Device("this device cannot share its gradient with other processes".into()))
+        Err(Error::Device("this device cannot share its gradient with other processes".into()))
     }
     /// Sums the lanes' gradients in a fixed order, applies them, and clears them.
     fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW) -> Result<()>;
     /// Waits for all work, and gives the outcome of each update since the last call.
     fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>>;
 
-    /// As [`outcomes`](Self::outcomes), but a device that queues work waits only for what it was given before the
-    /// previous call, and stays busy with the rest. The outcomes of that come from the next call of either function.
+    /// Does the same as [`outcomes`](Self::outcomes), except that a device which queues work waits only for the work
+    /// from before the previous call, and stays busy with the rest. The next call of either function returns the
+    /// outcomes of the rest.
     fn earlier_outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {
         Self::outcomes(lanes)
     }
 
-    /// For a device that queues work, how long it has spent on it so far.
+    /// How long a device that queues work has spent computing so far. Other devices return `None`.
     fn busy_seconds(&self) -> Option<f64> {
         None
     }
@@ -235,18 +244,17 @@ pub trait Kernels: Send + Sized {
         Ok(())
     }
 
-    /// Forgets a pass that ended in [`Error::OutOfMemory`](crate::Error::OutOfMemory), so that it can be run again in
-    /// parts.
+    /// Forgets a pass that ended in [`Error::OutOfMemory`], so that it can be run again in parts.
     fn abandon_pass(&mut self) -> Result<()> {
         Ok(())
     }
 
     /// Gives a matrix a new shape, reusing its memory.
     fn resize(&mut self, matrix: &mut Self::Matrix, rows: usize, columns: usize) -> Result<()>;
-    /// Makes a matrix of these values, row by row. Kernels only read it, and it need last only for this pass.
+    /// Makes a matrix of these values, which are given row by row. Kernels only read it, and only during this pass.
     fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Self::Matrix) -> Result<()>;
-    /// As [`upload`](Self::upload), for values that are still to be written. A device may have them written straight
-    /// into memory of its own, and on other threads. If it does not, they pass through `staging`.
+    /// Does the same as [`upload`](Self::upload), for values that have yet to be written. A device may have them written
+    /// straight into its own memory, and on other threads. Otherwise they pass through `staging`.
     fn upload_lines(&mut self, values: LineValues, staging: &mut Vec<f32>, matrix: &mut Self::Matrix) -> Result<()> {
         if staging.len() < values.count() {
             staging.resize(values.count(), 0.0);
@@ -259,34 +267,34 @@ pub trait Kernels: Send + Sized {
     /// Reads a matrix, row by row.
     fn download(&mut self, matrix: &Self::Matrix) -> Result<Vec<f32>>;
 
-    /// See [`Stem`].
+    /// The forward pass of a [`Stem`].
     fn stem(&mut self, stem: Stem, pass: Forward<Self>) -> Result<()>;
-    /// See [`Stem`].
+    /// The backward pass of a [`Stem`].
     fn stem_backward(&mut self, stem: Stem, pass: Backward<Self>) -> Result<()>;
-    /// See [`Gather`].
+    /// The forward pass of a [`Gather`].
     fn gather(&mut self, gather: Gather, pass: Forward<Self>) -> Result<()>;
-    /// See [`Gather`].
+    /// The backward pass of a [`Gather`].
     fn gather_backward(&mut self, gather: Gather, pass: Backward<Self>) -> Result<()>;
-    /// The maximum of each feature over each whole tile.
+    /// Takes the maximum of each feature over each whole tile.
     fn pool(&mut self, tile: Size, pass: Forward<Self>) -> Result<()>;
     /// Sends each gradient to the first cell that holds the maximum.
     fn pool_backward(&mut self, tile: Size, pass: Backward<Self>) -> Result<()>;
-    /// See [`Dense`].
+    /// The forward pass of a [`Dense`] layer.
     fn dense(&mut self, dense: Dense, pass: Forward<Self>) -> Result<()>;
-    /// See [`Dense`].
+    /// The backward pass of a [`Dense`] layer.
     fn dense_backward(&mut self, dense: Dense, pass: Backward<Self>) -> Result<()>;
-    /// See [`Lstm`].
+    /// The forward pass of an [`Lstm`].
     fn lstm(&mut self, lstm: Lstm, pass: Forward<Self>) -> Result<()>;
-    /// See [`Lstm`].
+    /// The backward pass of an [`Lstm`].
     fn lstm_backward(&mut self, lstm: Lstm, pass: Backward<Self>) -> Result<()>;
 
-    /// Both directions of a layer, whose blocks are neighbours. A device may run them at the same time.
+    /// Runs both directions of a layer, whose blocks of weights are neighbours. A device may run them at the same time.
     fn bidirectional(&mut self, ways: [Lstm; 2], pass: Forward<Self>, second_tape: &mut Self::Tape) -> Result<()> {
         self.lstm(ways[0], Forward { output: &mut *pass.output, tape: &mut *pass.tape, ..pass })?;
         self.lstm(ways[1], Forward { tape: second_tape, ..pass })
     }
 
-    /// See [`bidirectional`](Self::bidirectional).
+    /// The backward pass of [`bidirectional`](Self::bidirectional).
     fn bidirectional_backward(
         &mut self,
         ways: [Lstm; 2],
@@ -294,10 +302,8 @@ pub trait Kernels: Send + Sized {
         second_tape: &mut Self::Tape,
     ) -> Result<()> {
         let d_input = pass.d_input.as_deref_mut();
-        self.lstm_backward(
-            ways[0],
-            Backward { tape: &mut *pass.tape, d_output: &mut *pass.d_output, d_input, ..pass },
-        )?;
+        let first_pass = Backward { tape: &mut *pass.tape, d_output: &mut *pass.d_output, d_input, ..pass };
+        self.lstm_backward(ways[0], first_pass)?;
         self.lstm_backward(ways[1], Backward { tape: second_tape, ..pass })
     }
 
@@ -305,7 +311,8 @@ pub trait Kernels: Send + Sized {
     fn dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &mut Self::Matrix) -> Result<()>;
     /// Turns each row of logits into probabilities.
     fn softmax(&mut self, matrix: &mut Self::Matrix) -> Result<()>;
-    /// Adds each line's CTC loss to the lane's, and sets `d_logits` to its gradient. Every line has steps enough.
+    /// Adds each line's CTC loss to the lane's loss, and sets `d_logits` to its gradient. The caller ensures that every
+    /// line has enough steps for its labels.
     fn ctc(
         &mut self,
         labels: &[&[u32]],

@@ -1,49 +1,63 @@
 //! The forward and backward pass of a few lines on one lane.
 
-use ocrtrain_model::Precision;
+use ocrtrain_model::{Precision, Size};
 
-use crate::kernels::{Backward, Forward, Layout, LineValues, Mask, outside_cells, to_level};
+use crate::decode::Probabilities;
+use crate::dropout::Dropout;
+use crate::error::Result;
+use crate::kernels::{Backward, Forward, Kernels, Layout, LineValues, Mask, outside_cells, to_level};
+use crate::line::Line;
+use crate::noise::Noise;
 use crate::plan::{Operation, Plan};
-use crate::{Dropout, Kernels, Line, Probabilities, Result, noise::Noise};
 
-/// What one stage takes in, and what it keeps for its backward pass.
-struct Slot<K: Kernels> {
+/// The input of one stage, and what that stage keeps for its backward pass.
+struct StageBuffers<K: Kernels> {
     layout: Layout,
     input: K::Matrix,
     noise: K::Matrix,
-    tapes: [K::Tape; 2],
-    /// The dropout that was applied to `input`, one mask for each line.
+    tape: K::Tape,
+    /// The tape of the second direction of a bidirectional LSTM.
+    second_tape: K::Tape,
+    /// The dropout that was applied to `input`, with one mask for each line.
     masks: Vec<Mask>,
 }
 
-/// The memory of one lane, which is reused from pass to pass.
-pub(crate) struct Buffers<K: Kernels> {
-    /// One for each stage, and a last one whose `input` is the logits.
-    slots: Vec<Slot<K>>,
-    gradients: [K::Matrix; 2],
-    staging: Vec<f32>,
-    /// The most columns that a pass may hold, as far as running out of memory has shown.
-    pub room: usize,
-}
-
-impl<K: Kernels> Buffers<K> {
-    pub fn new(plan: &Plan) -> Self {
-        let slot = |_| Slot {
+impl<K: Kernels> StageBuffers<K> {
+    fn new() -> Self {
+        Self {
             layout: Layout::default(),
             input: Default::default(),
             noise: Default::default(),
-            tapes: Default::default(),
+            tape: Default::default(),
+            second_tape: Default::default(),
             masks: Vec::new(),
-        };
-        Self {
-            slots: (0..=plan.stages.len()).map(slot).collect(),
-            gradients: Default::default(),
-            staging: Vec::new(),
-            room: usize::MAX,
         }
     }
 }
 
+/// The memory of one lane, which is reused from pass to pass.
+pub(crate) struct Buffers<K: Kernels> {
+    /// There is an entry for each stage, and then a last one whose `input` is the logits.
+    stages: Vec<StageBuffers<K>>,
+    /// The gradients at a stage's output and at its input. The two change places from one stage to the next.
+    gradients: [K::Matrix; 2],
+    staging: Vec<f32>,
+    /// The most columns that a pass may hold. It is lowered each time that the device runs out of memory.
+    pub max_width: usize,
+}
+
+impl<K: Kernels> Buffers<K> {
+    pub fn new(plan: &Plan) -> Self {
+        Self {
+            stages: (0..=plan.stages.len()).map(|_| StageBuffers::new()).collect(),
+            gradients: Default::default(),
+            staging: Vec::new(),
+            max_width: usize::MAX,
+        }
+    }
+}
+
+/// All that one lane needs in order to run passes.
 pub(crate) struct Lane<'a, K: Kernels> {
     pub plan: &'a Plan,
     pub parameters: &'a K::Parameters,
@@ -52,18 +66,19 @@ pub(crate) struct Lane<'a, K: Kernels> {
 }
 
 impl<K: Kernels> Lane<'_, K> {
-    /// Frees the memory of a pass that did not fit, and allows half of its `width` from now on.
-    pub fn make_room(&mut self, width: usize) -> Result<()> {
-        *self.buffers = Buffers { room: width.div_ceil(2).max(1), ..Buffers::new(self.plan) };
+    /// Frees the memory of a pass that did not fit, and allows only half of its `width` from now on.
+    pub fn shrink_passes(&mut self, width: usize) -> Result<()> {
+        *self.buffers = Buffers { max_width: width.div_ceil(2).max(1), ..Buffers::new(self.plan) };
         self.kernels.abandon_pass()
     }
 
     /// The output probabilities of each line.
     pub fn read(&mut self, lines: &[&Line]) -> Result<Vec<Probabilities>> {
         self.forward(lines, Dropout::default())?;
-        let Slot { layout, input: logits, .. } = &mut self.buffers.slots[self.plan.stages.len()];
+        let StageBuffers { layout, input: logits, .. } = &mut self.buffers.stages[self.plan.stages.len()];
         self.kernels.softmax(logits)?;
-        let (values, classes) = (self.kernels.download(logits)?, self.plan.classes);
+        let values = self.kernels.download(logits)?;
+        let classes = self.plan.classes;
         let of_line = |line| {
             let rows = layout.rows(line);
             Probabilities::new(values[rows.start * classes..rows.end * classes].to_vec(), classes)
@@ -71,10 +86,10 @@ impl<K: Kernels> Lane<'_, K> {
         Ok((0..lines.len()).map(of_line).collect())
     }
 
-    /// Adds the lines' loss and gradient to the lane's.
+    /// Adds the loss and gradient of these lines to those of the lane.
     pub fn learn(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {
         self.forward(lines, dropout)?;
-        let Slot { layout, input: logits, .. } = &self.buffers.slots[self.plan.stages.len()];
+        let StageBuffers { layout, input: logits, .. } = &self.buffers.stages[self.plan.stages.len()];
         let labels: Vec<&[u32]> = lines.iter().map(|line| &line.labels[..]).collect();
         let d_logits = &mut self.buffers.gradients[0];
         self.kernels.resize(d_logits, layout.cells(), self.plan.classes)?;
@@ -84,56 +99,37 @@ impl<K: Kernels> Lane<'_, K> {
     }
 
     fn forward(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {
-        let Self { plan, parameters, kernels, buffers: Buffers { slots, staging, .. } } = self;
-        let (height, is_int8) = (plan.spec.height(), plan.precision == Precision::Int8);
-        slots[0].layout = Layout::new(height, lines.iter().map(|line| line.pixels.len() / height));
-        let write_pixels = |line: usize, values: &mut [f32]| {
-            values.copy_from_slice(&lines[line].pixels);
-            if is_int8 {
-                // Tesseract scales pixels by 128, though every other level is a 127th.
-                values.iter_mut().for_each(|pixel| *pixel = to_level(128.0 * *pixel));
-            }
-        };
-        let lengths: Vec<usize> = lines.iter().map(|line| line.pixels.len()).collect();
-        let pixels = LineValues { lengths: &lengths, columns: 1, write: &write_pixels };
-        kernels.upload_lines(pixels, staging, &mut slots[0].input)?;
-        let mut streams: Vec<Noise> = lines.iter().map(|line| Noise::new(line.seed)).collect();
-
-        let mut depth = 1;
+        self.upload_pixels(lines)?;
+        let mut generators: Vec<Noise> = lines.iter().map(|line| Noise::new(line.seed)).collect();
+        let plan = self.plan;
         for (index, stage) in plan.stages.iter().enumerate() {
-            let [Slot { layout, input, noise, tapes: [tape, second_tape], .. }, next] = &mut slots[index..index + 2]
-            else {
-                unreachable!()
-            };
             if let Some(window) = stage.window() {
-                let lengths: Vec<usize> =
-                    (0..lines.len()).map(|line| outside_cells(window, layout.size(line)) * depth).collect();
-                let write = |line: usize, values: &mut [f32]| streams[line].fill(values, plan.precision);
-                kernels.upload_lines(
-                    LineValues { lengths: &lengths, columns: depth, write: &write },
-                    staging,
-                    noise,
-                )?;
-                for (stream, &drawn) in streams.iter_mut().zip(&lengths) {
-                    stream.skip(drawn);
-                }
+                self.upload_noise(index, window, &mut generators)?;
             }
-            (next.layout, depth) = (layout.tiled(stage.tile), stage.depth);
-            kernels.resize(&mut next.input, next.layout.cells(), depth)?;
+            let kernels = &mut *self.kernels;
+            let (current, next) = stage_and_next(&mut self.buffers.stages, index);
+            next.layout = current.layout.tiled(stage.tile);
+            kernels.resize(&mut next.input, next.layout.cells(), stage.depth)?;
 
-            let pass = Forward { parameters: *parameters, layout, input, noise, output: &mut next.input, tape };
+            let pass = Forward {
+                parameters: self.parameters,
+                layout: &current.layout,
+                input: &current.input,
+                noise: &current.noise,
+                output: &mut next.input,
+                tape: &mut current.tape,
+            };
             match stage.operation {
                 Operation::Stem(stem) => kernels.stem(stem, pass),
                 Operation::Gather(gather) => kernels.gather(gather, pass),
                 Operation::Pool(tile) => kernels.pool(tile, pass),
                 Operation::Dense(dense) => kernels.dense(dense, pass),
                 Operation::Lstm(lstm) => kernels.lstm(lstm, pass),
-                Operation::Bidirectional(ways) => kernels.bidirectional(ways, pass, second_tape),
+                Operation::Bidirectional(ways) => kernels.bidirectional(ways, pass, &mut current.second_tape),
             }?;
 
             next.masks.clear();
             let Some(layer) = stage.completes else { continue };
-
             let rate = dropout.after(&plan.spec, layer);
             if rate > 0.0 {
                 next.masks.extend(lines.iter().map(|line| Mask::new(rate, line.seed, layer)));
@@ -143,31 +139,65 @@ impl<K: Kernels> Lane<'_, K> {
         Ok(())
     }
 
-    /// Starts from the gradient at the logits, in the first of the two gradient matrices.
+    fn upload_pixels(&mut self, lines: &[&Line]) -> Result<()> {
+        let height = self.plan.spec.height();
+        let is_int8 = self.plan.precision == Precision::Int8;
+        let write = |line: usize, values: &mut [f32]| {
+            values.copy_from_slice(&lines[line].pixels);
+            if is_int8 {
+                // Tesseract scales pixels by 128, though every other level is a 127th.
+                for pixel in values {
+                    *pixel = to_level(128.0 * *pixel);
+                }
+            }
+        };
+        let lengths: Vec<usize> = lines.iter().map(|line| line.pixels.len()).collect();
+        let pixels = LineValues { lengths: &lengths, columns: 1, write: &write };
+        let first = &mut self.buffers.stages[0];
+        first.layout = Layout::new(height, lengths.iter().map(|length| length / height));
+        self.kernels.upload_lines(pixels, &mut self.buffers.staging, &mut first.input)
+    }
+
+    /// Uploads the padding for the windows of stage `index`, and moves each line's generator past the values it drew.
+    fn upload_noise(&mut self, index: usize, window: Size, generators: &mut [Noise]) -> Result<()> {
+        let StageBuffers { layout, noise, .. } = &mut self.buffers.stages[index];
+        let depth = self.plan.input_depth(index);
+        let precision = self.plan.precision;
+        let draws = |line| outside_cells(window, layout.size(line)) * depth;
+        let lengths: Vec<usize> = (0..layout.lines()).map(draws).collect();
+        let write = |line: usize, values: &mut [f32]| generators[line].fill(values, precision);
+        let values = LineValues { lengths: &lengths, columns: depth, write: &write };
+        self.kernels.upload_lines(values, &mut self.buffers.staging, noise)?;
+        for (generator, &drawn) in generators.iter_mut().zip(&lengths) {
+            generator.skip(drawn);
+        }
+        Ok(())
+    }
+
+    /// Runs the backward pass. The gradient at the logits must be in the first of the two gradient matrices.
     fn backward(&mut self) -> Result<()> {
-        let Self { plan, parameters, kernels, buffers: Buffers { slots, gradients, .. } } = self;
-        let [mut d_output, mut d_input] = gradients.each_mut();
+        let plan = self.plan;
+        let kernels = &mut *self.kernels;
+        let [mut d_output, mut d_input] = self.buffers.gradients.each_mut();
         let first = plan.first_trained();
         for (index, stage) in plan.stages.iter().enumerate().skip(first).rev() {
-            let [Slot { layout, input, noise, tapes: [tape, second_tape], .. }, next] = &mut slots[index..index + 2]
-            else {
-                unreachable!()
-            };
+            let (current, next) = stage_and_next(&mut self.buffers.stages, index);
             if !next.masks.is_empty() {
                 kernels.dropout(&next.masks, &next.layout, d_output)?;
             }
-            if index > first {
-                kernels.resize(d_input, layout.cells(), plan.stages[index - 1].depth)?;
+            let needs_d_input = index > first;
+            if needs_d_input {
+                kernels.resize(d_input, current.layout.cells(), plan.input_depth(index))?;
             }
             let pass = Backward {
-                parameters: *parameters,
-                layout,
-                input,
-                noise,
+                parameters: self.parameters,
+                layout: &current.layout,
+                input: &current.input,
+                noise: &current.noise,
                 output: &next.input,
-                tape,
+                tape: &mut current.tape,
                 d_output,
-                d_input: (index > first).then_some(&mut *d_input),
+                d_input: if needs_d_input { Some(&mut *d_input) } else { None },
             };
             match stage.operation {
                 Operation::Stem(stem) => kernels.stem_backward(stem, pass),
@@ -175,10 +205,16 @@ impl<K: Kernels> Lane<'_, K> {
                 Operation::Pool(tile) => kernels.pool_backward(tile, pass),
                 Operation::Dense(dense) => kernels.dense_backward(dense, pass),
                 Operation::Lstm(lstm) => kernels.lstm_backward(lstm, pass),
-                Operation::Bidirectional(ways) => kernels.bidirectional_backward(ways, pass, second_tape),
+                Operation::Bidirectional(ways) => kernels.bidirectional_backward(ways, pass, &mut current.second_tape),
             }?;
             std::mem::swap(&mut d_output, &mut d_input);
         }
         Ok(())
     }
+}
+
+/// Borrows the entry at `index` together with the one after it.
+fn stage_and_next<T>(stages: &mut [T], index: usize) -> (&mut T, &mut T) {
+    let (up_to_stage, rest) = stages.split_at_mut(index + 1);
+    (&mut up_to_stage[index], &mut rest[0])
 }

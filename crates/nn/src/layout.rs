@@ -16,15 +16,18 @@ impl Layout {
     /// Lays out lines of these widths.
     pub fn new(height: usize, widths: impl IntoIterator<Item = usize>) -> Self {
         let mut starts = vec![0];
+        let mut end = 0;
         for width in widths {
-            starts.push(starts[starts.len() - 1] + width);
+            end += width;
+            starts.push(end);
         }
         Self { height, starts }
     }
 
     /// The layout with one cell for each whole tile of this one.
     pub fn tiled(&self, tile: Size) -> Self {
-        Self::new(self.height / tile.y, (0..self.lines()).map(|line| self.size(line).x / tile.x))
+        let widths = (0..self.lines()).map(|line| self.size(line).x / tile.x);
+        Self::new(self.height / tile.y, widths)
     }
 
     /// The number of lines.

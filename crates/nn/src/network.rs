@@ -1,5 +1,6 @@
-//! A model on a device: shares each batch among the lanes, and moves weights in and out.
+//! A model on a device. It divides each batch among the lanes, and moves weights in and out.
 
+use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use candle_core::{Device, Tensor};
@@ -7,9 +8,13 @@ use ocrtrain_model::{Block, Model, Precision, Quantised};
 use ocrtrain_text::steps_needed;
 use rayon::prelude::*;
 
-use crate::kernels::{AdamW, Outcome, Values};
+use crate::decode::Probabilities;
+use crate::dropout::Dropout;
+use crate::error::{Error, Result};
+use crate::kernels::{AdamW, Kernels, Outcome, Values};
 use crate::lane::{Buffers, Lane};
-use crate::{Dropout, Error, Kernels, Line, Probabilities, Result, plan::Plan};
+use crate::line::Line;
+use crate::plan::Plan;
 
 /// Everything that training changes, in the same form for every device: one tensor for each of the model's blocks.
 #[derive(Clone, Debug)]
@@ -18,7 +23,7 @@ pub struct State {
     pub weights: Vec<Tensor>,
     /// The optimiser's running mean of the gradient.
     pub means: Vec<Tensor>,
-    /// Its running mean of the gradient's square.
+    /// The optimiser's running mean of the gradient's square.
     pub squares: Vec<Tensor>,
 }
 
@@ -30,15 +35,21 @@ impl State {
     }
 }
 
-/// A model that is loaded on the lanes of a device.
+/// A model that is loaded on the lanes of a device. The lanes run on the current rayon pool.
 pub struct Network<K: Kernels> {
     plan: Plan,
     blocks: Vec<Block>,
     parameters: K::Parameters,
     lanes: Vec<K>,
     buffers: Vec<Buffers<K>>,
-    /// Time spent in passes and updates.
-    in_calls: Duration,
+    /// The time that has been spent in passes and updates.
+    time_in_calls: Duration,
+}
+
+/// The result of one pass, with the indices of its lines in the batch.
+struct Pass<T> {
+    indices: Vec<usize>,
+    result: T,
 }
 
 impl<K: Kernels> Network<K> {
@@ -49,19 +60,21 @@ impl<K: Kernels> Network<K> {
         if lanes.is_empty() {
             return Err(Error::Device("a network needs at least one lane to run on".into()));
         }
-        let (plan, blocks) = (Plan::new(model), model.blocks());
+        let plan = Plan::new(model);
+        let blocks = model.blocks();
         let parameters = match model.quantised()? {
             Some(weights) => {
-                let (levels, scales) = blocks.iter().zip(&weights).map(int8_operands).unzip();
+                let levels = blocks.iter().zip(&weights).map(|(block, weights)| int8_levels(block, weights)).collect();
+                let scales = weights.iter().map(int8_scales).collect();
                 K::load_int8(&mut lanes, &blocks, levels, scales)?
             }
             None => K::load(&mut lanes, &blocks, &flatten(&State::of(model)?, &blocks)?)?,
         };
         let buffers = lanes.iter().map(|_| Buffers::new(&plan)).collect();
-        Ok(Self { plan, blocks, parameters, lanes, buffers, in_calls: Duration::ZERO })
+        Ok(Self { plan, blocks, parameters, lanes, buffers, time_in_calls: Duration::ZERO })
     }
 
-    /// Stops the gradient above the first `layers` layers. Without weight decay, updates then leave those as they are.
+    /// Gives the first `layers` layers no gradient. Without weight decay, updates then leave them as they are.
     pub fn freeze(&mut self, layers: usize) {
         self.plan.frozen = layers;
     }
@@ -69,8 +82,8 @@ impl<K: Kernels> Network<K> {
     /// Copies the weights and the optimiser's moments from the device.
     pub fn state(&mut self) -> Result<State> {
         self.require_float()?;
-        let [weights, means, squares] = K::store(&mut self.lanes, &self.parameters)?.map(|part| self.tensors(part));
-        Ok(State { weights: weights?, means: means?, squares: squares? })
+        let [weights, means, squares] = K::store(&mut self.lanes, &self.parameters)?;
+        Ok(State { weights: self.tensors(weights)?, means: self.tensors(means)?, squares: self.tensors(squares)? })
     }
 
     /// Replaces the weights and the optimiser's moments.
@@ -82,9 +95,10 @@ impl<K: Kernels> Network<K> {
 
     /// The output probabilities of each line.
     pub fn read(&mut self, lines: &[Line]) -> Result<Vec<Probabilities>> {
-        let passes = self.run(lines, |lane, lines| lane.read(lines))?;
-        let mut numbered: Vec<_> =
-            passes.into_iter().flat_map(|(indices, read)| indices.into_iter().zip(read)).collect();
+        let mut numbered = Vec::new();
+        for pass in self.run(lines, |lane, lines| lane.read(lines))? {
+            numbered.extend(pass.indices.into_iter().zip(pass.result));
+        }
         numbered.sort_by_key(|&(index, _)| index);
         Ok(numbered.into_iter().map(|(_, probabilities)| probabilities).collect())
     }
@@ -92,17 +106,26 @@ impl<K: Kernels> Network<K> {
     /// Adds the CTC loss of these lines, and its gradient, to what the next [`update`](Self::update) will apply.
     pub fn learn(&mut self, lines: &[Line], dropout: Dropout) -> Result<()> {
         self.require_float()?;
+        for line in lines {
+            self.check_labels(line)?;
+        }
+        self.run(lines, |lane, lines| lane.learn(lines, dropout))?;
+        Ok(())
+    }
+
+    fn check_labels(&self, line: &Line) -> Result<()> {
         let Plan { spec, blank, classes, .. } = &self.plan;
-        for Line { pixels, labels, .. } in lines {
-            let (needed, steps) = (steps_needed(labels).max(1), spec.steps(pixels.len() / spec.height()));
-            if needed > steps {
-                return Err(Error::Mismatch(format!("a line needs {needed} steps, has {steps}")));
-            }
-            if let Some(code) = labels.iter().find(|&code| code == blank || *code as usize >= *classes) {
+        let needed = steps_needed(&line.labels).max(1);
+        let steps = spec.steps(line.pixels.len() / spec.height());
+        if needed > steps {
+            return Err(Error::Mismatch(format!("a line needs {needed} steps, has {steps}")));
+        }
+        for &code in &line.labels {
+            if code == *blank || code as usize >= *classes {
                 return Err(Error::Mismatch(format!("a line has the label {code}, which stands for no character")));
             }
         }
-        self.run(lines, |lane, lines| lane.learn(lines, dropout)).map(drop)
+        Ok(())
     }
 
     /// The loss and gradient that have been gathered since the last update.
@@ -121,7 +144,7 @@ impl<K: Kernels> Network<K> {
         self.require_float()?;
         let started = Instant::now();
         K::update(&mut self.lanes, &mut self.parameters, adam)?;
-        self.in_calls += started.elapsed();
+        self.time_in_calls += started.elapsed();
         Ok(())
     }
 
@@ -136,49 +159,35 @@ impl<K: Kernels> Network<K> {
         K::earlier_outcomes(&mut self.lanes)
     }
 
-    /// How long the device has computed for: by its own clock if it has one, and for several lanes, the busiest.
+    /// How long the device has computed for. A device with a clock of its own reports the time of its busiest lane.
     pub fn device_seconds(&self) -> f64 {
-        self.lanes.iter().filter_map(K::busy_seconds).reduce(f64::max).unwrap_or(self.in_calls.as_secs_f64())
+        let busiest_lane = self.lanes.iter().filter_map(K::busy_seconds).reduce(f64::max);
+        busiest_lane.unwrap_or(self.time_in_calls.as_secs_f64())
     }
 
-    /// Runs `work` on every pass of every lane, and returns each result with the indices of its lines.
+    /// Divides the lines among the lanes, and runs `work` on every pass of every lane.
     fn run<T: Send>(
         &mut self,
         lines: &[Line],
         work: impl Fn(&mut Lane<K>, &[&Line]) -> Result<T> + Sync,
-    ) -> Result<Vec<(Vec<usize>, T)>> {
+    ) -> Result<Vec<Pass<T>>> {
         let Self { plan, parameters, lanes, buffers, .. } = self;
         let height = plan.spec.height();
         if lines.iter().any(|line| line.pixels.len() % height != 0) {
             return Err(Error::Mismatch(format!("a line is not {height} pixels high")));
         }
         let widths: Vec<usize> = lines.iter().map(|line| line.pixels.len() / height).collect();
-        let shares = deal((0..lines.len()).collect(), &widths, lanes.len());
-        let run_lane = |((kernels, buffers), share): ((&mut K, &mut Buffers<K>), Vec<usize>)| {
-            let mut lane = Lane { plan, parameters, kernels, buffers };
-            let (mut waiting, mut done) = (vec![share], Vec::new());
-            while let Some(pass) = waiting.pop() {
-                let width: usize = pass.iter().map(|&index| widths[index]).sum();
-                let parts = width.div_ceil(lane.kernels.pass_width().min(lane.buffers.room)).min(pass.len());
-                if parts > 1 {
-                    waiting.extend(deal(pass, &widths, parts).into_iter().rev());
-                } else if !pass.is_empty() {
-                    match work(&mut lane, &pass.iter().map(|&index| &lines[index]).collect::<Vec<_>>()) {
-                        // A single line gets a second try too, because buffers left by earlier passes may be in its
-                        // way.
-                        Err(Error::OutOfMemory(_)) if width <= lane.buffers.room && width > 1 => {
-                            lane.make_room(width)?;
-                            waiting.push(pass);
-                        }
-                        result => done.push((pass, result?)),
-                    }
-                }
-            }
-            Ok(done)
-        };
+        let shares = split_evenly((0..lines.len()).collect(), &widths, lanes.len());
+
         let started = Instant::now();
-        let results: Result<Vec<_>> = lanes.par_iter_mut().zip(buffers).zip(shares).map(run_lane).collect();
-        self.in_calls += started.elapsed();
+        let results: Result<Vec<_>> = (lanes, buffers, shares)
+            .into_par_iter()
+            .map(|(kernels, buffers, share)| {
+                let mut lane = Lane { plan, parameters, kernels, buffers };
+                run_passes(&mut lane, lines, &widths, share, &work)
+            })
+            .collect();
+        self.time_in_calls += started.elapsed();
         Ok(results?.into_iter().flatten().collect())
     }
 
@@ -190,39 +199,92 @@ impl<K: Kernels> Network<K> {
     }
 
     fn tensors(&self, values: Values) -> Result<Vec<Tensor>> {
-        let tensor =
-            |(values, block): (Vec<f32>, &Block)| Ok(Tensor::from_vec(values, block.dimensions(), &Device::Cpu)?);
-        values.into_iter().zip(&self.blocks).map(tensor).collect()
+        let mut tensors = Vec::new();
+        for (values, block) in values.into_iter().zip(&self.blocks) {
+            tensors.push(Tensor::from_vec(values, block.dimensions(), &Device::Cpu)?);
+        }
+        Ok(tensors)
     }
 }
 
-/// Deals lines into `hands` of nearly equal total width: the widest first, each to the hand that holds least.
-fn deal(mut lines: Vec<usize>, widths: &[usize], hands: usize) -> Vec<Vec<usize>> {
-    lines.sort_by_key(|&index| std::cmp::Reverse(widths[index]));
-    let mut dealt = vec![(0, Vec::new()); hands];
-    for index in lines {
-        if let Some((total, hand)) = dealt.iter_mut().min_by_key(|(total, hand)| (*total, hand.len())) {
-            *total += widths[index];
-            hand.push(index);
+/// Runs one lane's `share` of a batch, in as many passes as the lane's limits and memory require.
+///
+/// `share` holds indices into `lines` and `widths`.
+fn run_passes<K: Kernels, T>(
+    lane: &mut Lane<K>,
+    lines: &[Line],
+    widths: &[usize],
+    share: Vec<usize>,
+    work: &impl Fn(&mut Lane<K>, &[&Line]) -> Result<T>,
+) -> Result<Vec<Pass<T>>> {
+    // This is a stack, so the next pass is the last entry.
+    let mut waiting = vec![share];
+    let mut done = Vec::new();
+    while let Some(indices) = waiting.pop() {
+        if indices.is_empty() {
+            continue;
+        }
+        let width: usize = indices.iter().map(|&index| widths[index]).sum();
+        let max_width = lane.kernels.pass_width().min(lane.buffers.max_width);
+        let parts = width.div_ceil(max_width).min(indices.len());
+        if parts > 1 {
+            waiting.extend(split_evenly(indices, widths, parts).into_iter().rev());
+            continue;
+        }
+        let pass_lines: Vec<&Line> = indices.iter().map(|&index| &lines[index]).collect();
+        match work(lane, &pass_lines) {
+            Ok(result) => done.push(Pass { indices, result }),
+            // Even a single line gets a second try, because the buffers of earlier passes may have been in its way.
+            Err(Error::OutOfMemory(_)) if width <= lane.buffers.max_width && width > 1 => {
+                lane.shrink_passes(width)?;
+                waiting.push(indices);
+            }
+            Err(error) => return Err(error),
         }
     }
-    dealt.into_iter().map(|(_, hand)| hand).collect()
+    Ok(done)
 }
 
-/// The levels and scales of one block, as [`Kernels::load_int8`] takes them.
-fn int8_operands((block, weights): (&Block, &Quantised)) -> (Vec<f32>, Vec<f32>) {
-    // The bias multiplies an input of 1, which is level 127.
-    let factors = std::iter::repeat_n(1.0, block.dimensions().1 - 1).chain([127.0]).cycle();
-    let levels = weights.levels.iter().zip(factors).map(|(&level, factor)| f32::from(level) * factor);
-    (levels.collect(), weights.scales.iter().map(|scale| (scale / 127.0) as f32).collect())
+/// Splits lines, given by their indices, into `count` groups of nearly equal total width.
+///
+/// The widest line is placed first, and each line goes to the group that holds the least so far.
+fn split_evenly(mut indices: Vec<usize>, widths: &[usize], count: usize) -> Vec<Vec<usize>> {
+    indices.sort_by_key(|&index| Reverse(widths[index]));
+    let mut groups = vec![Vec::new(); count];
+    let mut totals = vec![0; count];
+    for index in indices {
+        let emptiest = (0..count).min_by_key(|&group| (totals[group], groups[group].len())).unwrap_or(0);
+        totals[emptiest] += widths[index];
+        groups[emptiest].push(index);
+    }
+    groups
 }
 
+/// The levels of one block, as [`Kernels::load_int8`] takes them.
+fn int8_levels(block: &Block, weights: &Quantised) -> Vec<f32> {
+    let (_rows, columns) = block.dimensions();
+    let mut levels: Vec<f32> = weights.levels.iter().map(|&level| f32::from(level)).collect();
+    for row in levels.chunks_exact_mut(columns) {
+        // The last column is the bias. It multiplies an input of 1, which is level 127.
+        row[columns - 1] *= 127.0;
+    }
+    levels
+}
+
+/// The scales of one block, as [`Kernels::load_int8`] takes them.
+fn int8_scales(weights: &Quantised) -> Vec<f32> {
+    weights.scales.iter().map(|scale| (scale / 127.0) as f32).collect()
+}
+
+/// Converts a state to the form that [`Kernels::load`] takes.
 fn flatten(state: &State, blocks: &[Block]) -> Result<[Values; 3]> {
-    let part = |tensors: &[Tensor]| -> Result<Values> {
-        if !tensors.iter().map(|tensor| tensor.dims2().ok()).eq(blocks.iter().map(|block| Some(block.dimensions()))) {
-            return Err(Error::Mismatch("the saved weights belong to another network".into()));
-        }
-        tensors.iter().map(|tensor| Ok(tensor.flatten_all()?.to_vec1()?)).collect()
-    };
-    Ok([part(&state.weights)?, part(&state.means)?, part(&state.squares)?])
+    Ok([to_values(&state.weights, blocks)?, to_values(&state.means, blocks)?, to_values(&state.squares, blocks)?])
+}
+
+fn to_values(tensors: &[Tensor], blocks: &[Block]) -> Result<Values> {
+    let has_shape = |(tensor, block): (&Tensor, &Block)| tensor.dims2().is_ok_and(|shape| shape == block.dimensions());
+    if tensors.len() != blocks.len() || !tensors.iter().zip(blocks).all(has_shape) {
+        return Err(Error::Mismatch("the saved weights belong to another network".into()));
+    }
+    tensors.iter().map(|tensor| Ok(tensor.flatten_all()?.to_vec1()?)).collect()
 }

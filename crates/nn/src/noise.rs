@@ -8,10 +8,10 @@ use rten_simd::{Isa, SimdOp};
 
 const MODULUS: u32 = (1 << 31) - 1;
 const MULTIPLIER: u32 = 48_271;
-/// How many draws [`Noise::fill`] works out side by side. Each draw otherwise waits for the one before.
+/// How many draws [`Noise::fill`] computes side by side. In a plain loop, each draw would wait for the one before it.
 const SIDE_BY_SIDE: usize = 64;
 
-/// The draws for one line, uniform between -1 and 1. Successive convolutions continue the same stream.
+/// The generator for one line, whose draws are uniform between -1 and 1. Successive convolutions continue its stream.
 pub(crate) struct Noise(u32);
 
 impl Noise {
@@ -26,12 +26,12 @@ impl Noise {
         uniform(self.0) as f32
     }
 
-    /// Moves on by this many draws.
+    /// Advances the generator by this many draws.
     pub fn skip(&mut self, draws: usize) {
         self.0 = product(self.0, multiplier_for(draws));
     }
 
-    /// Writes the draws that come next, without moving on. For an int8 model they are levels.
+    /// Writes the draws that come next, without advancing the generator. For an int8 model they are levels.
     pub fn fill(&self, values: &mut [f32], precision: Precision) {
         match precision {
             Precision::Float => Fill { state: self.0, values, convert: |draw| draw as f32 }.dispatch(),
@@ -60,6 +60,7 @@ impl<F: Fn(f64) -> f32> SimdOp for Fill<'_, F> {
             last = product(last, MULTIPLIER);
             *state = last;
         }
+        // Each state jumps ahead to its place in the next chunk.
         let leap = multiplier_for(SIDE_BY_SIDE);
         for chunk in self.values.chunks_mut(SIDE_BY_SIDE) {
             for (value, state) in chunk.iter_mut().zip(&mut states) {
@@ -70,7 +71,8 @@ impl<F: Fn(f64) -> f32> SimdOp for Fill<'_, F> {
     }
 }
 
-/// `a b` modulo [`MODULUS`], for factors below it. 2^31 is 1 there, so the high bits are added to the low ones.
+/// Computes `a b` modulo [`MODULUS`], for factors below it. Since 2^31 is 1 modulo that number, the high bits of the
+/// product can be added to the low ones.
 #[inline(always)]
 fn product(a: u32, b: u32) -> u32 {
     let fold = |high: u32, low: u32| high + (low & MODULUS);
@@ -79,18 +81,19 @@ fn product(a: u32, b: u32) -> u32 {
     fold(sum >> 31, sum)
 }
 
-/// What takes the state on by this many draws.
+/// The factor that advances the state by this many draws, which is `MULTIPLIER` to the power of `draws`.
 fn multiplier_for(draws: usize) -> u32 {
     let mut power = 1;
     for bit in (0..usize::BITS - draws.leading_zeros()).rev() {
         power = product(power, power);
-        if draws >> bit & 1 == 1 {
+        if (draws >> bit) & 1 == 1 {
             power = product(power, MULTIPLIER);
         }
     }
     power
 }
 
+/// Maps a state to a draw between -1 and 1.
 #[inline(always)]
 fn uniform(state: u32) -> f64 {
     f64::from(state as i32) * (2.0 / f64::from(MODULUS)) - 1.0
@@ -101,15 +104,28 @@ fn uniform(state: u32) -> f64 {
 /// This lets a kernel find a window's noise without visiting the windows in Tesseract's order.
 #[inline]
 pub fn outside_before(window: Size, size: Size, x: usize, y: usize) -> usize {
-    // Along one axis, the cells inside the line, summed over the first `count` windows.
-    let inside = |side: usize, length: usize, count: usize| -> usize {
-        let beyond = |reach: usize| count.min(reach) + count.saturating_sub(length.saturating_sub(reach));
-        count * side - (1..=side / 2).map(beyond).sum::<usize>()
+    let rows_above = inside_along_axis(window.y, size.y, y);
+    let inside_above = rows_above * inside_along_axis(window.x, size.x, size.x);
+    let inside_to_the_left = if x == 0 {
+        0
+    } else {
+        let rows_here = inside_along_axis(window.y, size.y, y + 1) - rows_above;
+        rows_here * inside_along_axis(window.x, size.x, x)
     };
-    let rows_above = inside(window.y, size.y, y);
-    let this_row = if x == 0 { 0 } else { inside(window.y, size.y, y + 1) - rows_above };
-    let inside_before = rows_above * inside(window.x, size.x, size.x) + this_row * inside(window.x, size.x, x);
-    (y * size.x + x) * window.area() - inside_before
+    let windows_before = y * size.x + x;
+    windows_before * window.area() - (inside_above + inside_to_the_left)
+}
+
+/// Along one axis of this `length`, how many cells of the first `count` windows of this `side` lie inside the line.
+#[inline]
+fn inside_along_axis(side: usize, length: usize, count: usize) -> usize {
+    let mut outside = 0;
+    for reach in 1..=side / 2 {
+        let before_the_start = count.min(reach);
+        let after_the_end = count.saturating_sub(length.saturating_sub(reach));
+        outside += before_the_start + after_the_end;
+    }
+    count * side - outside
 }
 
 /// How many outside cells all the windows of a line hold.
@@ -133,26 +149,33 @@ mod tests {
             noise.fill(&mut values[..1237], Precision::Float);
             noise.skip(1237);
             noise.fill(&mut values[1237..], Precision::Int8);
-            assert!(values[..1237].iter().zip(&plain).all(|(&value, &plain)| value == plain as f32));
-            assert!(
-                values.iter().zip(&plain).skip(1237).all(|(&value, plain)| value == (127.0 * plain).round() as f32)
-            );
+            for (index, (&value, &plain)) in values.iter().zip(&plain).enumerate() {
+                let expected = if index < 1237 { plain } else { (127.0 * plain).round() };
+                assert_eq!(value, expected as f32, "draw {index} of seed {seed}");
+            }
             assert_eq!(noise.draw(), plain[1237] as f32);
         }
     }
 
     #[test]
     fn the_closed_form_matches_counting() {
-        for (window, size) in [((3, 3), (7, 4)), ((5, 1), (3, 2)), ((7, 5), (2, 1)), ((1, 1), (4, 4))] {
-            let (window, size) = (Size { x: window.0, y: window.1 }, Size { x: size.0, y: size.1 });
+        for (window, size) in [
+            (Size { x: 3, y: 3 }, Size { x: 7, y: 4 }),
+            (Size { x: 5, y: 1 }, Size { x: 3, y: 2 }),
+            (Size { x: 7, y: 5 }, Size { x: 2, y: 1 }),
+            (Size { x: 1, y: 1 }, Size { x: 4, y: 4 }),
+        ] {
             let mut counted = 0;
-            for (y, x) in (0..size.area()).map(|cell| (cell / size.x, cell % size.x)) {
-                assert_eq!(outside_before(window, size, x, y), counted);
-                let outside = |cell: &usize| {
-                    (x + cell / window.y).wrapping_sub(window.x / 2) >= size.x
-                        || (y + cell % window.y).wrapping_sub(window.y / 2) >= size.y
-                };
-                counted += (0..window.area()).filter(outside).count();
+            for y in 0..size.y {
+                for x in 0..size.x {
+                    assert_eq!(outside_before(window, size, x, y), counted);
+                    let is_outside = |cell: &usize| {
+                        let cell_x = (x + cell / window.y).wrapping_sub(window.x / 2);
+                        let cell_y = (y + cell % window.y).wrapping_sub(window.y / 2);
+                        cell_x >= size.x || cell_y >= size.y
+                    };
+                    counted += (0..window.area()).filter(is_outside).count();
+                }
             }
             assert_eq!(outside_cells(window, size), counted);
         }

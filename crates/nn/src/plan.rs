@@ -13,18 +13,19 @@ pub(crate) enum Operation {
     Bidirectional([Lstm; 2]),
 }
 
-/// An operation and what comes out of it.
+/// One kernel call, with the shape of its output.
 pub(crate) struct Stage {
     pub operation: Operation,
     /// The tile of input cells behind each output cell.
     pub tile: Size,
+    /// The number of features in each output cell.
     pub depth: usize,
     /// The index in the [`Spec`] of the layer that this stage completes.
     pub completes: Option<usize>,
 }
 
 impl Stage {
-    /// The window that it pads with noise.
+    /// The window of a stage that needs noise as padding.
     pub fn window(&self) -> Option<Size> {
         match self.operation {
             Operation::Stem(_) => Some(Stem::WINDOW),
@@ -43,7 +44,7 @@ pub(crate) struct Plan {
     pub precision: Precision,
     pub blank: u32,
     pub classes: usize,
-    /// The last one gives the logits.
+    /// The last stage gives the logits.
     pub stages: Vec<Stage>,
     /// How many of the first layers get no gradient.
     pub frozen: usize,
@@ -51,58 +52,23 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(model: &Model) -> Self {
-        let (spec, classes) = (model.spec(), model.codec().recoder().outputs());
-        let mut stages = Vec::new();
-        let (mut shape, mut block, mut first) = ((spec.height(), 1), 0, 0);
-        if let [Layer::Convolution { window, outputs, activation }, Layer::MaxPool(tile), ..] = *spec.layers()
-            && (window, activation) == (Stem::WINDOW, Activation::Tanh)
-        {
-            let operation = Operation::Stem(Stem { block, tile });
-            stages.push(Stage { operation, tile, depth: outputs, completes: Some(1) });
-            (shape, block, first) = ((shape.0 / tile.y, outputs), 1, 2);
-        }
-        for (index, &layer) in spec.layers().iter().enumerate().skip(first) {
-            let (operation, tile) = match layer {
-                Layer::MaxPool(tile) => (Operation::Pool(tile), tile),
-                Layer::Stack(tile) => (Operation::Gather(Gather::Tiles(tile)), tile),
-                Layer::Convolution { window, activation, .. } => {
-                    if window != Size::ONE {
-                        let operation = Operation::Gather(Gather::Windows(window));
-                        let depth = shape.1 * window.area();
-                        stages.push(Stage { operation, tile: Size::ONE, depth, completes: None });
-                    }
-                    (Operation::Dense(Dense { block, activation: Some(activation) }), Size::ONE)
-                }
-                Layer::Lstm { units, axis, direction, summarise } => {
-                    let first = Lstm { block, axis, reversed: direction == Direction::Reverse, summarise, offset: 0 };
-                    let operation = if direction == Direction::Both {
-                        Operation::Bidirectional([
-                            first,
-                            Lstm { block: block + 1, reversed: true, offset: units, ..first },
-                        ])
-                    } else {
-                        Operation::Lstm(first)
-                    };
-                    (operation, Size { x: 1, y: if summarise { shape.0 } else { 1 } })
-                }
-            };
-            block += layer.blocks(shape.1).len();
-            shape = layer.output(shape);
-            stages.push(Stage { operation, tile, depth: shape.1, completes: Some(index) });
-        }
-        let operation = Operation::Dense(Dense { block, activation: None });
-        stages.push(Stage { operation, tile: Size::ONE, depth: classes, completes: None });
+        let classes = model.codec().recoder().outputs();
         Self {
-            spec: spec.clone(),
+            spec: model.spec().clone(),
             precision: model.precision(),
             blank: model.codec().blank(),
             classes,
-            stages,
+            stages: stages(model.spec(), classes),
             frozen: 0,
         }
     }
 
-    /// The stage at which the backward pass ends: the first whose weights are trained.
+    /// The number of features in each input cell of a stage.
+    pub fn input_depth(&self, stage: usize) -> usize {
+        if stage == 0 { 1 } else { self.stages[stage - 1].depth }
+    }
+
+    /// The index of the first stage whose weights are trained. The backward pass ends there.
     pub fn first_trained(&self) -> usize {
         // A stem has the weights of the first layer, though it completes the second.
         let is_frozen = |stage: &Stage| match stage.operation {
@@ -111,4 +77,57 @@ impl Plan {
         };
         self.stages.iter().position(|stage| stage.has_weights() && !is_frozen(stage)).unwrap_or(0)
     }
+}
+
+fn stages(spec: &Spec, classes: usize) -> Vec<Stage> {
+    let mut stages = Vec::new();
+    // These describe the input and the first block of weights of the next layer.
+    let mut height = spec.height();
+    let mut depth = 1;
+    let mut block = 0;
+
+    let mut fused_layers = 0;
+    if let [Layer::Convolution { window, outputs, activation }, Layer::MaxPool(tile), ..] = *spec.layers()
+        && window == Stem::WINDOW
+        && activation == Activation::Tanh
+    {
+        let operation = Operation::Stem(Stem { block, tile });
+        stages.push(Stage { operation, tile, depth: outputs, completes: Some(1) });
+        height /= tile.y;
+        depth = outputs;
+        block = 1;
+        fused_layers = 2;
+    }
+
+    for (index, &layer) in spec.layers().iter().enumerate().skip(fused_layers) {
+        let (operation, tile) = match layer {
+            Layer::MaxPool(tile) => (Operation::Pool(tile), tile),
+            Layer::Stack(tile) => (Operation::Gather(Gather::Tiles(tile)), tile),
+            Layer::Convolution { window, activation, .. } => {
+                // A convolution is a dense layer over the gathered windows.
+                if window != Size::ONE {
+                    let operation = Operation::Gather(Gather::Windows(window));
+                    stages.push(Stage { operation, tile: Size::ONE, depth: depth * window.area(), completes: None });
+                }
+                (Operation::Dense(Dense { block, activation: Some(activation) }), Size::ONE)
+            }
+            Layer::Lstm { units, axis, direction, summarise } => {
+                let first = Lstm { block, axis, reversed: direction == Direction::Reverse, summarise, offset: 0 };
+                let operation = if direction == Direction::Both {
+                    let second = Lstm { block: block + 1, reversed: true, offset: units, ..first };
+                    Operation::Bidirectional([first, second])
+                } else {
+                    Operation::Lstm(first)
+                };
+                (operation, Size { x: 1, y: if summarise { height } else { 1 } })
+            }
+        };
+        block += layer.blocks(depth).len();
+        (height, depth) = layer.output((height, depth));
+        stages.push(Stage { operation, tile, depth, completes: Some(index) });
+    }
+
+    let output_layer = Operation::Dense(Dense { block, activation: None });
+    stages.push(Stage { operation: output_layer, tile: Size::ONE, depth: classes, completes: None });
+    stages
 }

@@ -6,33 +6,49 @@ use candle_core::{DType, Device, IndexOp, Module, Tensor, Var};
 use candle_nn::{Linear, ops};
 use ocrtrain_model::{Activation, Axis, Layer, Model, Size};
 
-use crate::kernels::{CELL_LIMIT, Mask};
-use crate::{Dropout, Line, Result, noise::Noise};
+use crate::dropout::{Dropout, Mask};
+use crate::error::Result;
+use crate::kernels::CELL_LIMIT;
+use crate::line::Line;
+use crate::noise::Noise;
 
 /// Stands for the logarithm of zero, whose gradient would not be a number.
 const IMPOSSIBLE: f64 = -1e30;
 
 /// The log-probability of each code at each step: `[steps, classes]`.
 pub fn log_probabilities(model: &Model, line: &Line) -> Result<Tensor> {
-    let weights = model.weights().iter().map(|tensor| tensor.to_dtype(DType::F64));
-    forward(model, &weights.collect::<candle_core::Result<Vec<_>>>()?, line, Dropout::default())
+    let mut weights = Vec::new();
+    for block in model.weights() {
+        weights.push(block.to_dtype(DType::F64)?);
+    }
+    forward(model, &weights, line, Dropout::default())
 }
 
 /// The CTC loss, summed over the lines, and its gradient for each of the model's blocks.
 pub fn gradient(model: &Model, lines: &[Line], dropout: Dropout) -> Result<(f64, Vec<Tensor>)> {
-    let variable = |tensor: &Tensor| Ok(Var::from_tensor(&tensor.to_dtype(DType::F64)?)?.into_inner());
-    let weights = model.weights().iter().map(variable).collect::<Result<Vec<_>>>()?;
+    let mut weights = Vec::new();
+    for block in model.weights() {
+        weights.push(Var::from_tensor(&block.to_dtype(DType::F64)?)?.into_inner());
+    }
     let loss = loss(model, &weights, lines, dropout)?;
-    let gradients = loss.backward()?;
-    let of = |weights: &Tensor| {
-        Ok(gradients.get(weights).map_or_else(|| weights.zeros_like(), |found| Ok(found.clone()))?)
-    };
-    Ok((loss.to_scalar()?, weights.iter().map(of).collect::<Result<_>>()?))
+    let store = loss.backward()?;
+    let mut gradients = Vec::new();
+    for block in &weights {
+        gradients.push(match store.get(block) {
+            Some(gradient) => gradient.clone(),
+            None => block.zeros_like()?,
+        });
+    }
+    Ok((loss.to_scalar()?, gradients))
 }
 
 fn loss(model: &Model, weights: &[Tensor], lines: &[Line], dropout: Dropout) -> Result<Tensor> {
-    let of_line = |line: &Line| ctc(&forward(model, weights, line, dropout)?, &line.labels, model.codec().blank());
-    Ok(Tensor::stack(&lines.iter().map(of_line).collect::<Result<Vec<_>>>()?, 0)?.sum_all()?)
+    let mut losses = Vec::new();
+    for line in lines {
+        let log_probabilities = forward(model, weights, line, dropout)?;
+        losses.push(ctc(&log_probabilities, &line.labels, model.codec().blank())?);
+    }
+    Ok(Tensor::stack(&losses, 0)?.sum_all()?)
 }
 
 fn forward(model: &Model, mut weights: &[Tensor], line: &Line, dropout: Dropout) -> Result<Tensor> {
@@ -40,8 +56,9 @@ fn forward(model: &Model, mut weights: &[Tensor], line: &Line, dropout: Dropout)
     let mut noise = Noise::new(line.seed);
     let mut x = constant(line.pixels.iter().copied())?.reshape(((), spec.height(), 1))?;
     for (index, &layer) in spec.layers().iter().enumerate() {
-        let own;
-        (own, weights) = weights.split_at(layer.blocks(1).len());
+        // Each layer takes its own blocks from the front of the weights.
+        let (own, rest) = weights.split_at(layer.blocks(1).len());
+        weights = rest;
         x = match layer {
             Layer::MaxPool(tile) => tiles(&x, tile)?.max(2)?,
             Layer::Stack(tile) => tiles(&x, tile)?.flatten_from(2)?,
@@ -56,16 +73,21 @@ fn forward(model: &Model, mut weights: &[Tensor], line: &Line, dropout: Dropout)
                 }
             }
             Layer::Lstm { axis, direction, summarise, .. } => {
-                let along = |x: &Tensor| if axis == Axis::Y { x.transpose(0, 1) } else { Ok(x.clone()) };
-                let one_way = |(weights, &reversed)| lstm(weights, &along(&x)?, reversed, summarise);
-                let ways = own.iter().zip(direction.reversals()).map(one_way).collect::<Result<Vec<_>>>()?;
-                along(&Tensor::cat(&ways, 2)?)?.contiguous()?
+                // For an LSTM along the columns, y becomes the first dimension and is then put back.
+                let swap_axes = |x: &Tensor| if axis == Axis::Y { x.transpose(0, 1) } else { Ok(x.clone()) };
+                let mut outputs = Vec::new();
+                for (weights, &reversed) in own.iter().zip(direction.reversals()) {
+                    outputs.push(lstm(weights, &swap_axes(&x)?, reversed, summarise)?);
+                }
+                swap_axes(&Tensor::cat(&outputs, 2)?)?.contiguous()?
             }
         };
         let mask = Mask::new(dropout.after(spec, index), line.seed, index);
-        x = (&x * constant((0..x.elem_count()).map(|index| mask.factor(index)))?.reshape(x.shape())?)?;
+        let factors = constant((0..x.elem_count()).map(|index| mask.factor(index)))?;
+        x = (&x * factors.reshape(x.shape())?)?;
     }
-    Ok(ops::log_softmax(&dense(&weights[0], &x.squeeze(1)?)?, 1)?)
+    let logits = dense(&weights[0], &x.squeeze(1)?)?;
+    Ok(ops::log_softmax(&logits, 1)?)
 }
 
 fn constant(values: impl Iterator<Item = f32>) -> Result<Tensor> {
@@ -75,14 +97,17 @@ fn constant(values: impl Iterator<Item = f32>) -> Result<Tensor> {
 /// `W [x, 1]` over the last dimension.
 fn dense(weights: &Tensor, x: &Tensor) -> Result<Tensor> {
     let inputs = weights.dim(1)? - 1;
-    let linear = Linear::new(weights.i((.., ..inputs))?.contiguous()?, Some(weights.i((.., inputs))?));
+    let matrix = weights.i((.., ..inputs))?.contiguous()?;
+    let bias = weights.i((.., inputs))?;
+    let linear = Linear::new(matrix, Some(bias));
     Ok(linear.forward(&x.contiguous()?)?)
 }
 
 /// The whole tiles of `x`, as `[x, y, cell of the tile, depth]`.
 fn tiles(x: &Tensor, tile: Size) -> Result<Tensor> {
     let (width, height, depth) = x.dims3()?;
-    let (across, down) = (width / tile.x, height / tile.y);
+    let across = width / tile.x;
+    let down = height / tile.y;
     let whole = x.i((..across * tile.x, ..down * tile.y))?.reshape((across, tile.x, down, tile.y, depth))?;
     Ok(whole.transpose(1, 2)?.reshape((across, down, tile.area(), depth))?)
 }
@@ -90,21 +115,29 @@ fn tiles(x: &Tensor, tile: Size) -> Result<Tensor> {
 /// The window around each cell, as `[x, y, features]`. Windows are visited row by row, and draw noise as they need it.
 fn windows(x: &Tensor, window: Size, noise: &mut Noise) -> Result<Tensor> {
     let (width, height, depth) = x.dims3()?;
-    let (mut sources, mut next_outside) = (Vec::new(), width * height);
-    for (centre_y, centre_x) in (0..height).flat_map(|y| (0..width).map(move |x| (y, x))) {
-        for (dx, dy) in (0..window.x).flat_map(|dx| (0..window.y).map(move |dy| (dx, dy))) {
-            let (x, y) = ((centre_x + dx).wrapping_sub(window.x / 2), (centre_y + dy).wrapping_sub(window.y / 2));
-            if x < width && y < height {
-                sources.push((x * height + y) as u32);
-            } else {
-                sources.push(next_outside as u32);
-                next_outside += 1;
+    // Each source is the number of a cell. The cells of noise are numbered after those of the line.
+    let inside = width * height;
+    let mut outside = 0;
+    let mut sources = Vec::new();
+    for centre_y in 0..height {
+        for centre_x in 0..width {
+            for dx in 0..window.x {
+                for dy in 0..window.y {
+                    let x = (centre_x + dx).wrapping_sub(window.x / 2);
+                    let y = (centre_y + dy).wrapping_sub(window.y / 2);
+                    if x < width && y < height {
+                        sources.push((x * height + y) as u32);
+                    } else {
+                        sources.push((inside + outside) as u32);
+                        outside += 1;
+                    }
+                }
             }
         }
     }
     let mut cells = x.flatten_all()?;
-    if next_outside > width * height {
-        let draws = (0..(next_outside - width * height) * depth).map(|_| noise.draw());
+    if outside > 0 {
+        let draws = (0..outside * depth).map(|_| noise.draw());
         cells = Tensor::cat(&[cells, constant(draws)?], 0)?;
     }
     let gathered = cells.reshape(((), depth))?.index_select(&Tensor::new(sources, &Device::Cpu)?, 0)?;
@@ -115,12 +148,15 @@ fn windows(x: &Tensor, window: Size, noise: &mut Noise) -> Result<Tensor> {
 fn lstm(weights: &Tensor, x: &Tensor, reversed: bool, summarise: bool) -> Result<Tensor> {
     let (steps, sequences, _) = x.dims3()?;
     let mut h = Tensor::zeros((sequences, weights.dim(0)? / 4), DType::F64, &Device::Cpu)?;
-    let (mut c, mut outputs) = (h.clone(), vec![h.clone(); steps]);
+    let mut c = h.clone();
+    let mut outputs = vec![h.clone(); steps];
     for step in 0..steps {
         let t = if reversed { steps - 1 - step } else { step };
         let gates = dense(weights, &Tensor::cat(&[&x.i(t)?, &h], 1)?)?.chunk(4, 1)?;
-        let (g, i, f, o) =
-            (gates[0].tanh()?, ops::sigmoid(&gates[1])?, ops::sigmoid(&gates[2])?, ops::sigmoid(&gates[3])?);
+        let g = gates[0].tanh()?;
+        let i = ops::sigmoid(&gates[1])?;
+        let f = ops::sigmoid(&gates[2])?;
+        let o = ops::sigmoid(&gates[3])?;
         c = ((f * c)? + (i * g)?)?.clamp(-f64::from(CELL_LIMIT), f64::from(CELL_LIMIT))?;
         h = (o * c.tanh()?)?;
         outputs[t] = h.clone();
@@ -130,25 +166,31 @@ fn lstm(weights: &Tensor, x: &Tensor, reversed: bool, summarise: bool) -> Result
 
 /// Minus the log-probability of `labels`, summed over their alignments (Graves and others, 2006).
 fn ctc(log_probabilities: &Tensor, labels: &[u32], blank: u32) -> Result<Tensor> {
+    // An alignment passes through the labels, with an optional blank before, between and after them.
     let states: Vec<u32> = labels.iter().flat_map(|&code| [blank, code]).chain([blank]).collect();
     let count = states.len();
-    let allow = |allowed: &dyn Fn(usize) -> bool| {
+    // Adding this to a value for each state rules out the states that are not allowed.
+    let only = |allowed: &dyn Fn(usize) -> bool| {
         Tensor::from_iter((0..count).map(|state| if allowed(state) { 0.0 } else { IMPOSSIBLE }), &Device::Cpu)
     };
-    let may_skip = allow(&|state| state >= 2 && states[state] != states[state - 2])?;
+    let may_start = only(&|state| state < 2)?;
+    let may_skip = only(&|state| state >= 2 && states[state] != states[state - 2])?;
+    let may_end = only(&|state| state + 2 >= count)?;
     let before_the_first = Tensor::full(IMPOSSIBLE, 2, &Device::Cpu)?;
     let emissions = log_probabilities.index_select(&Tensor::new(&states[..], &Device::Cpu)?, 1)?;
 
-    let mut alpha = (emissions.i(0)? + allow(&|state| state < 2)?)?;
+    let mut alpha = (emissions.i(0)? + may_start)?;
     for step in 1..emissions.dim(0)? {
         let shifted = Tensor::cat(&[&before_the_first, &alpha], 0)?;
-        let ways = [alpha, shifted.narrow(0, 1, count)?, (shifted.narrow(0, 0, count)? + &may_skip)?];
-        alpha = (log_sum_exp(&Tensor::stack(&ways, 0)?)? + emissions.i(step)?)?;
+        let stay = alpha;
+        let advance = shifted.narrow(0, 1, count)?;
+        let skip = (shifted.narrow(0, 0, count)? + &may_skip)?;
+        alpha = (log_sum_exp(&Tensor::stack(&[stay, advance, skip], 0)?)? + emissions.i(step)?)?;
     }
-    Ok(log_sum_exp(&(alpha + allow(&|state| state + 2 >= count)?)?)?.neg()?)
+    Ok(log_sum_exp(&(alpha + may_end)?)?.neg()?)
 }
 
-/// Over the first dimension.
+/// `ln(sum(exp(x)))` over the first dimension.
 fn log_sum_exp(x: &Tensor) -> Result<Tensor> {
     let largest = x.max(0)?.detach();
     Ok((x.broadcast_sub(&largest)?.exp()?.sum(0)?.log()? + largest)?)
@@ -188,7 +230,8 @@ mod tests {
     fn ctc_counts_the_alignments() -> Result<()> {
         // In four steps, "aa" is aa-a, a-aa, a--a, -a-a or a-a-.
         let even = Tensor::full(0.5f64.ln(), (4, 2), &Device::Cpu)?;
-        assert!((ctc(&even, &[0, 0], 1)?.to_scalar::<f64>()? + (5.0f64 / 16.0).ln()).abs() < 1e-12);
+        let loss: f64 = ctc(&even, &[0, 0], 1)?.to_scalar()?;
+        assert!((loss + (5.0f64 / 16.0).ln()).abs() < 1e-12);
         Ok(())
     }
 }
