@@ -1,21 +1,23 @@
-//! Vectorised functions of single values.
+//! The activation functions and their derivatives, on vectors.
 
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, FloatOps, NumOps};
 
-/// Beyond this, tanh is within the error bound of 1.
+/// Beyond this input, tanh differs from 1 by less than the error bound.
 pub(crate) const SATURATION: f32 = 7.5;
 /// `tanh(x) = x P(x^2) / Q(x^2)`, highest power first: a minimax fit up to [`SATURATION`].
 const NUMERATOR: [f32; 4] = [1.193_954e-5, 2.996_954e-3, 0.129_679_77, 1.0];
 const DENOMINATOR: [f32; 5] = [2.626_061_4e-7, 2.452_413e-4, 2.400_207_9e-2, 0.463_012_5, 1.0];
 
-/// Within 1e-6 of the true value, which is closer than Tesseract's own table.
+/// The result is within 1e-6 of the true value, which is closer than Tesseract's own table.
 #[inline(always)]
 pub(crate) fn tanh<I: Isa>(isa: I, x: I::F32) -> I::F32 {
     let ops = isa.f32();
     let x = ops.clamp(x, ops.splat(-SATURATION), ops.splat(SATURATION));
     let square = ops.mul(x, x);
-    ops.div(ops.mul(x, polynomial(isa, square, NUMERATOR)), polynomial(isa, square, DENOMINATOR))
+    let numerator = ops.mul(x, polynomial(isa, square, NUMERATOR));
+    let denominator = polynomial(isa, square, DENOMINATOR);
+    ops.div(numerator, denominator)
 }
 
 #[inline(always)]
@@ -28,9 +30,11 @@ fn polynomial<I: Isa, const N: usize>(isa: I, x: I::F32, coefficients: [f32; N])
     sum
 }
 
+/// `sigmoid(x) = tanh(x / 2) / 2 + 1 / 2`
 #[inline(always)]
 pub(crate) fn sigmoid<I: Isa>(isa: I, x: I::F32) -> I::F32 {
-    let (ops, half) = (isa.f32(), isa.f32().splat(0.5));
+    let ops = isa.f32();
+    let half = ops.splat(0.5);
     ops.mul_add(tanh(isa, ops.mul(x, half)), half, half)
 }
 
@@ -51,7 +55,7 @@ mod tests {
     use rten_simd::Simd;
 
     use super::*;
-    use crate::{InstructionSet, simd::dispatch};
+    use crate::simd::{InstructionSet, dispatch};
 
     const MAX_ERROR: f64 = 1e-6;
 
@@ -59,12 +63,12 @@ mod tests {
     fn approximations_keep_their_bound() {
         for set in InstructionSet::available() {
             for x in (-40_000..=40_000).map(|i| i as f32 / 2000.0).chain([f32::MIN, f32::MAX]) {
-                let (fast_tanh, fast_sigmoid) = dispatch!(set, |isa| {
-                    let x = isa.f32().splat(x);
-                    (tanh(isa, x).to_array()[0], sigmoid(isa, x).to_array()[0])
-                });
-                assert!((f64::from(fast_tanh) - f64::from(x).tanh()).abs() < MAX_ERROR, "{set}: tanh({x})");
-                assert!((f64::from(fast_sigmoid) - 1.0 / (1.0 + f64::from(-x).exp())).abs() < MAX_ERROR, "{set}: {x}");
+                let fast_tanh = dispatch!(set, |isa| tanh(isa, isa.f32().splat(x)).to_array()[0]);
+                let fast_sigmoid = dispatch!(set, |isa| sigmoid(isa, isa.f32().splat(x)).to_array()[0]);
+                let true_tanh = f64::from(x).tanh();
+                let true_sigmoid = 1.0 / (1.0 + f64::from(-x).exp());
+                assert!((f64::from(fast_tanh) - true_tanh).abs() < MAX_ERROR, "{set}: tanh({x})");
+                assert!((f64::from(fast_sigmoid) - true_sigmoid).abs() < MAX_ERROR, "{set}: sigmoid({x})");
             }
         }
     }

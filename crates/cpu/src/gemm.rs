@@ -13,19 +13,21 @@ use std::mem::MaybeUninit;
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
-use crate::{InstructionSet, simd::dispatch};
+use crate::simd::{InstructionSet, dispatch};
 
 /// The rows of the right factor that stay in the first-level cache while rows of the left one pass.
 const DEPTH_BLOCK: usize = 128;
 const MAX_PANEL_WIDTH: usize = 48;
 /// The rows of the left factor that stay in the second-level cache while panels pass.
 const ROW_BLOCK: usize = 384;
-/// How many rows of the right factor are asked for before they are needed.
+/// How many rows of the right factor are prefetched before they are needed.
 const LOOK_AHEAD: usize = 12;
+/// The floats in a cache line.
+const CACHE_LINE: usize = 16;
 
-/// The columns in a panel.
+/// The number of columns in a panel, which is the width of a tile.
 pub(crate) fn panel_width(set: InstructionSet) -> usize {
-    set.tile().1 * set.vector()
+    set.tile_vectors() * set.vector_length()
 }
 
 /// A left factor. Element `(i, k)` is at `i * pitch + k`, or at `k * pitch + i` if it is transposed.
@@ -37,9 +39,9 @@ pub(crate) struct Left<'a> {
 }
 
 impl Left<'static> {
-    /// A column of ones, as high as needed: times a row of biases, it repeats them.
+    /// A column of ones, as high as needed. Multiplied by a row of biases, it repeats that row.
     pub const COLUMN_OF_ONES: Self = Self { values: &[1.0], pitch: 0, transposed: false };
-    /// A row of ones, as long as needed: it sums the rows of the right factor.
+    /// A row of ones, as long as needed. Multiplied by a matrix, it sums that matrix's rows.
     pub const ROW_OF_ONES: Self = Self { values: &[1.0], pitch: 0, transposed: true };
 }
 
@@ -52,17 +54,32 @@ pub(crate) enum Panels<S> {
     Packed { values: S, rows: usize },
 }
 
+/// Panels whose extent has been checked, with their strides in floats.
+struct Checked<S> {
+    values: S,
+    row_stride: usize,
+    panel_stride: usize,
+}
+
 impl<S: AsRef<[f32]>> Panels<S> {
-    /// The values, with the distances between rows and between panels. Panics unless `rows` x `columns` lie within.
-    fn checked(self, rows: usize, columns: usize, width: usize) -> (S, usize, usize) {
-        let (values, row_step, panel_step) = match self {
-            Self::Plain { values, pitch } => (values, pitch, width),
-            Self::Packed { values, rows } => (values, width, rows * width),
+    /// Panics unless a matrix of `rows` x `columns`, in panels of this `width`, lies within the values.
+    fn checked(self, rows: usize, columns: usize, width: usize) -> Checked<S> {
+        let panels = match self {
+            Self::Plain { values, pitch } => Checked { values, row_stride: pitch, panel_stride: width },
+            Self::Packed { values, rows } => Checked { values, row_stride: width, panel_stride: rows * width },
         };
-        let last = (columns - 1) / width * panel_step + (rows - 1) * row_step + (columns - 1) % width;
-        assert!(panel_step >= width && last < values.as_ref().len());
-        (values, row_step, panel_step)
+        let last_panel = (columns - 1) / width;
+        let last = last_panel * panels.panel_stride + (rows - 1) * panels.row_stride + (columns - 1) % width;
+        assert!(panels.panel_stride >= width && last < panels.values.as_ref().len());
+        panels
     }
+}
+
+/// What a product does with the values that its result already holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Overwrite,
+    Accumulate,
 }
 
 /// A product of `m` x `k` and `k` x `n` values. `n` is a whole number of vectors.
@@ -78,32 +95,35 @@ pub(crate) struct Product<'a> {
 impl Product<'_> {
     /// `result = left x right`
     pub fn write(self, set: InstructionSet, result: Panels<&mut [f32]>) {
-        self.run(set, result, false);
+        self.run(set, result, Mode::Overwrite);
     }
 
     /// `result += left x right`
     pub fn add(self, set: InstructionSet, result: Panels<&mut [f32]>) {
-        self.run(set, result, true);
+        self.run(set, result, Mode::Accumulate);
     }
 
-    fn run(self, set: InstructionSet, result: Panels<&mut [f32]>, accumulate: bool) {
+    fn run(self, set: InstructionSet, result: Panels<&mut [f32]>, mode: Mode) {
         let Self { left, right, m, k, n } = self;
         if m == 0 || k == 0 || n == 0 {
             return;
         }
-        let (width, vector) = (panel_width(set), set.vector());
-        let (left_row, left_step) = if left.transposed { (1, left.pitch) } else { (left.pitch, 1) };
-        assert!(n % vector == 0 && (m - 1) * left_row + (k - 1) * left_step < left.values.len());
-        let (right, right_row, right_panel) = right.checked(k, n, width);
-        let (result, result_row, result_panel) = result.checked(m, n, width);
+        let width = panel_width(set);
+        let vector = set.vector_length();
+        let left_row_stride = if left.transposed { 1 } else { left.pitch };
+        let left_k_stride = if left.transposed { left.pitch } else { 1 };
+        assert!(n % vector == 0 && (m - 1) * left_row_stride + (k - 1) * left_k_stride < left.values.len());
+        let Checked { values: right, row_stride: right_row_stride, panel_stride: right_panel_stride } =
+            right.checked(k, n, width);
+        let Checked { values: result, row_stride: result_row_stride, panel_stride: result_panel_stride } =
+            result.checked(m, n, width);
+        let accumulate = mode == Mode::Accumulate;
 
-        // Tiles and blocks are of nearly equal size, because a thin remainder would waste the arithmetic units.
-        let evenly = |total: usize, most: usize| total.div_ceil(total.div_ceil(most));
-        let tile_rows = set.tile().0;
-        let depth_block = if m <= tile_rows { k } else { evenly(k, DEPTH_BLOCK) };
-        let row_block = evenly(m, ROW_BLOCK).next_multiple_of(tile_rows);
+        let tile_rows = set.tile_rows();
+        let depth_block = if m <= tile_rows { k } else { even_part(k, DEPTH_BLOCK) };
+        let row_block = even_part(m, ROW_BLOCK).next_multiple_of(tile_rows);
         // Rows that lie far apart each cost an address translation, so a panel that many tiles use is copied together.
-        let copies = right_row > 2 * width && m > 4 * tile_rows;
+        let copies_panels = right_row_stride > 2 * width && m > 4 * tile_rows;
         let mut copy = Aligned([MaybeUninit::<f32>::uninit(); DEPTH_BLOCK * MAX_PANEL_WIDTH]);
         let result = result.as_mut_ptr();
         dispatch!(set, |isa| {
@@ -114,32 +134,34 @@ impl Product<'_> {
                 for first_row in (0..m).step_by(row_block) {
                     for panel in 0..n.div_ceil(width) {
                         let vectors = (n - panel * width).min(width) / vector;
-                        let source = &right[panel * right_panel + first_k * right_row..];
-                        let (right, right_row) = if copies {
+                        let source = &right[panel * right_panel_stride + first_k * right_row_stride..];
+                        let (right, right_row_stride) = if copies_panels {
                             for row in 0..depth {
                                 for at in (0..vectors * vector).step_by(vector) {
-                                    let values = ops.load(&source[row * right_row + at..]);
+                                    let values = ops.load(&source[row * right_row_stride + at..]);
                                     ops.store_uninit(values, &mut copy.0[row * width + at..]);
                                 }
                             }
                             (copy.0.as_ptr().cast(), width)
                         } else {
-                            (source.as_ptr(), right_row)
+                            (source.as_ptr(), right_row_stride)
                         };
-                        let (mut row, end) = (first_row, m.min(first_row + row_block));
+                        let end = m.min(first_row + row_block);
+                        let mut row = first_row;
                         while row < end {
-                            let rows = if end - row < 2 * tile_rows { evenly(end - row, tile_rows) } else { tile_rows };
+                            let rows =
+                                if end - row < 2 * tile_rows { even_part(end - row, tile_rows) } else { tile_rows };
                             // SAFETY: the tile lies within `m` x `k` x `n`, and the assertions above show that all
                             // three operands hold that much. Of a copy, it reads just what was written. `result` is
                             // borrowed mutably, so it overlaps neither factor.
                             unsafe {
                                 let tile = Tile {
-                                    left: left.values.as_ptr().add(row * left_row + first_k * left_step),
+                                    left: left.values.as_ptr().add(row * left_row_stride + first_k * left_k_stride),
                                     left_pitch: left.pitch,
                                     right,
-                                    right_row,
-                                    result: result.add(panel * result_panel + row * result_row),
-                                    result_row,
+                                    right_row_stride,
+                                    result: result.add(panel * result_panel_stride + row * result_row_stride),
+                                    result_row_stride,
                                     depth,
                                     accumulate: accumulate || first_k > 0,
                                 };
@@ -154,23 +176,33 @@ impl Product<'_> {
     }
 }
 
+/// The size of the parts when `total` is cut into nearly equal parts of at most `most`. Tiles and blocks are cut like
+/// this because a thin remainder would leave the arithmetic units idle.
+#[inline(always)]
+fn even_part(total: usize, most: usize) -> usize {
+    total.div_ceil(total.div_ceil(most))
+}
+
 #[repr(align(64))]
 struct Aligned<T>(T);
 
-/// The first elements of one tile's operands.
+/// Pointers to the first elements of one tile's operands, with their strides.
 struct Tile {
     left: *const f32,
     left_pitch: usize,
     right: *const f32,
-    right_row: usize,
+    right_row_stride: usize,
     result: *mut f32,
-    result_row: usize,
+    result_row_stride: usize,
     depth: usize,
     accumulate: bool,
 }
 
 impl Tile {
-    /// Picks the copy of [`multiply`](Self::multiply) for this shape, whose conditions apply.
+    /// Calls the copy of [`multiply`](Self::multiply) that was compiled for this shape.
+    ///
+    /// # Safety
+    /// The conditions of `multiply` must hold for `rows` and `vectors`.
     #[inline(always)]
     unsafe fn run<I: Isa>(&self, isa: I, rows: usize, vectors: usize, transposed: bool) {
         macro_rules! shapes {
@@ -188,46 +220,51 @@ impl Tile {
                 }
             };
         }
-        // SAFETY: passed on to the caller.
+        // SAFETY: the caller vouches for the extents.
         unsafe { shapes!(1 2 3 4 5 6 7 8) }
     }
 
-    /// The pointers must be valid for `ROWS` x `depth`, `depth` x `VECTORS` vectors and `ROWS` x `VECTORS` vectors.
+    /// # Safety
+    /// `left` must be valid for `ROWS` x `depth` floats, `right` for `depth` x `VECTORS` vectors, and `result` for
+    /// `ROWS` x `VECTORS` vectors.
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
     unsafe fn multiply<I: Isa, const ROWS: usize, const VECTORS: usize, const TRANSPOSED: bool>(&self, isa: I) {
         let ops = isa.f32();
-        let (left_row, left_step) = if TRANSPOSED { (1, self.left_pitch) } else { (self.left_pitch, 1) };
+        let left_row_stride = if TRANSPOSED { 1 } else { self.left_pitch };
+        let left_k_stride = if TRANSPOSED { self.left_pitch } else { 1 };
         let mut sums = [[ops.zero(); VECTORS]; ROWS];
         // SAFETY: every offset is within the extents that the caller vouches for.
         unsafe {
             if self.accumulate {
                 for i in 0..ROWS {
                     for j in 0..VECTORS {
-                        sums[i][j] = ops.load_ptr(self.result.add(i * self.result_row + j * ops.len()));
+                        sums[i][j] = ops.load_ptr(self.result.add(i * self.result_row_stride + j * ops.len()));
                     }
                 }
             }
-            // The tile below is most likely the next.
+            // The tile below this one is most likely the next, so its result is prefetched.
             for i in ROWS..2 * ROWS {
-                for line in 0..(VECTORS * ops.len()).div_ceil(16) {
-                    ops.prefetch(self.result.wrapping_add(i * self.result_row + 16 * line));
+                for line in 0..(VECTORS * ops.len()).div_ceil(CACHE_LINE) {
+                    ops.prefetch(self.result.wrapping_add(i * self.result_row_stride + CACHE_LINE * line));
                 }
             }
             for k in 0..self.depth {
                 if TRANSPOSED {
-                    ops.prefetch(self.left.wrapping_add(k * left_step + 2 * ROWS));
+                    ops.prefetch(self.left.wrapping_add(k * left_k_stride + 2 * ROWS));
                 } else {
-                    for line in 0..(VECTORS * ops.len()).div_ceil(16) {
-                        ops.prefetch(self.right.wrapping_add((k + LOOK_AHEAD) * self.right_row + 16 * line));
+                    for line in 0..(VECTORS * ops.len()).div_ceil(CACHE_LINE) {
+                        ops.prefetch(
+                            self.right.wrapping_add((k + LOOK_AHEAD) * self.right_row_stride + CACHE_LINE * line),
+                        );
                     }
                 }
                 let mut right = [ops.zero(); VECTORS];
                 for j in 0..VECTORS {
-                    right[j] = ops.load_ptr(self.right.add(k * self.right_row + j * ops.len()));
+                    right[j] = ops.load_ptr(self.right.add(k * self.right_row_stride + j * ops.len()));
                 }
                 for i in 0..ROWS {
-                    let left = ops.splat(*self.left.add(i * left_row + k * left_step));
+                    let left = ops.splat(*self.left.add(i * left_row_stride + k * left_k_stride));
                     for j in 0..VECTORS {
                         sums[i][j] = ops.mul_add(left, right[j], sums[i][j]);
                     }
@@ -235,7 +272,7 @@ impl Tile {
             }
             for i in 0..ROWS {
                 for j in 0..VECTORS {
-                    ops.store_ptr(sums[i][j], self.result.add(i * self.result_row + j * ops.len()));
+                    ops.store_ptr(sums[i][j], self.result.add(i * self.result_row_stride + j * ops.len()));
                 }
             }
         }
@@ -246,28 +283,45 @@ impl Tile {
 mod tests {
     use super::*;
 
+    /// Small integers keep every sum exact.
+    fn small_integers(count: usize) -> Vec<f32> {
+        (0..count).map(|i| (i * i % 11) as f32 - 5.0).collect()
+    }
+
+    fn check_product(set: InstructionSet, m: usize, k: usize, n: usize) {
+        let left = small_integers(m * k);
+        let right = small_integers(k * n);
+        for transposed in [false, true] {
+            let mut expected = vec![0.0; m * n];
+            for row in 0..m {
+                for column in 0..n {
+                    for inner in 0..k {
+                        let factor = if transposed { left[inner * m + row] } else { left[row * k + inner] };
+                        expected[row * n + column] += factor * right[inner * n + column];
+                    }
+                }
+            }
+
+            // The result starts with other values, which `write` must replace.
+            let mut result = small_integers(m * n);
+            let left = Left { values: &left, pitch: if transposed { m } else { k }, transposed };
+            let product = Product { left, right: Panels::Plain { values: &right, pitch: n }, m, k, n };
+            product.write(set, Panels::Plain { values: &mut result, pitch: n });
+            assert_eq!(result, expected, "{set} {m} x {k} x {n}");
+            product.add(set, Panels::Plain { values: &mut result, pitch: n });
+            assert!(result.iter().zip(&expected).all(|(sum, once)| *sum == 2.0 * once), "{set} {m} x {k} x {n}");
+        }
+    }
+
     #[test]
     fn products_match_plain_loops() {
-        let shapes = (1..=17).map(|m| (m, 5, 16 * (1 + m % 5))).chain([(201, 3, 32), (9, 1100, 48), (2, 600, 112)]);
-        for (set, (m, k, n)) in
-            shapes.flat_map(|shape| InstructionSet::available().into_iter().map(move |set| (set, shape)))
-        {
-            for transposed in [false, true] {
-                // Small integers keep every sum exact.
-                let integers = |count: usize| (0..count).map(|i| (i * i % 11) as f32 - 5.0).collect::<Vec<_>>();
-                let (left, right, mut result) = (integers(m * k), integers(k * n), integers(m * n));
-                let at = |i: usize, k_: usize| if transposed { left[k_ * m + i] } else { left[i * k + k_] };
-                let element =
-                    |index: usize| (0..k).map(|k_| at(index / n, k_) * right[k_ * n + index % n]).sum::<f32>();
-                let expected: Vec<f32> = (0..m * n).map(element).collect();
-
-                let left = Left { values: &left, pitch: if transposed { m } else { k }, transposed };
-                let product = Product { left, right: Panels::Plain { values: &right, pitch: n }, m, k, n };
-                product.write(set, Panels::Plain { values: &mut result, pitch: n });
-                assert_eq!(result, expected, "{set} {m} x {k} x {n}");
-                product.add(set, Panels::Plain { values: &mut result, pitch: n });
-                assert!(result.iter().zip(&expected).all(|(sum, once)| *sum == 2.0 * once), "{set} {m} x {k} x {n}");
+        for set in InstructionSet::available() {
+            for m in 1..=17 {
+                check_product(set, m, 5, 16 * (1 + m % 5));
             }
+            check_product(set, 201, 3, 32);
+            check_product(set, 9, 1100, 48);
+            check_product(set, 2, 600, 112);
         }
     }
 }

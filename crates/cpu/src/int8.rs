@@ -1,8 +1,8 @@
 //! What follows a matrix product in an int8 model, bit for bit as in Tesseract.
 //!
-//! Nothing less will do: one activation that rounds the other way spreads through the LSTMs, and on a doubtful line
-//! changes a character in a hundred. Weights and activations are whole numbers held in floats, so the ordinary product
-//! gives their sums exactly. The functions here use Tesseract's tables, and the same roundings in the same order.
+//! The match must be exact. One activation that rounds the other way spreads through the LSTMs, and on a doubtful line
+//! that changes one character in a hundred. Weights and activations are whole numbers held in floats, so the ordinary
+//! product gives their sums exactly. The functions here use Tesseract's tables, and its roundings in the same order.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ const ENTRIES_PER_UNIT: f32 = 256.0;
 
 type Table = [f32; ENTRIES];
 
-/// tanh and the logistic function, from 0 on.
+/// The tables of tanh and of the logistic function, for inputs from 0 upwards.
 pub(crate) struct Tables {
     tanh: Table,
     logistic: Table,
@@ -25,7 +25,7 @@ pub(crate) static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     Tables { tanh, logistic }
 });
 
-/// Written without branches, so that loops over it become vector gathers.
+/// Looks up `|x|` in a table, and interpolates linearly. It has no branches, so loops over it become vector gathers.
 #[inline(always)]
 fn interpolate(table: &Table, x: f32) -> f32 {
     const LAST: f32 = (ENTRIES - 1) as f32;
@@ -65,9 +65,9 @@ impl Tables {
         }
     }
 
-    /// One LSTM step from the sums of its four gates: advances `state`, and sets `h` in levels.
+    /// Takes one LSTM step from the sums of its four gates. It advances `state`, and sets `h` in levels.
     #[inline(always)]
-    pub fn step(&self, scales: &[f32], gates: &mut [f32], state: &mut [f32], h: &mut [f32]) {
+    pub fn lstm_step(&self, scales: &[f32], gates: &mut [f32], state: &mut [f32], h: &mut [f32]) {
         let units = state.len();
         for (sum, scale) in gates[..units].iter_mut().zip(scales) {
             *sum = self.tanh(*sum * scale);
@@ -75,7 +75,10 @@ impl Tables {
         for (sum, scale) in gates[units..].iter_mut().zip(&scales[units..]) {
             *sum = self.logistic(*sum * scale);
         }
-        let [g, i, f, o] = [0, 1, 2, 3].map(|gate| &gates[gate * units..][..units]);
+        let g = &gates[..units];
+        let i = &gates[units..][..units];
+        let f = &gates[2 * units..][..units];
+        let o = &gates[3 * units..][..units];
         for (unit, h) in h[..units].iter_mut().enumerate() {
             state[unit] = (state[unit] * f[unit] + g[unit] * i[unit]).clamp(-CELL_LIMIT, CELL_LIMIT);
             *h = to_level(self.tanh(state[unit]) * o[unit] * 127.0);

@@ -7,7 +7,7 @@ use crate::gemm::{Left, Panels};
 pub(crate) type Floats = AVec<f32, ConstAlign<64>>;
 
 /// The floats in the widest vector, and in a cache line.
-const LINE: usize = 16;
+const CACHE_LINE: usize = 16;
 
 pub(crate) fn zeros(count: usize) -> Floats {
     let mut floats = Floats::with_capacity(64, count);
@@ -17,14 +17,15 @@ pub(crate) fn zeros(count: usize) -> Floats {
 
 /// Rounds up to whole vectors of any instruction set.
 pub(crate) fn padded(count: usize) -> usize {
-    count.next_multiple_of(LINE)
+    count.next_multiple_of(CACHE_LINE)
 }
 
-/// Activations. The values between a row's last column and the end of its last vector are unspecified.
+/// A matrix of activations. The values between a row's last column and the end of its last vector are unspecified.
 pub struct Matrix {
     values: Floats,
     rows: usize,
     columns: usize,
+    /// The distance from one row to the next, in floats.
     pitch: usize,
 }
 
@@ -37,9 +38,12 @@ impl Default for Matrix {
 impl Matrix {
     /// Changes the shape, leaving the contents unspecified.
     pub(crate) fn resize(&mut self, rows: usize, columns: usize) {
-        // An odd number of cache lines from row to row spreads a column over all the cache's sets.
-        let lines = columns.div_ceil(LINE);
-        self.reshape(rows, columns, LINE * if lines < 8 { lines } else { lines | 1 });
+        let mut cache_lines = columns.div_ceil(CACHE_LINE);
+        if cache_lines >= 8 {
+            // An odd number of cache lines from row to row spreads a column over all of the cache's sets.
+            cache_lines |= 1;
+        }
+        self.reshape(rows, columns, CACHE_LINE * cache_lines);
     }
 
     pub(crate) fn resize_to_zeros(&mut self, rows: usize, columns: usize) {
@@ -55,10 +59,13 @@ impl Matrix {
 
     fn reshape(&mut self, rows: usize, columns: usize, pitch: usize) {
         if rows * pitch > self.values.len() {
+            // The old memory is freed first. The new one has room to spare, for a slightly wider batch.
             self.values = zeros(0);
             self.values = zeros(rows * pitch * 9 / 8);
         }
-        (self.rows, self.columns, self.pitch) = (rows, columns, pitch);
+        self.rows = rows;
+        self.columns = columns;
+        self.pitch = pitch;
     }
 
     pub(crate) fn clear(&mut self) {

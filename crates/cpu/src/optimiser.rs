@@ -5,12 +5,16 @@ use rayon::prelude::*;
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
-use crate::{InstructionSet, Parameters, matrix::add_to, simd::dispatch};
+use crate::matrix::add_to;
+use crate::parameters::Parameters;
+use crate::simd::{InstructionSet, dispatch};
 
-/// The floats in one parallel task. It is fixed, so the order of every sum is too.
+/// The floats in one parallel task. It does not depend on the number of threads, so neither does the order of any sum.
 const TASK: usize = 1 << 14;
 
 /// Updates the weights, clears the gradients, and returns the norm of their scaled sum.
+///
+/// If that norm or the loss is not finite, the weights are left as they are.
 pub(crate) fn update(
     set: InstructionSet,
     loss: f64,
@@ -24,32 +28,39 @@ pub(crate) fn update(
         return norm;
     }
     let scale = adam.gradient_scale * (adam.max_norm / norm).min(1.0);
-    let (&AdamW { beta1, beta2, epsilon, .. }, [keep, stride, unbias_square]) = (adam, adam.factors());
+    let AdamW { beta1, beta2, epsilon, .. } = *adam;
+    let [decay, step_size, square_correction] = adam.factors();
 
-    let Parameters { weights, means, squares, .. } = parameters;
-    let tasks = [&mut weights[..], means, squares, gradients[0]].map(|values| values.par_chunks_mut(TASK));
-    let [weights, means, squares, gradient] = tasks;
-    (weights, means, squares, gradient).into_par_iter().for_each(|(weights, means, squares, gradient)| {
+    let tasks = (
+        parameters.weights.par_chunks_mut(TASK),
+        parameters.means.par_chunks_mut(TASK),
+        parameters.squares.par_chunks_mut(TASK),
+        gradients[0].par_chunks_mut(TASK),
+    );
+    tasks.into_par_iter().for_each(|(weights, means, squares, gradient)| {
         dispatch!(set, |_isa| {
             for (((weight, mean), square), sum) in weights.iter_mut().zip(means).zip(squares).zip(gradient) {
                 let gradient = std::mem::take(sum) * scale;
                 *mean = beta1 * *mean + (1.0 - beta1) * gradient;
                 *square = beta2 * *square + (1.0 - beta2) * gradient * gradient;
-                *weight = keep * *weight - stride * *mean / ((*square * unbias_square).sqrt() + epsilon);
+                *weight = decay * *weight - step_size * *mean / ((*square * square_correction).sqrt() + epsilon);
             }
         })
     });
-    parameters.refresh();
+    parameters.refresh_transposes();
     norm
 }
 
-/// Moves every gradient into the first, and returns the sum of its squares.
+/// Adds all gradients to the first and clears the others. Returns the sum of the squares of the result.
 pub(crate) fn sum_into_first(set: InstructionSet, gradients: &mut [&mut [f32]]) -> f64 {
+    // Each task gets the same part of every lane's gradient.
     let mut tasks: Vec<Vec<&mut [f32]>> = (0..gradients[0].len().div_ceil(TASK)).map(|_| Vec::new()).collect();
     for gradient in gradients {
-        tasks.iter_mut().zip(gradient.chunks_mut(TASK)).for_each(|(task, part)| task.push(part));
+        for (task, part) in tasks.iter_mut().zip(gradient.chunks_mut(TASK)) {
+            task.push(part);
+        }
     }
-    let sum = |mut parts: Vec<&mut [f32]>| {
+    let run_task = |mut parts: Vec<&mut [f32]>| {
         let total = parts.remove(0);
         dispatch!(set, |isa| {
             for part in parts {
@@ -64,5 +75,7 @@ pub(crate) fn sum_into_first(set: InstructionSet, gradients: &mut [&mut [f32]]) 
             f64::from(ops.sum(squares))
         })
     };
-    tasks.into_par_iter().map(sum).collect::<Vec<_>>().iter().sum()
+    // The tasks' results are collected first, so that they are summed in a fixed order.
+    let sums_of_squares: Vec<f64> = tasks.into_par_iter().map(run_task).collect();
+    sums_of_squares.iter().sum()
 }

@@ -8,23 +8,33 @@ use ocrtrain_model::Block;
 use ocrtrain_nn::kernels::Values;
 use rayon::prelude::*;
 
-use crate::InstructionSet;
 use crate::gemm::{Panels, panel_width};
 use crate::matrix::{Floats, padded, zeros};
+use crate::simd::InstructionSet;
 
-/// Where one block lies. Its rows are `[inputs, bias, previous output]`; its columns are outputs, gate after gate.
+/// The size and place of one block among the weights.
+///
+/// Its rows are `[inputs, bias, previous output]`. Its columns are the outputs, which for an LSTM are gate after gate.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
     pub inputs: usize,
-    /// 0 for a dense layer.
+    /// The units of an LSTM. It is 0 for a dense layer.
     pub units: usize,
-    /// With padding.
+    /// The number of columns, with their padding.
     pub columns: usize,
+    /// The index of the block's first weight.
     start: usize,
     pub panel_width: usize,
 }
 
 impl Shape {
+    fn new(block: Block, start: usize, panel_width: usize) -> Self {
+        match block {
+            Block::Dense { inputs, outputs } => Self { inputs, units: 0, columns: padded(outputs), start, panel_width },
+            Block::Lstm { inputs, units } => Self { inputs, units, columns: 4 * padded(units), start, panel_width },
+        }
+    }
+
     pub fn rows(self) -> usize {
         self.inputs + 1 + self.units
     }
@@ -33,22 +43,31 @@ impl Shape {
         self.start + self.rows() * self.columns.next_multiple_of(self.panel_width)
     }
 
+    /// The index of one weight among those of the whole network.
     #[inline(always)]
     pub fn index(self, row: usize, column: usize) -> usize {
-        self.start + (column / self.panel_width * self.rows() + row) * self.panel_width + column % self.panel_width
+        let panel = column / self.panel_width;
+        self.start + (panel * self.rows() + row) * self.panel_width + column % self.panel_width
     }
 
-    /// The column for one of Tesseract's rows.
+    /// The column that holds one of Tesseract's rows. Each gate of an LSTM is padded by itself.
     fn column(self, output: usize) -> usize {
-        output.checked_div(self.units).map_or(output, |gate| gate * padded(self.units) + output % self.units)
+        if self.units == 0 {
+            return output;
+        }
+        let gate = output / self.units;
+        let unit = output % self.units;
+        gate * padded(self.units) + unit
     }
 
-    /// The index of each weight, in Tesseract's order.
+    /// The index of each weight in Tesseract's order, in which each output has `[inputs, previous output, bias]`.
     fn indices(self, block: Block) -> impl Iterator<Item = usize> {
-        let inputs = self.inputs;
-        (0..block.dimensions().0).flat_map(move |output| {
+        let (outputs, _) = block.dimensions();
+        let bias_row = self.inputs;
+        (0..outputs).flat_map(move |output| {
             let column = self.column(output);
-            (0..inputs).chain(inputs + 1..self.rows()).chain([inputs]).map(move |row| self.index(row, column))
+            let rows = (0..bias_row).chain(bias_row + 1..self.rows()).chain([bias_row]);
+            rows.map(move |row| self.index(row, column))
         })
     }
 
@@ -72,15 +91,22 @@ impl Transpose {
         Self { shape, first_row, rows, values }
     }
 
+    /// Copies the rows from `weights` again. Each panel of the transpose is filled one square at a time.
     fn refresh(&mut self, weights: &[f32]) {
         let Self { shape, first_row, rows, .. } = *self;
         let width = shape.panel_width;
         self.values.par_chunks_mut(shape.columns * width).enumerate().for_each(|(panel, values)| {
-            let taken = rows.saturating_sub(panel * width).min(width);
-            for (source_panel, square) in values.chunks_mut(width * width).enumerate().filter(|_| taken > 0) {
-                let source = &weights[shape.index(first_row + panel * width, source_panel * width)..][..taken * width];
+            let rows_in_panel = rows.saturating_sub(panel * width).min(width);
+            if rows_in_panel == 0 {
+                return;
+            }
+            for (source_panel, square) in values.chunks_mut(width * width).enumerate() {
+                let start = shape.index(first_row + panel * width, source_panel * width);
+                let source = &weights[start..][..rows_in_panel * width];
                 for (column, out) in square.chunks_exact_mut(width).enumerate() {
-                    out.iter_mut().zip(source.chunks_exact(width)).for_each(|(out, row)| *out = row[column]);
+                    for (out, row) in out.iter_mut().zip(source.chunks_exact(width)) {
+                        *out = row[column];
+                    }
                 }
             }
         });
@@ -95,9 +121,9 @@ impl Transpose {
 pub struct Parameters {
     blocks: Vec<Block>,
     shapes: Vec<Shape>,
-    /// For each block, those of its input rows and of its recurrent rows.
+    /// For each block, the transpose of its input rows and that of its recurrent rows.
     transposes: Vec<[Transpose; 2]>,
-    /// For each block of an int8 model, what to multiply each column's sum by. It is empty for a float model.
+    /// For each block of an int8 model, the factor for each column's sum. It is empty for a float model.
     scales: Vec<Vec<f32>>,
     pub(crate) weights: Floats,
     pub(crate) means: Floats,
@@ -106,43 +132,43 @@ pub struct Parameters {
 
 impl Parameters {
     pub(crate) fn new(set: InstructionSet, blocks: &[Block], state: &[Values; 3]) -> Self {
-        let (mut shapes, mut start) = (Vec::new(), 0);
+        let mut shapes = Vec::new();
+        let mut transposes = Vec::new();
+        let mut length = 0;
         for &block in blocks {
-            let (inputs, units, columns) = match block {
-                Block::Dense { inputs, outputs } => (inputs, 0, padded(outputs)),
-                Block::Lstm { inputs, units } => (inputs, units, 4 * padded(units)),
-            };
-            let shape = Shape { inputs, units, columns, start, panel_width: panel_width(set) };
-            start = shape.end();
+            let shape = Shape::new(block, length, panel_width(set));
+            length = shape.end();
             shapes.push(shape);
+            let input_rows = Transpose::new(shape, 0, shape.inputs);
+            let recurrent_rows = Transpose::new(shape, shape.inputs + 1, shape.units);
+            transposes.push([input_rows, recurrent_rows]);
         }
-        let [weights, means, squares] = state.each_ref().map(|values| {
-            let mut packed = zeros(start);
+        let pack = |values: &Values| {
+            let mut packed = zeros(length);
             for ((shape, &block), values) in shapes.iter().zip(blocks).zip(values) {
-                shape.indices(block).zip(values).for_each(|(index, &value)| packed[index] = value);
+                for (index, &value) in shape.indices(block).zip(values) {
+                    packed[index] = value;
+                }
             }
             packed
-        });
-        let both = |&shape: &Shape| {
-            [Transpose::new(shape, 0, shape.inputs), Transpose::new(shape, shape.inputs + 1, shape.units)]
         };
-        let transposes = shapes.iter().map(both).collect();
+        let [weights, means, squares] = state.each_ref().map(pack);
         let mut parameters =
             Self { blocks: blocks.to_vec(), shapes, transposes, scales: Vec::new(), weights, means, squares };
-        parameters.refresh();
+        parameters.refresh_transposes();
         parameters
     }
 
-    /// Marks the weights as the levels of an int8 model.
-    pub(crate) fn with_scales(self, by_row: &Values) -> Self {
-        let by_column = |(shape, by_row): (&Shape, &Vec<f32>)| {
-            let mut scales = vec![0.0; shape.columns];
+    /// Marks the weights as the levels of an int8 model. `scales` has a factor for each of Tesseract's rows.
+    pub(crate) fn with_scales(mut self, scales: &Values) -> Self {
+        for (shape, by_row) in self.shapes.iter().zip(scales) {
+            let mut by_column = vec![0.0; shape.columns];
             for (output, &scale) in by_row.iter().enumerate() {
-                scales[shape.column(output)] = scale;
+                by_column[shape.column(output)] = scale;
             }
-            scales
-        };
-        Self { scales: self.shapes.iter().zip(by_row).map(by_column).collect(), ..self }
+            self.scales.push(by_column);
+        }
+        self
     }
 
     /// The scale of each of a block's columns, if the model is int8.
@@ -152,12 +178,15 @@ impl Parameters {
 
     /// Turns values that are laid out like the weights back into Tesseract's order.
     pub(crate) fn unpack(&self, packed: &[f32]) -> Values {
-        let blocks = self.shapes.iter().zip(&self.blocks);
-        blocks.map(|(shape, &block)| shape.indices(block).map(|index| packed[index]).collect()).collect()
+        let mut values = Vec::new();
+        for (shape, &block) in self.shapes.iter().zip(&self.blocks) {
+            values.push(shape.indices(block).map(|index| packed[index]).collect());
+        }
+        values
     }
 
-    /// Must follow every change to `weights`.
-    pub(crate) fn refresh(&mut self) {
+    /// Brings the transposes up to date. It must be called after every change to `weights`.
+    pub(crate) fn refresh_transposes(&mut self) {
         self.transposes.par_iter_mut().flatten().for_each(|transpose| transpose.refresh(&self.weights));
     }
 
@@ -166,18 +195,20 @@ impl Parameters {
     }
 
     /// A block's weights from `row` on.
-    pub(crate) fn forward(&self, block: usize, row: usize) -> Panels<&[f32]> {
+    pub(crate) fn weights_from(&self, block: usize, row: usize) -> Panels<&[f32]> {
         let shape = self.shapes[block];
         Panels::Packed { values: &self.weights[shape.index(row, 0)..shape.end()], rows: shape.rows() }
     }
 
-    /// Outputs by inputs.
-    pub(crate) fn back_to_inputs(&self, block: usize) -> Panels<&[f32]> {
-        self.transposes[block][0].panels()
+    /// The `outputs` x `inputs` matrix that takes a gradient back to a block's inputs.
+    pub(crate) fn transposed_input_weights(&self, block: usize) -> Panels<&[f32]> {
+        let [input_rows, _] = &self.transposes[block];
+        input_rows.panels()
     }
 
-    /// Gates by units.
-    pub(crate) fn back_in_time(&self, block: usize) -> Panels<&[f32]> {
-        self.transposes[block][1].panels()
+    /// The `gates` x `units` matrix that takes a gradient back to an LSTM's previous output.
+    pub(crate) fn transposed_recurrent_weights(&self, block: usize) -> Panels<&[f32]> {
+        let [_, recurrent_rows] = &self.transposes[block];
+        recurrent_rows.panels()
     }
 }

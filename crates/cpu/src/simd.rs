@@ -9,6 +9,7 @@ use rten_simd::isa;
 #[derive(Clone, Copy)]
 pub struct InstructionSet(pub(crate) Token);
 
+/// A value of rten's, which proves that the processor has an instruction set.
 #[derive(Clone, Copy)]
 pub(crate) enum Token {
     #[cfg(target_arch = "x86_64")]
@@ -18,6 +19,16 @@ pub(crate) enum Token {
     #[cfg(target_arch = "aarch64")]
     Neon(isa::ArmNeonIsa),
     Portable(isa::GenericIsa),
+}
+
+/// What the kernels need to know about an instruction set.
+struct Properties {
+    name: &'static str,
+    /// The floats in a vector.
+    vector_length: usize,
+    /// The height and width of the largest tile of the matrix product that fits in the registers.
+    tile_rows: usize,
+    tile_vectors: usize,
 }
 
 impl InstructionSet {
@@ -35,31 +46,34 @@ impl InstructionSet {
         tokens.into_iter().flatten().map(Self).collect()
     }
 
-    /// The name, the floats in a vector, and the rows and vectors of the largest product tile that fits the registers.
-    fn facts(self) -> (&'static str, usize, (usize, usize)) {
+    fn properties(self) -> Properties {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Token::Avx512(_) => ("avx512", 16, (8, 3)),
+            Token::Avx512(_) => Properties { name: "avx512", vector_length: 16, tile_rows: 8, tile_vectors: 3 },
             #[cfg(target_arch = "x86_64")]
-            Token::Avx2(_) => ("avx2", 8, (6, 2)),
+            Token::Avx2(_) => Properties { name: "avx2", vector_length: 8, tile_rows: 6, tile_vectors: 2 },
             #[cfg(target_arch = "aarch64")]
-            Token::Neon(_) => ("neon", 4, (8, 3)),
-            Token::Portable(_) => ("portable", 4, (4, 2)),
+            Token::Neon(_) => Properties { name: "neon", vector_length: 4, tile_rows: 8, tile_vectors: 3 },
+            Token::Portable(_) => Properties { name: "portable", vector_length: 4, tile_rows: 4, tile_vectors: 2 },
         }
     }
 
-    pub(crate) fn vector(self) -> usize {
-        self.facts().1
+    pub(crate) fn vector_length(self) -> usize {
+        self.properties().vector_length
     }
 
-    pub(crate) fn tile(self) -> (usize, usize) {
-        self.facts().2
+    pub(crate) fn tile_rows(self) -> usize {
+        self.properties().tile_rows
+    }
+
+    pub(crate) fn tile_vectors(self) -> usize {
+        self.properties().tile_vectors
     }
 }
 
 impl fmt::Display for InstructionSet {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(self.facts().0)
+        out.write_str(self.properties().name)
     }
 }
 
@@ -116,8 +130,8 @@ pub(crate) mod x86 {
         unsafe { run(body) }
     }
 
-    /// While it lives, numbers below 1e-38 count as zero. Fading gradients are full of them, and on Intel processors
-    /// each costs over a hundred cycles.
+    /// While this guard lives, numbers below 1e-38 count as zero on this thread. Vanishing gradients are full of such
+    /// numbers, and on Intel processors each one costs over a hundred cycles.
     struct FlushDenormals {
         saved: u32,
     }
@@ -140,7 +154,7 @@ pub(crate) mod x86 {
         }
     }
 
-    /// Kernels nest, and the inner one finds the mode already set.
+    /// Sets the mode to `saved | extra`. It does nothing if `saved` already flushes, as it does when kernels are nested.
     fn set_mode(saved: u32, extra: u32) {
         if saved & FLUSH_INPUTS_AND_RESULTS != FLUSH_INPUTS_AND_RESULTS {
             let mode = saved | extra;

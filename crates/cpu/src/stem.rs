@@ -1,6 +1,7 @@
 //! The first convolution, fused with its pooling. A vector holds one pixel's response to several filters.
 //!
-//! tanh is monotonic, so it is applied after pooling, to one value for each tile. The tape keeps which pixel won.
+//! tanh is monotonic, so it is applied after the pooling, to only one value for each tile. The tape records which pixel
+//! of the tile had the maximum.
 
 use ocrtrain_model::{Activation, Size, Spec};
 use ocrtrain_nn::kernels::{Backward, Forward, Layout, Stem, outside_before, outside_cells};
@@ -8,11 +9,15 @@ use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
 use crate::activation::{tanh, tanh_slope};
+use crate::int8::TABLES;
+use crate::lane::Cpu;
 use crate::matrix::Matrix;
-use crate::{Cpu, int8::TABLES, simd::dispatch};
+use crate::simd::dispatch;
 
+/// The pixels in a window. Tap `t` is the pixel at `(t / 3 - 1, t % 3 - 1)` from the centre. The bias follows the taps.
 const TAPS: usize = 9;
 
+/// The windows around all pixels of one column, indexed by tap and then by `y`.
 type Taps = [[f32; Spec::MAX_HEIGHT]; TAPS];
 
 /// One line's pixels and padding noise.
@@ -24,31 +29,34 @@ struct Image<'a> {
 
 impl<'a> Image<'a> {
     fn all(layout: &Layout, input: &'a Matrix, noise: &'a Matrix) -> Vec<Self> {
+        let mut images = Vec::with_capacity(layout.lines());
         let mut draws = 0;
-        let image = |line| {
-            let image =
-                Self { pixels: input.tail(layout.row(line, 0, 0)), noise: noise.tail(draws), size: layout.size(line) };
-            draws += outside_cells(Stem::WINDOW, image.size);
-            image
-        };
-        (0..layout.lines()).map(image).collect()
+        for line in 0..layout.lines() {
+            let size = layout.size(line);
+            images.push(Self { pixels: input.tail(layout.row(line, 0, 0)), noise: noise.tail(draws), size });
+            draws += outside_cells(Stem::WINDOW, size);
+        }
+        images
     }
 
     /// Sets `taps[tap][y]` for the window around each pixel of a column, so that the loops over it have no edge cases.
     #[inline(always)]
     fn windows(&self, x: usize, taps: &mut Taps) {
         let Size { x: width, y: height } = self.size;
-        let is_inside = x > 0 && x + 1 < width && height > 1;
-        if is_inside {
+        // In an inner column, only the top and bottom windows reach outside the line. The rest are plain copies.
+        let is_inner_column = x > 0 && x + 1 < width && height > 1;
+        if is_inner_column {
             for (tap, values) in taps.iter_mut().enumerate() {
                 let start = (x + tap / 3 - 1) * height + tap % 3;
                 values[1..height - 1].copy_from_slice(&self.pixels[start..][..height - 2]);
             }
         }
-        for y in (0..height).step_by(if is_inside { height - 1 } else { 1 }) {
+        let step = if is_inner_column { height - 1 } else { 1 };
+        for y in (0..height).step_by(step) {
             let mut draw = outside_before(Stem::WINDOW, self.size, x, y);
             for (tap, values) in taps.iter_mut().enumerate() {
-                let (from_x, from_y) = ((x + tap / 3).wrapping_sub(1), (y + tap % 3).wrapping_sub(1));
+                let from_x = (x + tap / 3).wrapping_sub(1);
+                let from_y = (y + tap % 3).wrapping_sub(1);
                 if from_x < width && from_y < height {
                     values[y] = self.pixels[from_x * height + from_y];
                 } else {
@@ -60,26 +68,37 @@ impl<'a> Image<'a> {
     }
 }
 
+/// `output = tanh(the maximum over each tile of W [window, 1])`
 pub(crate) fn forward(cpu: &Cpu, Stem { block, tile }: Stem, pass: Forward<Cpu>) {
     let Forward { parameters, layout, input, noise, output, tape } = pass;
-    let (shape, tiles, winners) = (parameters.shape(block), layout.tiled(tile), &mut tape.winners);
+    let shape = parameters.shape(block);
+    let tiles = layout.tiled(tile);
+    let winners = &mut tape.winners;
     winners.resize(output.rows(), output.columns());
     dispatch!(cpu.set, |isa| {
-        let (ops, mut taps) = (isa.f32(), [[0.0; Spec::MAX_HEIGHT]; TAPS]);
+        let ops = isa.f32();
+        let mut taps = [[0.0; Spec::MAX_HEIGHT]; TAPS];
         for (line, image) in Image::all(layout, input, noise).iter().enumerate() {
             for x in 0..tiles.size(line).x * tile.x {
                 image.windows(x, &mut taps);
-                let (first_row, dx) = (tiles.row(line, x / tile.x, 0), x % tile.x);
+                let first_row = tiles.row(line, x / tile.x, 0);
+                let dx = x % tile.x;
                 for filter in (0..output.columns()).step_by(ops.len()) {
-                    let (mut weights, packed) = ([ops.zero(); TAPS + 1], &parameters.weights[shape.index(0, filter)..]);
+                    let packed = &parameters.weights[shape.index(0, filter)..];
+                    let mut weights = [ops.zero(); TAPS + 1];
                     for (tap, weights) in weights.iter_mut().enumerate() {
                         *weights = ops.load(&packed[tap * shape.panel_width..]);
                     }
                     for tile_y in 0..tiles.height() {
                         let out = &mut output.vectors_mut(first_row + tile_y)[filter..][..ops.len()];
                         let won = &mut winners.vectors_mut(first_row + tile_y)[filter..];
-                        let (mut best, mut winner) =
-                            if dx == 0 { (ops.splat(f32::MIN), ops.zero()) } else { (ops.load(out), ops.load(won)) };
+                        // The later columns of a tile go on from the maximum of the earlier ones.
+                        let mut best = ops.splat(f32::MIN);
+                        let mut winner = ops.zero();
+                        if dx > 0 {
+                            best = ops.load(out);
+                            winner = ops.load(won);
+                        }
                         let mut position = ops.splat((dx * tile.y) as u32 as f32);
                         for y in tile_y * tile.y..(tile_y + 1) * tile.y {
                             let mut sum = weights[TAPS];
@@ -108,18 +127,23 @@ pub(crate) fn forward(cpu: &Cpu, Stem { block, tile }: Stem, pass: Forward<Cpu>)
     });
 }
 
+/// Adds to the weights' gradient. Only the window that won a tile gets that tile's gradient.
 pub(crate) fn backward(cpu: &mut Cpu, Stem { block, tile }: Stem, pass: Backward<Cpu>) {
     let Backward { parameters, layout, input, noise, output, tape, d_output, .. } = pass;
-    let (shape, tiles) = (parameters.shape(block), layout.tiled(tile));
+    let shape = parameters.shape(block);
+    let tiles = layout.tiled(tile);
     dispatch!(cpu.set, |isa| {
-        let (ops, mut taps) = (isa.f32(), [[0.0; Spec::MAX_HEIGHT]; TAPS]);
+        let ops = isa.f32();
+        let mut taps = [[0.0; Spec::MAX_HEIGHT]; TAPS];
+        // The loops below read the padding too, and must not add it to the weights' gradient.
         for row in 0..output.rows() {
             d_output.vectors_mut(row)[output.columns()..].fill(0.0);
         }
         for (line, image) in Image::all(layout, input, noise).iter().enumerate() {
             for x in 0..tiles.size(line).x * tile.x {
                 image.windows(x, &mut taps);
-                let (first_row, dx) = (tiles.row(line, x / tile.x, 0), x % tile.x);
+                let first_row = tiles.row(line, x / tile.x, 0);
+                let dx = x % tile.x;
                 for filter in (0..output.columns()).step_by(ops.len()) {
                     let mut sums = [ops.zero(); TAPS + 1];
                     for tile_y in 0..tiles.height() {

@@ -3,9 +3,10 @@
 use ocrtrain_model::Size;
 use ocrtrain_nn::kernels::{Backward, Forward, Gather, Layout, outside_cells};
 
-use crate::{Cpu, matrix::add_to};
+use crate::lane::Cpu;
+use crate::matrix::add_to;
 
-/// Where one part of an output cell comes from.
+/// Where one part of an output cell comes from: a row of the input, or a row of the noise.
 enum Source {
     Input(usize),
     Noise(usize),
@@ -13,13 +14,17 @@ enum Source {
 
 /// Calls `visit(output row, position in the window or tile, source)` for every part of every output cell.
 fn each_part(gather: Gather, layout: &Layout, mut visit: impl FnMut(usize, usize, Source)) {
-    let (size, stride, margin) = match gather {
-        Gather::Windows(size) => (size, Size::ONE, Size { x: size.x / 2, y: size.y / 2 }),
-        Gather::Tiles(size) => (size, size, Size { x: 0, y: 0 }),
+    let (Gather::Windows(size) | Gather::Tiles(size)) = gather;
+    // The margin is how far a window reaches to the left of its centre, and above it.
+    let (stride, margin) = match gather {
+        Gather::Windows(_) => (Size::ONE, Size { x: size.x / 2, y: size.y / 2 }),
+        Gather::Tiles(_) => (size, Size { x: 0, y: 0 }),
     };
-    let (outputs, mut draws) = (layout.tiled(stride), 0);
+    let outputs = layout.tiled(stride);
+    let mut draws = 0;
     for line in 0..layout.lines() {
-        let (bounds, first_draw) = (layout.size(line), draws);
+        let bounds = layout.size(line);
+        let first_draw = draws;
         for out_y in 0..outputs.height() {
             for out_x in 0..outputs.size(line).x {
                 let row = outputs.row(line, out_x, out_y);
@@ -44,10 +49,11 @@ fn each_part(gather: Gather, layout: &Layout, mut visit: impl FnMut(usize, usize
 pub(crate) fn gather(gather: Gather, Forward { layout, input, noise, output, .. }: Forward<Cpu>) {
     let depth = input.columns();
     each_part(gather, layout, |row, part, source| {
-        output.row_mut(row)[part * depth..][..depth].copy_from_slice(match source {
+        let values = match source {
             Source::Input(cell) => input.row(cell),
             Source::Noise(draw) => noise.row(draw),
-        });
+        };
+        output.row_mut(row)[part * depth..][..depth].copy_from_slice(values);
     });
 }
 
@@ -76,8 +82,9 @@ pub(crate) fn pool_backward(tile: Size, Backward { layout, input, output, d_outp
     d_input.clear();
     each_part(Gather::Tiles(tile), layout, |row, _, source| {
         let Source::Input(cell) = source else { return };
+        let gradients = d_input.row_mut(cell).iter_mut().zip(d_output.row_mut(row));
         let values = input.row(cell).iter().zip(output.row(row));
-        for ((to, from), (value, best)) in d_input.row_mut(cell).iter_mut().zip(d_output.row_mut(row)).zip(values) {
+        for ((to, from), (value, best)) in gradients.zip(values) {
             // Taking the gradient leaves none for a later cell with the same value.
             *to = if value == best { std::mem::take(from) } else { 0.0 };
         }

@@ -7,7 +7,8 @@ use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, lines};
 use ocrtrain_nn::kernels::AdamW;
 use ocrtrain_nn::{Dropout, Line, Network, reference};
 
-/// Of a matrix's largest element. f32 sums over a few thousand terms stay well within it.
+/// The largest error that is allowed, as a fraction of a matrix's largest element. Sums of a few thousand terms in f32
+/// stay well within it.
 const TOLERANCE: f64 = 1e-4;
 const ADAM: AdamW = AdamW {
     step: 1,
@@ -24,8 +25,18 @@ fn model(spec: &str) -> Model {
     conformance::model(&spec.parse().unwrap(), 19).unwrap()
 }
 
-fn values(tensor: &Tensor) -> Vec<f64> {
-    tensor.flatten_all().unwrap().to_dtype(DType::F64).unwrap().to_vec1().unwrap()
+/// Loads a model on this many lanes, with the fastest instructions.
+fn network(model: &Model, lanes: usize) -> Network<Cpu> {
+    Network::new(model, Cpu::lanes(InstructionSet::available()[0], lanes)).unwrap()
+}
+
+/// All the values of some tensors, one after another.
+fn values(tensors: &[Tensor]) -> Vec<f64> {
+    let mut values = Vec::new();
+    for tensor in tensors {
+        values.extend(tensor.flatten_all().unwrap().to_dtype(DType::F64).unwrap().to_vec1::<f64>().unwrap());
+    }
+    values
 }
 
 #[track_caller]
@@ -39,8 +50,10 @@ fn assert_close(found: &[f64], expected: &[f64], what: &str) {
 
 fn compare(model: &Model, lines: &[Line], dropout: Dropout) {
     let expected = Expected::new(model, lines, dropout).unwrap();
-    for (set, lanes) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 3)]) {
-        expected.check(Cpu::lanes(set, lanes)).unwrap_or_else(|error| panic!("{lanes} x {set}: {error}"));
+    for set in InstructionSet::available() {
+        for lanes in [1, 3] {
+            expected.check(Cpu::lanes(set, lanes)).unwrap_or_else(|error| panic!("{lanes} x {set}: {error}"));
+        }
     }
 }
 
@@ -63,23 +76,22 @@ fn a_line_that_only_just_fits_matches() {
     let line = Line { labels: vec![1, 1, 2, 3, 3], ..lines(&model, &[7]).remove(0) };
     compare(&model, std::slice::from_ref(&line), Dropout::default());
 
-    let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 1)).unwrap();
-    let error = network.learn(&[Line { labels: vec![1; 5], ..line }], DROPOUT).unwrap_err();
+    let error = network(&model, 1).learn(&[Line { labels: vec![1; 5], ..line }], DROPOUT).unwrap_err();
     assert!(error.to_string().contains("needs 9 steps, has 7"));
 }
 
 #[test]
 fn a_line_gives_the_same_bits_in_any_batch() {
-    for (model, set) in
-        NETWORKS.into_iter().flat_map(|spec| InstructionSet::available().into_iter().map(move |set| (model(spec), set)))
-    {
+    for model in NETWORKS.map(model) {
         let lines = lines(&model, &[50, 1, 23, 37, 8, 64, 31, 12, 45, 19, 27]);
         for precision in [Precision::Float, Precision::Int8] {
             let model = Model::from_traineddata(&model.to_traineddata(precision).unwrap()).unwrap();
-            let mut network = Network::new(&model, Cpu::lanes(set, 1)).unwrap();
-            let together = network.read(&lines).unwrap();
-            for (line, together) in lines.chunks(1).zip(together) {
-                assert_eq!(network.read(line).unwrap(), [together], "{} on {set}", model.spec());
+            for set in InstructionSet::available() {
+                let mut network = Network::new(&model, Cpu::lanes(set, 1)).unwrap();
+                let together = network.read(&lines).unwrap();
+                for (line, together) in lines.chunks(1).zip(together) {
+                    assert_eq!(network.read(line).unwrap(), [together], "{} on {set}", model.spec());
+                }
             }
         }
     }
@@ -89,10 +101,13 @@ fn a_line_gives_the_same_bits_in_any_batch() {
 fn a_batch_too_wide_for_one_pass_sums_its_lines() {
     let model = model(NETWORKS[1]);
     let lines = lines(&model, &[600; 30]);
-    let gradient = |batch: usize| {
-        let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 1)).unwrap();
-        lines.chunks(batch).for_each(|batch| network.learn(batch, DROPOUT).unwrap());
-        network.gradient().unwrap().1.iter().flat_map(values).collect::<Vec<_>>()
+    let gradient = |batch_size: usize| {
+        let mut network = network(&model, 1);
+        for batch in lines.chunks(batch_size) {
+            network.learn(batch, DROPOUT).unwrap();
+        }
+        let (_loss, gradient) = network.gradient().unwrap();
+        values(&gradient)
     };
     assert_close(&gradient(30), &gradient(1), "gradient");
 }
@@ -103,16 +118,19 @@ fn updates_follow_adamw() {
         let mut model = model(NETWORKS[1]);
         let lines = lines(&model, &[20, 13, 9]);
         let mut network = Network::new(&model, Cpu::lanes(set, 2)).unwrap();
-        let mut weights: Vec<f64> = model.weights().iter().flat_map(values).collect();
-        let mut moments = vec![(0.0, 0.0); weights.len()];
+        let mut weights = values(model.weights());
+        let mut means = vec![0.0; weights.len()];
+        let mut squares = vec![0.0; weights.len()];
         for (step, max_norm) in [(1, 0.1), (2, 1000.0), (3, 0.1)] {
-            let gradient: Vec<f64> =
-                reference::gradient(&model, &lines, DROPOUT).unwrap().1.iter().flat_map(values).collect();
+            let (_loss, gradient) = reference::gradient(&model, &lines, DROPOUT).unwrap();
+            let gradient = values(&gradient);
             let norm = 0.25 * gradient.iter().map(|g| g * g).sum::<f64>().sqrt();
-            for ((weight, (m, v)), g) in weights.iter_mut().zip(&mut moments).zip(gradient) {
-                let g = 0.25 * g * (max_norm / norm).min(1.0);
-                (*m, *v) = (0.9 * *m + 0.1 * g, 0.98 * *v + 0.02 * g * g);
-                let (m, v) = (*m / (1.0 - 0.9f64.powi(step)), *v / (1.0 - 0.98f64.powi(step)));
+            for (index, weight) in weights.iter_mut().enumerate() {
+                let g = 0.25 * gradient[index] * (max_norm / norm).min(1.0);
+                means[index] = 0.9 * means[index] + 0.1 * g;
+                squares[index] = 0.98 * squares[index] + 0.02 * g * g;
+                let m = means[index] / (1.0 - 0.9f64.powi(step));
+                let v = squares[index] / (1.0 - 0.98f64.powi(step));
                 *weight -= 0.01 * (0.5 * *weight + m / (v.sqrt() + 1e-3));
             }
             network.learn(&lines, DROPOUT).unwrap();
@@ -120,7 +138,7 @@ fn updates_follow_adamw() {
             let outcome = network.outcomes().unwrap()[0];
             assert_close(&[f64::from(outcome.gradient_norm)], &[norm], "norm");
             model = model.trained(network.state().unwrap().weights, 0).unwrap();
-            assert_close(&model.weights().iter().flat_map(values).collect::<Vec<_>>(), &weights, "weights");
+            assert_close(&values(model.weights()), &weights, "weights");
         }
     }
 }
@@ -128,31 +146,33 @@ fn updates_follow_adamw() {
 #[test]
 fn a_gradient_that_is_not_a_number_never_reaches_the_weights() {
     let model = model(NETWORKS[5]);
-    let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 2)).unwrap();
+    let mut network = network(&model, 2);
     let mut lines = lines(&model, &[12, 12]);
     lines[1].pixels[20] = f32::NAN;
     network.learn(&lines, DROPOUT).unwrap();
     network.update(&ADAM).unwrap();
-    assert!(network.state().unwrap().weights.iter().map(values).eq(model.weights().iter().map(values)));
+    assert_eq!(values(&network.state().unwrap().weights), values(model.weights()));
 
     network.learn(&lines[..1], DROPOUT).unwrap();
     network.update(&ADAM).unwrap();
-    assert!(network.outcomes().unwrap().iter().map(|outcome| outcome.gradient_norm.is_finite()).eq([false, true]));
+    let outcomes = network.outcomes().unwrap();
+    let is_finite: Vec<bool> = outcomes.iter().map(|outcome| outcome.gradient_norm.is_finite()).collect();
+    assert_eq!(is_finite, [false, true]);
 }
 
 #[test]
 fn a_sound_gradient_is_refused_if_its_loss_is_not_finite() {
     let model = model(NETWORKS[5]);
-    let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 2)).unwrap();
+    let mut network = network(&model, 2);
     network.learn(&lines(&model, &[12, 12]), DROPOUT).unwrap();
-    network
-        .change_gradient(|part| {
-            if let [loss] = part {
-                *loss = f32::INFINITY
-            }
-        })
-        .unwrap();
+    // The loss is the only part that has a single value.
+    let spoil_loss = |part: &mut [f32]| {
+        if let [loss] = part {
+            *loss = f32::INFINITY;
+        }
+    };
+    network.change_gradient(spoil_loss).unwrap();
     network.update(&ADAM).unwrap();
     assert!(network.outcomes().unwrap()[0].gradient_norm.is_finite());
-    assert!(network.state().unwrap().weights.iter().map(values).eq(model.weights().iter().map(values)));
+    assert_eq!(values(&network.state().unwrap().weights), values(model.weights()));
 }

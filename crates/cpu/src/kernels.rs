@@ -1,0 +1,186 @@
+//! The [`Kernels`] of the CPU. Most of them only call the module of their layer.
+
+use ocrtrain_model::{Block, Size};
+use ocrtrain_nn::kernels::{AdamW, Backward, Dense, Forward, Gather, Layout, Lstm, Mask, Outcome, Stem, Values};
+use ocrtrain_nn::{Kernels, Result};
+
+use crate::lane::{Cpu, Tape};
+use crate::matrix::{Matrix, add_to, zeros};
+use crate::parameters::Parameters;
+use crate::simd::dispatch;
+use crate::{ctc, dense, lstm, optimiser, stem, tiles};
+
+/// The columns in one pass. They are about eight ordinary lines, which fill the tallest tile of the matrix product.
+const PASS_WIDTH: usize = 7_000;
+
+fn gradients(lanes: &mut [Cpu]) -> Vec<&mut [f32]> {
+    lanes.iter_mut().map(|lane| &mut lane.gradient[..]).collect()
+}
+
+/// Sums the lanes' losses, and resets them to zero.
+fn take_loss(lanes: &mut [Cpu]) -> f64 {
+    lanes.iter_mut().map(|lane| std::mem::take(&mut lane.loss)).sum()
+}
+
+impl Kernels for Cpu {
+    type Parameters = Parameters;
+    type Matrix = Matrix;
+    type Tape = Tape;
+
+    fn pass_width(&self) -> usize {
+        PASS_WIDTH
+    }
+
+    fn load(lanes: &mut [Self], blocks: &[Block], state: &[Values; 3]) -> Result<Parameters> {
+        // The layout of the weights depends on the instruction set, so all lanes use the first one's.
+        let set = lanes[0].set;
+        let parameters = Parameters::new(set, blocks, state);
+        for lane in lanes {
+            lane.set = set;
+            lane.gradient = zeros(parameters.weights.len());
+            lane.loss = 0.0;
+        }
+        Ok(parameters)
+    }
+
+    fn load_int8(lanes: &mut [Self], blocks: &[Block], levels: Values, scales: Values) -> Result<Parameters> {
+        // An int8 model cannot be trained, so it has no moments.
+        let parameters = Self::load(lanes, blocks, &[levels, Vec::new(), Vec::new()])?;
+        Ok(parameters.with_scales(&scales))
+    }
+
+    fn store(_: &mut [Self], parameters: &Parameters) -> Result<[Values; 3]> {
+        Ok([&parameters.weights, &parameters.means, &parameters.squares].map(|values| parameters.unpack(values)))
+    }
+
+    fn gradient(lanes: &mut [Self], parameters: &Parameters) -> Result<(f64, Values)> {
+        let mut sum = zeros(parameters.weights.len());
+        for lane in lanes.iter() {
+            add_to(&mut sum, &lane.gradient);
+        }
+        let loss = lanes.iter().map(|lane| lane.loss).sum();
+        Ok((loss, parameters.unpack(&sum)))
+    }
+
+    fn change_gradient(lanes: &mut [Self], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+        let mut loss = [take_loss(lanes) as f32];
+        if lanes.len() > 1 {
+            optimiser::sum_into_first(lanes[0].set, &mut gradients(lanes));
+        }
+        change(&mut lanes[0].gradient);
+        change(&mut loss);
+        lanes[0].loss = loss[0].into();
+        Ok(())
+    }
+
+    fn update(lanes: &mut [Self], parameters: &mut Parameters, adam: &AdamW) -> Result<()> {
+        let set = lanes[0].set;
+        let loss = take_loss(lanes);
+        let gradient_norm = optimiser::update(set, loss, &mut gradients(lanes), parameters, adam);
+        lanes[0].outcomes.push(Outcome { loss, gradient_norm });
+        Ok(())
+    }
+
+    fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {
+        Ok(std::mem::take(&mut lanes[0].outcomes))
+    }
+
+    fn resize(&mut self, matrix: &mut Matrix, rows: usize, columns: usize) -> Result<()> {
+        matrix.resize(rows, columns);
+        Ok(())
+    }
+
+    fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Matrix) -> Result<()> {
+        matrix.set_packed(values, columns);
+        Ok(())
+    }
+
+    fn download(&mut self, matrix: &Matrix) -> Result<Vec<f32>> {
+        let mut values = Vec::with_capacity(matrix.rows() * matrix.columns());
+        for row in 0..matrix.rows() {
+            values.extend_from_slice(matrix.row(row));
+        }
+        Ok(values)
+    }
+
+    fn stem(&mut self, stem: Stem, pass: Forward<Self>) -> Result<()> {
+        stem::forward(self, stem, pass);
+        Ok(())
+    }
+
+    fn stem_backward(&mut self, stem: Stem, pass: Backward<Self>) -> Result<()> {
+        stem::backward(self, stem, pass);
+        Ok(())
+    }
+
+    fn gather(&mut self, gather: Gather, pass: Forward<Self>) -> Result<()> {
+        tiles::gather(gather, pass);
+        Ok(())
+    }
+
+    fn gather_backward(&mut self, gather: Gather, pass: Backward<Self>) -> Result<()> {
+        tiles::gather_backward(gather, pass);
+        Ok(())
+    }
+
+    fn pool(&mut self, tile: Size, pass: Forward<Self>) -> Result<()> {
+        tiles::pool(tile, pass);
+        Ok(())
+    }
+
+    fn pool_backward(&mut self, tile: Size, pass: Backward<Self>) -> Result<()> {
+        tiles::pool_backward(tile, pass);
+        Ok(())
+    }
+
+    fn dense(&mut self, dense: Dense, pass: Forward<Self>) -> Result<()> {
+        dense::forward(self, dense, pass);
+        Ok(())
+    }
+
+    fn dense_backward(&mut self, dense: Dense, pass: Backward<Self>) -> Result<()> {
+        dense::backward(self, dense, pass);
+        Ok(())
+    }
+
+    fn lstm(&mut self, lstm: Lstm, pass: Forward<Self>) -> Result<()> {
+        lstm::forward(self, lstm, pass);
+        Ok(())
+    }
+
+    fn lstm_backward(&mut self, lstm: Lstm, pass: Backward<Self>) -> Result<()> {
+        lstm::backward(self, lstm, pass);
+        Ok(())
+    }
+
+    fn dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &mut Matrix) -> Result<()> {
+        let depth = matrix.columns();
+        dispatch!(self.set, |_isa| {
+            for (line, mask) in masks.iter().enumerate() {
+                for (cell, row) in layout.rows(line).enumerate() {
+                    for (feature, value) in matrix.row_mut(row).iter_mut().enumerate() {
+                        *value *= mask.factor(cell * depth + feature);
+                    }
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn softmax(&mut self, matrix: &mut Matrix) -> Result<()> {
+        ctc::softmax(self.set, matrix);
+        Ok(())
+    }
+
+    fn ctc(
+        &mut self,
+        labels: &[&[u32]],
+        blank: u32,
+        layout: &Layout,
+        logits: &Matrix,
+        d_logits: &mut Matrix,
+    ) -> Result<()> {
+        ctc::ctc(self, labels, blank, layout, logits, d_logits);
+        Ok(())
+    }
+}
