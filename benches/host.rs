@@ -1,13 +1,13 @@
 //! How many lines a second one core can feed to a GPU: `cargo bench --bench host -- LINES`.
 //!
-//! The real trainer runs on the real GPU host code, over a driver that does nothing. So this is the speed that training
-//! would reach with one core and an infinitely fast GPU, but for the time that a real driver takes to accept a launch.
+//! The real trainer runs on the real GPU host code, over a driver that does nothing. The result is the speed that training
+//! would reach with one core and an infinitely fast GPU, if a real driver took no time to accept a launch.
 #![allow(unsafe_code)]
 
 use std::time::{Duration, Instant};
 
 use ocrtrain_gpu::Lane;
-use ocrtrain_gpu::driver::{Argument, Driver, Kernel, Manner};
+use ocrtrain_gpu::driver::{Argument, Driver, Kernel, LaunchMode};
 use ocrtrain_model::Model;
 use ocrtrain_nn::Result;
 use ocrtrain_text::Codec;
@@ -17,6 +17,7 @@ const BALANCED: &str = "[1,36,0,1 Ct3,3,16 Mp3,3 Ct3,3,32 Mp2,1 S6,1 Lbx96 Lbx96
 const BATCH_SIZE: usize = 64;
 const TIMED_LINES: u64 = 40_000;
 
+/// A driver that accepts all work and does none of it.
 struct Idle;
 
 impl Driver for Idle {
@@ -78,7 +79,7 @@ impl Driver for Idle {
         Ok(true)
     }
 
-    unsafe fn launch(&mut self, _: Kernel, _: usize, _: Manner, _: &[Argument<Self>]) -> Result<()> {
+    unsafe fn launch(&mut self, _: Kernel, _: usize, _: LaunchMode, _: &[Argument<Self>]) -> Result<()> {
         Ok(())
     }
 
@@ -102,8 +103,9 @@ fn main() -> anyhow::Result<()> {
     recipe.augment = Augment::Always;
     let mut budget = Budget::default();
     budget.lines = Some(u64::MAX);
-    let mut trainer =
-        Trainer::new(Checkpoint::new(&model, recipe, budget)?, vec![Lane::new(Idle)], &source, &dataset.lines[..1])?;
+    let checkpoint = Checkpoint::new(&model, recipe, budget)?;
+    let evaluation_lines = &dataset.lines[..1];
+    let mut trainer = Trainer::new(checkpoint, vec![Lane::new(Idle)], &source, evaluation_lines)?;
 
     // The first epoch decodes the images, and later ones find them in memory.
     let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;

@@ -1,6 +1,6 @@
-//! Each kind of kernel on one thread, through the smallest network that holds it. One element is one line.
+//! Times each kind of kernel on one thread, through the smallest network that has it. Throughput is in lines.
 //!
-//! `ctc` is the output layer and the loss alone, which the others include.
+//! `ctc` is only the output layer and the loss, which all the other networks include too.
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ocrtrain_cpu::{Cpu, InstructionSet};
@@ -20,8 +20,8 @@ fn kernels(criterion: &mut Criterion) {
     for (name, spec) in NETWORKS {
         let model = conformance::model(&spec.parse().unwrap(), 100).unwrap();
         let lines = conformance::typical_lines(&model, LINES);
-        let short = conformance::lines(&model, &[30]);
-        let expected = conformance::Expected::new(&model, &short, Dropout::default()).unwrap();
+        let short_lines = conformance::lines(&model, &[30]);
+        let expected = conformance::Expected::new(&model, &short_lines, Dropout::default()).unwrap();
 
         let mut group = criterion.benchmark_group(name);
         group.sample_size(10).throughput(Throughput::Elements(LINES as u64));

@@ -1,4 +1,4 @@
-//! Whole training steps of the default network on every core. One element is one line.
+//! Times whole training steps of the default network on every core. Throughput is in lines.
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ocrtrain_cpu::{Cpu, InstructionSet};
@@ -20,8 +20,9 @@ fn steps(criterion: &mut Criterion) {
             };
             group.throughput(Throughput::Elements(batch as u64));
             group.bench_function(BenchmarkId::new(set.to_string(), batch), |bencher| {
-                let (first, second) = (step(), step());
-                assert!(first.is_finite() && second != first, "the step does not train");
+                let first_loss = step();
+                let second_loss = step();
+                assert!(first_loss.is_finite() && second_loss != first_loss, "the step does not train");
                 bencher.iter(&mut step);
             });
         }

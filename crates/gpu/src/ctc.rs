@@ -3,18 +3,23 @@
 use ocrtrain_nn::Result;
 use ocrtrain_nn::kernels::Layout;
 
+use crate::arguments::arguments;
 use crate::driver::{Driver, Kernel};
 use crate::lane::Lane;
-use crate::matrix::{Matrix, arguments};
+use crate::matrix::Matrix;
 
-/// As in `ctc.c`.
+/// These two must match `ctc.c`.
 const CTC_THREADS: usize = 128;
 const ROW_THREADS: usize = 32;
 const SOFTMAX: Kernel = Kernel { threads: CTC_THREADS, ..Kernel::essential("softmax") };
 const RECURSE: Kernel = Kernel { threads: CTC_THREADS, ..Kernel::essential("ctc_recurse") };
 const GRADIENT: Kernel = Kernel { threads: ROW_THREADS, ..Kernel::essential("ctc_gradient") };
 
-/// The table that the kernels' `read_labels` takes, and the size of all lines' forward and backward variables.
+/// Makes the table that the kernels' `read_labels` takes. Also returns the number of forward and backward variables of
+/// all lines together.
+///
+/// The table starts with three numbers for each line: how many states it has, where its states start in the table, and
+/// where its variables start. The codes of each line's states follow.
 fn label_table(labels: &[&[u32]], blank: u32, layout: &Layout) -> (Vec<u32>, usize) {
     let mut table = vec![0; 3 * labels.len()];
     let mut variables = 0;
@@ -29,7 +34,7 @@ fn label_table(labels: &[&[u32]], blank: u32, layout: &Layout) -> (Vec<u32>, usi
 }
 
 impl<D: Driver> Lane<D> {
-    /// `probabilities` may be `logits`.
+    /// `probabilities` may be the same matrix as `logits`.
     pub(crate) fn run_softmax(&mut self, logits: &Matrix<D>, probabilities: &Matrix<D>) -> Result<()> {
         let log_totals = &mut self.scratch.log_totals;
         self.queue.resize(log_totals, logits.rows, 1)?;
@@ -53,13 +58,14 @@ impl<D: Driver> Lane<D> {
         let Self { queue, scratch, pass_gradient, .. } = self;
         let (table, variables) = label_table(labels, blank, layout);
         queue.resize(&mut scratch.recursion, variables, 1)?;
-        queue.resize(&mut scratch.parts, labels.len(), 1)?;
+        queue.resize(&mut scratch.partial_sums, labels.len(), 1)?;
         let table = queue.table(table)?;
         let steps = queue.layout(layout)?;
         let variables = &scratch.recursion;
         let log_totals = &scratch.log_totals;
-        let losses = &scratch.parts;
+        let losses = &scratch.partial_sums;
 
+        // Each line has one block for its forward recursion and one for its backward recursion.
         queue.launch(
             RECURSE,
             2 * labels.len(),
@@ -70,6 +76,7 @@ impl<D: Driver> Lane<D> {
             logits.rows.div_ceil(GRADIENT.threads),
             &arguments![&steps, &table, variables, logits, log_totals, logits.columns, logits.rows, d_logits],
         )?;
-        queue.add_parts(losses, 1, pass_gradient.view().skip(pass_gradient.elements() - 1))
+        let loss = pass_gradient.view().skip(pass_gradient.elements() - 1);
+        queue.add_parts(losses, 1, loss)
     }
 }

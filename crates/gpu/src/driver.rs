@@ -5,6 +5,7 @@
 
 use std::ops::DerefMut;
 
+use ocrtrain_model::Size;
 use ocrtrain_nn::Result;
 
 pub use crate::program::{Kernel, Program, fingerprint};
@@ -19,18 +20,20 @@ const MAX_FIELDS: usize = 16;
 pub trait Driver: Send + Sized + 'static {
     /// Memory on the device. Dropping it must not disturb work that is still queued.
     type Buffer: Send + Sync;
-    /// Host memory that the device can copy to and from while the host goes on. The same holds for dropping it.
+    /// Host memory that the device can copy to and from while the host goes on. Dropping it must not disturb queued
+    /// work either.
     type Pinned: Send + DerefMut<Target = [f32]>;
     /// A point in the queue.
     type Event: Send;
 
-    /// The device, as `--device` spells it.
+    /// The device's name, as `--device` spells it.
     fn name(&self) -> &str;
 
-    /// How many multiprocessors, or compute units, it has.
+    /// How many multiprocessors, or compute units, the device has.
     fn multiprocessors(&self) -> usize;
 
-    /// It fails with `OutOfMemory` unless the device itself has room, even if the system could spill to the host.
+    /// Allocates memory on the device. It fails with `OutOfMemory` unless the device itself has room, even where the
+    /// system could spill to the host.
     fn allocate(&self, words: usize) -> Result<Self::Buffer>;
 
     /// Allocates host memory for copies.
@@ -45,16 +48,16 @@ pub trait Driver: Send + Sized + 'static {
     /// Starts a copy to the device. It may overtake queued work, but later work waits for it.
     ///
     /// # Safety
-    /// Both must hold `words`. `from` must not be written until a later mark has been waited for.
+    /// Both buffers must hold `words`. `from` must not be written until a later mark has been waited for.
     unsafe fn upload(&mut self, from: &Self::Pinned, to: &Self::Buffer, words: usize) -> Result<()>;
 
     /// Queues a copy to the host.
     ///
     /// # Safety
-    /// Both must hold `words`. `to` must not be read or written until a later mark has been waited for.
+    /// Both buffers must hold `words`. `to` must not be read or written until a later mark has been waited for.
     unsafe fn download(&mut self, from: &Self::Buffer, to: &mut Self::Pinned, words: usize) -> Result<()>;
 
-    /// The point after all that has been queued so far.
+    /// Marks the point after all the work that has been queued so far.
     fn mark(&mut self) -> Result<Self::Event>;
 
     /// Makes later work wait for a mark of another device.
@@ -69,12 +72,12 @@ pub trait Driver: Send + Sized + 'static {
     /// Whether the device allows a block with this kernel's threads and shared memory.
     fn fits(&mut self, kernel: Kernel) -> Result<bool>;
 
-    /// How many blocks a [`Manner::Cooperative`] launch may have. It is 0 if the device has no such launches.
+    /// How many blocks a [`LaunchMode::Cooperative`] launch may have. It is 0 if the device has no such launches.
     fn cooperative_blocks(&mut self, _kernel: Kernel, _shared_bytes: usize) -> Result<usize> {
         Ok(0)
     }
 
-    /// Whether it can launch in [`Manner::Graph`].
+    /// Whether the device supports [`LaunchMode::Graph`].
     fn has_graphs(&self) -> bool {
         false
     }
@@ -87,7 +90,7 @@ pub trait Driver: Send + Sized + 'static {
         &mut self,
         kernel: Kernel,
         blocks: usize,
-        manner: Manner,
+        mode: LaunchMode,
         arguments: &[Argument<Self>],
     ) -> Result<()>;
 
@@ -102,7 +105,7 @@ pub trait Driver: Send + Sized + 'static {
 
 /// How a kernel is launched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Manner {
+pub enum LaunchMode {
     /// Once, with its blocks in any order.
     Plain,
     /// Once, with all blocks running at the same time.
@@ -110,9 +113,9 @@ pub enum Manner {
         /// Shared memory for each block, beyond what the kernel declares.
         shared_bytes: usize,
     },
-    /// Many times in a row, as a graph. The kernel gets the number of the turn as one more argument.
+    /// Many times in a row, as a graph. The kernel gets the number of its turn as one more argument.
     Graph {
-        /// How many times.
+        /// How many times the kernel runs.
         turns: usize,
     },
 }
@@ -133,14 +136,18 @@ pub struct Value {
 }
 
 impl Value {
-    /// Its bits.
+    /// The bits of each field.
     pub fn words(&self) -> &[u32] {
         &self.words[..self.length]
     }
 
     /// A structure with these fields.
     pub(crate) fn of(fields: &[Self]) -> Self {
-        fields.iter().fold(Self::default(), |whole, field| whole.followed_by(field.words()))
+        let mut whole = Self::default();
+        for field in fields {
+            whole = whole.followed_by(field.words());
+        }
+        whole
     }
 
     fn followed_by(mut self, words: &[u32]) -> Self {
@@ -168,16 +175,22 @@ impl From<f32> for Value {
     }
 }
 
+impl From<Size> for Value {
+    fn from(size: Size) -> Self {
+        Self::of(&[size.x.into(), size.y.into()])
+    }
+}
+
 /// A matrix within a buffer. Element `(i, j)` is at `start + i * pitch + j`, or at `start + j * pitch + i` if the matrix is
 /// transposed.
 pub struct View<'a, D: Driver> {
-    /// Where it lies. A matrix that has never been given a size has none.
+    /// The buffer that holds the matrix. A matrix that has never been given a size has none.
     pub buffer: Option<&'a D::Buffer>,
-    /// Its first element.
+    /// The index of its first element.
     pub start: usize,
-    /// The step between its rows as they are stored.
+    /// The distance from one stored row to the next.
     pub pitch: usize,
-    /// Whether those rows are its columns.
+    /// Whether the stored rows are the matrix's columns.
     pub is_transposed: bool,
 }
 
@@ -194,23 +207,23 @@ impl<D: Driver> View<'_, D> {
         Self { is_transposed: !self.is_transposed, ..self }
     }
 
-    /// The same, starting this many words later.
+    /// The same view, starting this many words later.
     pub(crate) fn skip(self, words: usize) -> Self {
         Self { start: self.start + words, ..self }
     }
 }
 
-/// `result = a b'`, or `result += a b'`.
+/// The matrix product `result = a b'`, or `result += a b'`.
 pub struct Product<'a, D: Driver> {
-    /// Of `m` x `k`.
+    /// A matrix of `m` x `k`.
     pub a: View<'a, D>,
-    /// Of `n` x `k`.
+    /// A matrix of `n` x `k`.
     pub b: View<'a, D>,
-    /// Of `m` x `n`, and not transposed.
+    /// A matrix of `m` x `n`, which must not be transposed.
     pub result: View<'a, D>,
     /// The rows of the result.
     pub m: usize,
-    /// Its columns.
+    /// The columns of the result.
     pub n: usize,
     /// The length of each sum.
     pub k: usize,

@@ -7,15 +7,16 @@ use crate::lstm::variant::Tuning;
 use crate::matrix::Matrix;
 use crate::queue::Queue;
 
-/// One lane: a GPU's share of the work.
+/// One lane of a device, which does one GPU's share of the work.
 pub struct Lane<D: Driver> {
     pub(crate) queue: Queue<D>,
     pub(crate) tuning: Tuning,
-    /// Its place among the lanes of its network.
+    /// This lane's place among the lanes of its network.
     pub(crate) index: usize,
     /// The gradient since the last update. It is laid out like the weights, and followed by the loss.
     pub(crate) total_gradient: Matrix<D>,
-    /// The same for the current pass, which may yet run out of memory. Between passes it is zero.
+    /// The gradient of the current pass, which is kept apart because the pass may yet run out of memory. It is zero
+    /// between passes.
     pub(crate) pass_gradient: Matrix<D>,
     pub(crate) scratch: Scratch<D>,
 }
@@ -23,35 +24,46 @@ pub struct Lane<D: Driver> {
 /// Memory whose contents last only for one layer.
 pub(crate) struct Scratch<D: Driver> {
     /// Partial sums, on their way into a gradient.
-    pub parts: Matrix<D>,
+    pub partial_sums: Matrix<D>,
     /// What a recursion over time carries from step to step.
     pub recursion: Matrix<D>,
+    /// An LSTM's recurrent weights, in the order in which its kernel reads them.
     pub packed_weights: Matrix<D>,
-    /// The counter at which the blocks of a cooperative launch meet.
+    /// The counter with which the blocks of a cooperative launch wait for each other.
     pub arrivals: Matrix<D>,
+    /// For each row of logits, the logarithm of the sum of their exponentials.
     pub log_totals: Matrix<D>,
 }
 
 impl<D: Driver> Default for Scratch<D> {
     fn default() -> Self {
-        let [parts, recursion, packed_weights, arrivals, log_totals] = Default::default();
-        Self { parts, recursion, packed_weights, arrivals, log_totals }
+        Self {
+            partial_sums: Matrix::default(),
+            recursion: Matrix::default(),
+            packed_weights: Matrix::default(),
+            arrivals: Matrix::default(),
+            log_totals: Matrix::default(),
+        }
     }
 }
 
-/// What a layer keeps between its passes. `lstm.c` describes the first three.
+/// What a layer keeps from its forward pass for its backward pass. `lstm.c` describes the first three matrices.
 pub struct Tape<D: Driver> {
     pub(crate) gates: Matrix<D>,
     pub(crate) cells: Matrix<D>,
     pub(crate) previous: Matrix<D>,
-    /// Which position of each tile won the pooling.
+    /// For each output of a stem, the position in its tile of the pixel that had the maximum.
     pub(crate) winners: Matrix<D>,
 }
 
 impl<D: Driver> Default for Tape<D> {
     fn default() -> Self {
-        let [gates, cells, previous, winners] = Default::default();
-        Self { gates, cells, previous, winners }
+        Self {
+            gates: Matrix::default(),
+            cells: Matrix::default(),
+            previous: Matrix::default(),
+            winners: Matrix::default(),
+        }
     }
 }
 
@@ -69,7 +81,7 @@ impl<D: Driver> Lane<D> {
         }
     }
 
-    /// Chooses the variant for each LSTM layer. That changes only the speed.
+    /// Sets the variant for each LSTM layer. The choice changes only the speed.
     pub fn tune(&mut self, tuning: Tuning) {
         self.tuning = tuning;
     }
@@ -80,9 +92,9 @@ impl<D: Driver> Lane<D> {
     }
 
     pub(crate) fn require_model(&self) -> Result<()> {
-        match self.total_gradient.memory {
-            Some(_) => Ok(()),
-            None => Err(Error::Device("no model is loaded on this GPU".into())),
+        if self.total_gradient.memory.is_none() {
+            return Err(Error::Device("no model is loaded on this GPU".into()));
         }
+        Ok(())
     }
 }

@@ -4,22 +4,17 @@ use ocrtrain_model::{Activation, Size};
 use ocrtrain_nn::Result;
 use ocrtrain_nn::kernels::{Backward, Dense, Forward, Layout, Mask, Stem, outside_cells};
 
-use crate::driver::{Driver, Product, Value};
+use crate::arguments::arguments;
+use crate::driver::{Driver, Product};
 use crate::lane::Lane;
-use crate::matrix::{Matrix, arguments, offsets, structure};
+use crate::matrix::{Matrix, offsets};
 
-/// Sums over all cells are taken in at most this many parts.
-const MAX_PARTS: usize = 1024;
+/// A sum over all cells is computed in parts of about this many cells, but in no more than `MAX_PARTS` parts.
 const CELLS_PER_PART: usize = 32;
+const MAX_PARTS: usize = 1024;
 
-impl From<Size> for Value {
-    fn from(size: Size) -> Self {
-        structure![size.x, size.y]
-    }
-}
-
-/// The kernels' `Activation`.
-fn code(activation: Option<Activation>) -> usize {
+/// The number of an activation in the kernels' `Activation`.
+fn activation_code(activation: Option<Activation>) -> usize {
     match activation {
         None => 0,
         Some(Activation::Tanh) => 1,
@@ -41,40 +36,62 @@ pub(crate) enum Keep {
 }
 
 impl<D: Driver> Lane<D> {
-    /// The first row of noise for each line.
+    /// Uploads a table of the first row of noise for each line.
     fn noise_starts(&mut self, window: Size, layout: &Layout) -> Result<Matrix<D>> {
         let starts = offsets((0..layout.lines()).map(|line| outside_cells(window, layout.size(line))));
         self.queue.table(starts.into_iter().map(|start| start as u32).collect())
-    }
-
-    /// The layouts of some cells and of their whole tiles.
-    fn tiling(&mut self, tile: Size, layout: &Layout) -> Result<[Matrix<D>; 2]> {
-        Ok([self.queue.layout(layout)?, self.queue.layout(&layout.tiled(tile))?])
     }
 
     pub(crate) fn run_stem(&mut self, Stem { block, tile }: Stem, pass: Forward<Self>) -> Result<()> {
         let Forward { parameters, layout, input, noise, output, tape } = pass;
         let weights = parameters.block(self, block)?;
         let noise_starts = self.noise_starts(Stem::WINDOW, layout)?;
-        let [cells, tiles] = self.tiling(tile, layout)?;
+        let cells = self.queue.layout(layout)?;
+        let tiles = self.queue.layout(&layout.tiled(tile))?;
         self.queue.resize(&mut tape.winners, output.rows, output.columns)?;
         let count = output.elements();
-        let image = arguments![input, &cells, &tiles, noise, &noise_starts, tile, weights.rows, count];
-        let rest = arguments![&*output, &tape.winners, weights.view, weights.place];
-        self.queue.for_each("stem", count, &image.into_iter().chain(rest).collect::<Vec<_>>())
+        let arguments = arguments![
+            input,
+            &cells,
+            &tiles,
+            noise,
+            &noise_starts,
+            tile,
+            weights.rows,
+            count,
+            &*output,
+            &tape.winners,
+            weights.view,
+            weights.place
+        ];
+        self.queue.launch_elementwise("stem", count, &arguments)
     }
 
     pub(crate) fn run_stem_backward(&mut self, Stem { block, tile }: Stem, pass: Backward<Self>) -> Result<()> {
         let Backward { parameters, layout, input, noise, output, tape, d_output, .. } = pass;
         let weights = parameters.block(self, block)?;
         let noise_starts = self.noise_starts(Stem::WINDOW, layout)?;
-        let [cells, tiles] = self.tiling(tile, layout)?;
+        let cells = self.queue.layout(layout)?;
+        let tiles = self.queue.layout(&layout.tiled(tile))?;
         let parts = parts_for(output.rows);
-        let sums = &mut self.scratch.parts;
+        let sums = &mut self.scratch.partial_sums;
         self.queue.resize(sums, parts * weights.rows, weights.view.pitch)?;
-        let image = arguments![input, &cells, &tiles, noise, &noise_starts, tile, weights.rows, output.elements()];
-        let rest = arguments![output, &tape.winners, &*d_output, parts, &*sums];
-        self.queue.for_each("stem_backward", sums.rows, &image.into_iter().chain(rest).collect::<Vec<_>>())?;
+        let arguments = arguments![
+            input,
+            &cells,
+            &tiles,
+            noise,
+            &noise_starts,
+            tile,
+            weights.rows,
+            output.elements(),
+            output,
+            &tape.winners,
+            &*d_output,
+            parts,
+            &*sums
+        ];
+        self.queue.launch_elementwise("stem_backward", sums.rows, &arguments)?;
         self.queue.add_parts(sums, weights.rows, weights.within(&self.pass_gradient))
     }
 
@@ -83,100 +100,77 @@ impl<D: Driver> Lane<D> {
         let noise_starts = self.noise_starts(size, layout)?;
         let cells = self.queue.layout(layout)?;
         let count = input.elements();
-        self.queue.for_each(
-            "gather_windows",
-            count,
-            &arguments![input, count, input.columns, &cells, noise, &noise_starts, size, &*output],
-        )
+        let arguments = arguments![input, count, input.columns, &cells, noise, &noise_starts, size, &*output];
+        self.queue.launch_elementwise("gather_windows", count, &arguments)
     }
 
     pub(crate) fn run_windows_backward(&mut self, size: Size, pass: Backward<Self>) -> Result<()> {
         let Backward { layout, d_output, d_input: Some(d_input), .. } = pass else { return Ok(()) };
         let cells = self.queue.layout(layout)?;
         let count = d_input.elements();
-        self.queue.for_each(
-            "gather_windows_backward",
-            count,
-            &arguments![&*d_input, count, d_input.columns, &cells, size, &*d_output],
-        )
+        let arguments = arguments![&*d_input, count, d_input.columns, &cells, size, &*d_output];
+        self.queue.launch_elementwise("gather_windows_backward", count, &arguments)
     }
 
     pub(crate) fn run_tiles(&mut self, tile: Size, keep: Keep, pass: Forward<Self>) -> Result<()> {
         let Forward { layout, input, output, .. } = pass;
-        let [cells, tiles] = self.tiling(tile, layout)?;
+        let cells = self.queue.layout(layout)?;
+        let tiles = self.queue.layout(&layout.tiled(tile))?;
         let count = output.elements();
-        self.queue.for_each(
-            "tiles",
-            count,
-            &arguments![input, input.columns, &cells, &tiles, tile, keep == Keep::Maximum, &*output, count],
-        )
+        let pools = keep == Keep::Maximum;
+        let arguments = arguments![input, input.columns, &cells, &tiles, tile, pools, &*output, count];
+        self.queue.launch_elementwise("tiles", count, &arguments)
     }
 
     pub(crate) fn run_tiles_backward(&mut self, tile: Size, keep: Keep, pass: Backward<Self>) -> Result<()> {
         let Backward { layout, input, d_output, d_input: Some(d_input), .. } = pass else { return Ok(()) };
-        let [cells, tiles] = self.tiling(tile, layout)?;
+        let cells = self.queue.layout(layout)?;
+        let tiles = self.queue.layout(&layout.tiled(tile))?;
         let count = d_input.elements();
-        self.queue.for_each(
-            "tiles_backward",
-            count,
-            &arguments![
-                input,
-                input.columns,
-                &cells,
-                &tiles,
-                tile,
-                keep == Keep::Maximum,
-                &*d_output,
-                &*d_input,
-                count
-            ],
-        )
+        let pools = keep == Keep::Maximum;
+        let arguments = arguments![input, input.columns, &cells, &tiles, tile, pools, &*d_output, &*d_input, count];
+        self.queue.launch_elementwise("tiles_backward", count, &arguments)
     }
 
     pub(crate) fn run_dense(&mut self, Dense { block, activation }: Dense, pass: Forward<Self>) -> Result<()> {
         let Forward { parameters, input, output, .. } = pass;
         let weights = parameters.block(self, block)?;
-        self.queue.multiply(Product::projection(input, weights.view, output), &mut self.scratch.parts)?;
+        self.queue.multiply(Product::projection(input, weights.view, output), &mut self.scratch.partial_sums)?;
         let count = output.elements();
-        self.queue.for_each(
-            "activate",
-            count,
-            &arguments![&*output, count, output.columns, weights.view, weights.place, code(activation)],
-        )
+        let activation = activation_code(activation);
+        let arguments = arguments![&*output, count, output.columns, weights.view, weights.place, activation];
+        self.queue.launch_elementwise("activate", count, &arguments)
     }
 
     pub(crate) fn run_dense_backward(&mut self, dense: Dense, pass: Backward<Self>) -> Result<()> {
         let Backward { parameters, input, output, d_output, d_input, .. } = pass;
         let weights = parameters.block(self, dense.block)?;
         let gradient = weights.within(&self.pass_gradient);
-        let sums = &mut self.scratch.parts;
+        let sums = &mut self.scratch.partial_sums;
         if dense.activation.is_some_and(|activation| activation != Activation::Linear) {
             let count = output.elements();
-            let activation = code(dense.activation);
-            self.queue.for_each("activate_backward", count, &arguments![&*d_output, output, count, activation])?;
+            let arguments = arguments![&*d_output, output, count, activation_code(dense.activation)];
+            self.queue.launch_elementwise("activate_backward", count, &arguments)?;
         }
         self.queue.multiply(Product::weight_gradient(d_output, input, gradient), sums)?;
 
         // The gradient of the biases is the sum of the rows.
         let parts = parts_for(output.rows);
         self.queue.resize(sums, parts * weights.rows, 1)?;
-        self.queue.for_each(
-            "sum_rows",
-            sums.rows,
-            &arguments![&*d_output, output.rows, weights.rows, parts, &*sums],
-        )?;
+        let arguments = arguments![&*d_output, output.rows, weights.rows, parts, &*sums];
+        self.queue.launch_elementwise("sum_rows", sums.rows, &arguments)?;
         self.queue.add_parts(sums, weights.rows, gradient.skip(input.columns))?;
 
-        match d_input {
-            Some(d_input) => self.queue.multiply(Product::input_gradient(d_output, weights.view, d_input), sums),
-            None => Ok(()),
+        if let Some(d_input) = d_input {
+            self.queue.multiply(Product::input_gradient(d_output, weights.view, d_input), sums)?;
         }
+        Ok(())
     }
 
     pub(crate) fn run_dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &Matrix<D>) -> Result<()> {
         let masks = self.queue.table(masks.iter().flat_map(|mask| mask.to_words()).collect())?;
         let cells = self.queue.layout(layout)?;
         let count = matrix.elements();
-        self.queue.for_each("dropout", count, &arguments![matrix, count, matrix.columns, &cells, &masks])
+        self.queue.launch_elementwise("dropout", count, &arguments![matrix, count, matrix.columns, &cells, &masks])
     }
 }

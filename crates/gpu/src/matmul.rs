@@ -2,18 +2,20 @@
 
 use ocrtrain_nn::Result;
 
+use crate::arguments::{arguments, structure};
 use crate::driver::{Driver, Kernel, Product, Value, View};
-use crate::matrix::{Matrix, arguments, structure};
+use crate::matrix::Matrix;
 use crate::queue::Queue;
 
-/// As in `matmul.c`.
+/// The side of the tile of the result that one block computes. It must match `matmul.c`.
 const TILE: usize = 64;
 const MATMUL: Kernel = Kernel::essential("matmul");
-/// A long shared dimension is cut until there are about this many blocks, into parts no shorter than this.
+/// A long shared dimension is cut into parts until there are about this many blocks.
 const BLOCKS_WANTED: usize = 512;
+/// No part of a shared dimension is shorter than this.
 const SHORTEST_PART: usize = 256;
 
-/// The kernels' `Strides`.
+/// The `Strides` structure that the kernels take.
 fn strides<D: Driver>(view: View<D>) -> Value {
     if view.is_transposed {
         structure![view.start, 1usize, view.pitch]
@@ -68,15 +70,15 @@ impl<'a, D: Driver> Product<'a, D> {
 }
 
 impl<D: Driver> Queue<D> {
-    /// `parts` is for partial sums.
+    /// Queues a product, in the vendor's library if there is one. `parts` is memory for partial sums.
     pub fn multiply(&mut self, product: Product<D>, parts: &mut Matrix<D>) -> Result<()> {
         if product.m * product.n * product.k == 0 || self.multiply_in_library(&product)? {
             return Ok(());
         }
-        // Only sums over cells are cut, so an output is summed in the same order in any batch.
         let Product { a, result, m, n, k, accumulates, .. } = product;
-        let count =
-            if accumulates && a.is_transposed { (k / SHORTEST_PART).min(BLOCKS_WANTED / tiles(m, n)) } else { 1 };
+        // Only a sum over cells is cut into parts, so that an output is summed in the same order in any batch.
+        let sums_over_cells = accumulates && a.is_transposed;
+        let count = if sums_over_cells { (k / SHORTEST_PART).min(BLOCKS_WANTED / tiles(m, n)) } else { 1 };
         if count <= 1 {
             return self.multiply_built_in(product, 1);
         }
@@ -85,37 +87,32 @@ impl<D: Driver> Queue<D> {
         self.add_parts(parts, m, result)
     }
 
-    /// Cuts the shared dimension into `parts`, whose results go one below another.
+    /// Queues a product in our own kernel. The shared dimension is cut into `parts`, whose results go one below another.
     pub fn multiply_built_in(&mut self, product: Product<D>, parts: usize) -> Result<()> {
         let Product { a, b, result, m, n, k, accumulates, .. } = product;
         let part_depth = k.div_ceil(parts);
-        self.launch(
-            MATMUL,
-            tiles(m, n) * parts,
-            &arguments![
-                a,
-                strides(a),
-                b,
-                strides(b),
-                result,
-                result.start,
-                result.pitch,
-                m,
-                n,
-                k,
-                part_depth,
-                accumulates
-            ],
-        )
+        let arguments = arguments![
+            a,
+            strides(a),
+            b,
+            strides(b),
+            result,
+            result.start,
+            result.pitch,
+            m,
+            n,
+            k,
+            part_depth,
+            accumulates
+        ];
+        self.launch(MATMUL, tiles(m, n) * parts, &arguments)
     }
 
     /// Adds matrices of `rows` rows, which lie one below another in `parts`, to `result`.
     pub fn add_parts(&mut self, parts: &Matrix<D>, rows: usize, result: View<D>) -> Result<()> {
-        self.for_each(
-            "add_parts",
-            rows * parts.columns,
-            &arguments![parts, parts.rows / rows, rows, parts.columns, result, result.start, result.pitch],
-        )
+        let count = parts.rows / rows;
+        let arguments = arguments![parts, count, rows, parts.columns, result, result.start, result.pitch];
+        self.launch_elementwise("add_parts", rows * parts.columns, &arguments)
     }
 }
 

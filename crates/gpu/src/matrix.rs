@@ -1,8 +1,8 @@
-//! Dense row-major matrices on a GPU, and the arguments of kernels.
+//! Dense row-major matrices on a GPU.
 
 use std::sync::Arc;
 
-use crate::driver::{Argument, Driver, Value, View};
+use crate::driver::{Driver, View};
 
 /// A buffer with its size in words.
 pub(crate) struct Memory<D: Driver> {
@@ -12,7 +12,7 @@ pub(crate) struct Memory<D: Driver> {
 
 /// Activations, weights or a table of integers.
 pub struct Matrix<D: Driver> {
-    /// It may be larger than the matrix. The queue shares that of an upload, in order to use it again.
+    /// The memory may be larger than the matrix. The queue shares the memory of an upload, in order to reuse it later.
     pub(crate) memory: Option<Arc<Memory<D>>>,
     pub(crate) rows: usize,
     pub(crate) columns: usize,
@@ -43,46 +43,13 @@ impl<D: Driver> Matrix<D> {
     }
 }
 
-/// What can be passed to a kernel.
-pub(crate) trait IntoArgument<'a, D: Driver> {
-    fn into_argument(self) -> Argument<'a, D>;
-}
-
-impl<'a, D: Driver> IntoArgument<'a, D> for &'a Matrix<D> {
-    fn into_argument(self) -> Argument<'a, D> {
-        Argument::Buffer(self.buffer())
-    }
-}
-
-/// A view is passed as its whole buffer. The kernel takes the start and the pitch as further arguments.
-impl<'a, D: Driver> IntoArgument<'a, D> for View<'a, D> {
-    fn into_argument(self) -> Argument<'a, D> {
-        Argument::Buffer(self.buffer)
-    }
-}
-
-impl<'a, D: Driver, T: Into<Value>> IntoArgument<'a, D> for T {
-    fn into_argument(self) -> Argument<'a, D> {
-        Argument::Value(self.into())
-    }
-}
-
-/// The arguments of a kernel, in the order of its parameters.
-macro_rules! arguments {
-    ($($value:expr),* $(,)?) => { [$($crate::matrix::IntoArgument::into_argument($value)),*] };
-}
-
-/// A structure that a kernel takes by value, in the order of its fields.
-macro_rules! structure {
-    ($($value:expr),* $(,)?) => { $crate::driver::Value::of(&[$($crate::driver::Value::from($value)),*]) };
-}
-pub(crate) use {arguments, structure};
-
-/// Where each of some things starts when they are laid end to end, and then their total.
+/// Where each of some things starts when they are laid end to end, followed by their total size.
 pub(crate) fn offsets(sizes: impl IntoIterator<Item = usize>) -> Vec<usize> {
     let mut offsets = vec![0];
+    let mut end = 0;
     for size in sizes {
-        offsets.push(offsets[offsets.len() - 1] + size);
+        end += size;
+        offsets.push(end);
     }
     offsets
 }

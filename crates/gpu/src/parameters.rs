@@ -7,27 +7,28 @@ use ocrtrain_model::Block;
 use ocrtrain_nn::Result;
 use ocrtrain_nn::kernels::{AdamW, Outcome, Values, int8_tables};
 
+use crate::arguments::{arguments, structure};
 use crate::driver::{Driver, Kernel, Value, View};
 use crate::lane::Lane;
-use crate::matrix::{Matrix, arguments, offsets, structure};
+use crate::matrix::{Matrix, offsets};
 use crate::program::THREADS;
 
-/// The weights that a block of the optimiser should have at least.
+/// Each block of the optimiser's kernels should have at least this many weights.
 const BLOCK_WEIGHTS: usize = 4 * THREADS;
-/// The values of both of an int8 model's tables.
+/// The number of values in both of an int8 model's tables.
 const TABLE_WORDS: usize = 2 * 4096;
 
 /// The weights of a network and the optimiser's moments.
 pub struct Parameters<D: Driver> {
     blocks: Vec<Block>,
-    /// Of each block's weights, and then their total.
+    /// Where each block's weights start, followed by the total number of weights.
     starts: Vec<usize>,
-    /// The rows in all blocks before each.
+    /// For each block, the number of rows in all the blocks before it.
     rows_before: Vec<usize>,
     is_int8: bool,
-    /// One for each GPU. The weights of an int8 model are followed by its tables, and then the scale of every row.
+    /// Each GPU's copy of the weights. Those of an int8 model are followed by its tables, and then by every row's scale.
     replicas: Vec<Matrix<D>>,
-    /// The rest is on the first GPU.
+    /// This matrix and those below are only on the first GPU.
     means: Matrix<D>,
     squares: Matrix<D>,
     /// What each block of the optimiser adds to the square of the gradient's norm.
@@ -38,22 +39,22 @@ pub struct Parameters<D: Driver> {
 
 /// One block of weights, as one GPU sees it.
 pub(crate) struct Weights<'a, D: Driver> {
-    /// Within the buffer of the whole model.
+    /// The block's place in the buffer of the whole model.
     pub view: View<'a, D>,
     pub rows: usize,
-    /// The kernels' `Weights`.
+    /// The same place, as the `Weights` structure that the kernels take.
     pub place: Value,
 }
 
 impl<D: Driver> Weights<'_, D> {
-    /// Their place in a gradient.
+    /// The place of these weights in a gradient.
     pub fn within<'g>(&self, gradient: &'g Matrix<D>) -> View<'g, D> {
         View { start: self.view.start, pitch: self.view.pitch, ..gradient.view() }
     }
 }
 
 impl<D: Driver> Parameters<D> {
-    /// `scales` is for an int8 model, which has no moments.
+    /// Loads the weights on every lane. `scales` is given only for an int8 model, which has no moments.
     pub(crate) fn new(
         lanes: &mut [Lane<D>],
         blocks: &[Block],
@@ -70,7 +71,7 @@ impl<D: Driver> Parameters<D> {
         for (index, lane) in lanes.iter_mut().enumerate() {
             lane.index = index;
             for gradient in [&mut lane.total_gradient, &mut lane.pass_gradient] {
-                // The old one is freed first.
+                // The old gradient is freed first. The new one has an extra element for the loss.
                 *gradient = Matrix::default();
                 *gradient = lane.queue.zeros(count + 1)?;
             }
@@ -95,8 +96,13 @@ impl<D: Driver> Parameters<D> {
         self.starts[self.blocks.len()]
     }
 
+    /// Cuts values that are laid out like the weights into their blocks. The moments of an int8 model give empty ones.
     fn split(&self, values: &[f32]) -> Values {
-        self.starts.windows(2).map(|block| values.get(block[0]..block[1]).unwrap_or_default().to_vec()).collect()
+        let mut blocks = Vec::new();
+        for bounds in self.starts.windows(2) {
+            blocks.push(values.get(bounds[0]..bounds[1]).unwrap_or_default().to_vec());
+        }
+        blocks
     }
 
     pub(crate) fn block(&self, lane: &Lane<D>, block: usize) -> Result<Weights<'_, D>> {
@@ -116,7 +122,8 @@ impl<D: Driver> Parameters<D> {
 
     pub(crate) fn gradient(&self, lanes: &mut [Lane<D>]) -> Result<(f64, Values)> {
         let sum = total_gradient(lanes)?;
-        Ok((sum[self.count()].into(), self.split(&sum)))
+        let loss = sum[self.count()];
+        Ok((loss.into(), self.split(&sum)))
     }
 
     pub(crate) fn update(&self, lanes: &mut [Lane<D>], adam: &AdamW) -> Result<()> {
@@ -124,9 +131,9 @@ impl<D: Driver> Parameters<D> {
         for other in others.iter_mut() {
             first.queue.driver.follow(&other.queue.driver.mark()?)?;
             first.queue.copy(&other.total_gradient, &first.pass_gradient)?;
-            first.add_pass()?;
+            first.add_pass_to_total()?;
         }
-        self.apply(first, adam)?;
+        self.apply_adamw(first, adam)?;
 
         // The first GPU does the copying, so it cannot begin its next update while a copy is still to come.
         for (other, replica) in others.iter_mut().zip(&self.replicas[1..]) {
@@ -137,15 +144,16 @@ impl<D: Driver> Parameters<D> {
         Ok(())
     }
 
-    fn apply(&self, Lane { queue, total_gradient, .. }: &mut Lane<D>, adam: &AdamW) -> Result<()> {
+    fn apply_adamw(&self, lane: &mut Lane<D>, adam: &AdamW) -> Result<()> {
+        let Lane { queue, total_gradient, .. } = lane;
         let Self { replicas, means, squares, norm_parts, outcome, .. } = self;
         let count = self.count();
         let blocks = count.div_ceil(BLOCK_WEIGHTS).min(THREADS);
         queue.launch(Kernel::essential("sum_squares"), blocks, &arguments![&*total_gradient, count, norm_parts])?;
 
         let AdamW { gradient_scale, max_norm, beta1, beta2, epsilon, .. } = *adam;
-        let [keep, stride, unbias] = adam.factors();
-        let adam = structure![gradient_scale, max_norm, beta1, beta2, epsilon, keep, stride, unbias];
+        let [decay, step_size, square_correction] = adam.factors();
+        let adam = structure![gradient_scale, max_norm, beta1, beta2, epsilon, decay, step_size, square_correction];
         queue.launch(
             Kernel::essential("adamw"),
             blocks,
@@ -155,7 +163,7 @@ impl<D: Driver> Parameters<D> {
     }
 }
 
-/// The sum over the lanes, followed by the loss.
+/// Reads the gradient, followed by the loss, and sums them over the lanes.
 fn total_gradient<D: Driver>(lanes: &mut [Lane<D>]) -> Result<Vec<f32>> {
     let mut sums = vec![0.0; lanes[0].total_gradient.elements()];
     for lane in lanes {
@@ -167,7 +175,7 @@ fn total_gradient<D: Driver>(lanes: &mut [Lane<D>]) -> Result<Vec<f32>> {
     Ok(sums)
 }
 
-/// It goes through the host's memory, so that it needs no MPI that knows about GPUs.
+/// Lets `change` rewrite the summed gradient. It goes through the host's memory, so MPI need not know about GPUs.
 pub(crate) fn change_gradient<D: Driver>(lanes: &mut [Lane<D>], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
     let mut sums = total_gradient(lanes)?;
     change(&mut sums);
@@ -181,9 +189,10 @@ pub(crate) fn change_gradient<D: Driver>(lanes: &mut [Lane<D>], change: &mut dyn
 
 impl<D: Driver> Lane<D> {
     /// Moves the pass's gradient and loss into the total.
-    pub(crate) fn add_pass(&mut self) -> Result<()> {
+    pub(crate) fn add_pass_to_total(&mut self) -> Result<()> {
         let count = self.total_gradient.elements();
-        self.queue.for_each("move_into", count, &arguments![&self.total_gradient, &self.pass_gradient, count])
+        let arguments = arguments![&self.total_gradient, &self.pass_gradient, count];
+        self.queue.launch_elementwise("move_into", count, &arguments)
     }
 
     /// The outcomes of the updates that have been waited for since the last call.

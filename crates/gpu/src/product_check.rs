@@ -1,4 +1,4 @@
-//! Proof that a device multiplies matrices rightly, in each of the forms that a layer uses.
+//! Checks that a device multiplies matrices correctly, in each of the forms that a layer uses.
 
 use ocrtrain_nn::{Error, Result};
 use rand::{RngExt, SeedableRng};
@@ -9,13 +9,13 @@ use crate::lane::Lane;
 use crate::matrix::Matrix;
 
 /// A matrix of small whole numbers, with which every product is exact in any order, and in TF32 too.
-struct Exact {
+struct IntegerMatrix {
     values: Vec<f32>,
     columns: usize,
 }
 
-impl Exact {
-    fn new(rows: usize, columns: usize, random: &mut ChaCha8Rng) -> Self {
+impl IntegerMatrix {
+    fn random(rows: usize, columns: usize, random: &mut ChaCha8Rng) -> Self {
         Self { values: (0..rows * columns).map(|_| random.random_range(-4..=4i8).into()).collect(), columns }
     }
 
@@ -46,37 +46,47 @@ impl<D: Driver> Lane<D> {
         let random = &mut ChaCha8Rng::seed_from_u64(0);
         // As in an LSTM, the rows of the weights go on beyond the inputs, and have an odd length.
         let pitch = (inputs + sums / 4) | 1;
-        let input = Exact::new(cells, inputs, random);
-        let d_sums = Exact::new(cells, sums, random);
-        let weights = Exact::new(sums, pitch, random);
-        let mut probe = |length| -> Vec<f64> { (0..length).map(|_| random.random_range(1..1000u16).into()).collect() };
-        let across_sums = probe(sums);
-        let across_inputs = probe(inputs);
+        let input = IntegerMatrix::random(cells, inputs, random);
+        let d_sums = IntegerMatrix::random(cells, sums, random);
+        let weights = IntegerMatrix::random(sums, pitch, random);
+        let mut random_vector =
+            |length| -> Vec<f64> { (0..length).map(|_| random.random_range(1..1000u16).into()).collect() };
+        let across_sums = random_vector(sums);
+        let across_inputs = random_vector(inputs);
 
-        let Self { queue, scratch, .. } = self;
-        let mut upload = |matrix: &Exact| queue.upload(&matrix.values, matrix.columns);
-        let [on_input, on_d_sums, on_weights] = [upload(&input)?, upload(&d_sums)?, upload(&weights)?];
-        let [mut projection, mut d_input, mut gradient]: [Matrix<D>; 3] = Default::default();
+        let queue = &mut self.queue;
+        let parts = &mut self.scratch.partial_sums;
+        let gpu_input = queue.upload(&input.values, input.columns)?;
+        let gpu_d_sums = queue.upload(&d_sums.values, d_sums.columns)?;
+        let gpu_weights = queue.upload(&weights.values, weights.columns)?;
+        let mut projection = Matrix::default();
+        let mut d_input = Matrix::default();
+        let mut gradient = Matrix::default();
         queue.resize(&mut projection, cells, sums)?;
         queue.resize(&mut d_input, cells, inputs)?;
         queue.resize(&mut gradient, sums, pitch)?;
-        queue.copy(&on_weights, &gradient)?;
-        queue.multiply(Product::projection(&on_input, on_weights.view(), &projection), &mut scratch.parts)?;
-        queue.multiply(Product::input_gradient(&on_d_sums, on_weights.view(), &d_input), &mut scratch.parts)?;
-        queue.multiply(Product::weight_gradient(&on_d_sums, &on_input, gradient.view()), &mut scratch.parts)?;
+        // The weight gradient adds to its result, which therefore starts from known values.
+        queue.copy(&gpu_weights, &gradient)?;
+        queue.multiply(Product::projection(&gpu_input, gpu_weights.view(), &projection), parts)?;
+        queue.multiply(Product::input_gradient(&gpu_d_sums, gpu_weights.view(), &d_input), parts)?;
+        queue.multiply(Product::weight_gradient(&gpu_d_sums, &gpu_input, gradient.view()), parts)?;
 
-        let added = d_sums.transposed_times(&input.times(&across_inputs), sums);
-        let with_weights = added.iter().zip(weights.times(&across_inputs)).map(|(added, before)| added + before);
-        let cases = [
-            ("projection", &projection, &across_sums, input.times(&weights.transposed_times(&across_sums, inputs))),
-            ("input gradient", &d_input, &across_inputs, d_sums.times(&weights.times(&across_inputs))),
-            ("weight gradient", &gradient, &across_inputs, with_weights.collect()),
-        ];
-        for (name, result, vector, expected) in cases {
-            if (Exact { values: queue.read(result)?, columns: result.columns }).times(vector) != expected {
+        let mut compare = |name: &str, result: &Matrix<D>, vector: &[f64], expected: Vec<f64>| {
+            let result = IntegerMatrix { values: queue.read(result)?, columns: result.columns };
+            if result.times(vector) != expected {
                 return Err(Error::Mismatch(format!("wrong arithmetic in the matrix product of a layer's {name}")));
             }
-        }
-        Ok(())
+            Ok(())
+        };
+        let expected = input.times(&weights.transposed_times(&across_sums, inputs));
+        compare("projection", &projection, &across_sums, expected)?;
+
+        let expected = d_sums.times(&weights.times(&across_inputs));
+        compare("input gradient", &d_input, &across_inputs, expected)?;
+
+        let before = weights.times(&across_inputs);
+        let added = d_sums.transposed_times(&input.times(&across_inputs), sums);
+        let expected = added.iter().zip(before).map(|(added, before)| added + before).collect();
+        compare("weight gradient", &gradient, &across_inputs, expected)
     }
 }

@@ -13,11 +13,11 @@ const MATMUL: &str = include_str!("../kernels/matmul.c");
 const OPTIMISER: &str = include_str!("../kernels/optimiser.c");
 const WINDOWS: &str = include_str!("../kernels/windows.c");
 
-/// As in `common.c`.
+/// The threads in a block of most kernels. It must match `common.c`.
 pub(crate) const THREADS: usize = 256;
 
-/// Kernels that are compiled together. Each optional LSTM variant is apart from the rest, so that it is compiled only if
-/// it is wanted, and a compiler that cannot cope with it loses nothing else.
+/// A set of kernels that are compiled together. Each optional LSTM variant has a program of its own, so it is compiled
+/// only if it is wanted, and a compiler that fails on it can still compile the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Program {
     /// All that any network needs.
@@ -31,7 +31,7 @@ pub enum Program {
 }
 
 impl Program {
-    /// Its source, which is OpenCL C 1.2.
+    /// The program's source, which is OpenCL C 1.2.
     pub fn source(self) -> String {
         let own = match self {
             Self::Essential => [CTC, ELEMENTWISE, LSTM_GENERAL, LSTM_PACK, MATMUL, OPTIMISER, WINDOWS].concat(),
@@ -51,9 +51,9 @@ pub fn fingerprint() -> u32 {
 /// One kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
-    /// Where it is found.
+    /// The program that has this kernel.
     pub program: Program,
-    /// Its name there.
+    /// The kernel's name in that program.
     pub name: &'static str,
     /// The threads in each of its blocks.
     pub threads: usize,

@@ -1,7 +1,7 @@
 //! Launches kernels and moves their operands without waiting for the GPU.
 //!
-//! Work is queued in stretches, each of which ends with a mark. The memory that a stretch copies through is used again
-//! only once its mark has been waited for. So the host can wait for one stretch while the GPU works on the next.
+//! Work is queued in segments, each of which ends with a mark. The memory that a segment copies through is reused only
+//! after its mark has been waited for. So the host can wait for one segment while the GPU works on the next.
 #![allow(unsafe_code)]
 
 use std::collections::{HashMap, VecDeque};
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use ocrtrain_nn::kernels::Layout;
 use ocrtrain_nn::{Error, Result};
 
-use crate::driver::{Argument, Driver, Kernel, Manner, Product};
+use crate::driver::{Argument, Driver, Kernel, LaunchMode, Product};
 use crate::matrix::{Matrix, Memory, offsets};
 
 /// Kernels index with 32 bits. A larger matrix counts as out of memory, which splits the batch.
@@ -22,8 +22,9 @@ const MAX_OVERSIZE: usize = 8;
 
 /// The memory that some queued copies go through.
 struct InFlight<D: Driver> {
+    /// The source and the target of each upload.
     uploads: Vec<(D::Pinned, Arc<Memory<D>>)>,
-    /// Each with the number of words that it receives.
+    /// The target of each download for [`Queue::report`], with the number of words that it receives.
     reports: Vec<(D::Pinned, usize)>,
 }
 
@@ -34,8 +35,8 @@ impl<D: Driver> Default for InFlight<D> {
 }
 
 /// Work that has been queued and not yet waited for.
-struct Stretch<D: Driver> {
-    /// Before its first kernel, if it has one.
+struct Segment<D: Driver> {
+    /// The mark before its first kernel, if it has any kernel.
     start: Option<D::Event>,
     end: D::Event,
     copies: InFlight<D>,
@@ -43,17 +44,18 @@ struct Stretch<D: Driver> {
 
 pub(crate) struct Queue<D: Driver> {
     pub driver: D,
-    /// Of the stretch that is still growing.
+    /// This mark and these copies belong to the segment that is still growing.
     start: Option<D::Event>,
     copies: InFlight<D>,
-    /// The oldest is first.
-    closed: VecDeque<Stretch<D>>,
+    /// The segments that have ended but have not been waited for, with the oldest first.
+    closed: VecDeque<Segment<D>>,
     spare_pinned: Vec<D::Pinned>,
     spare_memory: Vec<Arc<Memory<D>>>,
     /// The tables that the current pass has uploaded, most of which it needs several times.
     tables: HashMap<Vec<u32>, Matrix<D>>,
     /// What [`report`](Self::report) has brought to the host so far.
     pub reported: Vec<f32>,
+    /// How long the GPU has computed for, in the segments that have been waited for.
     pub busy_seconds: f64,
 }
 
@@ -73,18 +75,18 @@ impl<D: Driver> Queue<D> {
     }
 
     /// Queues a kernel that has a thread for each of `count` elements.
-    pub fn for_each(&mut self, name: &'static str, count: usize, arguments: &[Argument<D>]) -> Result<()> {
+    pub fn launch_elementwise(&mut self, name: &'static str, count: usize, arguments: &[Argument<D>]) -> Result<()> {
         let kernel = Kernel::essential(name);
         self.launch(kernel, count.div_ceil(kernel.threads), arguments)
     }
 
     pub fn launch(&mut self, kernel: Kernel, blocks: usize, arguments: &[Argument<D>]) -> Result<()> {
-        self.launch_in(Manner::Plain, kernel, blocks, arguments)
+        self.launch_in(LaunchMode::Plain, kernel, blocks, arguments)
     }
 
     pub fn launch_in(
         &mut self,
-        manner: Manner,
+        mode: LaunchMode,
         kernel: Kernel,
         blocks: usize,
         arguments: &[Argument<D>],
@@ -95,7 +97,7 @@ impl<D: Driver> Queue<D> {
         self.start_clock()?;
         // SAFETY: every caller in this crate lists the parameters of its kernel, and passes the sizes of the matrices
         // that it passes. The stand-in driver checks both for every kernel.
-        unsafe { self.driver.launch(kernel, blocks, manner, arguments) }
+        unsafe { self.driver.launch(kernel, blocks, mode, arguments) }
     }
 
     /// Returns `false` if the device has no library for products.
@@ -111,10 +113,11 @@ impl<D: Driver> Queue<D> {
         Ok(())
     }
 
-    /// Gives a matrix a new shape, and leaves its contents unspecified. It takes memory as it needs it, and keeps it.
+    /// Gives a matrix a new shape, and leaves its contents unspecified. Its memory grows as needed, and never shrinks.
     pub fn resize(&mut self, matrix: &mut Matrix<D>, rows: usize, columns: usize) -> Result<()> {
         let words = rows * columns;
         if matrix.memory.as_ref().is_none_or(|memory| memory.words < words) {
+            // The old memory is freed first.
             *matrix = Matrix::default();
             matrix.memory = Some(self.allocate_with_room(words)?);
         }
@@ -123,19 +126,23 @@ impl<D: Driver> Queue<D> {
         Ok(())
     }
 
-    /// With room to spare, slightly wider batches do not each cost an allocation, for which the GPU must stop.
+    /// Allocates half as much again as is needed, if there is room. A slightly wider batch then needs no new allocation,
+    /// for which the GPU would have to stop.
     fn allocate_with_room(&mut self, words: usize) -> Result<Arc<Memory<D>>> {
         match self.try_allocate(words + words / 2) {
             Err(Error::OutOfMemory(_)) => self.allocate(words),
-            spacious => spacious,
+            result => result,
         }
     }
 
-    /// If memory is short, it first gives back what earlier uploads hold.
+    /// Allocates memory. If there is too little, it frees what earlier uploads hold and tries again.
     fn allocate(&mut self, words: usize) -> Result<Arc<Memory<D>>> {
         match self.try_allocate(words) {
-            Err(Error::OutOfMemory(_)) => self.shrink().and_then(|()| self.try_allocate(words)),
-            allocated => allocated,
+            Err(Error::OutOfMemory(_)) => {
+                self.free_spare_memory()?;
+                self.try_allocate(words)
+            }
+            result => result,
         }
     }
 
@@ -149,7 +156,8 @@ impl<D: Driver> Queue<D> {
     /// A new row of zeros.
     pub fn zeros(&mut self, columns: usize) -> Result<Matrix<D>> {
         let matrix = Matrix { memory: Some(self.allocate(columns)?), rows: 1, columns };
-        self.clear(&matrix).map(|()| matrix)
+        self.clear(&matrix)?;
+        Ok(matrix)
     }
 
     pub fn clear(&mut self, matrix: &Matrix<D>) -> Result<()> {
@@ -162,13 +170,13 @@ impl<D: Driver> Queue<D> {
     /// Copies as much as both matrices hold. Either may be on another device.
     pub fn copy(&mut self, from: &Matrix<D>, to: &Matrix<D>) -> Result<()> {
         let words = from.elements().min(to.elements());
-        match from.buffer().zip(to.buffer()) {
-            Some((from, to)) if words > 0 => self.driver.copy(from, to, words),
+        match (from.buffer(), to.buffer()) {
+            (Some(from), Some(to)) if words > 0 => self.driver.copy(from, to, words),
             _ => Ok(()),
         }
     }
 
-    /// A matrix that holds what `write` puts into pinned memory, by the time that later kernels run.
+    /// Uploads a matrix whose values `write` puts into pinned memory. Later kernels wait for the upload.
     pub fn upload_with(&mut self, rows: usize, columns: usize, write: impl FnOnce(&mut [f32])) -> Result<Matrix<D>> {
         let words = rows * columns;
         if words == 0 {
@@ -182,7 +190,7 @@ impl<D: Driver> Queue<D> {
         };
         let mut pinned = self.pinned(words)?;
         write(&mut pinned[..words]);
-        // SAFETY: both hold `words`, and `pinned` stays untouched among the copies until their stretch has ended.
+        // SAFETY: both hold `words`, and `pinned` stays untouched among the copies until their segment has ended.
         unsafe { self.driver.upload(&pinned, &memory.buffer, words)? };
         self.copies.uploads.push((pinned, memory.clone()));
         Ok(Matrix { memory: Some(memory), rows, columns })
@@ -193,7 +201,7 @@ impl<D: Driver> Queue<D> {
         self.upload_with(rows, columns, |pinned| pinned.copy_from_slice(&values[..pinned.len()]))
     }
 
-    /// A row of values that are there to stay, in memory of just their size. It waits for the GPU.
+    /// Uploads a row of values that will be kept for long, into memory of just their size. It waits for the GPU.
     pub fn store(&mut self, values: &[f32]) -> Result<Matrix<D>> {
         let memory = self.allocate(values.len())?;
         if !values.is_empty() {
@@ -207,7 +215,7 @@ impl<D: Driver> Queue<D> {
         Ok(Matrix { memory: Some(memory), rows: 1, columns: values.len() })
     }
 
-    /// A table of integers for the current pass.
+    /// Uploads a table of integers, unless the current pass has already uploaded an equal one.
     pub fn table(&mut self, integers: Vec<u32>) -> Result<Matrix<D>> {
         if let Some(known) = self.tables.get(&integers) {
             return Ok(known.share());
@@ -221,12 +229,15 @@ impl<D: Driver> Queue<D> {
         Ok(table)
     }
 
-    /// The table that the kernels' `read_layout` takes.
+    /// Uploads the table that the kernels' `read_layout` takes: the number of lines, their height, and their starts.
     pub fn layout(&mut self, layout: &Layout) -> Result<Matrix<D>> {
+        let mut integers = vec![layout.lines() as u32, layout.height() as u32];
         let starts = offsets((0..layout.lines()).map(|line| layout.size(line).x));
-        self.table([layout.lines(), layout.height()].into_iter().chain(starts).map(|number| number as u32).collect())
+        integers.extend(starts.into_iter().map(|start| start as u32));
+        self.table(integers)
     }
 
+    /// Forgets the tables of the current pass.
     pub fn end_pass(&mut self) {
         self.tables.clear();
     }
@@ -250,38 +261,50 @@ impl<D: Driver> Queue<D> {
     pub fn read(&mut self, matrix: &Matrix<D>) -> Result<Vec<f32>> {
         let pinned = self.start_download(matrix)?;
         self.wait()?;
-        let values = pinned.as_ref().map(|pinned| pinned[..matrix.elements()].to_vec());
-        self.spare_pinned.extend(pinned);
-        Ok(values.unwrap_or_default())
+        let Some(pinned) = pinned else { return Ok(Vec::new()) };
+        let values = pinned[..matrix.elements()].to_vec();
+        self.spare_pinned.push(pinned);
+        Ok(values)
     }
 
-    /// The result must not be read until the current stretch has been waited for.
+    /// Queues a download, unless the matrix is empty. The result must not be read until the current segment has been
+    /// waited for.
     fn start_download(&mut self, matrix: &Matrix<D>) -> Result<Option<D::Pinned>> {
-        let Some(buffer) = matrix.buffer().filter(|_| matrix.elements() > 0) else { return Ok(None) };
+        let Some(buffer) = matrix.buffer() else { return Ok(None) };
+        if matrix.elements() == 0 {
+            return Ok(None);
+        }
         let mut pinned = self.pinned(matrix.elements())?;
         // SAFETY: both hold the matrix, and both callers wait before they touch `pinned`.
         unsafe { self.driver.download(buffer, &mut pinned, matrix.elements())? };
         Ok(Some(pinned))
     }
 
-    /// Ends the current stretch, and waits for all of them.
+    /// Ends the current segment, and waits for all segments.
     pub fn wait(&mut self) -> Result<()> {
-        self.wait_leaving(0)
+        self.close_segment()?;
+        self.wait_for_oldest(self.closed.len())
     }
 
-    /// Ends the current stretch, and waits for those before it.
+    /// Ends the current segment, and waits only for those before it.
     pub fn wait_for_earlier(&mut self) -> Result<()> {
-        self.wait_leaving(1)
+        self.close_segment()?;
+        self.wait_for_oldest(self.closed.len() - 1)
     }
 
-    fn wait_leaving(&mut self, stretches: usize) -> Result<()> {
+    fn close_segment(&mut self) -> Result<()> {
         let end = self.driver.mark()?;
-        self.closed.push_back(Stretch { start: self.start.take(), end, copies: std::mem::take(&mut self.copies) });
-        let finished = self.closed.len().saturating_sub(stretches);
-        if let Some(last) = finished.checked_sub(1) {
-            self.driver.wait(&self.closed[last].end)?;
+        self.closed.push_back(Segment { start: self.start.take(), end, copies: std::mem::take(&mut self.copies) });
+        Ok(())
+    }
+
+    /// Waits for the oldest `count` segments, and takes back their memory, their reports and their time.
+    fn wait_for_oldest(&mut self, count: usize) -> Result<()> {
+        if count == 0 {
+            return Ok(());
         }
-        for Stretch { start, end, copies } in self.closed.drain(..finished) {
+        self.driver.wait(&self.closed[count - 1].end)?;
+        for Segment { start, end, copies } in self.closed.drain(..count) {
             if let Some(start) = start {
                 self.busy_seconds += self.driver.seconds_between(&start, &end)?;
             }
@@ -297,8 +320,8 @@ impl<D: Driver> Queue<D> {
         Ok(())
     }
 
-    /// Waits, and gives back the memory for copies.
-    pub fn shrink(&mut self) -> Result<()> {
+    /// Waits for all work, and frees the memory that was kept for later copies.
+    pub fn free_spare_memory(&mut self) -> Result<()> {
         self.wait()?;
         self.spare_memory.clear();
         self.spare_pinned.clear();

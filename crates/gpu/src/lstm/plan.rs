@@ -1,11 +1,11 @@
-//! The kernel and the grid with which a variant runs one pass.
+//! Chooses the kernel and the grid with which a variant runs one pass through a layer.
 
 use ocrtrain_nn::Result;
 
 use super::variant::{COLUMN_SIZES, LstmLayer, RESIDENT_SIZES, Variant};
 use crate::driver::{Driver, Kernel, Program, WORD};
 
-/// The sequences that a block works on at once, as in the kernels.
+/// How many sequences a block works on at once. These must match the kernels.
 const GENERAL_GROUP: usize = 4;
 const COLUMN_GROUP: usize = 4;
 const SPLIT_GROUP: usize = 8;
@@ -14,28 +14,45 @@ const SPLIT_THREADS: usize = 128;
 const COLUMN_BLOCKS: usize = 8;
 const SPLIT_BLOCKS: usize = 4;
 
-/// The forward and the backward kernel for each of [`RESIDENT_SIZES`], and for each of [`COLUMN_SIZES`].
-const RESIDENT_NAMES: [[&str; 2]; 3] = [
-    ["lstm_resident_32", "lstm_resident_32_backward"],
-    ["lstm_resident_64", "lstm_resident_64_backward"],
-    ["lstm_resident_96", "lstm_resident_96_backward"],
-];
-const COLUMN_NAMES: [[&str; 2]; 2] =
-    [["lstm_columns_48", "lstm_columns_48_backward"], ["lstm_columns_64", "lstm_columns_64_backward"]];
+/// The general and the split kernels pad the units to a multiple of this.
+const UNIT_MULTIPLE: usize = 16;
 
-/// Which pass through a layer.
+/// The names of a forward kernel and of its backward kernel.
+#[derive(Clone, Copy)]
+struct KernelNames {
+    forward: &'static str,
+    backward: &'static str,
+}
+
+const GENERAL: KernelNames = KernelNames { forward: "lstm_general", backward: "lstm_general_backward" };
+const STEPWISE: KernelNames = KernelNames { forward: "lstm_stepwise", backward: "lstm_stepwise_backward" };
+const COOPERATIVE: KernelNames = KernelNames { forward: "lstm_cooperative", backward: "lstm_cooperative_backward" };
+/// The kernels for each of [`RESIDENT_SIZES`].
+const RESIDENT: [KernelNames; 3] = [
+    KernelNames { forward: "lstm_resident_32", backward: "lstm_resident_32_backward" },
+    KernelNames { forward: "lstm_resident_64", backward: "lstm_resident_64_backward" },
+    KernelNames { forward: "lstm_resident_96", backward: "lstm_resident_96_backward" },
+];
+/// The kernels for each of [`COLUMN_SIZES`].
+const COLUMNS: [KernelNames; 2] = [
+    KernelNames { forward: "lstm_columns_48", backward: "lstm_columns_48_backward" },
+    KernelNames { forward: "lstm_columns_64", backward: "lstm_columns_64_backward" },
+];
+
+/// The forward or the backward pass through a layer.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Sweep {
     Forward,
     Backward,
 }
 
+/// How one pass is launched.
 pub(crate) struct Plan {
     pub variant: Variant,
     pub kernel: Kernel,
     pub blocks: usize,
     /// The units, with the padding that the kernel expects.
-    pub padded: usize,
+    pub padded_units: usize,
     /// How many sequences need scratch memory.
     pub slots: usize,
 }
@@ -56,7 +73,8 @@ impl Task {
         }
         let plan = match variant {
             Variant::General => return Ok(Some(self.general())),
-            Variant::Resident | Variant::Columns => self.resident(variant, driver.multiprocessors()),
+            Variant::Resident => self.resident(driver.multiprocessors()),
+            Variant::Columns => self.columns(driver.multiprocessors()),
             Variant::Graph if !driver.has_graphs() => None,
             Variant::Stepwise | Variant::Graph | Variant::Cooperative => self.split(variant, driver)?,
         };
@@ -66,62 +84,76 @@ impl Task {
         }
     }
 
-    fn name(self, [forward, backward]: [&'static str; 2]) -> &'static str {
-        if self.sweep == Sweep::Forward { forward } else { backward }
+    fn kernel_name(self, names: KernelNames) -> &'static str {
+        match self.sweep {
+            Sweep::Forward => names.forward,
+            Sweep::Backward => names.backward,
+        }
     }
 
     pub fn general(self) -> Plan {
         let groups = self.sequences.div_ceil(GENERAL_GROUP);
         Plan {
             variant: Variant::General,
-            kernel: Kernel::essential(self.name(["lstm_general", "lstm_general_backward"])),
+            kernel: Kernel::essential(self.kernel_name(GENERAL)),
             blocks: self.layer.ways * groups,
-            padded: self.layer.units.next_multiple_of(16),
+            padded_units: self.layer.units.next_multiple_of(UNIT_MULTIPLE),
             slots: groups * GENERAL_GROUP,
         }
     }
 
-    fn resident(self, variant: Variant, multiprocessors: usize) -> Option<Plan> {
-        let smallest = |sizes: &[usize], names: &[[&'static str; 2]]| {
-            let index = sizes.iter().position(|&size| self.layer.units <= size)?;
-            Some((sizes[index], self.name(names[index])))
-        };
-        let (size, name, program, mut groups) = if variant == Variant::Columns {
-            let (size, name) = smallest(&COLUMN_SIZES, &COLUMN_NAMES)?;
-            (size, name, Program::Columns(size), self.sequences.div_ceil(COLUMN_GROUP))
-        } else {
-            let (size, name) = smallest(&RESIDENT_SIZES, &RESIDENT_NAMES)?;
-            (size, name, Program::Resident(size), self.sequences)
-        };
-        if self.layer.along_y {
-            // Columns are short, so a block takes many for each time that it loads the weights.
-            groups = groups.min(COLUMN_BLOCKS * multiprocessors);
-        }
-        let kernel = Kernel { program, name, threads: 4 * size };
-        Some(Plan { variant, kernel, blocks: self.layer.ways * groups, padded: size, slots: 0 })
+    fn resident(self, multiprocessors: usize) -> Option<Plan> {
+        let index = self.smallest_fit(&RESIDENT_SIZES)?;
+        let size = RESIDENT_SIZES[index];
+        let kernel =
+            Kernel { program: Program::Resident(size), name: self.kernel_name(RESIDENT[index]), threads: 4 * size };
+        let blocks = self.resident_blocks(self.sequences, multiprocessors);
+        Some(Plan { variant: Variant::Resident, kernel, blocks, padded_units: size, slots: 0 })
     }
 
+    fn columns(self, multiprocessors: usize) -> Option<Plan> {
+        let index = self.smallest_fit(&COLUMN_SIZES)?;
+        let size = COLUMN_SIZES[index];
+        let kernel =
+            Kernel { program: Program::Columns(size), name: self.kernel_name(COLUMNS[index]), threads: 4 * size };
+        let blocks = self.resident_blocks(self.sequences.div_ceil(COLUMN_GROUP), multiprocessors);
+        Some(Plan { variant: Variant::Columns, kernel, blocks, padded_units: size, slots: 0 })
+    }
+
+    /// The index of the smallest of some ascending sizes that holds the layer's units.
+    fn smallest_fit(self, sizes: &[usize]) -> Option<usize> {
+        sizes.iter().position(|&size| self.layer.units <= size)
+    }
+
+    /// The blocks for this many groups of sequences, in a kernel that keeps its weights in registers.
+    fn resident_blocks(self, mut groups: usize, multiprocessors: usize) -> usize {
+        if self.layer.along_y {
+            // Columns are short, so a block takes many of them for each time that it loads the weights.
+            groups = groups.min(COLUMN_BLOCKS * multiprocessors);
+        }
+        self.layer.ways * groups
+    }
+
+    /// Plans a kernel in which each block computes four units. A team is the blocks that together compute all units.
     fn split(self, variant: Variant, driver: &mut impl Driver) -> Result<Option<Plan>> {
-        let names = match variant {
-            Variant::Cooperative => ["lstm_cooperative", "lstm_cooperative_backward"],
-            _ => ["lstm_stepwise", "lstm_stepwise_backward"],
-        };
-        let kernel = Kernel { program: Program::Split, name: self.name(names), threads: SPLIT_THREADS };
-        let padded = self.layer.units.next_multiple_of(16);
-        let team_blocks = self.layer.ways * padded / 4;
+        let names = if variant == Variant::Cooperative { COOPERATIVE } else { STEPWISE };
+        let kernel = Kernel { program: Program::Split, name: self.kernel_name(names), threads: SPLIT_THREADS };
+        let padded_units = self.layer.units.next_multiple_of(UNIT_MULTIPLE);
+        let team_blocks = self.layer.ways * padded_units / 4;
         let teams_to_fill = (SPLIT_BLOCKS * driver.multiprocessors()).div_ceil(team_blocks);
         let mut teams = self.sequences.div_ceil(SPLIT_GROUP).min(teams_to_fill);
         if variant == Variant::Cooperative {
-            match driver.cooperative_blocks(kernel, quad_bytes(padded))? / team_blocks {
-                0 => return Ok(None),
-                most => teams = teams.min(most),
+            let most_teams = driver.cooperative_blocks(kernel, cooperative_shared_bytes(padded_units))? / team_blocks;
+            if most_teams == 0 {
+                return Ok(None);
             }
+            teams = teams.min(most_teams);
         }
-        Ok(Some(Plan { variant, kernel, blocks: teams * team_blocks, padded, slots: self.sequences }))
+        Ok(Some(Plan { variant, kernel, blocks: teams * team_blocks, padded_units, slots: self.sequences }))
     }
 }
 
-/// The recurrent weights of four units, for all four gates.
-pub(crate) fn quad_bytes(padded: usize) -> usize {
-    16 * padded * WORD
+/// The shared memory of a cooperative block, which holds the recurrent weights of its four units for all four gates.
+pub(crate) fn cooperative_shared_bytes(padded_units: usize) -> usize {
+    4 * 4 * padded_units * WORD
 }

@@ -5,12 +5,13 @@ use std::fmt;
 use ocrtrain_model::{Axis, Layer, Spec};
 use serde::{Deserialize, Serialize};
 
-/// The sizes that `lstm_resident.c` is compiled for.
+/// The numbers of units that `lstm_resident.c` is compiled for, in each of its two forms.
 pub(crate) const RESIDENT_SIZES: [usize; 3] = [32, 64, 96];
 pub(crate) const COLUMN_SIZES: [usize; 2] = [48, 64];
-/// As in `lstm_resident.c`.
+/// The most inputs that the columns kernel takes. It must match `lstm_resident.c`.
 const COLUMN_INPUTS: usize = 16;
-/// The widest layer whose quad of weights fits in the 48 KiB of shared memory that every CUDA device gives a block.
+/// This is the widest layer for which the weights of four units fit in the 48 KiB of shared memory that every CUDA device
+/// gives a block.
 const MAX_COOPERATIVE_UNITS: usize = 720;
 
 /// One way to run an LSTM layer. All give the same bits.
@@ -37,7 +38,7 @@ impl Variant {
     pub const ALL: &[Self] =
         &[Self::General, Self::Resident, Self::Columns, Self::Stepwise, Self::Graph, Self::Cooperative];
 
-    /// Whether it is made for such a layer. A device may still be too small for it.
+    /// Whether this variant is made for such a layer. A particular device may still be too small for it.
     pub fn suits(self, layer: LstmLayer) -> bool {
         match self {
             Self::General => true,
@@ -69,11 +70,11 @@ impl fmt::Display for Variant {
 pub struct LstmLayer {
     pub(crate) inputs: usize,
     pub(crate) units: usize,
-    /// 1, or 2 for both directions.
+    /// The number of directions, which is 1 or 2.
     pub(crate) ways: usize,
     pub(crate) along_y: bool,
     pub(crate) summarise: bool,
-    /// Of its input.
+    /// The height of the layer's input.
     pub(crate) height: usize,
 }
 
@@ -81,7 +82,8 @@ impl LstmLayer {
     /// Each LSTM layer of a network, with its name in VGSL.
     pub fn all_in(spec: &Spec) -> Vec<(String, Self)> {
         let mut found = Vec::new();
-        let (mut height, mut depth) = (spec.height(), 1);
+        let mut height = spec.height();
+        let mut depth = 1;
         for &layer in spec.layers() {
             if let Layer::Lstm { units, axis, direction, summarise } = layer {
                 let ways = direction.reversals().len();
@@ -100,7 +102,10 @@ pub struct Tuning(Vec<(LstmLayer, Variant)>);
 
 impl Tuning {
     pub(crate) fn variant_for(&self, layer: LstmLayer) -> Variant {
-        self.0.iter().find(|(known, _)| *known == layer).map_or(Variant::General, |&(_, variant)| variant)
+        match self.0.iter().find(|(known, _)| *known == layer) {
+            Some(&(_, variant)) => variant,
+            None => Variant::General,
+        }
     }
 }
 

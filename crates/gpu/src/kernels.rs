@@ -1,0 +1,180 @@
+//! The [`Kernels`] of a GPU. Most of them only call the module of their layer.
+
+use ocrtrain_model::{Block, Size};
+use ocrtrain_nn::kernels::{
+    AdamW, Backward, Dense, Forward, Gather, Layout, LineValues, Lstm, Mask, Outcome, Stem, Values,
+};
+use ocrtrain_nn::{Kernels, Result};
+use rayon::prelude::*;
+
+use crate::driver::Driver;
+use crate::lane::{Lane, Scratch, Tape};
+use crate::layers::Keep;
+use crate::matrix::Matrix;
+use crate::parameters::{self, Parameters};
+
+/// The columns in one pass. They are about 280 ordinary lines, which take 3 GB with the default network. A pass that does
+/// not fit is halved.
+const PASS_WIDTH: usize = 200_000;
+
+impl<D: Driver> Kernels for Lane<D> {
+    type Parameters = Parameters<D>;
+    type Matrix = Matrix<D>;
+    type Tape = Tape<D>;
+
+    fn pass_width(&self) -> usize {
+        PASS_WIDTH
+    }
+
+    fn load(lanes: &mut [Self], blocks: &[Block], state: &[Values; 3]) -> Result<Parameters<D>> {
+        Parameters::new(lanes, blocks, state, None)
+    }
+
+    fn load_int8(lanes: &mut [Self], blocks: &[Block], levels: Values, scales: Values) -> Result<Parameters<D>> {
+        Parameters::new(lanes, blocks, &[levels, Vec::new(), Vec::new()], Some(&scales))
+    }
+
+    fn store(lanes: &mut [Self], parameters: &Parameters<D>) -> Result<[Values; 3]> {
+        parameters.store(&mut lanes[0])
+    }
+
+    fn gradient(lanes: &mut [Self], parameters: &Parameters<D>) -> Result<(f64, Values)> {
+        parameters.gradient(lanes)
+    }
+
+    fn change_gradient(lanes: &mut [Self], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+        parameters::change_gradient(lanes, change)
+    }
+
+    fn update(lanes: &mut [Self], parameters: &mut Parameters<D>, adam: &AdamW) -> Result<()> {
+        parameters.update(lanes, adam)
+    }
+
+    fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {
+        for lane in lanes.iter_mut() {
+            lane.queue.wait()?;
+        }
+        Ok(lanes[0].take_outcomes())
+    }
+
+    fn earlier_outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {
+        for lane in lanes.iter_mut() {
+            lane.queue.wait_for_earlier()?;
+        }
+        Ok(lanes[0].take_outcomes())
+    }
+
+    fn busy_seconds(&self) -> Option<f64> {
+        Some(self.queue.busy_seconds)
+    }
+
+    fn finish_pass(&mut self) -> Result<()> {
+        self.queue.end_pass();
+        self.add_pass_to_total()
+    }
+
+    fn abandon_pass(&mut self) -> Result<()> {
+        self.queue.end_pass();
+        self.scratch = Scratch::default();
+        self.queue.free_spare_memory()?;
+        self.queue.clear(&self.pass_gradient)
+    }
+
+    fn resize(&mut self, matrix: &mut Matrix<D>, rows: usize, columns: usize) -> Result<()> {
+        self.queue.resize(matrix, rows, columns)
+    }
+
+    fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Matrix<D>) -> Result<()> {
+        // The old matrix is dropped first, so that its memory can serve this upload.
+        *matrix = Matrix::default();
+        *matrix = self.queue.upload(values, columns)?;
+        Ok(())
+    }
+
+    fn upload_lines(&mut self, values: LineValues, _: &mut Vec<f32>, matrix: &mut Matrix<D>) -> Result<()> {
+        *matrix = Matrix::default();
+        let rows = values.count() / values.columns;
+        *matrix = self.queue.upload_with(rows, values.columns, |pinned| {
+            values.parts(pinned).into_par_iter().enumerate().for_each(|(line, part)| (values.write)(line, part));
+        })?;
+        Ok(())
+    }
+
+    fn download(&mut self, matrix: &Matrix<D>) -> Result<Vec<f32>> {
+        self.queue.end_pass();
+        self.queue.read(matrix)
+    }
+
+    fn stem(&mut self, stem: Stem, pass: Forward<Self>) -> Result<()> {
+        self.run_stem(stem, pass)
+    }
+
+    fn stem_backward(&mut self, stem: Stem, pass: Backward<Self>) -> Result<()> {
+        self.run_stem_backward(stem, pass)
+    }
+
+    fn gather(&mut self, gather: Gather, pass: Forward<Self>) -> Result<()> {
+        match gather {
+            Gather::Windows(size) => self.run_windows(size, pass),
+            Gather::Tiles(size) => self.run_tiles(size, Keep::All, pass),
+        }
+    }
+
+    fn gather_backward(&mut self, gather: Gather, pass: Backward<Self>) -> Result<()> {
+        match gather {
+            Gather::Windows(size) => self.run_windows_backward(size, pass),
+            Gather::Tiles(size) => self.run_tiles_backward(size, Keep::All, pass),
+        }
+    }
+
+    fn pool(&mut self, tile: Size, pass: Forward<Self>) -> Result<()> {
+        self.run_tiles(tile, Keep::Maximum, pass)
+    }
+
+    fn pool_backward(&mut self, tile: Size, pass: Backward<Self>) -> Result<()> {
+        self.run_tiles_backward(tile, Keep::Maximum, pass)
+    }
+
+    fn dense(&mut self, dense: Dense, pass: Forward<Self>) -> Result<()> {
+        self.run_dense(dense, pass)
+    }
+
+    fn dense_backward(&mut self, dense: Dense, pass: Backward<Self>) -> Result<()> {
+        self.run_dense_backward(dense, pass)
+    }
+
+    fn lstm(&mut self, lstm: Lstm, pass: Forward<Self>) -> Result<()> {
+        self.run_lstm(&[lstm], pass)
+    }
+
+    fn lstm_backward(&mut self, lstm: Lstm, pass: Backward<Self>) -> Result<()> {
+        self.run_lstm_backward(&[lstm], pass)
+    }
+
+    fn bidirectional(&mut self, ways: [Lstm; 2], pass: Forward<Self>, _: &mut Tape<D>) -> Result<()> {
+        self.run_lstm(&ways, pass)
+    }
+
+    fn bidirectional_backward(&mut self, ways: [Lstm; 2], pass: Backward<Self>, _: &mut Tape<D>) -> Result<()> {
+        self.run_lstm_backward(&ways, pass)
+    }
+
+    fn dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &mut Matrix<D>) -> Result<()> {
+        self.run_dropout(masks, layout, matrix)
+    }
+
+    fn softmax(&mut self, matrix: &mut Matrix<D>) -> Result<()> {
+        self.run_softmax(matrix, matrix)
+    }
+
+    fn ctc(
+        &mut self,
+        labels: &[&[u32]],
+        blank: u32,
+        layout: &Layout,
+        logits: &Matrix<D>,
+        d_logits: &mut Matrix<D>,
+    ) -> Result<()> {
+        self.run_ctc(labels, blank, layout, logits, d_logits)
+    }
+}
