@@ -11,7 +11,7 @@ use ocrtrain_nn::{Error, Result};
 
 /// The versioned name comes first. The plain one is often a toolkit's stub, which is only for linking.
 const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
-/// The CUDA version of the compiler that made our PTX, which is that of driver 520.
+/// The CUDA version of the compiler that made our PTX. Driver 520 is the first that supports it.
 const OLDEST_VERSION: i32 = 11_080;
 
 pub(crate) type Status = u32;
@@ -20,7 +20,7 @@ pub(crate) const OUT_OF_MEMORY: Status = 2;
 const STUB_LIBRARY: Status = 34;
 const NO_DEVICE: Status = 100;
 
-/// An opaque handle of the driver's or of cuBLAS.
+/// An opaque handle from the driver or from cuBLAS.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(crate) struct Handle(*mut c_void);
@@ -36,7 +36,7 @@ unsafe impl Send for Handle {}
 // SAFETY: as above.
 unsafe impl Sync for Handle {}
 
-/// `CUDA_KERNEL_NODE_PARAMS_v1`
+/// The driver's `CUDA_KERNEL_NODE_PARAMS_v1`, which describes one launch.
 #[repr(C)]
 pub(crate) struct KernelNode {
     pub function: Handle,
@@ -55,7 +55,7 @@ macro_rules! functions {
         }
 
         impl $table {
-            /// Fails with the name of a function that the library lacks.
+            /// Finds every function. The error is the name of the first one that the library lacks.
             ///
             /// # Safety
             /// The library must be the one whose functions are declared.
@@ -68,7 +68,7 @@ macro_rules! functions {
 }
 pub(crate) use functions;
 
-functions!(Versioned {
+functions!(VersionApi {
     fn cuDriverGetVersion(*mut i32);
 });
 
@@ -123,6 +123,7 @@ functions!(Api {
 });
 
 impl Api {
+    /// Turns a status into a result. `doing` says what failed, as in "counting GPUs".
     pub fn check(&self, status: Status, doing: &str) -> Result<()> {
         if status == SUCCESS {
             return Ok(());
@@ -136,53 +137,63 @@ impl Api {
         Err(Error::Device(format!("{doing} failed with {}", name.to_string_lossy())))
     }
 
-    /// The value that a call writes through its pointer.
+    /// Makes a call that writes a value through a pointer, and returns that value.
     pub fn fetch<T: Default>(&self, doing: &str, call: impl FnOnce(*mut T) -> Status) -> Result<T> {
         let mut value = T::default();
-        self.check(call(&raw mut value), doing).map(|()| value)
+        self.check(call(&raw mut value), doing)?;
+        Ok(value)
     }
 }
 
 /// The driver, once it has been loaded and initialised.
-pub(crate) struct Started {
+pub(crate) struct LoadedDriver {
     pub api: Api,
     /// The newest CUDA version that it supports, such as `12.4`.
     pub version: String,
 }
 
-/// Loads the driver the first time that it is called. It fails with the cause and the remedy.
-pub(crate) fn start() -> Result<&'static Started> {
-    static DRIVER: OnceLock<std::result::Result<Started, String>> = OnceLock::new();
+/// Initialises the driver, which is loaded once for the whole process. An error gives the cause and the remedy.
+pub(crate) fn start() -> Result<&'static LoadedDriver> {
+    static DRIVER: OnceLock<std::result::Result<LoadedDriver, String>> = OnceLock::new();
     let driver = DRIVER.get_or_init(load).as_ref().map_err(|cause| Error::Device(cause.clone()))?;
     // SAFETY: it takes no pointers, and may be called again.
-    match unsafe { (driver.api.cuInit)(0) } {
-        NO_DEVICE => Err(no_gpu()),
-        status => driver.api.check(status, "starting the NVIDIA driver").map(|()| driver).map_err(|error| {
-            Error::Device(format!("{error}; check that nvidia-smi works, and reboot if the driver was just updated"))
-        }),
+    let status = unsafe { (driver.api.cuInit)(0) };
+    if status == NO_DEVICE {
+        return Err(no_gpu());
+    }
+    match driver.api.check(status, "starting the NVIDIA driver") {
+        Ok(()) => Ok(driver),
+        Err(error) => Err(Error::Device(format!(
+            "{error}; check that nvidia-smi works, and reboot if the driver was just updated"
+        ))),
     }
 }
 
-fn load() -> std::result::Result<Started, String> {
+fn load() -> std::result::Result<LoadedDriver, String> {
     let absent = "no NVIDIA driver is installed (a GPU needs version 520 or later)";
     let incomplete = |name| format!("the NVIDIA driver lacks {name}; install version 520 or later");
     // SAFETY: this runs the library's initialisers, which we must trust.
     let library = NAMES.iter().find_map(|&name| unsafe { Library::new(name) }.ok()).ok_or(absent)?;
     let library = Box::leak(Box::new(library));
 
+    // The version is read first, because an old driver lacks some of the other functions.
+    // SAFETY: it is NVIDIA's driver.
+    let version_api = unsafe { VersionApi::bind(library) }.map_err(incomplete)?;
     let mut version = 0;
-    // SAFETY: it is NVIDIA's driver, and the call writes one integer.
-    if unsafe { (Versioned::bind(library).map_err(incomplete)?.cuDriverGetVersion)(&raw mut version) } == STUB_LIBRARY {
+    // SAFETY: it writes one integer.
+    let status = unsafe { (version_api.cuDriverGetVersion)(&raw mut version) };
+    if status == STUB_LIBRARY {
         return Err(format!("{absent}: the libcuda that was found is only the CUDA toolkit's stub"));
     }
-    let spelled = format!("{}.{}", version / 1000, version % 1000 / 10);
+    let version_name = format!("{}.{}", version / 1000, version % 1000 / 10);
     if version < OLDEST_VERSION {
         return Err(format!(
-            "the NVIDIA driver supports only CUDA {spelled}, and 11.8 is needed; install version 520 or later"
+            "the NVIDIA driver supports only CUDA {version_name}, and 11.8 is needed; install version 520 or later"
         ));
     }
     // SAFETY: it is NVIDIA's driver.
-    Ok(Started { api: unsafe { Api::bind(library) }.map_err(incomplete)?, version: spelled })
+    let api = unsafe { Api::bind(library) }.map_err(incomplete)?;
+    Ok(LoadedDriver { api, version: version_name })
 }
 
 pub(crate) fn no_gpu() -> Error {

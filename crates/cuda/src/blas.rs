@@ -1,21 +1,24 @@
-//! cuBLAS, where it is installed.
+//! Matrix products in cuBLAS, where it is installed.
 #![allow(unsafe_code, non_snake_case)]
 
 use std::path::Path;
 use std::sync::Arc;
 
 use libloading::Library;
-use ocrtrain_gpu::driver::{Product, View, WORD};
+use ocrtrain_gpu::driver::{Driver, Product, View, WORD};
 use ocrtrain_nn::{Error, Result};
 
 use crate::api::{Handle, SUCCESS, Status, functions};
-use crate::context::{Context, Stream};
-use crate::driver::CudaDriver;
+use crate::context::Context;
+use crate::memory::Buffer;
+use crate::stream::Stream;
 
 const ALLOC_FAILED: Status = 3;
-/// The math modes.
+/// The values of `cublasMath_t` that we use.
 const FLOAT32: u32 = 0;
 const TF32: u32 = 3;
+/// The properties that hold the major version, the minor version and the patch level.
+const VERSION_PROPERTIES: [u32; 3] = [0, 1, 2];
 
 functions!(Functions {
     fn cublasGetProperty(u32, *mut i32);
@@ -26,7 +29,7 @@ functions!(Functions {
     fn cublasSgemm_v2(Handle, u32, u32, i32, i32, i32, *const f32, u64, i32, u64, i32, *const f32, u64, i32);
 });
 
-/// One release of cuBLAS, loaded.
+/// One release of cuBLAS that has been loaded.
 #[derive(Clone)]
 pub struct Cublas {
     functions: Arc<Functions>,
@@ -37,13 +40,15 @@ impl Cublas {
     /// Loads one of the libraries that [`installed_cublas`](crate::installed_cublas) finds. It stays loaded.
     pub fn load(path: &Path) -> Result<Self> {
         let unusable = |cause: String| Error::Device(format!("{} cannot be used: {cause}", path.display()));
-        // SAFETY: this runs the library's initialisers, which we must trust, as we do that it is what its name says.
-        let functions = unsafe {
-            let library = Library::new(path).map_err(|error| {
-                unusable(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
-            })?;
-            Functions::bind(Box::leak(Box::new(library))).map_err(|name| unusable(format!("it lacks {name}")))?
-        };
+        // SAFETY: this runs the library's initialisers, which we must trust.
+        let library = unsafe { Library::new(path) }.map_err(|error| {
+            // The system's own message is the error's source.
+            let cause = std::error::Error::source(&error).unwrap_or(&error);
+            unusable(cause.to_string())
+        })?;
+        let library = Box::leak(Box::new(library));
+        // SAFETY: we trust that the library is the cuBLAS that its name says.
+        let functions = unsafe { Functions::bind(library) }.map_err(|name| unusable(format!("it lacks {name}")))?;
         Ok(Self { functions: Arc::new(functions), uses_tf32: false })
     }
 
@@ -52,7 +57,7 @@ impl Cublas {
         Self { uses_tf32: true, ..self }
     }
 
-    /// Such as `12.4.5`.
+    /// The library's version, such as `12.4.5`.
     pub fn version(&self) -> String {
         let part = |property| {
             let mut value = 0;
@@ -60,17 +65,18 @@ impl Cublas {
             unsafe { (self.functions.cublasGetProperty)(property, &raw mut value) };
             value.to_string()
         };
-        [0, 1, 2].map(part).join(".")
+        VERSION_PROPERTIES.map(part).join(".")
     }
 }
 
-/// cuBLAS at work on one stream.
+/// A cuBLAS handle that queues its work on one stream.
 pub(crate) struct Blas {
     library: Cublas,
     context: Arc<Context>,
     handle: Handle,
 }
 
+/// Calls a function of cuBLAS with `context` current. Its statuses are not the driver's, so they are named here.
 fn call(context: &Context, call: impl FnOnce() -> Status) -> Result<()> {
     let mut status = SUCCESS;
     context.call("calling cuBLAS", || {
@@ -93,7 +99,7 @@ fn call(context: &Context, call: impl FnOnce() -> Status) -> Result<()> {
 
 impl Blas {
     pub fn new(library: &Cublas, stream: &Stream) -> Result<Self> {
-        let Stream { context, .. } = stream;
+        let context = &stream.context;
         if library.uses_tf32 && context.capability < (8, 0) {
             return Err(Error::Device("TF32 needs a GPU of compute capability 8.0 or later".into()));
         }
@@ -106,19 +112,19 @@ impl Blas {
         Ok(blas)
     }
 
-    /// cuBLAS is column-major, so it is asked for the transpose: `result' = b a'`.
-    pub fn multiply(&self, product: &Product<CudaDriver>) -> Result<()> {
+    /// Queues a product. cuBLAS is column-major, so it is asked for the transpose: `result' = b a'`.
+    pub fn multiply<D: Driver<Buffer = Buffer>>(&self, product: &Product<D>) -> Result<()> {
         let Product { a, b, result, m, n, k, accumulates, is_gradient } = *product;
         let Functions { cublasSetMathMode, cublasSgemm_v2, .. } = *self.library.functions;
         if self.library.uses_tf32 {
+            let mode = if is_gradient { TF32 } else { FLOAT32 };
             // SAFETY: the handle is alive.
-            call(&self.context, || unsafe {
-                cublasSetMathMode(self.handle, if is_gradient { TF32 } else { FLOAT32 })
-            })?;
+            call(&self.context, || unsafe { cublasSetMathMode(self.handle, mode) })?;
         }
-        let address =
-            |view: View<CudaDriver>| view.buffer.map_or(0, |buffer| buffer.address) + (view.start * WORD) as u64;
-        let kept = if accumulates { 1.0 } else { 0.0 };
+        let address = |view: View<D>| view.buffer.map_or(0, |buffer| buffer.address) + (view.start * WORD) as u64;
+        // cuBLAS computes `alpha * product + beta * result`.
+        let alpha = 1.0;
+        let beta = if accumulates { 1.0 } else { 0.0 };
         // SAFETY: the two scalars are read before it returns, and the matrices are device memory.
         call(&self.context, || unsafe {
             cublasSgemm_v2(
@@ -128,12 +134,12 @@ impl Blas {
                 n as i32,
                 m as i32,
                 k as i32,
-                &1.0,
+                &alpha,
                 address(b),
                 b.pitch as i32,
                 address(a),
                 a.pitch as i32,
-                &kept,
+                &beta,
                 address(result),
                 result.pitch as i32,
             )

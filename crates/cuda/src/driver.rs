@@ -7,19 +7,22 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use ocrtrain_gpu::driver::{Argument, Driver, Kernel, Manner, Product, WORD};
+use ocrtrain_gpu::driver::{Argument, Driver, Kernel, LaunchMode, Product, WORD};
 use ocrtrain_nn::Result;
 
 use crate::api::{Handle, KernelNode};
-use crate::blas::Blas;
-use crate::context::{Buffer, Context, Event, Pinned, Stream};
-use crate::graph::{Chain, LINKS};
+use crate::blas::{Blas, Cublas};
+use crate::context::Context;
+use crate::graph::{CHAIN_LENGTH, Chain};
+use crate::memory::{Buffer, Pinned};
+use crate::stream::{Event, Stream};
 
-/// Uploads have a stream of their own, so that a later batch is copied while an earlier one is computed.
+/// One lane's streams and kernels on an NVIDIA GPU.
 pub struct CudaDriver {
-    /// Or why it is not used. It is dropped before the stream that it works on.
-    pub(crate) blas: std::result::Result<Blas, String>,
-    pub(crate) compute: Stream,
+    /// cuBLAS, or the reason why it is not used. It comes first, so that it is dropped before the stream that it uses.
+    blas: std::result::Result<Blas, String>,
+    compute: Stream,
+    /// Uploads have a stream of their own, so that a later batch is copied while an earlier one is computed.
     uploads: Stream,
     /// Whether there are uploads that the compute stream has not yet been told to wait for.
     has_new_uploads: bool,
@@ -28,8 +31,8 @@ pub struct CudaDriver {
 }
 
 impl CudaDriver {
-    /// A driver without cuBLAS, for this reason.
-    pub(crate) fn new(context: &Arc<Context>, reason: &str) -> Result<Self> {
+    /// Makes a driver that uses our own matrix product, and gives this reason for it.
+    pub(crate) fn without_cublas(context: &Arc<Context>, reason: &str) -> Result<Self> {
         Ok(Self {
             blas: Err(reason.into()),
             compute: Stream::new(context)?,
@@ -38,6 +41,12 @@ impl CudaDriver {
             functions: HashMap::new(),
             chains: HashMap::new(),
         })
+    }
+
+    pub(crate) fn with_cublas(context: &Arc<Context>, cublas: &Cublas) -> Result<Self> {
+        let mut driver = Self::without_cublas(context, "")?;
+        driver.blas = Ok(Blas::new(cublas, &driver.compute)?);
+        Ok(driver)
     }
 
     fn context(&self) -> &Arc<Context> {
@@ -69,11 +78,11 @@ impl CudaDriver {
 
     /// # Safety
     /// `launch` must have a valid pointer for each of its kernel's parameters.
-    unsafe fn launch_once(&self, launch: &KernelNode, manner: Manner) -> Result<()> {
+    unsafe fn launch_once(&self, launch: &KernelNode, mode: LaunchMode) -> Result<()> {
         let KernelNode { function, grid: [blocks, ..], block: [threads, ..], shared_bytes, arguments, extra } = *launch;
         // SAFETY: the driver copies the arguments before it returns.
         self.compute.call("computing", |api, stream| unsafe {
-            if matches!(manner, Manner::Cooperative { .. }) {
+            if matches!(mode, LaunchMode::Cooperative { .. }) {
                 (api.cuLaunchCooperativeKernel)(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, arguments)
             } else {
                 (api.cuLaunchKernel)(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, arguments, extra)
@@ -81,11 +90,12 @@ impl CudaDriver {
         })
     }
 
-    /// Launches whole chains, and then the turns that are left one by one.
+    /// Launches a kernel `turns` times: in whole chains for as long as possible, and then one launch at a time.
     ///
     /// # Safety
-    /// As above. `turn` must be the last of those pointers.
+    /// `launch` must have a valid pointer for each of its kernel's parameters, and `turn` must be the last of them.
     unsafe fn launch_turns(&mut self, kernel: Kernel, launch: &KernelNode, turn: *mut u32, turns: usize) -> Result<()> {
+        let chained_turns = turns - turns % CHAIN_LENGTH;
         // SAFETY: the caller vouches for every pointer.
         unsafe {
             if let Entry::Vacant(slot) = self.chains.entry(kernel.name) {
@@ -94,12 +104,13 @@ impl CudaDriver {
             let chain = &self.chains[kernel.name];
             for number in 0..turns {
                 turn.write(number as u32);
-                if number >= turns - turns % LINKS {
-                    self.launch_once(launch, Manner::Plain)?;
+                if number >= chained_turns {
+                    self.launch_once(launch, LaunchMode::Plain)?;
                     continue;
                 }
-                chain.set(number % LINKS, launch)?;
-                if number % LINKS == LINKS - 1 {
+                let link = number % CHAIN_LENGTH;
+                chain.set(link, launch)?;
+                if link == CHAIN_LENGTH - 1 {
                     chain.launch(&self.compute)?;
                 }
             }
@@ -158,7 +169,7 @@ impl Driver for CudaDriver {
     }
 
     unsafe fn download(&mut self, from: &Buffer, to: &mut Pinned, words: usize) -> Result<()> {
-        // SAFETY: as above, for `to`.
+        // SAFETY: the caller leaves `to` alone until the copy has run, and dropping it waits for that.
         self.after_uploads()?.call("downloading", |api, stream| unsafe {
             (api.cuMemcpyDtoHAsync_v2)(to.as_mut_ptr(), from.address, words * WORD, stream)
         })
@@ -201,31 +212,42 @@ impl Driver for CudaDriver {
         true
     }
 
-    unsafe fn launch(&mut self, kernel: Kernel, blocks: usize, manner: Manner, given: &[Argument<Self>]) -> Result<()> {
+    unsafe fn launch(
+        &mut self,
+        kernel: Kernel,
+        blocks: usize,
+        mode: LaunchMode,
+        arguments: &[Argument<Self>],
+    ) -> Result<()> {
         static NULL: u64 = 0;
+        // The driver takes a pointer to each argument's value.
         let point_at = |argument: &Argument<Self>| match argument {
             Argument::Buffer(buffer) => ptr::from_ref(buffer.map_or(&NULL, |buffer| &buffer.address)).cast::<c_void>(),
             Argument::Value(value) => value.words().as_ptr().cast(),
         };
         let mut turn = 0u32;
         let turn = &raw mut turn;
-        // The driver only reads through these, and ignores the last unless the kernel has a parameter for it.
-        let mut pointers: Vec<*mut c_void> = given.iter().map(|argument| point_at(argument).cast_mut()).collect();
+        // The driver only reads through these pointers, and ignores the last unless the kernel has a parameter for it.
+        let mut pointers: Vec<*mut c_void> = arguments.iter().map(|argument| point_at(argument).cast_mut()).collect();
         pointers.push(turn.cast());
+        let shared_bytes = match mode {
+            LaunchMode::Cooperative { shared_bytes } => shared_bytes as u32,
+            _ => 0,
+        };
         let launch = KernelNode {
             function: self.function(kernel)?,
             grid: [blocks as u32, 1, 1],
             block: [kernel.threads as u32, 1, 1],
-            shared_bytes: if let Manner::Cooperative { shared_bytes } = manner { shared_bytes as u32 } else { 0 },
+            shared_bytes,
             arguments: pointers.as_mut_ptr(),
             extra: ptr::null_mut(),
         };
         self.after_uploads()?;
         // SAFETY: the caller vouches for the arguments, all of which outlive these calls.
         unsafe {
-            match manner {
-                Manner::Graph { turns } => self.launch_turns(kernel, &launch, turn, turns),
-                _ => self.launch_once(&launch, manner),
+            match mode {
+                LaunchMode::Graph { turns } => self.launch_turns(kernel, &launch, turn, turns),
+                _ => self.launch_once(&launch, mode),
             }
         }
     }
@@ -236,9 +258,8 @@ impl Driver for CudaDriver {
 
     fn multiply(&mut self, product: &Product<Self>) -> Result<bool> {
         self.after_uploads()?;
-        match &self.blas {
-            Ok(blas) => blas.multiply(product).map(|()| true),
-            Err(_) => Ok(false),
-        }
+        let Ok(blas) = &self.blas else { return Ok(false) };
+        blas.multiply(product)?;
+        Ok(true)
     }
 }

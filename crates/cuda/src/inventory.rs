@@ -25,8 +25,8 @@ pub(crate) enum Attribute {
 pub struct Inventory {
     /// The newest CUDA version that the driver supports, such as `12.4`.
     pub cuda_version: String,
-    /// In CUDA's order, without those that `CUDA_VISIBLE_DEVICES` hides. A card that does not answer has its error
-    /// here.
+    /// The GPUs in CUDA's order, without those that `CUDA_VISIBLE_DEVICES` hides. A card that does not answer has its
+    /// error here.
     pub gpus: Vec<std::result::Result<Description, String>>,
 }
 
@@ -34,18 +34,19 @@ pub struct Inventory {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Description {
-    /// Its model.
+    /// The GPU's model.
     pub name: String,
-    /// Stays the same when cards are renumbered.
+    /// An identifier that stays the same when the cards are renumbered.
     pub uuid: String,
-    /// In bytes.
+    /// The size of its memory, in bytes.
     pub memory: usize,
-    /// Its compute capability.
+    /// Its compute capability, as the major and the minor version.
     pub capability: (i32, i32),
 }
 
 impl Inventory {
-    /// Loads the driver. It fails, with the cause and the remedy, if there is no usable driver or no GPU.
+    /// Loads the driver and lists its GPUs. If there is no usable driver or no GPU, the error gives the cause and the
+    /// remedy.
     pub fn take() -> Result<Self> {
         let driver = start()?;
         let api = &driver.api;
@@ -71,7 +72,8 @@ pub(crate) struct Card {
 impl Card {
     pub fn find(api: &'static Api, number: i32) -> Result<Self> {
         // SAFETY: it writes one integer.
-        Ok(Self { api, device: api.fetch(ASKING, |device| unsafe { (api.cuDeviceGet)(device, number) })? })
+        let device = api.fetch(ASKING, |device| unsafe { (api.cuDeviceGet)(device, number) })?;
+        Ok(Self { api, device })
     }
 
     pub fn attribute(&self, attribute: Attribute) -> Result<i32> {
@@ -82,12 +84,12 @@ impl Card {
     pub fn describe(&self) -> Result<Description> {
         let Self { api, device } = *self;
         let mut name = [0u8; 256];
-        // SAFETY: each call writes one value of the type that it is given, and the name has room for 255 bytes.
-        let (uuid, memory) = unsafe {
-            api.check((api.cuDeviceGetName)(name.as_mut_ptr().cast::<c_char>(), 255, device), ASKING)?;
-            let uuid = api.fetch(ASKING, |uuid| (api.cuDeviceGetUuid_v2)(uuid, device))?;
-            (uuid, api.fetch(ASKING, |bytes| (api.cuDeviceTotalMem_v2)(bytes, device))?)
-        };
+        // SAFETY: the buffer has room for 255 bytes and a NUL.
+        api.check(unsafe { (api.cuDeviceGetName)(name.as_mut_ptr().cast::<c_char>(), 255, device) }, ASKING)?;
+        // SAFETY: it writes the 16 bytes of one identifier.
+        let uuid = api.fetch(ASKING, |uuid| unsafe { (api.cuDeviceGetUuid_v2)(uuid, device) })?;
+        // SAFETY: it writes one size.
+        let memory = api.fetch(ASKING, |bytes| unsafe { (api.cuDeviceTotalMem_v2)(bytes, device) })?;
         Ok(Description {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
             uuid: uuid.iter().map(|byte| format!("{byte:02x}")).collect(),

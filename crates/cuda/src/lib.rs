@@ -13,13 +13,14 @@ mod context;
 mod driver;
 mod graph;
 mod inventory;
+mod memory;
 mod search;
+mod stream;
 
 use std::sync::Arc;
 
 use ocrtrain_nn::Result;
 
-use blas::Blas;
 pub use blas::Cublas;
 use context::Context;
 use driver::CudaDriver;
@@ -29,9 +30,9 @@ pub use search::installed_cublas;
 /// The kernels, as `tools/ptx.py` compiled them.
 pub const PTX: &str = include_str!("../kernels/kernels.ptx");
 
-/// One lane: a GPU's share of the work.
+/// One lane of a device, which does one GPU's share of the work.
 pub type Cuda = ocrtrain_gpu::Lane<CudaDriver>;
-/// What a layer keeps between its passes.
+/// What a layer keeps from its forward pass for its backward pass.
 pub type Tape = ocrtrain_gpu::Tape<CudaDriver>;
 
 /// What multiplies matrices.
@@ -57,7 +58,7 @@ impl Gpu {
         Context::open(number, PTX).map(Self)
     }
 
-    /// A lane on it.
+    /// Makes a lane on this GPU.
     pub fn lane(&self, matmul: Matmul) -> Result<Cuda> {
         if matmul == Matmul::BuiltIn {
             return self.lane_without_cublas("as requested");
@@ -72,16 +73,16 @@ impl Gpu {
         self.lane_without_cublas(&reason)
     }
 
-    /// A lane that uses this cuBLAS. It tries small products, since a release that has dropped the GPU fails only then.
+    /// Makes a lane that uses this cuBLAS. It tries some small products, because a release that no longer supports the GPU
+    /// fails only then.
     pub fn lane_with(&self, cublas: &Cublas) -> Result<Cuda> {
-        let mut driver = CudaDriver::new(&self.0, "")?;
-        driver.blas = Ok(Blas::new(cublas, &driver.compute)?);
-        let mut lane = Cuda::new(driver);
-        lane.check_products(5, 3, 4).map(|()| lane)
+        let mut lane = Cuda::new(CudaDriver::with_cublas(&self.0, cublas)?);
+        lane.check_products(5, 3, 4)?;
+        Ok(lane)
     }
 
-    /// A lane that uses our own matrix product, and gives this reason for it.
+    /// Makes a lane that uses our own matrix product, and gives this reason for it.
     pub fn lane_without_cublas(&self, reason: &str) -> Result<Cuda> {
-        CudaDriver::new(&self.0, reason).map(Cuda::new)
+        CudaDriver::without_cublas(&self.0, reason).map(Cuda::new)
     }
 }
