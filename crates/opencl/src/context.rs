@@ -1,4 +1,4 @@
-//! One opened device, its queues of commands, and the events that they give.
+//! One open device, with its limits and its compiled programs.
 #![allow(unsafe_code)]
 
 use std::path::Path;
@@ -6,33 +6,31 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use cl3::command_queue::{self as commands, CL_QUEUE_PROFILING_ENABLE};
 use cl3::context::{CL_CONTEXT_PLATFORM, create_context, release_context};
 use cl3::device;
-use cl3::event::{release_event, wait_for_events};
-use cl3::types::{cl_command_queue, cl_event};
 use ocrtrain_gpu::driver::Program;
 use ocrtrain_nn::{Error, Result};
 
-use crate::handle::{Owned, Returned, check};
+use crate::commands::CommandQueue;
+use crate::handle::{Owned, check};
 use crate::inventory::Card;
 use crate::programs::Programs;
 
 /// The threads in a block of most kernels.
 const THREADS_NEEDED: u64 = 256;
 /// One part in this many of the device's memory is left for the driver and the display.
-const RESERVE_SHARE: usize = 16;
+const RESERVE_DIVISOR: usize = 16;
 
 pub(crate) struct Context {
     pub name: String,
     pub programs: Programs,
-    /// For commands that are waited for at once, and belong to no lane.
-    pub errands: Commands,
+    /// A queue for commands that are waited for at once, and that belong to no lane.
+    pub utility_queue: CommandQueue,
     pub handle: Owned,
     card: Card,
     pub compute_units: usize,
-    /// The limits of one block.
-    pub most_threads: usize,
+    /// The most threads and the most shared memory that one block may have.
+    pub max_threads: usize,
     pub shared_bytes: usize,
     /// OpenCL does not tell how much memory is free, and many drivers would rather spill to the host than refuse. So
     /// buffers are counted against the size of the device.
@@ -62,17 +60,18 @@ impl Context {
         let size = |fact| card.number(fact).map(|number| usize::try_from(number).unwrap_or(usize::MAX));
         let context = Self {
             programs: Programs::new(card, &description, cache)?,
-            errands: Commands::new(&handle, card, &name)?,
+            utility_queue: CommandQueue::new(&handle, card, &name)?,
             compute_units: size(device::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1),
-            most_threads: size(device::CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
+            max_threads: size(device::CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
             shared_bytes: size(device::CL_DEVICE_LOCAL_MEM_SIZE)?,
-            memory_bytes: description.memory - description.memory / RESERVE_SHARE,
+            memory_bytes: description.memory - description.memory / RESERVE_DIVISOR,
             largest_buffer_bytes: size(device::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
             used_bytes: AtomicUsize::new(0),
             name,
             handle,
             card,
         };
+        // A driver that cannot compile the essential kernels is refused at once.
         context.program(Program::Essential)?;
         Ok(Arc::new(context))
     }
@@ -85,11 +84,12 @@ impl Context {
         self.programs.get(program, &self.handle, &self.name)
     }
 
-    pub fn commands(&self) -> Result<Commands> {
-        Commands::new(&self.handle, self.card, &self.name)
+    pub fn new_queue(&self) -> Result<CommandQueue> {
+        CommandQueue::new(&self.handle, self.card, &self.name)
     }
 }
 
+/// Fails, with a remedy, if a device is too old or too small for our kernels.
 fn require_suitable(card: Card) -> Result<()> {
     let version = card.text(device::CL_DEVICE_VERSION)?;
     let threads = card.number(device::CL_DEVICE_MAX_WORK_GROUP_SIZE)?;
@@ -104,52 +104,3 @@ fn require_suitable(card: Card) -> Result<()> {
     };
     Err(Error::Device(fault))
 }
-
-/// A queue of commands, which run in order.
-pub(crate) struct Commands {
-    handle: Owned,
-    /// The name of its device.
-    device: String,
-}
-
-impl Commands {
-    fn new(context: &Owned, card: Card, device: &str) -> Result<Self> {
-        // SAFETY: the device belongs to the context, and the queue is new.
-        let handle = unsafe {
-            let created = commands::create_command_queue(context.raw, card.device, CL_QUEUE_PROFILING_ENABLE);
-            Owned::new(check(created, "creating a queue", device)?, commands::release_command_queue)
-        };
-        Ok(Self { handle, device: device.into() })
-    }
-
-    /// Queues one command.
-    ///
-    /// # Safety
-    /// `enqueue` must return the new event that one of OpenCL's functions gave it.
-    pub unsafe fn add(
-        &self,
-        doing: &str,
-        enqueue: impl FnOnce(cl_command_queue) -> Returned<cl_event>,
-    ) -> Result<Event> {
-        let event = check(enqueue(self.handle.raw), doing, &self.device)?;
-        // SAFETY: the caller vouches that it is a new event.
-        Ok(Event(unsafe { Owned::new(event, release_event) }))
-    }
-
-    /// Hands the commands so far to the device, which need not start them before.
-    pub fn flush(&self) -> Result<()> {
-        check(commands::flush(self.handle.raw), "computing", &self.device)
-    }
-
-    pub fn finish(&self) -> Result<()> {
-        check(commands::finish(self.handle.raw), "computing", &self.device)
-    }
-
-    /// Waits for an event of any queue that has been flushed.
-    pub fn wait(&self, event: &Event) -> Result<()> {
-        check(wait_for_events(&[event.0.raw]), "computing", &self.device)
-    }
-}
-
-/// The end of a command.
-pub struct Event(pub(crate) Owned);

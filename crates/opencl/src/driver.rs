@@ -10,10 +10,11 @@ use cl3::command_queue as enqueue;
 use cl3::event::{CL_PROFILING_COMMAND_END, get_event_profiling_info};
 use cl3::kernel::{self as cl, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
 use cl3::types::{CL_FALSE, CL_TRUE};
-use ocrtrain_gpu::driver::{Argument, Driver, Kernel, Manner, WORD};
+use ocrtrain_gpu::driver::{Argument, Driver, Kernel, LaunchMode, WORD};
 use ocrtrain_nn::{Error, Result};
 
-use crate::context::{Commands, Context, Event};
+use crate::commands::Event;
+use crate::context::Context;
 use crate::handle::{Owned, Returned, check};
 use crate::memory::{Buffer, Pinned, Queues};
 
@@ -25,7 +26,7 @@ pub struct OpenClDriver {
     kernels: HashMap<Kernel, Owned>,
     /// The last upload, if the compute queue has not yet been told to wait for it.
     new_upload: Option<Event>,
-    /// A mark is a command that clears this. Not every driver gives a time to OpenCL's own markers.
+    /// A mark is a command that clears this buffer, because some drivers give no time to OpenCL's own markers.
     marker: Buffer,
     launches: usize,
     queues: Arc<Queues>,
@@ -39,7 +40,7 @@ impl OpenClDriver {
             new_upload: None,
             marker: Buffer::new(context, 1)?,
             launches: 0,
-            queues: Arc::new(Queues { compute: context.commands()?, uploads: context.commands()? }),
+            queues: Arc::new(Queues { compute: context.new_queue()?, uploads: context.new_queue()? }),
             context: context.clone(),
         })
     }
@@ -73,19 +74,21 @@ impl OpenClDriver {
     }
 }
 
-/// Devices of different contexts share nothing, so a copy between them goes through the host, and waits.
+/// Copies between two devices, and waits for the copy. Their contexts share nothing, so it goes through the host.
 fn copy_through_host(from: &Buffer, to: &Buffer, words: usize) -> Result<()> {
     let mut values = vec![0f32; words];
-    let (host, bytes) = (values.as_mut_ptr().cast(), words * WORD);
-    let finish = |errands: &Commands, event: Result<Event>| errands.wait(&event?);
+    let host = values.as_mut_ptr().cast();
+    let bytes = words * WORD;
+    let source_queue = &from.context.utility_queue;
+    let target_queue = &to.context.utility_queue;
     // SAFETY: `values` has room for the copy, and both commands are waited for.
     unsafe {
         let read =
             |queue| enqueue::enqueue_read_buffer(queue, from.handle.raw, CL_TRUE, 0, bytes, host, 0, ptr::null());
-        finish(&from.context.errands, from.context.errands.add("copying", read))?;
+        source_queue.wait(&source_queue.add("copying", read)?)?;
         let write =
             |queue| enqueue::enqueue_write_buffer(queue, to.handle.raw, CL_TRUE, 0, bytes, host, 0, ptr::null());
-        finish(&to.context.errands, to.context.errands.add("copying", write))
+        target_queue.wait(&target_queue.add("copying", write)?)
     }
 }
 
@@ -111,7 +114,8 @@ impl Driver for OpenClDriver {
     }
 
     fn clear(&mut self, buffer: &Buffer, words: usize) -> Result<()> {
-        buffer.clear(&self.after_uploads()?.compute, words).map(drop)
+        buffer.clear(&self.after_uploads()?.compute, words)?;
+        Ok(())
     }
 
     fn copy(&mut self, from: &Buffer, to: &Buffer, words: usize) -> Result<()> {
@@ -120,7 +124,8 @@ impl Driver for OpenClDriver {
             compute.finish()?;
             return copy_through_host(from, to, words);
         }
-        let (from, to) = (from.handle.raw, to.handle.raw);
+        let from = from.handle.raw;
+        let to = to.handle.raw;
         // SAFETY: OpenCL checks the range against both buffers.
         unsafe {
             compute.add("copying", |queue| {
@@ -143,7 +148,7 @@ impl Driver for OpenClDriver {
 
     unsafe fn download(&mut self, from: &Buffer, to: &mut Pinned, words: usize) -> Result<()> {
         let to = to.as_mut_ptr().cast();
-        // SAFETY: as above, for `to`.
+        // SAFETY: the caller leaves `to` alone until the copy has run, and dropping it waits for that.
         unsafe {
             self.after_uploads()?.compute.add("downloading", |queue| {
                 enqueue::enqueue_read_buffer(queue, from.handle.raw, CL_FALSE, 0, words * WORD, to, 0, ptr::null())
@@ -155,7 +160,8 @@ impl Driver for OpenClDriver {
     fn mark(&mut self) -> Result<Event> {
         let compute = &self.after_uploads()?.compute;
         let event = self.marker.clear(compute, 1)?;
-        compute.flush().map(|()| event)
+        compute.flush()?;
+        Ok(event)
     }
 
     fn follow(&mut self, event: &Event) -> Result<()> {
@@ -169,30 +175,38 @@ impl Driver for OpenClDriver {
 
     fn seconds_between(&self, start: &Event, end: &Event) -> Result<f64> {
         let nanoseconds = |Event(event): &Event| {
-            self.check(get_event_profiling_info(event.raw, CL_PROFILING_COMMAND_END), "reading the clock")
-                .map(u64::from)
+            let time = get_event_profiling_info(event.raw, CL_PROFILING_COMMAND_END);
+            self.check(time, "reading the clock").map(u64::from)
         };
         Ok(nanoseconds(end)?.saturating_sub(nanoseconds(start)?) as f64 / 1e9)
     }
 
     fn fits(&mut self, kernel: Kernel) -> Result<bool> {
-        if kernel.threads > self.context.most_threads {
+        if kernel.threads > self.context.max_threads {
             return Ok(false);
         }
         let handle = self.kernel(kernel)?;
         let ask = |fact| {
             self.check(cl::get_kernel_work_group_info(handle, self.context.device(), fact), "asking about a kernel")
         };
-        Ok(ask(CL_KERNEL_WORK_GROUP_SIZE)?.to_size() >= kernel.threads
-            && ask(CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong() <= self.context.shared_bytes as u64)
+        if ask(CL_KERNEL_WORK_GROUP_SIZE)?.to_size() < kernel.threads {
+            return Ok(false);
+        }
+        Ok(ask(CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong() <= self.context.shared_bytes as u64)
     }
 
-    unsafe fn launch(&mut self, kernel: Kernel, blocks: usize, manner: Manner, given: &[Argument<Self>]) -> Result<()> {
-        if manner != Manner::Plain {
-            return Err(Error::Device(format!("OpenCL has no launch of the kind {manner:?}")));
+    unsafe fn launch(
+        &mut self,
+        kernel: Kernel,
+        blocks: usize,
+        mode: LaunchMode,
+        arguments: &[Argument<Self>],
+    ) -> Result<()> {
+        if mode != LaunchMode::Plain {
+            return Err(Error::Device(format!("OpenCL has no launch of the kind {mode:?}")));
         }
         let handle = self.kernel(kernel)?;
-        for (index, argument) in (0..).zip(given) {
+        for (index, argument) in (0..).zip(arguments) {
             // SAFETY: each pointer is to a value of the size that is given with it, which OpenCL copies.
             let set = unsafe {
                 match argument {
@@ -216,7 +230,10 @@ impl Driver for OpenClDriver {
             })?;
         }
         self.launches += 1;
-        if self.launches.is_multiple_of(FLUSH_EVERY) { compute.flush() } else { Ok(()) }
+        if self.launches.is_multiple_of(FLUSH_EVERY) {
+            compute.flush()?;
+        }
+        Ok(())
     }
 
     fn without_library(&self) -> Option<&str> {

@@ -1,6 +1,6 @@
 //! Ownership of OpenCL's objects, and its errors.
 //!
-//! `opencl3` has owners too, but they panic when a release fails, as it may on a device that has been lost.
+//! The `opencl3` crate has such owners too, but they panic when a release fails, as it may on a device that was lost.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use cl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, error_text};
 use ocrtrain_nn::{Error, Result};
 
-/// What OpenCL's functions return.
+/// What OpenCL's functions return: a value, or an error code.
 pub(crate) type Returned<T> = std::result::Result<T, i32>;
 
 /// One reference to an object, which is given back when this is dropped.

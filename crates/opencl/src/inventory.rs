@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::handle::Returned;
 
 const INSTALL: &str = "install your GPU maker's OpenCL driver, and see that clinfo lists the GPU";
-/// From the `cl_khr_device_uuid` extension.
+/// The property for a device's identifier, from the `cl_khr_device_uuid` extension.
 const DEVICE_UUID: u32 = 0x106A;
 /// What the loader answers when no driver is installed.
 const PLATFORM_NOT_FOUND: i32 = -1001;
@@ -19,15 +19,15 @@ const PLATFORM_NOT_FOUND: i32 = -1001;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Description {
-    /// Its model.
+    /// The device's model.
     pub name: String,
-    /// Its platform and the version of its driver.
+    /// The name of its platform, and the version of its driver.
     pub driver: String,
-    /// The same in every driver that offers the card, CUDA included. Not every driver tells it.
+    /// An identifier that is the same in every driver that offers the card, CUDA included. Some drivers do not give one.
     pub uuid: Option<String>,
-    /// In bytes.
+    /// The size of its memory, in bytes.
     pub memory: usize,
-    /// Whether it is only the processor, under another name.
+    /// Whether the device is really the CPU, as with PoCL.
     pub is_cpu: bool,
 }
 
@@ -74,33 +74,46 @@ impl Card {
         Ok(cards)
     }
 
-    /// A fact that is a whole number, of any size.
-    pub fn number(&self, fact: u32) -> Result<u64> {
-        let bytes = answered(get_device_data(self.device, fact))?;
-        Ok(match bytes[..].try_into() {
-            Ok(long) => u64::from_ne_bytes(long),
-            Err(_) => bytes[..].try_into().map_or(0, u32::from_ne_bytes).into(),
-        })
+    /// Reads a property that is a whole number of either 32 or 64 bits.
+    pub fn number(&self, property: u32) -> Result<u64> {
+        let bytes = check_query(get_device_data(self.device, property))?;
+        if let Ok(bytes) = bytes[..].try_into() {
+            Ok(u64::from_ne_bytes(bytes))
+        } else if let Ok(bytes) = bytes[..].try_into() {
+            Ok(u32::from_ne_bytes(bytes).into())
+        } else {
+            Ok(0)
+        }
     }
 
-    pub fn text(&self, fact: u32) -> Result<String> {
-        answered(get_device_data(self.device, fact)).map(|bytes| to_text(&bytes))
+    /// Reads a property that is text.
+    pub fn text(&self, property: u32) -> Result<String> {
+        let bytes = check_query(get_device_data(self.device, property))?;
+        Ok(to_text(&bytes))
+    }
+
+    /// A driver without identifiers either fails or gives only zeros.
+    fn uuid(&self) -> Option<String> {
+        let bytes = get_device_data(self.device, DEVICE_UUID).ok()?;
+        if bytes.iter().all(|&byte| byte == 0) {
+            return None;
+        }
+        Some(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
     pub fn describe(&self) -> Result<Description> {
-        let platform = to_text(&answered(get_platform_data(self.platform, CL_PLATFORM_NAME))?);
-        let uuid = get_device_data(self.device, DEVICE_UUID).ok().filter(|uuid| uuid.iter().any(|&byte| byte != 0));
+        let platform = to_text(&check_query(get_platform_data(self.platform, CL_PLATFORM_NAME))?);
         Ok(Description {
             name: self.text(device::CL_DEVICE_NAME)?,
             driver: format!("{platform} {}", self.text(device::CL_DRIVER_VERSION)?),
-            uuid: uuid.map(|uuid| uuid.iter().map(|byte| format!("{byte:02x}")).collect()),
+            uuid: self.uuid(),
             memory: self.number(device::CL_DEVICE_GLOBAL_MEM_SIZE)?.try_into().unwrap_or(usize::MAX),
             is_cpu: self.number(device::CL_DEVICE_TYPE)? & device::CL_DEVICE_TYPE_CPU != 0,
         })
     }
 }
 
-fn answered<T>(returned: Returned<T>) -> Result<T> {
+fn check_query<T>(returned: Returned<T>) -> Result<T> {
     returned.map_err(|code| Error::Device(format!("asking about the device failed with {}", error_text(code))))
 }
 

@@ -7,6 +7,7 @@
 
 #![warn(missing_docs)]
 
+mod commands;
 mod context;
 mod driver;
 mod handle;
@@ -23,7 +24,7 @@ use context::Context;
 use driver::OpenClDriver;
 pub use inventory::{Description, devices};
 
-/// One lane: a device's share of the work.
+/// One lane of a device, which does that device's share of the work.
 pub type OpenCl = ocrtrain_gpu::Lane<OpenClDriver>;
 
 /// An OpenCL device that is ready to run the kernels.
@@ -35,7 +36,7 @@ impl Gpu {
         Context::open(number, cache).map(Self)
     }
 
-    /// A lane on it.
+    /// Makes a lane on this device.
     pub fn lane(&self) -> Result<OpenCl> {
         OpenClDriver::new(&self.0).map(OpenCl::new)
     }

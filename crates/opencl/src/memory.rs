@@ -13,10 +13,11 @@ use cl3::types::CL_TRUE;
 use ocrtrain_gpu::driver::WORD;
 use ocrtrain_nn::{Error, Result};
 
-use crate::context::{Commands, Context, Event};
+use crate::commands::{CommandQueue, Event};
+use crate::context::Context;
 use crate::handle::{Owned, check};
 
-fn create(context: &Context, flags: u64, bytes: usize) -> Result<Owned> {
+fn allocate(context: &Context, flags: u64, bytes: usize) -> Result<Owned> {
     if bytes > context.largest_buffer_bytes {
         return Err(Error::OutOfMemory(context.name.clone()));
     }
@@ -41,15 +42,19 @@ impl Buffer {
         if context.used_bytes.load(Ordering::Relaxed) + bytes > context.memory_bytes {
             return Err(out_of_memory());
         }
-        let buffer = Self { handle: create(context, CL_MEM_READ_WRITE, bytes)?, context: context.clone(), bytes };
+        let buffer = Self { handle: allocate(context, CL_MEM_READ_WRITE, bytes)?, context: context.clone(), bytes };
         context.used_bytes.fetch_add(bytes, Ordering::Relaxed);
-        // Drivers take the memory only when it is first used, and a failure then could not be told from a lost device.
-        let touched = buffer.clear(&context.errands, 1).and_then(|event| context.errands.wait(&event));
-        touched.map(|()| buffer).map_err(|_| out_of_memory())
+        // Drivers take the memory only when it is first used, and a failure in the middle of a pass would look like a
+        // lost device. So the buffer is used at once.
+        let queue = &context.utility_queue;
+        match buffer.clear(queue, 1).and_then(|event| queue.wait(&event)) {
+            Ok(()) => Ok(buffer),
+            Err(_) => Err(out_of_memory()),
+        }
     }
 
-    /// Queues setting its first `words` to zero.
-    pub(crate) fn clear(&self, commands: &Commands, words: usize) -> Result<Event> {
+    /// Queues setting the buffer's first `words` to zero.
+    pub(crate) fn clear(&self, commands: &CommandQueue, words: usize) -> Result<Event> {
         let zero = 0u32;
         // SAFETY: OpenCL copies the pattern before it returns, and checks the range against the buffer.
         unsafe {
@@ -69,12 +74,12 @@ impl Drop for Buffer {
 
 /// The two queues of a lane. Uploads have their own, so that a later batch is copied while an earlier one is computed.
 pub(crate) struct Queues {
-    pub compute: Commands,
-    pub uploads: Commands,
+    pub compute: CommandQueue,
+    pub uploads: CommandQueue,
 }
 
 impl Queues {
-    /// Waits for both. On a lost device there is nothing to wait for.
+    /// Waits for both queues. Errors are ignored, because a lost device has nothing left to wait for.
     pub fn drain(&self) {
         let _ = self.uploads.finish();
         let _ = self.compute.finish();
@@ -86,7 +91,7 @@ pub struct Pinned {
     handle: Owned,
     start: *mut f32,
     words: usize,
-    /// Those that may copy to or from it.
+    /// The queues that may copy to or from this memory.
     queues: Arc<Queues>,
     context: Arc<Context>,
 }
@@ -97,11 +102,11 @@ unsafe impl Send for Pinned {}
 impl Pinned {
     pub(crate) fn new(context: &Arc<Context>, queues: &Arc<Queues>, words: usize) -> Result<Self> {
         let words = words.max(1);
-        let handle = create(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, words * WORD)?;
+        let handle = allocate(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, words * WORD)?;
         let mut start = ptr::null_mut();
         // SAFETY: the call blocks until `start` points at the whole buffer, which is then given values.
         unsafe {
-            context.errands.add("pinning memory", |queue| {
+            context.utility_queue.add("pinning memory", |queue| {
                 let access = CL_MAP_READ | CL_MAP_WRITE;
                 enqueue_map_buffer(queue, handle.raw, CL_TRUE, access, 0, words * WORD, &mut start, 0, ptr::null())
             })?;
@@ -132,10 +137,10 @@ impl Drop for Pinned {
         self.queues.drain();
         // SAFETY: `start` is the mapping of this buffer, and no copy still uses it.
         let _ = unsafe {
-            self.context.errands.add("releasing", |queue| {
+            self.context.utility_queue.add("releasing", |queue| {
                 enqueue_unmap_mem_object(queue, self.handle.raw, self.start.cast(), 0, ptr::null())
             })
         };
-        let _ = self.context.errands.finish();
+        let _ = self.context.utility_queue.finish();
     }
 }

@@ -43,7 +43,7 @@ impl Programs {
         })
     }
 
-    /// `device` is the name to use in errors.
+    /// Returns a program from memory, from the cache folder, or else by compiling it. `device` is the name for errors.
     pub fn get(&self, program: Program, context: &Owned, device: &str) -> Result<Arc<Owned>> {
         let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = built.get(&program) {
@@ -51,18 +51,22 @@ impl Programs {
         }
         let source = program.source();
         let key = format!("{}; {:?}; source {:08x}\n", self.compiler, self.options, crc32fast::hash(source.as_bytes()));
-        let file =
-            self.cache.as_ref().map(|folder| folder.join(format!("{:08x}.opencl", crc32fast::hash(key.as_bytes()))));
+        let file_name = format!("{:08x}.opencl", crc32fast::hash(key.as_bytes()));
+        let file = self.cache.as_ref().map(|folder| folder.join(file_name));
         let handle = match file.as_ref().and_then(|file| self.load(file, &key, context)) {
             Some(cached) => cached,
             None => {
                 let compiled = self.compile(&source, context, device)?;
-                // A cache that cannot be written only costs time.
-                file.and_then(|file| save(&file, &key, &compiled));
+                if let Some(file) = &file {
+                    // If the cache cannot be written, only time is lost.
+                    let _ = save(file, &key, &compiled);
+                }
                 compiled
             }
         };
-        Ok(built.entry(program).or_insert(Arc::new(handle)).clone())
+        let handle = Arc::new(handle);
+        built.insert(program, handle.clone());
+        Ok(handle)
     }
 
     fn build(&self, program: &Owned) -> Returned<()> {
@@ -74,9 +78,7 @@ impl Programs {
         // SAFETY: the program is new.
         let program = unsafe { Owned::new(created, cl::release_program) };
         let Err(code) = self.build(&program) else { return Ok(program) };
-        let log = cl::get_program_build_info(program.raw, self.card.device, CL_PROGRAM_BUILD_LOG).map(String::from);
-        let log: String =
-            log.unwrap_or_default().lines().collect::<Vec<_>>().join(" / ").chars().take(LOG_LENGTH).collect();
+        let log = self.build_log(&program);
         Err(Error::Device(format!(
             "compiling the kernels on {device} failed with {} (the compiler said: {log}); update its OpenCL driver, or \
              use another --device",
@@ -84,28 +86,45 @@ impl Programs {
         )))
     }
 
-    /// A file holds a checksum of the rest, the key, and the driver's binary. Drivers may crash on a damaged binary.
+    /// The start of the compiler's log, on one line.
+    fn build_log(&self, program: &Owned) -> String {
+        let log = cl::get_program_build_info(program.raw, self.card.device, CL_PROGRAM_BUILD_LOG);
+        let log = log.map(String::from).unwrap_or_default();
+        let one_line = log.lines().collect::<Vec<_>>().join(" / ");
+        one_line.chars().take(LOG_LENGTH).collect()
+    }
+
+    /// Loads a compiled program. Its file holds a checksum of the rest, then the key, and then the driver's binary.
     fn load(&self, file: &Path, key: &str, context: &Owned) -> Option<Owned> {
         let bytes = fs::read(file).ok()?;
         let (checksum, rest) = bytes.split_first_chunk()?;
-        let binary =
-            rest.strip_prefix(key.as_bytes()).filter(|_| crc32fast::hash(rest) == u32::from_le_bytes(*checksum))?;
+        // A driver may crash on a damaged binary.
+        if crc32fast::hash(rest) != u32::from_le_bytes(*checksum) {
+            return None;
+        }
+        let binary = rest.strip_prefix(key.as_bytes())?;
         // SAFETY: the device belongs to the context, and the program is new.
         let program = unsafe {
-            Owned::new(
-                cl::create_program_with_binary(context.raw, &[self.card.device], &[binary]).ok()?,
-                cl::release_program,
-            )
+            let created = cl::create_program_with_binary(context.raw, &[self.card.device], &[binary]).ok()?;
+            Owned::new(created, cl::release_program)
         };
-        self.build(&program).ok().map(|()| program)
+        self.build(&program).ok()?;
+        Some(program)
     }
 }
 
+/// Writes the file that [`Programs::load`] reads. It returns `None` if that cannot be done.
 fn save(file: &Path, key: &str, program: &Owned) -> Option<()> {
     let binaries = cl::get_program_info(program.raw, CL_PROGRAM_BINARIES).ok()?.to_vec_vec_uchar();
-    let rest = [key.as_bytes(), binaries.first().filter(|binary| !binary.is_empty())?].concat();
+    let binary = binaries.first()?;
+    if binary.is_empty() {
+        return None;
+    }
+    let rest = [key.as_bytes(), binary].concat();
+    let checksum = crc32fast::hash(&rest);
     fs::create_dir_all(file.parent()?).ok()?;
     let mut writer = AtomicWriteFile::open(file).ok()?;
-    writer.write_all(&[&crc32fast::hash(&rest).to_le_bytes(), &rest[..]].concat()).ok()?;
+    writer.write_all(&checksum.to_le_bytes()).ok()?;
+    writer.write_all(&rest).ok()?;
     writer.commit().ok()
 }
