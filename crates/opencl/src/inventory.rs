@@ -1,5 +1,7 @@
 //! What the installed OpenCL drivers say that they have.
 
+use std::sync::{Mutex, PoisonError};
+
 use cl3::device::{self as device, get_device_data, get_device_ids};
 use cl3::error_codes::error_text;
 use cl3::platform::{CL_PLATFORM_NAME, get_platform_data, get_platform_ids};
@@ -47,6 +49,11 @@ pub(crate) struct Card {
 
 impl Card {
     pub fn all() -> Result<Vec<Self>> {
+        // A driver starts up when it is first asked for its devices, and not every driver can be asked by a second thread
+        // in the meantime. Two runs in one process would do just that.
+        static LISTING: Mutex<()> = Mutex::new(());
+        let _one_at_a_time = LISTING.lock().unwrap_or_else(PoisonError::into_inner);
+
         if !cl3::is_opencl_runtime_available() {
             return Err(Error::Device(format!("no OpenCL library is installed; {INSTALL}")));
         }
