@@ -1,102 +1,77 @@
-//! The driver's exported functions, apart from launches. A handle is an index plus 1, and a context is its GPU's number plus 1.
+//! The driver's exported functions, apart from those that launch kernels.
 //!
-//! Pointers are taken as references or written through, on the same terms as in NVIDIA's libraries.
+//! A handle is an index plus 1, and a context is its GPU's number plus 1. Pointers are taken as references or are written
+//! through, on the same terms as in NVIDIA's libraries.
 #![allow(unsafe_code, non_snake_case)]
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_char};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::Arc;
 
-use crate::machine::{Event, Machine, Stream, multiprocessors};
-use crate::{Fault, log, ptx, setting};
+use crate::calls::{CURRENT_GPU, LAUNCH_FAILED, MACHINE, SUCCESS, Status, export, on_gpu, on_stream, write_out};
+use crate::fault::require;
+use crate::machine::{Event, LoadedKernel, Machine, Stream, multiprocessors};
+use crate::ptx;
+use crate::settings::{log, setting};
 
-pub type Status = u32;
-pub const SUCCESS: Status = 0;
 const OUT_OF_MEMORY: Status = 2;
 const UNAVAILABLE: Status = 46;
 const NO_DEVICE: Status = 100;
 const INVALID_DEVICE: Status = 101;
 const INVALID_PTX: Status = 218;
-const LAUNCH_FAILED: Status = 719;
 
-pub static MACHINE: LazyLock<Mutex<Machine>> = LazyLock::new(Mutex::default);
-thread_local!(static CURRENT: Cell<Option<usize>> = const { Cell::new(None) });
+/// The numbers of the attributes that `cuDeviceGetAttribute` knows.
+const MULTIPROCESSORS: u32 = 16;
+const CAPABILITY_MAJOR: u32 = 75;
+const CAPABILITY_MINOR: u32 = 76;
+const COOPERATIVE_LAUNCH: u32 = 95;
 
-/// Runs a call on the GPU of this thread's context.
-pub fn on_gpu(call: impl FnOnce(&mut Machine, usize) -> Result<(), Fault>) -> Status {
-    let mut machine = MACHINE.lock().unwrap();
-    if !machine.is_lost
-        && let Err(fault) = CURRENT.get().ok_or("no context is current".into()).and_then(|gpu| call(&mut machine, gpu))
-    {
-        log(&format!("fault {fault}"));
-        machine.is_lost = true;
-    }
-    if machine.is_lost { LAUNCH_FAILED } else { SUCCESS }
-}
-
-/// Queues work on a stream of the current GPU.
-pub fn on_stream(
-    stream: usize,
-    work: impl FnOnce(&mut Machine, usize) -> Result<(), Fault> + Send + 'static,
-) -> Status {
-    on_gpu(|machine, gpu| {
-        require(machine.streams[stream - 1].gpu == gpu, "a stream of another GPU")?;
-        machine.queue(stream - 1, move |machine| work(machine, gpu));
-        Ok(())
-    })
-}
-
-pub fn require(condition: bool, fault: &str) -> Result<(), Fault> {
-    if condition { Ok(()) } else { Err(fault.into()) }
-}
-
-pub fn give<T>(out: &mut T, value: T) -> Status {
-    *out = value;
-    SUCCESS
-}
+/// The flag of an event whose waiter sleeps.
+const BLOCKING_SYNC: u32 = 1;
 
 fn memory_bytes() -> usize {
     setting("memory").unwrap_or(8 << 30)
 }
 
-fn visible() -> Vec<usize> {
+/// The GPUs that the program sees. As in CUDA, the list ends at the first entry that names no GPU.
+fn visible_gpus() -> Vec<usize> {
     let installed = setting("gpus").unwrap_or(2);
-    match std::env::var("CUDA_VISIBLE_DEVICES") {
-        Ok(list) => list.split(',').map_while(|number| number.parse().ok().filter(|&gpu| gpu < installed)).collect(),
-        Err(_) => (0..installed).collect(),
+    let Ok(list) = std::env::var("CUDA_VISIBLE_DEVICES") else { return (0..installed).collect() };
+    let mut gpus = Vec::new();
+    for entry in list.split(',') {
+        match entry.parse() {
+            Ok(gpu) if gpu < installed => gpus.push(gpu),
+            _ => break,
+        }
     }
+    gpus
 }
-
-macro_rules! export {
-    ($(fn $name:ident($($argument:ident: $type:ty),* $(,)?) $body:block)*) => {
-        $(#[unsafe(no_mangle)] extern "C" fn $name($($argument: $type),*) -> $crate::api::Status $body)*
-    };
-}
-pub(crate) use export;
 
 export! {
     fn cuInit(_flags: u32) {
-        if visible().is_empty() { NO_DEVICE } else { SUCCESS }
+        if visible_gpus().is_empty() { NO_DEVICE } else { SUCCESS }
     }
 
     fn cuDriverGetVersion(version: &mut i32) {
-        give(version, setting("version").unwrap_or(12_040))
+        write_out(version, setting("version").unwrap_or(12_040))
     }
 
     fn cuDeviceGetCount(count: &mut i32) {
-        give(count, visible().len() as i32)
+        write_out(count, visible_gpus().len() as i32)
     }
 
     fn cuDeviceGet(device: &mut i32, number: i32) {
-        visible().get(number as usize).map_or(INVALID_DEVICE, |&gpu| give(device, gpu as i32))
+        match visible_gpus().get(number as usize) {
+            Some(&gpu) => write_out(device, gpu as i32),
+            None => INVALID_DEVICE,
+        }
     }
 
     fn cuDeviceGetUuid_v2(uuid: &mut [u8; 16], device: i32) {
-        give(uuid, [device as u8 + 1; 16])
+        write_out(uuid, [device as u8 + 1; 16])
     }
 
     fn cuDeviceTotalMem_v2(bytes: &mut usize, _device: i32) {
-        give(bytes, memory_bytes())
+        write_out(bytes, memory_bytes())
     }
 
     fn cuDeviceGetName(name: &mut [u8; 11], _length: i32, device: i32) {
@@ -107,11 +82,10 @@ export! {
     fn cuDeviceGetAttribute(value: &mut i32, attribute: u32, _device: i32) {
         let capability = setting("capability").unwrap_or(86);
         match attribute {
-            16 => give(value, multiprocessors() as i32),
-            75 => give(value, capability / 10),
-            76 => give(value, capability % 10),
-            // It has cooperative launches.
-            95 => give(value, 1),
+            MULTIPROCESSORS => write_out(value, multiprocessors() as i32),
+            CAPABILITY_MAJOR => write_out(value, capability / 10),
+            CAPABILITY_MINOR => write_out(value, capability % 10),
+            COOPERATIVE_LAUNCH => write_out(value, 1),
             _ => INVALID_DEVICE,
         }
     }
@@ -123,7 +97,7 @@ export! {
             LAUNCH_FAILED => c"CUDA_ERROR_LAUNCH_FAILED",
             _ => c"CUDA_ERROR_INVALID_DEVICE",
         };
-        give(name, known.as_ptr())
+        write_out(name, known.as_ptr())
     }
 
     fn cuDevicePrimaryCtxRetain(context: &mut usize, device: i32) {
@@ -134,7 +108,7 @@ export! {
         while setting("hang") == Some(device) {
             std::thread::park();
         }
-        if setting("bad_context") == Some(device) { UNAVAILABLE } else { give(context, device as usize + 1) }
+        if setting("bad_context") == Some(device) { UNAVAILABLE } else { write_out(context, device as usize + 1) }
     }
 
     fn cuDevicePrimaryCtxRelease_v2(_device: i32) {
@@ -142,7 +116,7 @@ export! {
     }
 
     fn cuCtxSetCurrent(context: usize) {
-        CURRENT.set(context.checked_sub(1));
+        CURRENT_GPU.set(context.checked_sub(1));
         SUCCESS
     }
 
@@ -161,11 +135,16 @@ export! {
         }
         // SAFETY: PTX is text that ends in a NUL.
         let given = unsafe { CStr::from_ptr(image) }.to_string_lossy();
-        let text = setting::<String>("ptx").map_or(given.into(), |path| std::fs::read_to_string(path).unwrap());
+        let text = match setting::<String>("ptx") {
+            Some(path) => std::fs::read_to_string(path).unwrap(),
+            None => given.into_owned(),
+        };
         *module = 1;
         on_gpu(|machine, gpu| {
-            ptx::parse(&text)
-                .map(|kernels| machine.kernels.extend(kernels.into_iter().map(|kernel| (gpu, Arc::new(kernel)))))
+            for kernel in ptx::parse(&text)? {
+                machine.kernels.push(LoadedKernel { gpu, kernel: Arc::new(kernel) });
+            }
+            Ok(())
         })
     }
 
@@ -177,7 +156,7 @@ export! {
         // SAFETY: a name ends in a NUL.
         let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
         on_gpu(|machine, gpu| {
-            let found = machine.kernels.iter().position(|(owner, kernel)| *owner == gpu && kernel.name == name);
+            let found = machine.kernels.iter().position(|loaded| loaded.gpu == gpu && loaded.kernel.name == name);
             *function = found.ok_or(format!("no kernel {name}"))? + 1;
             Ok(())
         })
@@ -217,7 +196,7 @@ export! {
 
     fn cuMemHostAlloc(pointer: &mut *mut u32, bytes: usize, _flags: u32) {
         log("allocate");
-        give(pointer, vec![0; bytes / 4].leak().as_mut_ptr())
+        write_out(pointer, vec![0; bytes / 4].leak().as_mut_ptr())
     }
 
     fn cuMemFreeHost(_pointer: usize) {
@@ -239,7 +218,9 @@ export! {
         // SAFETY: the caller keeps the target until the copy has run.
         let target = move || unsafe { std::slice::from_raw_parts_mut(to as *mut u32, bytes / 4) };
         on_stream(stream, move |machine, gpu| {
-            machine.memory.read(gpu, from, bytes / 4).map(|values| target().copy_from_slice(&values))
+            let values = machine.memory.read(gpu, from, bytes / 4)?;
+            target().copy_from_slice(&values);
+            Ok(())
         })
     }
 
@@ -263,13 +244,16 @@ export! {
     }
 
     fn cuStreamWaitEvent(stream: usize, event: usize, _flags: u32) {
-        let after = MACHINE.lock().unwrap().events[event - 1].after;
-        on_stream(stream, move |machine, _| after.map_or(Ok(()), |(other, count)| machine.advance(other, count)))
+        let recorded = MACHINE.lock().unwrap().events[event - 1].recorded;
+        on_stream(stream, move |machine, _| match recorded {
+            Some(point) => machine.run_until(point),
+            None => Ok(()),
+        })
     }
 
     fn cuEventCreate(event: &mut usize, flags: u32) {
         on_gpu(|machine, gpu| {
-            machine.events.push(Event { gpu, is_blocking: flags & 1 == 1, ..Event::default() });
+            machine.events.push(Event { gpu, is_blocking: flags & BLOCKING_SYNC != 0, ..Event::default() });
             *event = machine.events.len();
             Ok(())
         })
@@ -285,33 +269,33 @@ export! {
                 machine.events[event - 1].gpu == gpu && machine.streams[stream - 1].gpu == gpu,
                 "an event of another GPU",
             )?;
-            let count = machine.queue(stream - 1, move |machine| {
+            let point = machine.queue(stream - 1, move |machine| {
                 machine.events[event - 1].reached = Some(machine.clock);
                 Ok(())
             });
             let event = &mut machine.events[event - 1];
-            (event.after, event.reached) = (Some((stream - 1, count)), None);
+            event.recorded = Some(point);
+            event.reached = None;
             Ok(())
         })
     }
 
     fn cuEventSynchronize(event: usize) {
         on_gpu(|machine, _| {
-            let Event { after, is_blocking, .. } = machine.events[event - 1];
-            let (stream, count) = after.ok_or("an event was never recorded")?;
-            machine.advance(stream, count)?;
-            let manner = if is_blocking { "asleep" } else { "spinning" };
-            log(&format!("wait {manner}{}", if machine.streams[stream].is_idle() { " until idle" } else { "" }));
+            let Event { recorded, is_blocking, .. } = machine.events[event - 1];
+            let point = recorded.ok_or("an event was never recorded")?;
+            machine.run_until(point)?;
+            let how = if is_blocking { "asleep" } else { "spinning" };
+            let how_long = if machine.streams[point.stream].is_idle() { " until idle" } else { "" };
+            log(&format!("wait {how}{how_long}"));
             Ok(())
         })
     }
 
     fn cuEventElapsedTime(milliseconds: &mut f32, start: usize, end: usize) {
         on_gpu(|machine, _| {
-            let (start, end) = machine.events[start - 1]
-                .reached
-                .zip(machine.events[end - 1].reached)
-                .ok_or("an event was not reached")?;
+            let start = machine.events[start - 1].reached.ok_or("an event was not reached")?;
+            let end = machine.events[end - 1].reached.ok_or("an event was not reached")?;
             *milliseconds = (end - start) as f32 * 1000.0;
             Ok(())
         })

@@ -3,18 +3,20 @@
 //! Whether a result is too high or too low depends on the operands in a scrambled way, so that equal calls still give equal
 //! bits.
 
-/// 1 or -1.
-fn side(bits: u32) -> f64 {
+/// The sign of the error for operands with these bits: 1 or -1.
+fn error_sign(bits: u32) -> f64 {
     if bits.wrapping_mul(0x9E37_79B1) >> 31 == 0 { 1.0 } else { -1.0 }
 }
 
-/// Two units in the last place from the rounded result. Zero and infinity stay as they are.
+/// The value that is two units in the last place away from the rounded result. Zero and infinity stay as they are.
 fn two_units_off(exact: f64, bits: u32) -> f32 {
     let rounded = exact as f32;
-    match (rounded.is_normal(), side(bits) > 0.0) {
-        (false, _) => rounded,
-        (true, true) => rounded.next_up().next_up(),
-        (true, false) => rounded.next_down().next_down(),
+    if !rounded.is_normal() {
+        rounded
+    } else if error_sign(bits) > 0.0 {
+        rounded.next_up().next_up()
+    } else {
+        rounded.next_down().next_down()
     }
 }
 
@@ -35,7 +37,7 @@ pub fn power_of_two(x: f32) -> f32 {
 pub fn binary_logarithm(x: f32) -> f32 {
     let exact = f64::from(x).log2();
     if exact.is_finite() {
-        (exact + side(x.to_bits()) * exact.abs().max(1.0) * 2f64.powi(-22)) as f32
+        (exact + error_sign(x.to_bits()) * exact.abs().max(1.0) * 2f64.powi(-22)) as f32
     } else {
         exact as f32
     }

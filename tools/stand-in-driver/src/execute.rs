@@ -1,10 +1,11 @@
-//! Runs a launch: block after block, and within a block each thread in turn as far as the next barrier.
+//! Runs a launch one block after another. Within a block, each thread in turn runs as far as the next barrier.
 //!
-//! The blocks of a cooperative launch each run as far as the point where all of them meet, and then go on.
+//! In a cooperative launch, each block runs as far as the point where all blocks wait for each other. Then all go on.
 
-use crate::Fault;
+use crate::fault::Fault;
+use crate::instruction::{Instruction, Operation, float};
 use crate::memory::{Actor, Memory, Region};
-use crate::ptx::{Instruction, Kernel, Operation, SHARED_BITS, float};
+use crate::ptx::{Kernel, SHARED_BITS};
 
 /// In the model of time, a load from global memory counts as this many instructions.
 const LOAD_COST: u64 = 20;
@@ -18,7 +19,7 @@ pub struct Launch {
     pub is_cooperative: bool,
 }
 
-/// What the busiest block of a launch did.
+/// How much work a block did. For a whole launch, it is the work of the busiest block.
 #[derive(Clone, Copy, Default)]
 pub struct Effort {
     pub barriers: u64,
@@ -31,16 +32,16 @@ pub struct Processor<'a> {
     pub memory: &'a mut Memory,
     /// The number of the last phase that ran.
     pub phase: &'a mut u64,
-    /// 1 for a sound GPU.
+    /// Every fused product is multiplied by this, which is 1 on a GPU that works.
     pub product_error: f64,
 }
 
 /// Why a thread stopped.
 #[derive(Clone, Copy, PartialEq)]
 enum Stop {
-    /// With the instruction after it.
+    /// It reached a barrier, and goes on at this instruction.
     Barrier(usize),
-    /// It found the same volatile value twice, at this instruction.
+    /// It is polling a volatile value in a loop, at this instruction.
     Spinning(usize),
     Ended,
 }
@@ -48,13 +49,14 @@ enum Stop {
 #[derive(Clone)]
 struct Block {
     number: u32,
+    /// The registers of each thread.
     threads: Vec<Vec<u64>>,
     shared: Vec<Region>,
-    /// Where its threads go on, unless they have ended.
+    /// The instruction at which its threads go on, unless they have ended.
     position: Option<usize>,
-    /// Whether it has told the other blocks that it has come to their meeting.
+    /// Whether it has told the other blocks that it is waiting for them.
     has_arrived: bool,
-    /// Where its first thread waits for them.
+    /// The instruction at which its first thread waits for them.
     spinning_at: Option<usize>,
     effort: Effort,
 }
@@ -62,9 +64,10 @@ struct Block {
 impl Block {
     fn new(kernel: &Kernel, launch: &Launch) -> Self {
         let mut registers = kernel.registers.clone();
-        for &(register, [parameter, offset, size]) in &kernel.parameter_reads {
-            let bytes = &launch.parameters[parameter][offset..][..size];
-            registers[register as usize] = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+        for read in &kernel.parameter_reads {
+            let mut bytes = [0; 8];
+            bytes[..read.size].copy_from_slice(&launch.parameters[read.parameter][read.offset..][..read.size]);
+            registers[read.register as usize] = u64::from_le_bytes(bytes);
         }
         Self {
             number: 0,
@@ -77,9 +80,13 @@ impl Block {
         }
     }
 
+    /// Prepares to run as the block with this number.
     fn start_as(&mut self, number: u32, launch: &Launch) {
-        self.shared.iter_mut().for_each(Region::forget);
+        for variable in &mut self.shared {
+            variable.forget();
+        }
         for (thread, registers) in (0..).zip(&mut self.threads) {
+            // These are the special registers, in the order in which the parser numbers them.
             registers[..4].copy_from_slice(&[thread, number, launch.threads, launch.blocks].map(u64::from));
         }
         self.number = number;
@@ -89,7 +96,7 @@ impl Block {
 }
 
 impl Effort {
-    fn most(self, other: Self) -> Self {
+    fn max(self, other: Self) -> Self {
         Self { barriers: self.barriers.max(other.barriers), cost: self.cost.max(other.cost) }
     }
 }
@@ -99,7 +106,9 @@ impl Processor<'_> {
         let mut block = Block::new(kernel, launch);
         if launch.is_cooperative {
             let mut blocks = vec![block; launch.blocks as usize];
-            (0..).zip(&mut blocks).for_each(|(number, block)| block.start_as(number, launch));
+            for (number, block) in (0..).zip(&mut blocks) {
+                block.start_as(number, launch);
+            }
             return self.run_together(kernel, &mut blocks);
         }
         let launch_start = *self.phase + 1;
@@ -110,12 +119,13 @@ impl Processor<'_> {
             if block.has_arrived {
                 return Err(format!("blocks wait for each other without a cooperative launch, in {}", kernel.name));
             }
-            effort = effort.most(block.effort);
+            effort = effort.max(block.effort);
         }
         Ok(effort)
     }
 
-    /// All that the blocks did before they last met is ordered before what they do next, as if it were another launch.
+    /// Runs the blocks of a cooperative launch. Each time that they have all waited for each other, what follows counts as
+    /// a new launch, and so cannot race with anything before it.
     fn run_together(&mut self, kernel: &Kernel, blocks: &mut [Block]) -> Result<Effort, Fault> {
         let fault = |cause: &str| Err(format!("{cause}, in {}", kernel.name));
         loop {
@@ -124,12 +134,13 @@ impl Processor<'_> {
                 self.run_block(kernel, block, launch_start)?;
             }
             if blocks.iter().all(|block| !block.has_arrived) {
-                return Ok(blocks.iter().fold(Effort::default(), |most, block| most.most(block.effort)));
+                return Ok(blocks.iter().map(|block| block.effort).fold(Effort::default(), Effort::max));
             }
             if blocks.iter().any(|block| !block.has_arrived) {
                 return fault("deadlock: a block ended while others wait for it");
             }
-            if blocks.iter().rev().skip(1).any(|block| block.spinning_at.is_none()) {
+            // Only the last block to arrive may find that it need not wait.
+            if blocks[..blocks.len() - 1].iter().any(|block| block.spinning_at.is_none()) {
                 return fault("race: a block went on before all had arrived");
             }
             for block in blocks.iter_mut() {
@@ -145,12 +156,17 @@ impl Processor<'_> {
         }
     }
 
-    /// Runs a block to its end, or until it has arrived at a meeting of all blocks.
+    /// Runs a block to its end, or until it waits for the other blocks.
     fn run_block(&mut self, kernel: &Kernel, block: &mut Block, launch_start: u64) -> Result<(), Fault> {
-        let (number, block_start) = (block.number, *self.phase + 1);
-        while let Some(start) = block.position.filter(|_| !block.has_arrived) {
+        let number = block.number;
+        let block_start = *self.phase + 1;
+        while !block.has_arrived
+            && let Some(start) = block.position
+        {
             *self.phase += 1;
-            let (mut common, mut slowest) = (None, 0);
+            // All threads must stop in the same way as the first one did.
+            let mut common_stop = None;
+            let mut slowest = 0;
             for thread in 0..block.threads.len() as u64 {
                 let actor = Actor { launch_start, block_start, phase: *self.phase, thread };
                 let place = |cause| format!("{cause}, in thread {thread} of block {number} of {}", kernel.name);
@@ -159,20 +175,25 @@ impl Processor<'_> {
                 match stop {
                     Stop::Spinning(at) if thread == 0 && block.has_arrived => block.spinning_at = Some(at),
                     Stop::Spinning(_) => return Err(place("deadlock: a thread waits for nothing")),
-                    _ if *common.get_or_insert(stop) != stop => {
-                        return Err(place("threads did not reach the same barrier"));
+                    Stop::Barrier(_) | Stop::Ended => {
+                        if *common_stop.get_or_insert(stop) != stop {
+                            return Err(place("threads did not reach the same barrier"));
+                        }
                     }
-                    _ => {}
                 }
             }
-            block.position = if let Some(Stop::Barrier(next)) = common { Some(next) } else { None };
-            block.effort.barriers += u64::from(block.position.is_some());
+            if let Some(Stop::Barrier(next)) = common_stop {
+                block.position = Some(next);
+                block.effort.barriers += 1;
+            } else {
+                block.position = None;
+            }
             block.effort.cost += slowest;
         }
         Ok(())
     }
 
-    /// Returns why the thread stopped, and the cost of what it did.
+    /// Runs one thread from the instruction `next`. Returns why the thread stopped, and the cost of what it did.
     fn run_thread(
         &mut self,
         code: &[Instruction],
@@ -183,16 +204,19 @@ impl Processor<'_> {
         let Block { threads, shared, has_arrived, .. } = block;
         let registers = &mut threads[actor.thread as usize][..];
         let mut cost = 0;
-        let (mut is_fenced, mut has_polled) = (false, false);
+        let mut is_fenced = false;
+        let mut has_polled = false;
         loop {
             let Instruction { operation, operands: [first, a, b, c], guard } = code[next];
             next += 1;
             cost += 1;
-            if guard.is_some_and(|(register, wanted)| (registers[register as usize] != 0) != wanted) {
+            if guard.is_some_and(|guard| (registers[guard.register as usize] != 0) != guard.runs_if) {
                 continue;
             }
-            let (first, a, b, c) =
-                (first as usize, registers[a as usize], registers[b as usize], registers[c as usize]);
+            let first = first as usize;
+            let a = registers[a as usize];
+            let b = registers[b as usize];
+            let c = registers[c as usize];
             match operation {
                 Operation::Compute(function) => registers[first] = function(a, b, c),
                 Operation::MultiplyAdd => {
@@ -224,7 +248,8 @@ impl Processor<'_> {
                 Operation::Poll => {
                     let (region, offset) = self.memory.find(self.gpu, a)?;
                     registers[first] = region.read(offset, None)?.into();
-                    (is_fenced, has_polled) = (false, true);
+                    is_fenced = false;
+                    has_polled = true;
                 }
                 Operation::Branch => next = registers[first] as usize,
                 Operation::Barrier if has_polled && !is_fenced => return Err("race: a block went on without a fence"),
@@ -234,6 +259,7 @@ impl Processor<'_> {
         }
     }
 
+    /// The region that an address points into, and the offset there.
     #[inline(always)]
     fn find<'a>(
         &'a mut self,
@@ -245,6 +271,7 @@ impl Processor<'_> {
             return self.memory.find(self.gpu, address);
         }
         let variable = ((address as u32 >> SHARED_BITS) as usize).wrapping_sub(1);
-        Ok((shared.get_mut(variable).ok_or("out of bounds: no shared variable")?, address % (1 << SHARED_BITS)))
+        let region = shared.get_mut(variable).ok_or("out of bounds: no shared variable")?;
+        Ok((region, address % (1 << SHARED_BITS)))
     }
 }

@@ -1,14 +1,16 @@
 //! The driver's functions that launch kernels: plainly, cooperatively and in graphs.
 #![allow(unsafe_code, non_snake_case, clippy::too_many_arguments)]
 
-use crate::api::{MACHINE, SUCCESS, Status, export, give, on_gpu, on_stream, require};
+use crate::calls::{MACHINE, SUCCESS, Status, export, on_gpu, on_stream, write_out};
 use crate::execute::Launch;
-use crate::machine::{BLOCKS_AT_ONCE, multiprocessors};
-use crate::{log, setting};
+use crate::fault::require;
+use crate::machine::{BLOCKS_AT_ONCE, KernelLaunch, LoadedKernel, multiprocessors};
+use crate::settings::{log, setting};
 
+/// The most shared memory that a block may have.
 const SHARED_BYTES: usize = 48 << 10;
 
-/// `CUDA_KERNEL_NODE_PARAMS_v1`, which also serves for the arguments of a launch.
+/// The start of the driver's `CUDA_KERNEL_NODE_PARAMS_v1`. It also holds the arguments of a direct launch.
 #[repr(C)]
 struct Request {
     function: usize,
@@ -19,35 +21,41 @@ struct Request {
 }
 
 impl Request {
-    /// Copies the arguments, and returns them with the number of the kernel.
-    fn capture(&self, is_cooperative: bool) -> (usize, Launch) {
+    /// Makes a plain launch, with a copy of the arguments.
+    fn capture(&self) -> KernelLaunch {
         assert!(self.grid[1..] == [1, 1] && self.block[1..] == [1, 1], "a launch has several dimensions");
-        let kernel = MACHINE.lock().unwrap().kernels[self.function - 1].1.clone();
-        // SAFETY: there is a pointer for each parameter, to as many bytes as it takes.
-        let copy = |(index, &size)| unsafe { std::slice::from_raw_parts(*self.arguments.add(index), size) }.to_vec();
+        let number = self.function - 1;
+        let kernel = MACHINE.lock().unwrap().kernels[number].kernel.clone();
+        let mut parameters = Vec::new();
+        for (index, &size) in kernel.parameter_sizes.iter().enumerate() {
+            // SAFETY: there is a pointer for each parameter, to as many bytes as it takes.
+            let bytes = unsafe { std::slice::from_raw_parts(*self.arguments.add(index), size) };
+            parameters.push(bytes.to_vec());
+        }
         let launch = Launch {
             blocks: self.grid[0],
             threads: self.block[0],
             shared_bytes: self.shared_bytes as usize,
-            parameters: kernel.parameter_sizes.iter().enumerate().map(copy).collect(),
-            is_cooperative,
+            parameters,
+            is_cooperative: false,
         };
-        (self.function - 1, launch)
+        KernelLaunch { kernel: number, launch }
     }
 }
 
-/// Queues one launch, or all of a graph.
-fn queue(stream: usize, launches: Vec<(usize, Launch)>) -> Status {
+/// Queues one launch, or all those of a graph.
+fn queue(stream: usize, launches: Vec<KernelLaunch>) -> Status {
     let mut machine = MACHINE.lock().unwrap();
     machine.launches += 1;
-    let is_last = setting("lose_after") == Some(machine.launches);
+    let loses_gpu = setting("lose_after") == Some(machine.launches);
     let is_graph = launches.len() > 1;
-    log(&format!("launch {}", if is_graph { "graph" } else { &machine.kernels[launches[0].0].1.name }));
+    let name = if is_graph { "graph" } else { &machine.kernels[launches[0].kernel].kernel.name };
+    log(&format!("launch {name}"));
     drop(machine);
     on_stream(stream, move |machine, gpu| {
-        require(!is_last, "the GPU has fallen off the bus")?;
-        for (number, launch) in launches {
-            let (owner, kernel) = machine.kernels[number].clone();
+        require(!loses_gpu, "the GPU has fallen off the bus")?;
+        for KernelLaunch { kernel, launch } in launches {
+            let LoadedKernel { gpu: owner, kernel } = machine.kernels[kernel].clone();
             let shared_bytes = kernel.shared.iter().flatten().sum::<usize>() + launch.shared_bytes;
             let most_blocks = if launch.is_cooperative { BLOCKS_AT_ONCE * multiprocessors() } else { usize::MAX };
             let fits = (1..=most_blocks).contains(&(launch.blocks as usize)) && shared_bytes <= SHARED_BYTES;
@@ -59,7 +67,7 @@ fn queue(stream: usize, launches: Vec<(usize, Launch)>) -> Status {
     })
 }
 
-fn new_graph(handle: &mut usize, launches: Vec<(usize, Launch)>) -> Status {
+fn new_graph(handle: &mut usize, launches: Vec<KernelLaunch>) -> Status {
     on_gpu(|machine, _| {
         machine.graphs.push(launches);
         *handle = machine.graphs.len();
@@ -69,7 +77,7 @@ fn new_graph(handle: &mut usize, launches: Vec<(usize, Launch)>) -> Status {
 
 export! {
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: &mut i32, _function: usize, _threads: i32, _shared: usize) {
-        give(blocks, BLOCKS_AT_ONCE as i32)
+        write_out(blocks, BLOCKS_AT_ONCE as i32)
     }
 
     fn cuLaunchKernel(
@@ -85,8 +93,9 @@ export! {
         arguments: *const *const u8,
         _extra: usize,
     ) {
-        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        queue(stream, vec![Request { function, grid, block, shared_bytes, arguments }.capture(false)])
+        let grid = [grid_x, grid_y, grid_z];
+        let block = [block_x, block_y, block_z];
+        queue(stream, vec![Request { function, grid, block, shared_bytes, arguments }.capture()])
     }
 
     fn cuLaunchCooperativeKernel(
@@ -101,8 +110,11 @@ export! {
         stream: usize,
         arguments: *const *const u8,
     ) {
-        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        queue(stream, vec![Request { function, grid, block, shared_bytes, arguments }.capture(true)])
+        let grid = [grid_x, grid_y, grid_z];
+        let block = [block_x, block_y, block_z];
+        let mut captured = Request { function, grid, block, shared_bytes, arguments }.capture();
+        captured.launch.is_cooperative = true;
+        queue(stream, vec![captured])
     }
 
     fn cuGraphCreate(graph: &mut usize, _flags: u32) {
@@ -110,11 +122,16 @@ export! {
     }
 
     fn cuGraphAddKernelNode(node: &mut usize, graph: usize, after: Option<&usize>, count: usize, request: &Request) {
-        let launch = request.capture(false);
+        let launch = request.capture();
         on_gpu(|machine, _| {
             let nodes = &mut machine.graphs[graph - 1];
-            let last = Some(nodes.len()).filter(|&last| last > 0);
-            require(after.copied() == last && count == last.iter().count(), "race: a graph is not one chain")?;
+            // A node's handle is its index plus 1, so that of the last node is the number of nodes.
+            let follows_the_last = if nodes.is_empty() {
+                count == 0 && after.is_none()
+            } else {
+                count == 1 && after == Some(&nodes.len())
+            };
+            require(follows_the_last, "race: a graph is not one chain")?;
             nodes.push(launch);
             *node = nodes.len();
             Ok(())
@@ -127,7 +144,8 @@ export! {
     }
 
     fn cuGraphExecKernelNodeSetParams(executable: usize, node: usize, request: &Request) {
-        MACHINE.lock().unwrap().graphs[executable - 1][node - 1] = request.capture(false);
+        let launch = request.capture();
+        MACHINE.lock().unwrap().graphs[executable - 1][node - 1] = launch;
         SUCCESS
     }
 

@@ -24,26 +24,13 @@
 
 mod api;
 mod approximate;
+mod calls;
 mod cublas;
 mod execute;
+mod fault;
+mod instruction;
 mod launches;
 mod machine;
 mod memory;
 mod ptx;
-
-use std::{fs::File, io::Write, str::FromStr};
-
-/// What a real GPU would get wrong or crash on.
-type Fault = String;
-
-fn setting<T: FromStr>(name: &str) -> Option<T> {
-    let settings = std::env::var("STAND_IN").ok()?;
-    settings.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
-}
-
-fn log(event: &str) {
-    if let Some(path) = setting::<String>("log") {
-        let mut file = File::options().create(true).append(true).open(path).expect("the log can be opened");
-        file.write_all(format!("{event}\n").as_bytes()).expect("the log can be written");
-    }
-}
+mod settings;

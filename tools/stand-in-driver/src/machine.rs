@@ -4,9 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::execute::{Launch, Processor};
-use crate::{Fault, log, memory::Memory, ptx::Kernel, setting};
+use crate::fault::Fault;
+use crate::memory::Memory;
+use crate::ptx::Kernel;
+use crate::settings::{log, setting};
 
-/// The model of time: what any piece of work costs, what a launch in a graph does, and one instruction.
+/// The model of time. These are the costs of any piece of queued work, of each launch in a graph, and of one instruction.
 const OVERHEAD_SECONDS: f64 = 3e-6;
 const GRAPH_OVERHEAD_SECONDS: f64 = 1e-6;
 const INSTRUCTION_SECONDS: f64 = 1e-9;
@@ -23,6 +26,7 @@ pub type Work = Box<dyn FnOnce(&mut Machine) -> Result<(), Fault> + Send>;
 pub struct Stream {
     pub gpu: usize,
     waiting: VecDeque<Work>,
+    /// How many pieces of work have run.
     done: usize,
 }
 
@@ -36,12 +40,33 @@ impl Stream {
     }
 }
 
+/// The point in a stream at which `count` pieces of its work have run.
+#[derive(Clone, Copy)]
+pub struct StreamPoint {
+    pub stream: usize,
+    pub count: usize,
+}
+
+#[derive(Clone)]
+pub struct LoadedKernel {
+    /// The GPU that it was loaded on.
+    pub gpu: usize,
+    pub kernel: Arc<Kernel>,
+}
+
+#[derive(Clone)]
+pub struct KernelLaunch {
+    /// An index into [`Machine::kernels`].
+    pub kernel: usize,
+    pub launch: Launch,
+}
+
 #[derive(Default)]
 pub struct Event {
     pub gpu: usize,
-    /// The stream of its latest record, and how much of that stream's work it follows.
-    pub after: Option<(usize, usize)>,
-    /// By the machine's clock.
+    /// Where it was last recorded.
+    pub recorded: Option<StreamPoint>,
+    /// When its stream reached it, by the machine's clock.
     pub reached: Option<f64>,
     /// Whether a thread that waits for it sleeps.
     pub is_blocking: bool,
@@ -52,32 +77,33 @@ pub struct Machine {
     pub memory: Memory,
     pub streams: Vec<Stream>,
     pub events: Vec<Event>,
-    /// Each with the GPU that it was loaded on.
-    pub kernels: Vec<(usize, Arc<Kernel>)>,
-    /// The launches of each graph, with the number of their kernel.
-    pub graphs: Vec<Vec<(usize, Launch)>>,
+    pub kernels: Vec<LoadedKernel>,
+    /// The launches of each graph.
+    pub graphs: Vec<Vec<KernelLaunch>>,
+    /// How many launches have been queued.
     pub launches: usize,
-    /// In seconds. It follows a crude model and not the real time, so that which kernel is the fastest never changes.
+    /// The time in seconds. It follows a crude model instead of the real time, so the same kernel is always the fastest.
     pub clock: f64,
     /// Once set, every call fails, as on a real GPU.
     pub is_lost: bool,
+    /// The number of the last phase that ran. See [`Actor`](crate::memory::Actor).
     phase: u64,
 }
 
 impl Machine {
-    /// Queues work, and returns how much that stream has then been given.
+    /// Queues work, and returns the point in the stream just after it.
     pub fn queue(
         &mut self,
         stream: usize,
         work: impl FnOnce(&mut Self) -> Result<(), Fault> + Send + 'static,
-    ) -> usize {
-        let stream = &mut self.streams[stream];
-        stream.waiting.push_back(Box::new(work));
-        stream.done + stream.waiting.len()
+    ) -> StreamPoint {
+        let Stream { waiting, done, .. } = &mut self.streams[stream];
+        waiting.push_back(Box::new(work));
+        StreamPoint { stream, count: *done + waiting.len() }
     }
 
-    /// Runs a stream until `count` of its work is done, or all of it.
-    pub fn advance(&mut self, stream: usize, count: usize) -> Result<(), Fault> {
+    /// Runs a stream until it reaches a point, or until it has no more work.
+    pub fn run_until(&mut self, StreamPoint { stream, count }: StreamPoint) -> Result<(), Fault> {
         while self.streams[stream].done < count
             && let Some(work) = self.streams[stream].waiting.pop_front()
         {
@@ -88,12 +114,17 @@ impl Machine {
         Ok(())
     }
 
+    /// Runs all the work of one GPU.
     pub fn finish(&mut self, gpu: usize) -> Result<(), Fault> {
-        (0..self.streams.len()).try_for_each(|stream| {
-            if self.streams[stream].gpu == gpu { self.advance(stream, usize::MAX) } else { Ok(()) }
-        })
+        for stream in 0..self.streams.len() {
+            if self.streams[stream].gpu == gpu {
+                self.run_until(StreamPoint { stream, count: usize::MAX })?;
+            }
+        }
+        Ok(())
     }
 
+    /// Runs one launch, logs what it did, and advances the clock.
     pub fn run(&mut self, gpu: usize, kernel: &Kernel, launch: &Launch, is_in_graph: bool) -> Result<(), Fault> {
         let is_named = |name| setting::<String>(name).is_some_and(|start| kernel.name.starts_with(&start));
         if is_named("crash_in") {
@@ -101,10 +132,10 @@ impl Machine {
         }
         let product_error = if setting("wrong") == Some(gpu) || is_named("wrong_in") { 1.01 } else { 1.0 };
         let before = self.loads(gpu, launch);
-        let effort =
-            Processor { gpu, memory: &mut self.memory, phase: &mut self.phase, product_error }.run(kernel, launch)?;
-        let loads: Vec<String> =
-            self.loads(gpu, launch).iter().zip(before).map(|(after, before)| (after - before).to_string()).collect();
+        let mut processor = Processor { gpu, memory: &mut self.memory, phase: &mut self.phase, product_error };
+        let effort = processor.run(kernel, launch)?;
+        let after = self.loads(gpu, launch);
+        let loads: Vec<String> = after.iter().zip(before).map(|(after, before)| (after - before).to_string()).collect();
         log(&format!(
             "ran {} blocks={} barriers={} loads={}",
             kernel.name,
@@ -116,16 +147,25 @@ impl Machine {
         let waves = (launch.blocks as usize).div_ceil(BLOCKS_AT_ONCE * multiprocessors());
         let seconds = (effort.cost * waves as u64) as f64 * INSTRUCTION_SECONDS;
         self.clock += if is_named("slow") { 1000.0 * seconds } else { seconds };
-        self.clock += if is_in_graph { GRAPH_OVERHEAD_SECONDS } else { 0.0 };
+        if is_in_graph {
+            self.clock += GRAPH_OVERHEAD_SECONDS;
+        }
         Ok(())
     }
 
-    /// For each parameter, the words that kernels have read so far from the allocation that it points into.
+    /// For each parameter, the words that kernels have read so far from the allocation that it points into. That is 0 for
+    /// a parameter that is not a pointer.
     fn loads(&mut self, gpu: usize, launch: &Launch) -> Vec<u64> {
-        let of_parameter = |bytes: &Vec<u8>| {
-            let address = u64::from_le_bytes(bytes[..].try_into().ok()?);
-            self.memory.find(gpu, address).ok().map(|(region, _)| region.loads)
-        };
-        launch.parameters.iter().map(of_parameter).map(Option::unwrap_or_default).collect()
+        let mut loads = Vec::new();
+        for parameter in &launch.parameters {
+            if let Ok(bytes) = parameter[..].try_into()
+                && let Ok((region, _)) = self.memory.find(gpu, u64::from_le_bytes(bytes))
+            {
+                loads.push(region.loads);
+            } else {
+                loads.push(0);
+            }
+        }
+        loads
     }
 }

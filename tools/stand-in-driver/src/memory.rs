@@ -1,15 +1,20 @@
-//! Memory that remembers who last touched each word.
+//! Memory that remembers which thread last read and wrote each word, in order to find races.
 
-use crate::Fault;
+use crate::fault::Fault;
 
+/// A stamp records an access. It is the number of a phase, above this many bits for the number of a thread.
 const THREAD_BITS: u32 = 10;
-/// The stamp of a copy or of cuBLAS, which is older than any launch.
+/// The stamp of a copy or of cuBLAS, which counts as older than any launch.
 const HOST: u64 = 1;
 
-/// Who is running. A phase is the stretch of one block between two barriers, and phases are numbered as they run.
+/// The thread that is running.
+///
+/// A phase is what one block does between two barriers. Phases are numbered in the order in which they run.
 #[derive(Clone, Copy)]
 pub struct Actor {
+    /// The first phase of this launch.
     pub launch_start: u64,
+    /// The first phase of this block.
     pub block_start: u64,
     pub phase: u64,
     pub thread: u64,
@@ -20,20 +25,25 @@ impl Actor {
         self.phase << THREAD_BITS | self.thread
     }
 
-    /// Whether nothing orders an earlier access before this one: it came from another block, or another thread's same
-    /// phase.
+    /// Whether nothing orders an earlier access before this one. That is so if it came from another block of this launch,
+    /// or from another thread in this phase.
     #[inline(always)]
     fn races_with(&self, stamp: u64) -> bool {
         let phase = stamp >> THREAD_BITS;
-        phase >= self.launch_start && (phase < self.block_start || phase == self.phase && stamp != self.stamp())
+        if phase < self.launch_start {
+            return false;
+        }
+        let is_other_block = phase < self.block_start;
+        is_other_block || (phase == self.phase && stamp != self.stamp())
     }
 }
 
 #[derive(Clone, Copy, Default)]
 struct Word {
     value: u32,
-    /// 0 until it is written.
+    /// The stamp of the last write, which is 0 until the word is written.
     writer: u64,
+    /// The stamp of a read that a later write could race with.
     reader: u64,
 }
 
@@ -54,16 +64,20 @@ impl Region {
         4 * self.words.len()
     }
 
+    /// Makes every word uninitialised again.
     pub fn forget(&mut self) {
         self.words.fill(Word::default());
     }
 
     #[inline(always)]
     fn word(&mut self, offset: u64) -> Result<&mut Word, &'static str> {
-        self.words.get_mut(offset as usize / 4).filter(|_| offset.is_multiple_of(4)).ok_or("out of bounds")
+        if !offset.is_multiple_of(4) {
+            return Err("out of bounds");
+        }
+        self.words.get_mut(offset as usize / 4).ok_or("out of bounds")
     }
 
-    /// `actor` is absent for the host.
+    /// Reads one word. `actor` is `None` for the host.
     #[inline(always)]
     pub fn read(&mut self, offset: u64, actor: Option<&Actor>) -> Result<u32, &'static str> {
         self.loads += u64::from(actor.is_some());
@@ -88,26 +102,36 @@ impl Region {
         if actor.is_some_and(|actor| actor.races_with(word.writer) || actor.races_with(word.reader)) {
             return Err("race: write after another thread's access");
         }
-        (word.value, word.writer) = (value, actor.map_or(HOST, Actor::stamp));
+        word.value = value;
+        word.writer = actor.map_or(HOST, Actor::stamp);
         Ok(())
     }
 }
 
-/// The memory of all GPUs. An address is an allocation's number, from 1, above a 40-bit offset.
-#[derive(Default)]
-pub struct Memory {
-    allocations: Vec<Option<(usize, Region)>>,
-}
-
+/// An address is an allocation's number, counted from 1, above an offset of this many bits.
 const OFFSET_BITS: u32 = 40;
 
+struct Allocation {
+    gpu: usize,
+    region: Region,
+}
+
+/// The memory of all GPUs.
+#[derive(Default)]
+pub struct Memory {
+    /// An allocation that has been freed is `None`, so that its address is never valid again.
+    allocations: Vec<Option<Allocation>>,
+}
+
 impl Memory {
+    /// The bytes that are allocated on one GPU.
     pub fn used(&self, gpu: usize) -> usize {
-        self.allocations.iter().flatten().filter(|(owner, _)| *owner == gpu).map(|(_, region)| region.bytes()).sum()
+        let own = self.allocations.iter().flatten().filter(|allocation| allocation.gpu == gpu);
+        own.map(|allocation| allocation.region.bytes()).sum()
     }
 
     pub fn allocate(&mut self, gpu: usize, bytes: usize) -> u64 {
-        self.allocations.push(Some((gpu, Region::new(bytes))));
+        self.allocations.push(Some(Allocation { gpu, region: Region::new(bytes) }));
         (self.allocations.len() as u64) << OFFSET_BITS
     }
 
@@ -117,10 +141,14 @@ impl Memory {
         Ok(())
     }
 
+    /// The region that an address points into, and the offset there.
     #[inline(always)]
     pub fn find(&mut self, gpu: usize, address: u64) -> Result<(&mut Region, u64), &'static str> {
-        match self.allocations.get_mut(((address >> OFFSET_BITS) as usize).wrapping_sub(1)) {
-            Some(Some((owner, region))) if *owner == gpu => Ok((region, address % (1 << OFFSET_BITS))),
+        let index = ((address >> OFFSET_BITS) as usize).wrapping_sub(1);
+        match self.allocations.get_mut(index) {
+            Some(Some(allocation)) if allocation.gpu == gpu => {
+                Ok((&mut allocation.region, address % (1 << OFFSET_BITS)))
+            }
             Some(Some(_)) => Err("out of bounds: memory of another GPU"),
             _ => Err("out of bounds: no allocation"),
         }
@@ -128,11 +156,18 @@ impl Memory {
 
     pub fn read(&mut self, gpu: usize, address: u64, count: usize) -> Result<Vec<u32>, Fault> {
         let (region, offset) = self.find(gpu, address)?;
-        Ok((0..count as u64).map(|index| region.read(offset + 4 * index, None)).collect::<Result<_, _>>()?)
+        let mut values = Vec::with_capacity(count);
+        for index in 0..count as u64 {
+            values.push(region.read(offset + 4 * index, None)?);
+        }
+        Ok(values)
     }
 
     pub fn write(&mut self, gpu: usize, address: u64, values: &[u32]) -> Result<(), Fault> {
         let (region, offset) = self.find(gpu, address)?;
-        Ok((0..).zip(values).try_for_each(|(index, &value)| region.write(offset + 4 * index, value, None))?)
+        for (index, &value) in (0..).zip(values) {
+            region.write(offset + 4 * index, value, None)?;
+        }
+        Ok(())
     }
 }
