@@ -35,7 +35,17 @@ pub(crate) enum Keep {
     All,
 }
 
+/// The tables of the layouts of some cells and of their whole tiles.
+struct Tiling<D: Driver> {
+    cells: Matrix<D>,
+    tiles: Matrix<D>,
+}
+
 impl<D: Driver> Lane<D> {
+    fn upload_tiling(&mut self, tile: Size, layout: &Layout) -> Result<Tiling<D>> {
+        Ok(Tiling { cells: self.queue.layout(layout)?, tiles: self.queue.layout(&layout.tiled(tile))? })
+    }
+
     /// Uploads a table of the first row of noise for each line.
     fn noise_starts(&mut self, window: Size, layout: &Layout) -> Result<Matrix<D>> {
         let starts = offsets((0..layout.lines()).map(|line| outside_cells(window, layout.size(line))));
@@ -46,8 +56,7 @@ impl<D: Driver> Lane<D> {
         let Forward { parameters, layout, input, noise, output, tape } = pass;
         let weights = parameters.block(self, block)?;
         let noise_starts = self.noise_starts(Stem::WINDOW, layout)?;
-        let cells = self.queue.layout(layout)?;
-        let tiles = self.queue.layout(&layout.tiled(tile))?;
+        let Tiling { cells, tiles } = self.upload_tiling(tile, layout)?;
         self.queue.resize(&mut tape.winners, output.rows, output.columns)?;
         let count = output.elements();
         let arguments = arguments![
@@ -71,8 +80,7 @@ impl<D: Driver> Lane<D> {
         let Backward { parameters, layout, input, noise, output, tape, d_output, .. } = pass;
         let weights = parameters.block(self, block)?;
         let noise_starts = self.noise_starts(Stem::WINDOW, layout)?;
-        let cells = self.queue.layout(layout)?;
-        let tiles = self.queue.layout(&layout.tiled(tile))?;
+        let Tiling { cells, tiles } = self.upload_tiling(tile, layout)?;
         let parts = parts_for(output.rows);
         let sums = &mut self.scratch.partial_sums;
         self.queue.resize(sums, parts * weights.rows, weights.view.pitch)?;
@@ -114,8 +122,7 @@ impl<D: Driver> Lane<D> {
 
     pub(crate) fn run_tiles(&mut self, tile: Size, keep: Keep, pass: Forward<Self>) -> Result<()> {
         let Forward { layout, input, output, .. } = pass;
-        let cells = self.queue.layout(layout)?;
-        let tiles = self.queue.layout(&layout.tiled(tile))?;
+        let Tiling { cells, tiles } = self.upload_tiling(tile, layout)?;
         let count = output.elements();
         let pools = keep == Keep::Maximum;
         let arguments = arguments![input, input.columns, &cells, &tiles, tile, pools, &*output, count];
@@ -124,8 +131,7 @@ impl<D: Driver> Lane<D> {
 
     pub(crate) fn run_tiles_backward(&mut self, tile: Size, keep: Keep, pass: Backward<Self>) -> Result<()> {
         let Backward { layout, input, d_output, d_input: Some(d_input), .. } = pass else { return Ok(()) };
-        let cells = self.queue.layout(layout)?;
-        let tiles = self.queue.layout(&layout.tiled(tile))?;
+        let Tiling { cells, tiles } = self.upload_tiling(tile, layout)?;
         let count = d_input.elements();
         let pools = keep == Keep::Maximum;
         let arguments = arguments![input, input.columns, &cells, &tiles, tile, pools, &*d_output, &*d_input, count];
