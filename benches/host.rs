@@ -1,7 +1,7 @@
 //! How many lines a second one core can feed to a GPU: `cargo bench --bench host -- LINES`.
 //!
-//! The real trainer runs on the real GPU host code, over a driver that does nothing. The result is the speed that training
-//! would reach with one core and an infinitely fast GPU, if a real driver took no time to accept a launch.
+//! The real trainer runs on the real GPU host code, over a driver that does nothing. The result is the speed that
+//! training would reach with one core and an infinitely fast GPU, if a real driver took no time to accept a launch.
 #![allow(unsafe_code)]
 
 use std::time::{Duration, Instant};

@@ -48,7 +48,8 @@ pub(crate) fn forward(cpu: &Cpu, Dense { block, activation }: Dense, pass: Forwa
 }
 
 /// ```text
-/// d_sums = d_output activation'    d_W += input' d_sums    d_bias += the sum of the rows of d_sums    d_input = d_sums W'
+/// d_sums = d_output activation'    d_input = d_sums W'
+/// d_W += input' d_sums             d_bias += the sum of the rows of d_sums
 /// ```
 pub(crate) fn backward(cpu: &mut Cpu, Dense { block, activation }: Dense, pass: Backward<Cpu>) {
     let Backward { parameters, input, output, d_output, d_input, .. } = pass;

@@ -154,7 +154,8 @@ pub(crate) mod x86 {
         }
     }
 
-    /// Sets the mode to `saved | extra`. It does nothing if `saved` already flushes, as it does when kernels are nested.
+    /// Sets the mode to `saved | extra`. It does nothing if `saved` already flushes, as it does when kernels are
+    /// nested.
     fn set_mode(saved: u32, extra: u32) {
         if saved & FLUSH_INPUTS_AND_RESULTS != FLUSH_INPUTS_AND_RESULTS {
             let mode = saved | extra;

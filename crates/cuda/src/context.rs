@@ -69,7 +69,8 @@ impl Context {
         let mut log = [0u8; LOG_BYTES + 1];
         let mut options = ERROR_LOG_OPTIONS;
         let mut values = [log.as_mut_ptr().cast::<c_void>(), ptr::without_provenance_mut(LOG_BYTES)];
-        // SAFETY: `ptx` ends in a NUL, there is a value for each option, and the log has the size that it is said to have.
+        // SAFETY: `ptx` ends in a NUL, there is a value for each option, and the log has the size that it is said to
+        // have.
         let module = self.create("compiling the kernels", |module| unsafe {
             (self.api.cuModuleLoadDataEx)(module, ptx.as_ptr(), 2, options.as_mut_ptr(), values.as_mut_ptr())
         });

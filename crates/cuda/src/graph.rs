@@ -12,8 +12,8 @@ use crate::stream::Stream;
 /// The number of launches in a chain.
 pub(crate) const CHAIN_LENGTH: usize = 16;
 
-/// A graph of launches that each follow the one before. It is built once for each kernel. Every batch has another shape,
-/// so the launches get new arguments and grids for each use.
+/// A graph of launches that each follow the one before. It is built once for each kernel. Every batch has another
+/// shape, so the launches get new arguments and grids for each use.
 pub(crate) struct Chain {
     context: Arc<Context>,
     graph: Handle,

@@ -73,8 +73,8 @@ impl Gpu {
         self.lane_without_cublas(&reason)
     }
 
-    /// Makes a lane that uses this cuBLAS. It tries some small products, because a release that no longer supports the GPU
-    /// fails only then.
+    /// Makes a lane that uses this cuBLAS. It tries some small products, because a release that no longer supports the
+    /// GPU fails only then.
     pub fn lane_with(&self, cublas: &Cublas) -> Result<Cuda> {
         let mut lane = Cuda::new(CudaDriver::with_cublas(&self.0, cublas)?);
         lane.check_products(5, 3, 4)?;

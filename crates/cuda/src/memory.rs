@@ -20,8 +20,8 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// Allocates only what the driver says is free. Windows and WSL would grant more than the card has, and quietly keep
-    /// the rest in the host's far slower memory.
+    /// Allocates only what the driver says is free. Windows and WSL would grant more than the card has, and quietly
+    /// keep the rest in the host's far slower memory.
     pub(crate) fn new(context: &Arc<Context>, words: usize) -> Result<Self> {
         let api = context.api;
         let mut total = 0;

@@ -1,5 +1,5 @@
-//! Finds every cuBLAS on this machine, without loading any. All are wanted, because a new release may no longer support a
-//! card that an older one does.
+//! Finds every cuBLAS on this machine, without loading any. All are wanted, because a new release may no longer support
+//! a card that an older one does.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ const NAMES: &[&str] = if cfg!(windows) {
     &["libcublas.so.13", "libcublas.so.12", "libcublas.so.11", "libcublas.so"]
 };
 
-/// The cuBLAS libraries on the library path, in the usual places of the CUDA toolkit and of conda, and among the packages
-/// that pip installed for any Python on `PATH`.
+/// The cuBLAS libraries on the library path, in the usual places of the CUDA toolkit and of conda, and among the
+/// packages that pip installed for any Python on `PATH`.
 pub fn installed_cublas() -> Vec<PathBuf> {
     let mut seen = HashSet::new();
     let mut files = Vec::new();

@@ -1,6 +1,5 @@
 //! Remembers which GPUs have passed their check and how fast things are, with one small file for each fact.
 //!
-//! A key names everything that the fact depends on. A cache that cannot be read or written only costs time.
 //! A key names everything that its fact depends on. If the cache cannot be read or written, only time is lost.
 
 use std::collections::HashMap;

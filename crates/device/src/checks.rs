@@ -39,7 +39,8 @@ const PRODUCT_SIZES: [ProductSize; 3] = [
 ];
 
 /// Networks for the LSTM variants, with the widths of their lines. They have both axes, all directions, more sequences
-/// than a block takes, more steps than a graph holds, and units on both sides of each size that a kernel is compiled for.
+/// than a block takes, more steps than a graph holds, and units on both sides of each size that a kernel is compiled
+/// for.
 const VARIANT_CASES: [(&str, &[usize]); 3] = [
     ("[1,6,0,1 S2,1 Lby5 Lrx3 Lrys47 Lbx17 O1c#]", &[19, 1, 3, 5, 2, 7, 4, 18, 1, 6, 3]),
     ("[1,3,0,1 Ct3,3,16 Lfys49 Lrx64 Lbx95 O1c#]", &[5, 1, 3]),

@@ -49,8 +49,8 @@ impl CheckedGpus {
     }
 }
 
-/// Finds each real GPU that passes its check, and adds the others to `passed_over`. A card that several drivers offer is
-/// returned only once.
+/// Finds each real GPU that passes its check, and adds the others to `passed_over`. A card that several drivers offer
+/// is returned only once.
 pub(crate) fn healthy_gpus(host: &Host, passed_over: &mut Vec<String>) -> Vec<CheckedGpus> {
     let mut healthy = Vec::new();
     let mut healthy_uuids = Vec::new();

@@ -6,8 +6,8 @@
 //! `Backend` in this crate.
 //!
 //! A GPU's driver may crash or hang, so it is first tried through a [`Probe`]. A program that can be started again
-//! should use [`Probe::new`], which runs the driver in a child process that calls [`answer()`]. Any other program can use
-//! [`Probe::in_process`], but then a driver that crashes ends that program.
+//! should use [`Probe::new`], which runs the driver in a child process that calls [`answer()`]. Any other program can
+//! use [`Probe::in_process`], but then a driver that crashes ends that program.
 //!
 //! Devices compute on the current rayon pool, so call this crate from inside the pool that it should use.
 

@@ -53,8 +53,8 @@ pub(crate) enum Ending {
 impl Probe {
     /// Answers each question in a child process. A driver that crashes or hangs there only gives an error here.
     ///
-    /// `program` is started with `arguments` and then the question. It must pass that last argument to [`answer()`], and
-    /// print the result on a line of its own.
+    /// `program` is started with `arguments` and then the question. It must pass that last argument to [`answer()`],
+    /// and print the result on a line of its own.
     pub fn new(program: impl Into<PathBuf>, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
         Self(Isolation::Process { program: program.into(), arguments })
@@ -65,8 +65,8 @@ impl Probe {
     /// **If a driver crashes, it takes this whole process with it.** Use [`Probe::new`] to isolate the driver.
     ///
     /// A driver that returns an error or computes wrongly is passed over, as it is with a child process. A panic
-    /// becomes an error too, after the program's panic hook has run. A thread that hangs is abandoned when the time runs
-    /// out, but it keeps whatever it holds of the driver, so later work on that driver may hang as well.
+    /// becomes an error too, after the program's panic hook has run. A thread that hangs is abandoned when the time
+    /// runs out, but it keeps whatever it holds of the driver, so later work on that driver may hang as well.
     ///
     /// Every driver that is asked stays loaded, and anything that it prints goes to this process's own output. Drivers
     /// read variables such as `CUDA_VISIBLE_DEVICES` only when they are first loaded.

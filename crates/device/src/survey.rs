@@ -89,7 +89,8 @@ pub struct CheckReport {
 impl Survey {
     /// Lists the CPU and the devices that a request covers, which for `auto` is all. Each GPU gets the quick check.
     ///
-    /// The whole check will be for the devices that are named, or else for the real GPUs of the first driver that has any.
+    /// The whole check will be for the devices that are named, or else for the real GPUs of the first driver that has
+    /// any.
     pub fn take(request: &Request, host: &Host) -> Self {
         let cpu = DeviceReport {
             device: "cpu".into(),

@@ -181,8 +181,8 @@ impl From<Size> for Value {
     }
 }
 
-/// A matrix within a buffer. Element `(i, j)` is at `start + i * pitch + j`, or at `start + j * pitch + i` if the matrix is
-/// transposed.
+/// A matrix within a buffer. Element `(i, j)` is at `start + i * pitch + j`, or at `start + j * pitch + i` if the
+/// matrix is transposed.
 pub struct View<'a, D: Driver> {
     /// The buffer that holds the matrix. A matrix that has never been given a size has none.
     pub buffer: Option<&'a D::Buffer>,

@@ -13,8 +13,8 @@ use crate::layers::Keep;
 use crate::matrix::Matrix;
 use crate::parameters::{self, Parameters};
 
-/// The columns in one pass. They are about 280 ordinary lines, which take 3 GB with the default network. A pass that does
-/// not fit is halved.
+/// The columns in one pass. They are about 280 ordinary lines, which take 3 GB with the default network. A pass that
+/// does not fit is halved.
 const PASS_WIDTH: usize = 200_000;
 
 impl<D: Driver> Kernels for Lane<D> {

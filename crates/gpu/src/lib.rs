@@ -1,4 +1,5 @@
-//! The network's kernels on a GPU: one source for the kernels, and one body of host code over a thin [`driver::Driver`].
+//! The network's kernels on a GPU: one source for the kernels, and one body of host code over a thin
+//! [`driver::Driver`].
 //!
 //! Each GPU is one [`Lane`]. `ocrtrain-cuda` and `ocrtrain-opencl` have the drivers, and make lanes.
 

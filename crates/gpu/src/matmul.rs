@@ -24,7 +24,8 @@ fn strides<D: Driver>(view: View<D>) -> Value {
     }
 }
 
-/// The three products of a layer. `weights` has a row for each of its sums, which starts with the weights of the inputs.
+/// The three products of a layer. `weights` has a row for each of its sums, which starts with the weights of the
+/// inputs.
 impl<'a, D: Driver> Product<'a, D> {
     /// `sums = input weights'`
     pub(crate) fn projection(input: &'a Matrix<D>, weights: View<'a, D>, sums: &'a Matrix<D>) -> Self {
@@ -87,7 +88,8 @@ impl<D: Driver> Queue<D> {
         self.add_parts(parts, m, result)
     }
 
-    /// Queues a product in our own kernel. The shared dimension is cut into `parts`, whose results go one below another.
+    /// Queues a product in our own kernel. The shared dimension is cut into `parts`, whose results go one below
+    /// another.
     pub fn multiply_built_in(&mut self, product: Product<D>, parts: usize) -> Result<()> {
         let Product { a, b, result, m, n, k, accumulates, .. } = product;
         let part_depth = k.div_ceil(parts);

@@ -26,7 +26,8 @@ pub struct Parameters<D: Driver> {
     /// For each block, the number of rows in all the blocks before it.
     rows_before: Vec<usize>,
     is_int8: bool,
-    /// Each GPU's copy of the weights. Those of an int8 model are followed by its tables, and then by every row's scale.
+    /// Each GPU's copy of the weights. Those of an int8 model are followed by its tables, and then by every row's
+    /// scale.
     replicas: Vec<Matrix<D>>,
     /// This matrix and those below are only on the first GPU.
     means: Matrix<D>,

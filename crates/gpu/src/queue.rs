@@ -126,8 +126,8 @@ impl<D: Driver> Queue<D> {
         Ok(())
     }
 
-    /// Allocates half as much again as is needed, if there is room. A slightly wider batch then needs no new allocation,
-    /// for which the GPU would have to stop.
+    /// Allocates half as much again as is needed, if there is room. A slightly wider batch then needs no new
+    /// allocation, for which the GPU would have to stop.
     fn allocate_with_room(&mut self, words: usize) -> Result<Arc<Memory<D>>> {
         match self.try_allocate(words + words / 2) {
             Err(Error::OutOfMemory(_)) => self.allocate(words),

@@ -253,8 +253,8 @@ pub trait Kernels: Send + Sized {
     fn resize(&mut self, matrix: &mut Self::Matrix, rows: usize, columns: usize) -> Result<()>;
     /// Makes a matrix of these values, which are given row by row. Kernels only read it, and only during this pass.
     fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Self::Matrix) -> Result<()>;
-    /// Does the same as [`upload`](Self::upload), for values that have yet to be written. A device may have them written
-    /// straight into its own memory, and on other threads. Otherwise they pass through `staging`.
+    /// Does the same as [`upload`](Self::upload), for values that have yet to be written. A device may have them
+    /// written straight into its own memory, and on other threads. Otherwise they pass through `staging`.
     fn upload_lines(&mut self, values: LineValues, staging: &mut Vec<f32>, matrix: &mut Self::Matrix) -> Result<()> {
         if staging.len() < values.count() {
             staging.resize(values.count(), 0.0);

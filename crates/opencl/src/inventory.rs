@@ -25,7 +25,8 @@ pub struct Description {
     pub name: String,
     /// The name of its platform, and the version of its driver.
     pub driver: String,
-    /// An identifier that is the same in every driver that offers the card, CUDA included. Some drivers do not give one.
+    /// An identifier that is the same in every driver that offers the card, CUDA included. Some drivers do not give
+    /// one.
     pub uuid: Option<String>,
     /// The size of its memory, in bytes.
     pub memory: usize,
@@ -33,7 +34,8 @@ pub struct Description {
     pub is_cpu: bool,
 }
 
-/// Every device of every platform, in the order in which they are numbered. A device that does not answer has its error.
+/// Every device of every platform, in the order in which they are numbered. A device that does not answer has its
+/// error.
 ///
 /// This loads the drivers. It fails, with the cause and the remedy, if there is no device at all.
 pub fn devices() -> Result<Vec<std::result::Result<Description, String>>> {
@@ -49,8 +51,8 @@ pub(crate) struct Card {
 
 impl Card {
     pub fn all() -> Result<Vec<Self>> {
-        // A driver starts up when it is first asked for its devices, and not every driver can be asked by a second thread
-        // in the meantime. Two runs in one process would do just that.
+        // A driver starts up when it is first asked for its devices, and not every driver can be asked by a second
+        // thread in the meantime. Two runs in one process would do just that.
         static LISTING: Mutex<()> = Mutex::new(());
         let _one_at_a_time = LISTING.lock().unwrap_or_else(PoisonError::into_inner);
 

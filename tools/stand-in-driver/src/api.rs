@@ -1,7 +1,7 @@
 //! The driver's exported functions, apart from those that launch kernels.
 //!
-//! A handle is an index plus 1, and a context is its GPU's number plus 1. Pointers are taken as references or are written
-//! through, on the same terms as in NVIDIA's libraries.
+//! A handle is an index plus 1, and a context is its GPU's number plus 1. Pointers are taken as references or are
+//! written through, on the same terms as in NVIDIA's libraries.
 #![allow(unsafe_code, non_snake_case)]
 
 use std::ffi::{CStr, c_char};

@@ -1,7 +1,7 @@
 //! The GPU's approximate instructions, with the largest error that the PTX manual allows for each.
 //!
-//! Whether a result is too high or too low depends on the operands in a scrambled way, so that equal calls still give equal
-//! bits.
+//! Whether a result is too high or too low depends on the operands in a scrambled way, so that equal calls still give
+//! equal bits.
 
 /// The sign of the error for operands with these bits: 1 or -1.
 fn error_sign(bits: u32) -> f64 {

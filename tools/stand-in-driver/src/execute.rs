@@ -124,8 +124,8 @@ impl Processor<'_> {
         Ok(effort)
     }
 
-    /// Runs the blocks of a cooperative launch. Each time that they have all waited for each other, what follows counts as
-    /// a new launch, and so cannot race with anything before it.
+    /// Runs the blocks of a cooperative launch. Each time that they have all waited for each other, what follows counts
+    /// as a new launch, and so cannot race with anything before it.
     fn run_together(&mut self, kernel: &Kernel, blocks: &mut [Block]) -> Result<Effort, Fault> {
         let fault = |cause: &str| Err(format!("{cause}, in {}", kernel.name));
         loop {

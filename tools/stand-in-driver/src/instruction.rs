@@ -18,7 +18,8 @@ pub enum Operation {
     },
     /// Precedes a vector access. The operands are the two parts of its address, and its size.
     RequireAligned,
-    /// The blocks of a cooperative launch wait for each other with these three: a fence, an atomic sum and a volatile load.
+    /// The blocks of a cooperative launch wait for each other with these three: a fence, an atomic sum and a volatile
+    /// load.
     Fence,
     AtomicAdd,
     Poll,

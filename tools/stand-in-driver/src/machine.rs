@@ -9,7 +9,8 @@ use crate::memory::Memory;
 use crate::ptx::Kernel;
 use crate::settings::{log, setting};
 
-/// The model of time. These are the costs of any piece of queued work, of each launch in a graph, and of one instruction.
+/// The model of time. These are the costs of any piece of queued work, of each launch in a graph, and of one
+/// instruction.
 const OVERHEAD_SECONDS: f64 = 3e-6;
 const GRAPH_OVERHEAD_SECONDS: f64 = 1e-6;
 const INSTRUCTION_SECONDS: f64 = 1e-9;
@@ -82,7 +83,8 @@ pub struct Machine {
     pub graphs: Vec<Vec<KernelLaunch>>,
     /// How many launches have been queued.
     pub launches: usize,
-    /// The time in seconds. It follows a crude model instead of the real time, so the same kernel is always the fastest.
+    /// The time in seconds. It follows a crude model instead of the real time, so the same kernel is always the
+    /// fastest.
     pub clock: f64,
     /// Once set, every call fails, as on a real GPU.
     pub is_lost: bool,
@@ -153,8 +155,8 @@ impl Machine {
         Ok(())
     }
 
-    /// For each parameter, the words that kernels have read so far from the allocation that it points into. That is 0 for
-    /// a parameter that is not a pointer.
+    /// For each parameter, the words that kernels have read so far from the allocation that it points into. That is 0
+    /// for a parameter that is not a pointer.
     fn loads(&mut self, gpu: usize, launch: &Launch) -> Vec<u64> {
         let mut loads = Vec::new();
         for parameter in &launch.parameters {

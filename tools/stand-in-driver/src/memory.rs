@@ -25,8 +25,8 @@ impl Actor {
         self.phase << THREAD_BITS | self.thread
     }
 
-    /// Whether nothing orders an earlier access before this one. That is so if it came from another block of this launch,
-    /// or from another thread in this phase.
+    /// Whether nothing orders an earlier access before this one. That is so if it came from another block of this
+    /// launch, or from another thread in this phase.
     #[inline(always)]
     fn races_with(&self, stamp: u64) -> bool {
         let phase = stamp >> THREAD_BITS;

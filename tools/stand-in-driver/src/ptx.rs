@@ -10,8 +10,8 @@ pub const SHARED_BITS: u32 = 20;
 /// The names of the first registers.
 const SPECIAL_REGISTERS: [&str; 4] = ["%tid.x", "%ctaid.x", "%ntid.x", "%nctaid.x"];
 
-/// A parsed kernel. Every operand is a register, so constants, labels and parameters are put into registers of their own
-/// before the kernel starts.
+/// A parsed kernel. Every operand is a register, so constants, labels and parameters are put into registers of their
+/// own before the kernel starts.
 #[derive(Default)]
 pub struct Kernel {
     pub name: String,

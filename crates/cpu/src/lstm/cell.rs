@@ -77,8 +77,8 @@ pub(super) fn backward<I: Isa>(
         let c = ops.load(&after[at..]);
         let dh = ops.load(&dh[at..]);
         let tanh_c = tanh(isa, c);
-        // Our tanh stops just short of 1, which leaves a tiny slope. A cell can stay saturated for hundreds of steps, over
-        // which that slope would add up, so it is set to zero.
+        // Our tanh stops just short of 1, which leaves a tiny slope. A cell can stay saturated for hundreds of steps,
+        // over which that slope would add up, so it is set to zero.
         let slope = ops.select(tanh_slope(isa, tanh_c), ops.zero(), ops.lt(ops.abs(c), ops.splat(SATURATION)));
         let dc = ops.mul_add(ops.mul(dh, o), slope, ops.load(&d_state[at..]));
         // No gradient passes through a cell that was clamped.

@@ -10,8 +10,8 @@ pub(crate) const RESIDENT_SIZES: [usize; 3] = [32, 64, 96];
 pub(crate) const COLUMN_SIZES: [usize; 2] = [48, 64];
 /// The most inputs that the columns kernel takes. It must match `lstm_resident.c`.
 const COLUMN_INPUTS: usize = 16;
-/// This is the widest layer for which the weights of four units fit in the 48 KiB of shared memory that every CUDA device
-/// gives a block.
+/// This is the widest layer for which the weights of four units fit in the 48 KiB of shared memory that every CUDA
+/// device gives a block.
 const MAX_COOPERATIVE_UNITS: usize = 720;
 
 /// One way to run an LSTM layer. All give the same bits.
