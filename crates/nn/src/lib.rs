@@ -20,7 +20,7 @@ mod noise;
 mod plan;
 pub mod reference;
 
-pub use decode::Probabilities;
+pub use decode::{DecodedUnit, Probabilities};
 pub use dropout::Dropout;
 pub use engine::{AnyDevice, DeviceKind, Engine};
 pub use error::{Error, Result};
