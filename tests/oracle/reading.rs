@@ -1,5 +1,12 @@
 //! We read what Tesseract reads, and our models read well there.
 
+use ocrtrain_cpu::{Cpu, InstructionSet};
+use ocrtrain_data::boxes::LINE_END;
+use ocrtrain_data::{Image, Rect};
+use ocrtrain_nn::Network;
+use ocrtrain_recognise::Recogniser;
+use ocrtrain_render::{Document, FontLibrary, PageStyle};
+
 use crate::{disagreement, installed, score, scratch};
 
 #[test]
@@ -13,6 +20,49 @@ fn stock_models_read_the_same_here_as_in_tesseract() {
         let differing = disagreement(&dir, name, "data/fraktur/eval", step);
         assert!(differing <= 0.1, "{name}: {differing}%");
     }
+}
+
+/// Renders one line at 50 pixels to the em, and returns its image with the box of each character.
+fn line_with_boxes(text: &str) -> (Image, Vec<Rect>) {
+    let fonts = FontLibrary::new(&[]).unwrap().select(&["DejaVu Serif".into()]).unwrap();
+    let mut style = PageStyle::default();
+    style.width = 1600;
+    style.height = 300;
+    let page = Document::new(text, &fonts[0], style).unwrap().draw(0, 0).unwrap();
+    let characters = page.boxes.iter().filter(|entry| entry.text != LINE_END);
+    let boxes: Vec<Rect> = characters.map(|entry| entry.rect(page.image.height())).collect();
+
+    // Only rows are cut away, so the boxes keep their columns and the line keeps its wide margins.
+    let band = boxes.iter().copied().reduce(Rect::union).unwrap().grown(0, ocrtrain_data::LINE_MARGIN);
+    let width = page.image.width();
+    let rows = &page.image.pixels()[band.top as usize * width..band.bottom as usize * width];
+    (Image::grey(width, rows.to_vec()).unwrap(), boxes)
+}
+
+#[test]
+#[ignore = "needs Tesseract's eng"]
+fn characters_are_found_where_the_renderer_drew_them() {
+    const EM: f64 = 50.0;
+    let text = "The brown dog jumps over 42 green boxes";
+    let (image, boxes) = line_with_boxes(text);
+    let dir = crate::Scratch::new();
+    let model = dir.model(&installed(&dir, "eng"));
+    let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 1)).unwrap();
+    let reading = Recogniser::on(&mut network, &model).recognise(&[image]).unwrap().remove(0).unwrap();
+    assert_eq!(reading.text, text);
+    assert_eq!(reading.characters.len(), boxes.len());
+    assert!(reading.confidence > 0.8 && reading.confidence <= 1.0, "{}", reading.confidence);
+
+    let mut total_offset = 0.0;
+    for (found, drawn) in reading.characters.iter().zip(&boxes) {
+        let found_middle = f64::from(found.left + found.right) / 2.0;
+        let drawn_middle = f64::from(drawn.left + drawn.right) / 2.0;
+        let offset = (found_middle - drawn_middle).abs();
+        assert!(offset < EM / 2.0, "{found:?} was drawn at {drawn:?}");
+        total_offset += offset;
+    }
+    let mean_offset = total_offset / boxes.len() as f64;
+    assert!(mean_offset < EM / 4.0, "{mean_offset} pixels");
 }
 
 #[test]

@@ -1,0 +1,25 @@
+//! Reads line images as Tesseract does, and scores the result against transcriptions.
+//!
+//! A [`Recogniser`] joins a model to the device on which it is loaded. It gives a [`Reading`] for each image, with the
+//! position and the confidence of each character, or an [`Evaluation`] of lines whose text is known.
+//!
+//! The work runs on the rayon pool from which it is called. To choose the pool, call from within its `install`.
+
+#![warn(missing_docs)]
+
+mod comparison;
+mod error;
+mod evaluation;
+mod inference;
+mod labels;
+mod reading;
+mod recogniser;
+mod stock_score;
+mod transcription;
+
+pub use comparison::Comparison;
+pub use error::Error;
+pub use evaluation::{Evaluation, Misreading};
+pub use reading::{Character, Reading};
+pub use recogniser::Recogniser;
+pub use stock_score::StockScore;
