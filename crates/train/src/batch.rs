@@ -1,21 +1,30 @@
 //! Turns positions in the run into batches of lines of similar width.
+//!
+//! A line's *position* is the number of lines that the run has trained on before it. Its *index* is its number in the
+//! source, and its *slot* is its number within its round.
 
 use std::ops::Range;
 
 use ocrtrain_model::Spec;
 use ocrtrain_nn::Line;
 use ocrtrain_text::steps_needed;
-use rand::{RngExt, SeedableRng, seq::SliceRandom};
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::{Error, LineSource, Peers, augment::augment};
+use crate::augment::augment;
+use crate::error::Error;
+use crate::peers::Peers;
+use crate::source::LineSource;
 
+/// The share of lines that is distorted while a run augments.
 const AUGMENTED_SHARE: f64 = 0.8;
-/// The lines of a longer epoch, such as a large text in many fonts, are drawn at random and not shuffled in memory.
+/// An epoch of up to this many lines is shuffled in memory. The lines of a longer one, such as a large text in many
+/// fonts, are drawn at random.
 const MAX_SHUFFLED: usize = 1 << 24;
 
-/// What a random draw is for.
+/// What a random draw is for. Each purpose has a stream of its own.
 #[derive(Clone, Copy)]
 enum Purpose {
     EpochOrder,
@@ -23,7 +32,7 @@ enum Purpose {
     BatchOrder,
 }
 
-/// Lines that are prepared together.
+/// A few batches' worth of lines, which are prepared together.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Round {
     pub positions: Range<u64>,
@@ -35,95 +44,149 @@ pub(crate) struct Round {
 
 /// The lines of one update.
 pub(crate) struct Batch {
-    /// Those that fall to this process.
+    /// The lines that this process trains on.
     pub own: Vec<Line>,
-    /// How many there are over all processes.
+    /// The number of lines, over all processes.
     pub lines: usize,
+    /// The number of labels, over all processes.
     pub labels: usize,
+}
+
+/// The size of a line that has been prepared.
+#[derive(Clone, Copy)]
+struct LineSize {
+    pixels: usize,
+    labels: usize,
 }
 
 pub(crate) struct Batcher<'a> {
     pub source: &'a dyn LineSource,
     spec: Spec,
     seed: u64,
-    /// The current epoch and its order of lines.
-    order: Option<(u64, Vec<usize>)>,
+    /// The epoch for which `order` was shuffled.
+    epoch: Option<u64>,
+    /// The indices of that epoch's lines.
+    order: Vec<usize>,
 }
 
 impl<'a> Batcher<'a> {
     pub fn new(source: &'a dyn LineSource, spec: &Spec, seed: u64) -> Self {
-        Self { source, spec: spec.clone(), seed, order: None }
-    }
-
-    fn random(&self, purpose: Purpose, position: u64) -> ChaCha8Rng {
-        let key = [self.seed, purpose as u64, position, 0].map(u64::to_le_bytes);
-        ChaCha8Rng::from_seed(std::array::from_fn(|byte| key[byte / 8][byte % 8]))
-    }
-
-    fn index_at(&mut self, position: u64) -> usize {
-        let count = self.source.epoch_lines();
-        if count > MAX_SHUFFLED {
-            return self.random(Purpose::EpochOrder, position).random_range(0..count);
-        }
-        let (epoch, offset) = (position / count as u64, (position % count as u64) as usize);
-        let order = self.order.take().filter(|(known, _)| *known == epoch).unwrap_or_else(|| {
-            let mut order: Vec<usize> = (0..count).collect();
-            order.shuffle(&mut self.random(Purpose::EpochOrder, epoch));
-            (epoch, order)
-        });
-        self.order.insert(order).1[offset]
+        Self { source, spec: spec.clone(), seed, epoch: None, order: Vec::new() }
     }
 
     /// Prepares the lines of a round in parallel, and groups them by width.
     ///
-    /// Lines of one width tend to come from one book. Sorting only a few batches' worth at a time keeps batches mixed.
+    /// Lines of one width tend to come from one book. Sorting only one round at a time keeps the batches mixed.
     ///
-    /// The batches do not depend on the number of processes. Each measures some of the lines for all, and then prepares
-    /// what it still lacks of its own part.
+    /// The batches do not depend on the number of processes. Each process prepares some of the lines and tells the others
+    /// their sizes. Once the batches are known, it prepares the lines of its own part that it does not have yet.
     pub fn batches(&mut self, round: &Round, peers: &dyn Peers) -> Result<Vec<Batch>, Error> {
-        let (rank, count) = (peers.rank(), peers.count());
-        let drawn: Vec<_> = round.positions.clone().map(|position| (position, self.index_at(position))).collect();
-        let prepare = |number: usize| self.prepare(drawn[number].0, drawn[number].1, round);
-        let measured = (0..drawn.len()).into_par_iter().map(|n| (n % count == rank).then(|| prepare(n)).transpose());
-        let mut ready = measured.collect::<Result<Vec<Option<Line>>, _>>()?;
-        let sizes: Vec<_> = ready.iter().flatten().map(|line| (line.pixels.len(), line.labels.len())).collect();
-        let sizes = peers.exchange(sizes)?;
-        let sizes: Option<Vec<_>> = (0..drawn.len()).map(|n| sizes[n % count].get(n / count).copied()).collect();
-        let sizes = sizes.ok_or(Error::Peers)?;
+        let rank = peers.rank();
+        let processes = peers.count();
+        let indices: Vec<usize> = round.positions.clone().map(|position| self.index_at(position)).collect();
+        let prepare = |slot: usize| self.prepare(round.positions.start + slot as u64, indices[slot], round);
 
-        let mut by_width: Vec<usize> = (0..drawn.len()).collect();
-        by_width.sort_by_key(|&number| sizes[number].0);
-        let mut batches: Vec<&[usize]> = by_width.rchunks(round.batch_size).collect();
-        batches.shuffle(&mut self.random(Purpose::BatchOrder, round.positions.start));
+        // The processes take turns at the slots.
+        let prepare_in_turn = |slot: usize| if slot % processes == rank { prepare(slot).map(Some) } else { Ok(None) };
+        let mut prepared: Vec<Option<Line>> =
+            (0..indices.len()).into_par_iter().map(prepare_in_turn).collect::<Result<_, _>>()?;
+        let sizes = exchange_sizes(&prepared, peers)?;
 
-        // Dealt there and back again, so that every process gets about the same width.
-        let is_own = |place: usize| [rank, 2 * count - 1 - rank].contains(&(place % (2 * count)));
-        let mut take = |batch: &[usize]| -> Vec<_> {
-            let own = batch.iter().enumerate().filter(|&(place, _)| is_own(place));
-            own.map(|(_, &number)| (number, ready[number].take())).collect()
+        let mut by_width: Vec<usize> = (0..indices.len()).collect();
+        by_width.sort_by_key(|&slot| sizes[slot].pixels);
+        let mut groups: Vec<&[usize]> = by_width.rchunks(round.batch_size).collect();
+        groups.shuffle(&mut self.random(Purpose::BatchOrder, round.positions.start));
+
+        // For each batch, the slots of this process, each with its line if that has been prepared already.
+        let mut shares = Vec::with_capacity(groups.len());
+        for group in &groups {
+            let mut share = Vec::new();
+            for (place, &slot) in group.iter().enumerate() {
+                if owner(place, processes) == rank {
+                    share.push((slot, prepared[slot].take()));
+                }
+            }
+            shares.push(share);
+        }
+
+        let line_for = |(slot, line): (usize, Option<Line>)| match line {
+            Some(line) => Ok(line),
+            None => prepare(slot),
         };
-        let batches: Vec<_> = batches.into_iter().map(|batch| (batch, take(batch))).collect();
-        let complete = |(batch, own): (&[usize], Vec<(usize, Option<Line>)>)| {
-            let own = own.into_par_iter().map(|(number, line)| line.map_or_else(|| prepare(number), Ok));
-            let labels = batch.iter().map(|&number| sizes[number].1).sum();
-            Ok(Batch { own: own.collect::<Result<_, _>>()?, lines: batch.len(), labels })
-        };
-        batches.into_par_iter().map(complete).collect()
+        let batches = groups.into_par_iter().zip(shares).map(|(group, share)| {
+            let own = share.into_par_iter().map(line_for).collect::<Result<_, _>>()?;
+            let labels = group.iter().map(|&slot| sizes[slot].labels).sum();
+            Ok(Batch { own, lines: group.len(), labels })
+        });
+        batches.collect()
     }
 
+    /// The random numbers for one purpose at one position or epoch.
+    fn random(&self, purpose: Purpose, position: u64) -> ChaCha8Rng {
+        let mut key = [0; 32];
+        key[..8].copy_from_slice(&self.seed.to_le_bytes());
+        key[8..16].copy_from_slice(&(purpose as u64).to_le_bytes());
+        key[16..24].copy_from_slice(&position.to_le_bytes());
+        ChaCha8Rng::from_seed(key)
+    }
+
+    /// The index of the line that the run trains on at this position.
+    fn index_at(&mut self, position: u64) -> usize {
+        let epoch_lines = self.source.epoch_lines();
+        if epoch_lines > MAX_SHUFFLED {
+            return self.random(Purpose::EpochOrder, position).random_range(0..epoch_lines);
+        }
+        let epoch = position / epoch_lines as u64;
+        if self.epoch != Some(epoch) {
+            let mut random = self.random(Purpose::EpochOrder, epoch);
+            self.order.clear();
+            self.order.extend(0..epoch_lines);
+            self.order.shuffle(&mut random);
+            self.epoch = Some(epoch);
+        }
+        self.order[(position % epoch_lines as u64) as usize]
+    }
+
+    /// Fetches a line and perhaps distorts it. A distortion that leaves too few steps for the text is dropped.
     fn prepare(&self, position: u64, index: usize, round: &Round) -> Result<Line, Error> {
         let mut random = self.random(Purpose::Line, position);
-        let (source, seed) = (self.source, random.random());
-        let example = if round.is_opening { source.easy_example(index, seed) } else { source.example(index, seed) }?;
-        let mut line = Line { pixels: example.image.columns(), labels: example.labels.clone(), seed: random.random() };
+        let source_seed = random.random();
+        let network_seed = random.random();
+        let example = if round.is_opening {
+            self.source.easy_example(index, source_seed)?
+        } else {
+            self.source.example(index, source_seed)?
+        };
+        let mut line = Line { pixels: example.image.columns(), labels: example.labels.clone(), seed: network_seed };
         if round.distortion > 0.0 && random.random_bool(AUGMENTED_SHARE) {
-            let distorted = augment(&line.pixels, self.spec.height(), round.distortion, &mut random);
-            if self.spec.steps(distorted.len() / self.spec.height()) >= steps_needed(&line.labels) {
+            let height = self.spec.height();
+            let distorted = augment(&line.pixels, height, round.distortion, &mut random);
+            if self.spec.steps(distorted.len() / height) >= steps_needed(&line.labels) {
                 line.pixels = distorted;
             }
         }
         Ok(line)
     }
+}
+
+/// The size of the line in each slot. `prepared` holds the lines of the slots at which it was this process's turn.
+fn exchange_sizes(prepared: &[Option<Line>], peers: &dyn Peers) -> Result<Vec<LineSize>, Error> {
+    let own: Vec<_> = prepared.iter().flatten().map(|line| (line.pixels.len(), line.labels.len())).collect();
+    let by_rank = peers.exchange(own)?;
+    let processes = peers.count();
+    let mut sizes = Vec::with_capacity(prepared.len());
+    for slot in 0..prepared.len() {
+        let &(pixels, labels) = by_rank[slot % processes].get(slot / processes).ok_or(Error::Peers)?;
+        sizes.push(LineSize { pixels, labels });
+    }
+    Ok(sizes)
+}
+
+/// The rank that trains on the line at this place of a batch, whose lines are sorted by width. The ranks go 0, 1, 2, 2, 1,
+/// 0 and so on, so that each gets about the same total width.
+fn owner(place: usize, processes: usize) -> usize {
+    let turn = place % (2 * processes);
+    if turn < processes { turn } else { 2 * processes - 1 - turn }
 }
 
 #[cfg(test)]
@@ -133,10 +196,10 @@ mod tests {
     use ocrtrain_data::{Image, Scaled};
 
     use super::*;
-    use crate::Example;
+    use crate::example::Example;
     use crate::peers::Alone;
 
-    /// Each line has its number as its label, and is wider than the one before.
+    /// A source of this many lines. Each has its index as its label, and is wider than the one before.
     struct Numbered(usize);
 
     impl LineSource for Numbered {
@@ -145,29 +208,31 @@ mod tests {
         }
 
         fn example(&self, index: usize, _: u64) -> Result<Cow<'_, Example>, Error> {
-            let image = Image::grey(20 + index, (0..8 * (20 + index)).map(|pixel| pixel as u8).collect()).unwrap();
+            let width = 20 + index;
+            let image = Image::grey(width, (0..8 * width).map(|pixel| pixel as u8).collect()).unwrap();
             Ok(Cow::Owned(Example { image: Scaled::new(&image, 8).unwrap(), labels: vec![index as u32] }))
         }
     }
 
     fn batches(seed: u64, positions: Range<u64>, distortion: f32) -> Vec<Batch> {
         let round = Round { positions, batch_size: 4, distortion, is_opening: false };
-        Batcher::new(&Numbered(22), &"[1,8,0,1 O1c#]".parse().unwrap(), seed).batches(&round, &Alone).unwrap()
+        let spec = "[1,8,0,1 O1c#]".parse().unwrap();
+        Batcher::new(&Numbered(22), &spec, seed).batches(&round, &Alone).unwrap()
     }
 
-    fn numbers(batches: &[Batch]) -> Vec<Vec<u32>> {
+    fn indices(batches: &[Batch]) -> Vec<Vec<u32>> {
         batches.iter().map(|batch| batch.own.iter().map(|line| line.labels[0]).collect()).collect()
     }
 
     #[test]
-    fn an_epoch_has_every_line_once_in_batches_of_like_widths() {
+    fn an_epoch_has_every_line_once_in_batches_of_similar_widths() {
         let batches = batches(0, 22..44, 0.0);
         assert!(batches.iter().all(|batch| batch.lines == batch.own.len() && batch.labels == batch.lines));
-        let mut numbers = numbers(&batches);
-        assert!(!numbers.is_sorted() && !numbers.iter().rev().is_sorted(), "the batches are shuffled");
-        numbers.sort();
-        assert_eq!(numbers.concat(), (0..22).collect::<Vec<_>>());
-        assert_eq!(numbers.iter().map(Vec::len).collect::<Vec<_>>(), [2, 4, 4, 4, 4, 4]);
+        let mut indices = indices(&batches);
+        assert!(!indices.is_sorted() && !indices.iter().rev().is_sorted(), "the batches are shuffled");
+        indices.sort();
+        assert_eq!(indices.concat(), (0..22).collect::<Vec<_>>());
+        assert_eq!(indices.iter().map(Vec::len).collect::<Vec<_>>(), [2, 4, 4, 4, 4, 4]);
     }
 
     #[test]
@@ -180,7 +245,8 @@ mod tests {
         };
         let mut in_parts = [lines(0, 0..13), lines(0, 13..30)].concat();
         in_parts.sort_by_key(|line| line.0);
-        assert!(in_parts == lines(0, 0..30) && in_parts != lines(1, 0..30));
-        assert_ne!(numbers(&batches(0, 0..8, 0.0)), numbers(&batches(0, 22..30, 0.0)), "each epoch has its own order");
+        assert!(in_parts == lines(0, 0..30));
+        assert!(in_parts != lines(1, 0..30));
+        assert_ne!(indices(&batches(0, 0..8, 0.0)), indices(&batches(0, 22..30, 0.0)), "each epoch has its own order");
     }
 }

@@ -1,19 +1,28 @@
 //! The whole state of a run, as one safetensors file that needs no other.
+//!
+//! The tensors `latest`, `best` and `base` hold the bytes of traineddata files. `mean.N` and `square.N` hold the
+//! optimiser's moments for weight matrix N. Everything else is in a JSON header, in the file's metadata.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
 
-use candle_core::{Device, Tensor, safetensors::Load};
+use candle_core::safetensors::Load;
+use candle_core::{Device, Tensor};
 use ocrtrain_model::{Model, Precision};
 use ocrtrain_nn::State;
+use safetensors::tensor::TensorView;
 use safetensors::{SafeTensors, View};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{Budget, Error, Progress, Recipe};
+use crate::budget::Budget;
+use crate::checkpoint_version::CHECKPOINT_VERSION;
+use crate::error::Error;
+use crate::progress::Progress;
+use crate::recipe::Recipe;
 
-/// The format that this release writes.
-pub const CHECKPOINT_VERSION: u32 = 2;
 const METADATA_KEY: &str = "ocrtrain.checkpoint";
-/// The start of the header's last field, which is the [`seal`] of all that stands before it. It is optional.
+/// The start of the header's last field, which holds the [`seal`] of all the text before it. The field is optional.
 const SEAL_FIELD: &str = r#","seal":"#;
 
 /// A run at some moment between two steps.
@@ -26,9 +35,9 @@ pub struct Checkpoint {
     pub best: Model,
     /// The model that the run was continued from, as it was given.
     pub base: Option<Model>,
-    /// The format in which it was read.
+    /// The version of the format in which it was read.
     pub version: u32,
-    /// The choices that are fixed.
+    /// The choices that stay fixed for the whole run.
     pub recipe: Recipe,
     /// How long to train. It may be changed before resuming.
     pub budget: Budget,
@@ -36,14 +45,16 @@ pub struct Checkpoint {
     pub progress: Progress,
     /// Whatever the caller needs in order to tell whether a later command means the same run.
     pub identity: BTreeMap<String, String>,
+    /// The optimiser's running mean of the gradient, for each weight matrix.
     pub(crate) means: Vec<Tensor>,
+    /// Its running mean of the gradient's square.
     pub(crate) squares: Vec<Tensor>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     version: u32,
-    /// CRC-32 of the tensors' bytes, in order of name.
+    /// The [`checksum`] of the tensors.
     checksum: u32,
     recipe: Recipe,
     budget: Budget,
@@ -51,102 +62,156 @@ struct Header {
     identity: BTreeMap<String, String>,
 }
 
-fn checksum<V: View>(tensors: &BTreeMap<String, V>) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    tensors.values().for_each(|tensor| hasher.update(&tensor.data()));
-    hasher.finalize()
-}
-
-/// A checksum of what [`checksum`] leaves out: the header's text and the tensors' names.
-fn seal<V>(fields: &str, tensors: &BTreeMap<String, V>) -> u32 {
-    crc32fast::hash(tensors.keys().fold(fields.to_owned(), |text, name| text + name).as_bytes())
-}
-
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::Checkpoint(format!("it is damaged or not a checkpoint ({cause})"))
-}
+/// The tensors of a file, by name.
+type Views<'a> = BTreeMap<String, TensorView<'a>>;
 
 impl Checkpoint {
-    /// A run that has not begun.
+    /// A run that has not begun, and that starts from the weights of `model`.
     pub fn new(model: &Model, recipe: Recipe, budget: Budget) -> Result<Self, Error> {
         let State { weights, means, squares } = State::of(model)?;
-        let (latest, progress, identity) = (model.trained(weights, 0)?, Progress::default(), BTreeMap::new());
-        let (best, version) = (latest.clone(), CHECKPOINT_VERSION);
-        Ok(Self { latest, best, base: None, version, recipe, budget, progress, identity, means, squares })
+        let model = model.trained(weights, 0)?;
+        Ok(Self {
+            latest: model.clone(),
+            best: model,
+            base: None,
+            version: CHECKPOINT_VERSION,
+            recipe,
+            budget,
+            progress: Progress::default(),
+            identity: BTreeMap::new(),
+            means,
+            squares,
+        })
     }
 
     /// Forgets the error rates so far, for a run that goes on with other evaluation lines.
     pub fn forget_evaluations(&mut self) {
-        (self.progress.latest, self.progress.best, self.progress.marked) = (None, None, None);
+        self.progress.latest = None;
+        self.progress.best = None;
+        self.progress.last_improvement = None;
     }
 
-    /// Whether a file starts as a checkpoint does.
+    /// Whether a file starts as a checkpoint does: with eight bytes of length, and then a JSON object.
     pub fn is_checkpoint(bytes: &[u8]) -> bool {
         bytes.get(8..).is_some_and(|header| header.starts_with(b"{\""))
     }
 
-    /// The file.
+    /// The bytes of the checkpoint's file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
         let mut tensors = BTreeMap::new();
-        let base = self.base.as_ref().map(|model| ("base", model, model.precision()));
-        for (name, model, precision) in
-            [("latest", &self.latest, Precision::Float), ("best", &self.best, Precision::Float)].into_iter().chain(base)
-        {
-            let file = Tensor::new(model.to_traineddata(precision)?, &Device::Cpu).map_err(damaged)?;
-            tensors.insert(name.to_owned(), file);
+        tensors.insert("latest".to_owned(), model_tensor(&self.latest, Precision::Float)?);
+        tensors.insert("best".to_owned(), model_tensor(&self.best, Precision::Float)?);
+        if let Some(base) = &self.base {
+            tensors.insert("base".to_owned(), model_tensor(base, base.precision())?);
         }
         for (name, moments) in [("mean", &self.means), ("square", &self.squares)] {
-            tensors
-                .extend(moments.iter().enumerate().map(|(block, tensor)| (format!("{name}.{block}"), tensor.clone())));
+            for (block, tensor) in moments.iter().enumerate() {
+                tensors.insert(format!("{name}.{block}"), tensor.clone());
+            }
         }
-        let Self { recipe, budget, progress, .. } = *self;
-        let (checksum, identity) = (checksum(&tensors), self.identity.clone());
-        let header = Header { version: CHECKPOINT_VERSION, checksum, recipe, budget, progress, identity };
+
+        let header = Header {
+            version: CHECKPOINT_VERSION,
+            checksum: checksum(&tensors),
+            recipe: self.recipe,
+            budget: self.budget,
+            progress: self.progress,
+            identity: self.identity.clone(),
+        };
+        // The seal goes in before the closing brace.
         let mut fields = serde_json::to_string(&header).map_err(damaged)?;
         fields.pop();
-        let header = format!("{fields}{SEAL_FIELD}{}}}", seal(&fields, &tensors));
-        let metadata = HashMap::from([(METADATA_KEY.to_owned(), header)]);
+        let sealed = format!("{fields}{SEAL_FIELD}{}}}", seal(&fields, &tensors));
+        let metadata = HashMap::from([(METADATA_KEY.to_owned(), sealed)]);
         safetensors::serialize(tensors, Some(metadata)).map_err(damaged)
     }
 
-    /// Reads a file.
+    /// Reads a checkpoint's file, and checks that it is whole.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let text = metadata.metadata().as_ref().and_then(|pairs| pairs.get(METADATA_KEY));
         let text = text.ok_or_else(|| damaged("no header"))?;
-        let mut header: serde_json::Value = serde_json::from_str(text).map_err(damaged)?;
-        let tensors: BTreeMap<_, _> = SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
-        if text.rsplit_once(SEAL_FIELD).is_some_and(|(fields, _)| header["seal"] != seal(fields, &tensors)) {
-            return Err(damaged("wrong checksum"));
-        }
-        if let Some(version) = header["version"].as_u64().filter(|&version| version > CHECKPOINT_VERSION.into()) {
-            return Err(Error::Newer(version));
-        }
-        if header["version"] == 1
-            && let Some(recipe) = header.get_mut("recipe").and_then(serde_json::Value::as_object_mut)
-        {
-            // These were not choices yet.
-            recipe.extend([
-                ("dropout".into(), 0.2.into()),
-                ("distortion".into(), 1.0.into()),
-                ("frozen_layers".into(), 0.into()),
-            ]);
-        }
-        let Header { version, checksum: expected, recipe, budget, progress, identity } =
-            serde_json::from_value(header).map_err(damaged)?;
-        if checksum(&tensors) != expected {
-            return Err(damaged("wrong checksum"));
-        }
-        let view = |name: &str| tensors.get(name).ok_or_else(|| damaged(format!("no tensor {name}")));
-        let (latest, best) =
-            (Model::from_traineddata(view("latest")?.data())?, Model::from_traineddata(view("best")?.data())?);
-        let moments = |name: &str| -> Result<Vec<Tensor>, Error> {
-            (0..latest.weights().len())
-                .map(|block| view(&format!("{name}.{block}"))?.load(&Device::Cpu).map_err(damaged))
-                .collect()
+        let tensors: Views = SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
+        let Header { version, recipe, budget, progress, identity, .. } = read_header(text, &tensors)?;
+
+        let latest = Model::from_traineddata(view(&tensors, "latest")?.data())?;
+        let best = Model::from_traineddata(view(&tensors, "best")?.data())?;
+        let means = read_moments(&tensors, "mean", &latest)?;
+        let squares = read_moments(&tensors, "square", &latest)?;
+        let base = match tensors.get("base") {
+            Some(file) => Some(Model::from_traineddata(file.data())?),
+            None => None,
         };
-        let (means, squares) = (moments("mean")?, moments("square")?);
-        let base = tensors.get("base").map(|file| Model::from_traineddata(file.data())).transpose()?;
         Ok(Self { latest, best, base, version, recipe, budget, progress, identity, means, squares })
     }
+}
+
+/// Parses a header of any version up to ours, and checks its two checksums.
+fn read_header(text: &str, tensors: &Views) -> Result<Header, Error> {
+    let mut json: Value = serde_json::from_str(text).map_err(damaged)?;
+    if let Some((fields, _)) = text.rsplit_once(SEAL_FIELD)
+        && json["seal"] != seal(fields, tensors)
+    {
+        return Err(damaged("wrong checksum"));
+    }
+    if let Some(version) = json["version"].as_u64()
+        && version > u64::from(CHECKPOINT_VERSION)
+    {
+        return Err(Error::Newer(version));
+    }
+    if json["version"] == 1
+        && let Some(recipe) = json.get_mut("recipe").and_then(Value::as_object_mut)
+    {
+        // Version 1 does not store these, because they always had the same values.
+        recipe.insert("dropout".into(), 0.2.into());
+        recipe.insert("distortion".into(), 1.0.into());
+        recipe.insert("frozen_layers".into(), 0.into());
+    }
+    let header: Header = serde_json::from_value(json).map_err(damaged)?;
+    if header.checksum != checksum(tensors) {
+        return Err(damaged("wrong checksum"));
+    }
+    Ok(header)
+}
+
+/// The tensors `name.0`, `name.1` and so on: one for each weight matrix of `model`.
+fn read_moments(tensors: &Views, name: &str, model: &Model) -> Result<Vec<Tensor>, Error> {
+    let mut moments = Vec::new();
+    for block in 0..model.weights().len() {
+        let stored = view(tensors, &format!("{name}.{block}"))?;
+        moments.push(stored.load(&Device::Cpu).map_err(damaged)?);
+    }
+    Ok(moments)
+}
+
+fn view<'v, 'a>(tensors: &'v Views<'a>, name: &str) -> Result<&'v TensorView<'a>, Error> {
+    tensors.get(name).ok_or_else(|| damaged(format!("no tensor {name}")))
+}
+
+/// A model's traineddata file, as a tensor of bytes.
+fn model_tensor(model: &Model, precision: Precision) -> Result<Tensor, Error> {
+    Tensor::new(model.to_traineddata(precision)?, &Device::Cpu).map_err(damaged)
+}
+
+/// The CRC-32 of the tensors' bytes, in order of name.
+fn checksum<V: View>(tensors: &BTreeMap<String, V>) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    for tensor in tensors.values() {
+        hasher.update(&tensor.data());
+    }
+    hasher.finalize()
+}
+
+/// The CRC-32 of what [`checksum`] leaves out: the header's text and the tensors' names.
+fn seal<V>(fields: &str, tensors: &BTreeMap<String, V>) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(fields.as_bytes());
+    for name in tensors.keys() {
+        hasher.update(name.as_bytes());
+    }
+    hasher.finalize()
+}
+
+fn damaged(cause: impl Display) -> Error {
+    Error::Checkpoint(format!("it is damaged or not a checkpoint ({cause})"))
 }

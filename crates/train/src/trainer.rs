@@ -1,105 +1,41 @@
-//! The loop.
+//! The training loop.
+//!
+//! A run goes on in *rounds* of a few batches, whose lines are prepared together. Everything else happens between rounds:
+//! evaluating, saving, reporting, and agreeing with the other processes on whether to stop.
 
-use std::collections::VecDeque;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use ocrtrain_data::{Finding, Line, Problem, Scaled};
-use ocrtrain_nn::kernels::Outcome;
+use ocrtrain_data::Line;
 use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network, State};
+use ocrtrain_recognise::{Evaluation, Recogniser};
 
-use crate::{
-    Checkpoint, Error, Evaluation, LineSource, Peers, Progress, Recogniser, StopReason,
-    batch::{Batch, Batcher, Round},
-    peers::Alone,
-    schedule::Schedule,
-    source::empty_cache,
-};
+use crate::batch::{Batch, Batcher, Round};
+use crate::budget::StopReason;
+use crate::checkpoint::Checkpoint;
+use crate::error::Error;
+use crate::evaluator::{Evaluator, evaluation_interval};
+use crate::event::{Event, Finished};
+use crate::peers::{Alone, Peers};
+use crate::pending::PendingUpdates;
+use crate::progress::Progress;
+use crate::released;
+use crate::schedule::Schedule;
+use crate::source::LineSource;
 
-/// Lines are prepared and sorted in rounds of up to this many batches, or lines. All else happens between rounds.
-const ROUND_BATCHES: usize = 8;
-const ROUND_LINES: usize = 256;
-/// Reading a line costs a third of training on it, so this many trained for each one read keeps evaluation near 4%.
-const TRAINED_PER_EVALUATED: u64 = 8;
-const MIN_INTERVAL: u64 = 1000;
-/// How many lines a process reads before it looks for an interruption.
-const EVALUATED_AT_ONCE: usize = 256;
-/// Scaled evaluation lines are kept up to this many bytes, about 2,500 ordinary ones.
-const EVALUATION_CACHE_BYTES: usize = 64 << 20;
-/// How many updates running may be refused for a gradient that is not a number.
-const MAX_REFUSED: u32 = 10;
-
-/// How many lines are trained on between evaluations on this many.
-pub fn evaluation_interval(lines: usize) -> u64 {
-    MIN_INTERVAL.max(TRAINED_PER_EVALUATED * lines as u64)
-}
-
-fn why_unread(line: &Line, height: usize) -> Finding {
-    let problem = line.image().and_then(|image| Scaled::new(&image, height)).err();
-    let problem = problem.unwrap_or_else(|| Problem::new("another process could not read it; give all the same files"));
-    Finding { origin: line.origin().clone(), problem }
-}
-
-/// What a run has to tell.
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// More lines have been trained on.
-    Advanced {
-        /// Where the run stands.
-        progress: &'a Progress,
-        /// From 0 to 1, if the end is known.
-        share_done: Option<f64>,
-    },
-    /// The evaluation lines have been read. [`Evaluated`](Self::Evaluated) follows.
-    #[non_exhaustive]
-    Read {
-        /// What was read wrongly.
-        evaluation: &'a Evaluation,
-        /// Whether these weights are the best so far.
-        is_best: bool,
-    },
-    /// The error has been measured.
-    Evaluated(&'a Progress),
-    /// The network has begun to read, and the run turns to its main batch size, rate and augmentation.
-    OpeningEnded(&'a Progress),
-    /// The error has stopped falling, and a run without a budget begins to lower its rate.
-    DecayStarted(&'a Progress),
-    /// A training line has turned out to be damaged. Another takes its place whenever it is due.
-    Skipped(&'a Finding),
-    /// It is time to save this. The last event of a run is always one of these.
-    Checkpoint(&'a Checkpoint),
-}
-
-/// A run that has ended.
-#[non_exhaustive]
-pub struct Finished {
-    /// Its last checkpoint.
-    pub run: Checkpoint,
-    /// Why it ended.
-    pub reason: StopReason,
-    /// How long this trainer's device computed for.
-    pub device_seconds: f64,
-}
-
-/// A run on a device.
+/// Trains a run on a device.
 pub struct Trainer<'a, K: DeviceKind = AnyDevice> {
-    /// Its models and moments are brought up to date only when they are needed.
+    /// The progress is always current. The models and the moments are copied from the device only when they are needed.
     run: Checkpoint,
-    /// How many lines `run.latest` has been trained on.
-    synchronised_at: u64,
+    /// How many lines the run had been trained on when they were last copied.
+    copied_at: u64,
     network: Box<K::Engine>,
-    /// The lines and the labels of each update whose outcome is still to come, with the oldest first.
-    unsettled: VecDeque<(usize, usize)>,
+    pending: PendingUpdates,
     schedule: Schedule,
     batcher: Batcher<'a>,
-    /// The batches of the round that is expected next.
-    prepared: Option<(Round, Vec<Batch>)>,
-    evaluation: &'a [Line],
-    evaluation_images: Vec<OnceLock<Scaled>>,
-    refused: u32,
-    /// No round goes beyond this many lines.
-    pause: u64,
+    /// The round that is expected to come next, with its batches.
+    prefetched: Option<(Round, Vec<Batch>)>,
+    evaluator: Evaluator<'a>,
     target_cer: Option<f64>,
     peers: &'a dyn Peers,
     interruption: Option<&'a AtomicBool>,
@@ -107,8 +43,22 @@ pub struct Trainer<'a, K: DeviceKind = AnyDevice> {
     is_interrupted: bool,
 }
 
+/// Measures the time of a run, including what it had spent before it was resumed.
+struct Clock {
+    started: Instant,
+    seconds_before: f64,
+}
+
+impl Clock {
+    fn seconds(&self) -> f64 {
+        self.seconds_before + self.started.elapsed().as_secs_f64()
+    }
+}
+
 impl<'a> Trainer<'a> {
-    /// As [`new`](Self::new), on a device that has been loaded with `run.latest`.
+    /// Prepares to continue `run` on `engine`, which must have been loaded with `run.latest`.
+    ///
+    /// The error on the `evaluation` lines picks the best model. If the run has no budget, it also ends the run.
     pub fn on(
         engine: Box<dyn Engine>,
         run: Checkpoint,
@@ -120,14 +70,15 @@ impl<'a> Trainer<'a> {
 }
 
 impl<'a, K: Kernels> Trainer<'a, K> {
-    /// Prepares to continue `run`. The error on `evaluation` picks the best model and, without a budget, ends the run.
+    /// The same as [`on`](Trainer::on), but it loads the model itself, on the lanes of one kind of device.
     pub fn new(
         run: Checkpoint,
         lanes: Vec<K>,
         source: &'a dyn LineSource,
         evaluation: &'a [Line],
     ) -> Result<Self, Error> {
-        Self::start(Box::new(Network::new(&run.latest, lanes)?), run, source, evaluation)
+        let network = Network::new(&run.latest, lanes)?;
+        Self::start(Box::new(network), run, source, evaluation)
     }
 }
 
@@ -139,29 +90,29 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
         evaluation: &'a [Line],
     ) -> Result<Self, Error> {
         if source.epoch_lines() == 0 || evaluation.is_empty() || run.recipe.batch_sizes.contains(&0) {
-            return Err(Error::Line(
-                "training needs lines to learn from, lines to evaluate on, and a batch size".into(),
-            ));
+            let message = "training needs lines to learn from, lines to evaluate on, and a batch size of at least 1";
+            return Err(Error::Line(message.into()));
         }
         network.freeze(run.recipe.frozen_layers);
         let weights = run.latest.weights().to_vec();
         network.restore(&State { weights, means: run.means.clone(), squares: run.squares.clone() })?;
-        let interval = evaluation_interval(evaluation.len());
-        let schedule =
-            Schedule { recipe: run.recipe, budget: run.budget, epoch_lines: source.epoch_lines() as u64, interval };
+        let schedule = Schedule {
+            recipe: run.recipe,
+            budget: run.budget,
+            epoch_lines: source.epoch_lines() as u64,
+            evaluation_interval: evaluation_interval(evaluation.len()),
+        };
         let batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
+        let evaluator = Evaluator::new(evaluation, run.latest.spec().height());
         Ok(Self {
-            synchronised_at: run.progress.lines,
-            evaluation_images: empty_cache(evaluation, run.latest.spec().height(), EVALUATION_CACHE_BYTES),
+            copied_at: run.progress.lines,
             run,
             network,
-            unsettled: VecDeque::new(),
+            pending: PendingUpdates::default(),
             schedule,
             batcher,
-            prepared: None,
-            evaluation,
-            refused: 0,
-            pause: u64::MAX,
+            prefetched: None,
+            evaluator,
             target_cer: None,
             peers: &Alone,
             interruption: None,
@@ -179,7 +130,7 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
         self.interruption = Some(flag);
     }
 
-    /// Shares the run with other processes. The result is that of one process, but for rounding.
+    /// Shares the run with other processes. Apart from rounding, the result is the same as with one process.
     pub fn share_with(&mut self, peers: &'a dyn Peers) {
         self.peers = peers;
     }
@@ -191,15 +142,16 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
 
     /// The run as it is now.
     pub fn checkpoint(&mut self) -> Result<&Checkpoint, Error> {
-        self.synchronise().map(|()| &self.run)
+        self.copy_from_device()?;
+        Ok(&self.run)
     }
 
-    /// Reads with the weights as they are now.
-    pub fn recogniser(&mut self) -> Recogniser<'_, K> {
-        Recogniser { network: &mut *self.network, model: &self.run.latest }
+    /// A recogniser that reads with the weights as they are now.
+    pub fn recogniser(&mut self) -> released::Recogniser<'_, K> {
+        released::Recogniser { inner: Recogniser::on(&mut *self.network, &self.run.latest) }
     }
 
-    /// Trains to the end, offering a checkpoint at intervals. An error from `observe` stops the run.
+    /// Trains to the end, and offers `observe` a checkpoint at intervals. An error from `observe` stops the run.
     pub fn run<E: From<Error>>(
         mut self,
         checkpoint_every: Duration,
@@ -212,50 +164,44 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
         }
     }
 
-    /// The same, but returns `None` if the run has not ended when it has been trained on `lines` lines in all.
+    /// The same as [`run`](Self::run), but it pauses once the run has been trained on `lines` lines in all. It returns
+    /// `None` if the run has not ended by then.
     pub fn run_until<E: From<Error>>(
         &mut self,
         lines: u64,
         checkpoint_every: Duration,
         mut observe: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<Option<StopReason>, E> {
-        self.pause = lines;
-        let (started, seconds_before) = (Instant::now(), self.run.progress.seconds);
-        let clock = || seconds_before + started.elapsed().as_secs_f64();
-        let mut saved = seconds_before;
+        let clock = Clock { started: Instant::now(), seconds_before: self.run.progress.seconds };
+        let mut saved_at = clock.seconds_before;
         loop {
-            let stop = self.schedule.stop_reason(&self.run.progress);
-            if self.is_evaluation_due(stop.is_some())
-                && let Some(evaluation) = self.read_evaluation_lines(clock)?
+            let limit = self.schedule.stop_reason(&self.run.progress);
+            if self.schedule.is_evaluation_due(&self.run.progress)
+                && let Some(evaluation) = self.evaluate(&clock)?
             {
-                let is_best = self.run.progress.record_evaluation(evaluation.errors.cer());
-                if is_best {
-                    self.synchronise()?;
-                    self.run.best = self.run.latest.clone();
-                }
-                observe(Event::Read { evaluation: &evaluation, is_best })?;
+                let is_best = self.keep_if_best(&evaluation)?;
+                observe(Event::Read { evaluation: &released::Evaluation::wrap(evaluation), is_best })?;
                 observe(Event::Evaluated(&self.run.progress))?;
-                if stop.is_none() && self.schedule.start_decay(&mut self.run.progress) {
+                if limit.is_none() && self.schedule.start_decay(&mut self.run.progress) {
                     observe(Event::DecayStarted(&self.run.progress))?;
                 }
             }
-            let is_on_target =
-                |(cer, lines): (f64, u64)| lines > 0 && self.target_cer.is_some_and(|target| cer <= target);
-            let stop = stop.or(self.run.progress.best.is_some_and(is_on_target).then_some(StopReason::TargetReached));
-            let stop = if self.is_interrupted { Some(StopReason::Interrupted) } else { stop };
-            if stop.is_some() || (self.run.progress.seconds - saved).max(0.0) >= checkpoint_every.as_secs_f64() {
-                self.synchronise()?;
-                observe(Event::Checkpoint(&self.run))?;
-                saved = clock();
+
+            let stop = self.stop_reason(limit);
+            let unsaved_seconds = (self.run.progress.seconds - saved_at).max(0.0);
+            if stop.is_some() || unsaved_seconds >= checkpoint_every.as_secs_f64() {
+                observe(Event::Checkpoint(self.checkpoint()?))?;
+                saved_at = clock.seconds();
             }
             if stop.is_some() || self.run.progress.lines >= lines {
-                self.settle()?;
+                self.wait_for_updates()?;
                 return Ok(stop);
             }
-            self.round()?;
-            self.agree(clock())?;
-            for found in self.batcher.source.newly_skipped() {
-                observe(Event::Skipped(&found))?;
+
+            self.train_round(lines)?;
+            self.agree_with_peers(&clock)?;
+            for finding in self.batcher.source.newly_skipped() {
+                observe(Event::Skipped(&finding))?;
             }
             let progress = &mut self.run.progress;
             observe(Event::Advanced { progress, share_done: self.schedule.share_done(progress) })?;
@@ -265,120 +211,120 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
         }
     }
 
-    /// Gives every process the same time and the same wish to stop, as all that they do next depends on those.
-    fn agree(&mut self, seconds: f64) -> Result<(), Error> {
+    /// Why the run ends now, if it does. `limit` is the limit of its schedule that it has reached.
+    fn stop_reason(&self, limit: Option<StopReason>) -> Option<StopReason> {
+        if self.is_interrupted {
+            return Some(StopReason::Interrupted);
+        }
+        if limit.is_some() {
+            return limit;
+        }
+        // A model that meets the target before any training does not end the run.
+        let (best_cer, lines) = self.run.progress.best?;
+        if lines > 0 && best_cer <= self.target_cer? { Some(StopReason::TargetReached) } else { None }
+    }
+
+    /// Gives every process the first one's time, and tells all if any has been interrupted. Every later decision depends
+    /// on these two, so the processes cannot take different turns.
+    fn agree_with_peers(&mut self, clock: &Clock) -> Result<(), Error> {
         let is_interrupted = self.interruption.is_some_and(|flag| flag.load(Ordering::Relaxed));
-        let all = self.peers.exchange((seconds, is_interrupted))?;
-        (self.run.progress.seconds, self.is_interrupted) =
-            (all[0].0, all.iter().any(|&(_, is_interrupted)| is_interrupted));
+        let reports = self.peers.exchange((clock.seconds(), is_interrupted))?;
+        let (seconds, _) = *reports.first().ok_or(Error::Peers)?;
+        self.run.progress.seconds = seconds;
+        self.is_interrupted = reports.iter().any(|&(_, is_interrupted)| is_interrupted);
         Ok(())
     }
 
-    /// The lines that come next, if nothing changes the schedule first.
-    fn next_round(&self) -> Round {
-        let (schedule, progress) = (&self.schedule, &self.run.progress);
-        let batch_size = schedule.batch_size(progress);
-        let end = progress.lines + (batch_size * (ROUND_LINES / batch_size).clamp(1, ROUND_BATCHES)) as u64;
-        let end = schedule.last_line(progress).map_or(end, |(last, _)| end.min(last)).min(self.pause);
-        let distortion = schedule.regularisation(progress).map_or(0.0, |_| schedule.recipe.distortion);
-        Round { positions: progress.lines..end, batch_size, distortion, is_opening: schedule.is_opening(progress) }
-    }
-
-    fn round(&mut self) -> Result<(), Error> {
-        let round = self.next_round();
-        let batches = match self.prepared.take() {
-            Some((foreseen, batches)) if foreseen == round => batches,
+    /// Trains on the next round, which ends at `pause_at` lines or before, and prepares the one after it.
+    fn train_round(&mut self, pause_at: u64) -> Result<(), Error> {
+        let round = self.schedule.next_round(&self.run.progress, pause_at);
+        let batches = match self.prefetched.take() {
+            Some((expected, batches)) if expected == round => batches,
             _ => self.batcher.batches(&round, self.peers)?,
         };
-        let progress = &mut self.run.progress;
-        for Batch { own, lines, labels } in batches {
-            self.network.learn(&own, self.schedule.regularisation(progress).unwrap_or_default())?;
-            if self.peers.count() > 1 {
-                self.network.change_gradient(&mut |values| self.peers.sum(values))?;
-            }
-            let update = self.schedule.update(progress, labels);
-            self.network.update(&update)?;
-            (progress.lines, progress.steps, progress.rate) = (progress.lines + lines as u64, update.step, update.rate);
-            self.unsettled.push_back((lines, labels));
+        for batch in batches {
+            self.train_batch(batch)?;
         }
 
-        // A GPU has only queued that work, and does it while the next lines are prepared and queued behind it.
+        // A GPU has only queued that work. It does it while the next lines are prepared and queued behind it.
         let outcomes = self.network.earlier_outcomes()?;
-        self.record(outcomes)?;
-        let next = self.next_round();
-        self.prepared = Some((next.clone(), self.batcher.batches(&next, self.peers)?));
+        self.pending.record(outcomes, &mut self.run.progress)?;
+        let next = self.schedule.next_round(&self.run.progress, pause_at);
+        let batches = self.batcher.batches(&next, self.peers)?;
+        self.prefetched = Some((next, batches));
+
         // During the opening, the loss of this round decides what the next one is.
-        if round.is_opening { self.settle() } else { Ok(()) }
+        if round.is_opening {
+            self.wait_for_updates()?;
+        }
+        Ok(())
+    }
+
+    /// Computes the gradient of this process's lines, sums it over all processes, and updates the weights.
+    fn train_batch(&mut self, batch: Batch) -> Result<(), Error> {
+        let progress = &mut self.run.progress;
+        self.network.learn(&batch.own, self.schedule.dropout(progress))?;
+        if self.peers.count() > 1 {
+            self.network.change_gradient(&mut |values| self.peers.sum(values))?;
+        }
+        let update = self.schedule.update(progress, batch.labels);
+        self.network.update(&update)?;
+        progress.lines += batch.lines as u64;
+        progress.steps = update.step;
+        progress.rate = update.rate;
+        self.pending.push(batch.lines, batch.labels);
+        Ok(())
     }
 
     /// Waits for the device, so that the progress takes account of every update.
-    fn settle(&mut self) -> Result<(), Error> {
-        if self.unsettled.is_empty() {
+    fn wait_for_updates(&mut self) -> Result<(), Error> {
+        if self.pending.is_empty() {
             return Ok(());
         }
         let outcomes = self.network.outcomes()?;
-        self.record(outcomes)
+        self.pending.record(outcomes, &mut self.run.progress)
     }
 
-    fn record(&mut self, outcomes: Vec<Outcome>) -> Result<(), Error> {
-        let progress = &mut self.run.progress;
-        for outcome in outcomes {
-            let Some((lines, labels)) = self.unsettled.pop_front() else { break };
-            if outcome.gradient_norm.is_finite() && outcome.loss.is_finite() {
-                progress.record_loss(lines, outcome.loss / labels as f64);
-                self.refused = 0;
-            } else if self.refused == MAX_REFUSED {
-                return Err(Error::Diverged(progress.lines));
-            } else {
-                (self.refused, progress.refused) = (self.refused + 1, progress.refused + 1);
-            }
-        }
-        Ok(())
-    }
-
-    fn is_evaluation_due(&self, is_ending: bool) -> bool {
-        let Progress { lines, latest, .. } = self.run.progress;
-        match latest {
-            Some((_, at)) => lines >= at + if is_ending { 1 } else { self.schedule.interval },
-            // A model that is continued is the first candidate for the best.
-            None => is_ending || !self.run.recipe.from_scratch || lines >= self.schedule.interval,
-        }
-    }
-
-    /// Returns `None` if it is interrupted. A resumed run then begins with this evaluation.
-    fn read_evaluation_lines(&mut self, clock: impl Fn() -> f64) -> Result<Option<Evaluation>, Error> {
-        self.settle()?;
-        let (mut evaluation, peers) = (Evaluation::default(), self.peers);
-        let at_once = EVALUATED_AT_ONCE * peers.count();
-        for (number, lines) in self.evaluation.chunks(at_once).enumerate() {
+    /// Reads the evaluation lines. It returns `None` if it is interrupted, and a resumed run then begins by evaluating.
+    fn evaluate(&mut self, clock: &Clock) -> Result<Option<Evaluation>, Error> {
+        self.wait_for_updates()?;
+        let mut evaluation = Evaluation::default();
+        for chunk in self.evaluator.chunks(self.peers) {
             if self.is_interrupted {
                 return Ok(None);
             }
-            let share = lines.len().div_ceil(peers.count());
-            let own = lines.chunks(share).nth(peers.rank()).unwrap_or_default();
-            let cache = self.evaluation_images.get(number * at_once + share * peers.rank()..).unwrap_or_default();
-            let mut recogniser = Recogniser::<K> { network: &mut *self.network, model: &self.run.latest };
-            let readings = peers.exchange(recogniser.read_all(own, cache)?)?;
-            for (line, reading) in lines.iter().zip(readings.into_iter().flatten()) {
-                match reading {
-                    Some(reading) => evaluation.add(line, reading),
-                    None => evaluation.skipped.push(why_unread(line, self.run.latest.spec().height())),
-                }
-            }
-            self.agree(clock())?;
+            let recogniser = Recogniser::on(&mut *self.network, &self.run.latest);
+            self.evaluator.read_chunk(chunk, recogniser, self.peers, &mut evaluation)?;
+            self.agree_with_peers(clock)?;
         }
-        if let Some(first) = evaluation.skipped.first().filter(|_| evaluation.lines == 0) {
+        if evaluation.lines == 0
+            && let Some(first) = evaluation.skipped.first()
+        {
             return Err(Error::Line(format!("no evaluation line can be read: {first}")));
         }
         Ok(Some(evaluation))
     }
 
-    fn synchronise(&mut self) -> Result<(), Error> {
-        self.settle()?;
+    /// Notes the error of the current weights, and keeps them if they are the best so far. Returns whether they are.
+    fn keep_if_best(&mut self, evaluation: &Evaluation) -> Result<bool, Error> {
+        let is_best = self.run.progress.record_evaluation(evaluation.errors.cer());
+        if is_best {
+            self.copy_from_device()?;
+            self.run.best = self.run.latest.clone();
+        }
+        Ok(is_best)
+    }
+
+    /// Brings the run's models and the optimiser's moments up to date.
+    fn copy_from_device(&mut self) -> Result<(), Error> {
+        self.wait_for_updates()?;
         let State { weights, means, squares } = self.network.state()?;
-        let new_lines = self.run.progress.lines - std::mem::replace(&mut self.synchronised_at, self.run.progress.lines);
-        (self.run.latest, self.run.means, self.run.squares) =
-            (self.run.latest.trained(weights, new_lines)?, means, squares);
+        let new_lines = self.run.progress.lines - self.copied_at;
+        self.copied_at = self.run.progress.lines;
+        self.run.latest = self.run.latest.trained(weights, new_lines)?;
+        self.run.means = means;
+        self.run.squares = squares;
+        // Until there has been an evaluation, the latest model counts as the best.
         if self.run.progress.best.is_none() {
             self.run.best = self.run.latest.clone();
         }

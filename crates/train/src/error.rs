@@ -1,0 +1,42 @@
+//! The error of this crate.
+
+use crate::checkpoint_version::CHECKPOINT_VERSION;
+
+/// Why training or recognition failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The lines that training needs are missing, or could not be produced.
+    #[error("{0}")]
+    Line(String),
+    /// A checkpoint cannot be read.
+    #[error("{0}")]
+    Checkpoint(String),
+    /// A checkpoint has a later format, with this version.
+    #[error("its format is version {0}, and this release reads {CHECKPOINT_VERSION}; upgrade ocrtrain")]
+    Newer(u64),
+    /// The loss or its gradient stopped being a number after this many lines.
+    #[error(
+        "training diverged after {0} lines: the loss is no longer a number, and the weights were left as they were; \
+         start again with a lower learning rate, or from another model"
+    )]
+    Diverged(u64),
+    /// Another process of the run sent something that this one did not expect.
+    #[error("the processes of this run do not understand each other; start the same ocrtrain on every machine")]
+    Peers,
+    /// A model cannot be read or written.
+    #[error(transparent)]
+    Model(#[from] ocrtrain_model::Error),
+    /// The network or its device failed.
+    #[error(transparent)]
+    Network(#[from] ocrtrain_nn::Error),
+}
+
+impl From<ocrtrain_recognise::Error> for Error {
+    fn from(error: ocrtrain_recognise::Error) -> Self {
+        match error {
+            ocrtrain_recognise::Error::Network(cause) => Self::Network(cause),
+            other => Self::Line(other.to_string()),
+        }
+    }
+}
