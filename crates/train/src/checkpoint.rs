@@ -149,15 +149,16 @@ impl Checkpoint {
 /// Parses a header of any version up to ours, and checks its two checksums.
 fn read_header(text: &str, tensors: &Views) -> Result<Header, Error> {
     let mut json: Value = serde_json::from_str(text).map_err(damaged)?;
-    if let Some((fields, _)) = text.rsplit_once(SEAL_FIELD)
-        && json["seal"] != seal(fields, tensors)
-    {
-        return Err(damaged("wrong checksum"));
-    }
+    // The version comes first, because a later format may compute its checksums in another way.
     if let Some(version) = json["version"].as_u64()
         && version > u64::from(CHECKPOINT_VERSION)
     {
         return Err(Error::Newer(version));
+    }
+    if let Some((fields, _)) = text.rsplit_once(SEAL_FIELD)
+        && json["seal"] != seal(fields, tensors)
+    {
+        return Err(damaged("wrong checksum"));
     }
     if json["version"] == 1
         && let Some(recipe) = json.get_mut("recipe").and_then(Value::as_object_mut)
@@ -214,4 +215,33 @@ fn seal<V>(fields: &str, tensors: &BTreeMap<String, V>) -> u32 {
 
 fn damaged(cause: impl Display) -> Error {
     Error::Checkpoint(format!("it is damaged or not a checkpoint ({cause})"))
+}
+
+#[cfg(test)]
+mod tests {
+    use ocrtrain_text::Codec;
+
+    use super::*;
+
+    /// A checkpoint's file in which the first digit of a field of the header is 9. Its seal no longer matches.
+    fn with_nine_in(field: &str) -> Vec<u8> {
+        let model = Model::new("[1,4,0,1 O1c#]".parse().unwrap(), Codec::from_texts(["a"]), 0).unwrap();
+        let mut bytes = Checkpoint::new(&model, Recipe::new(true, 1), Budget::default()).unwrap().to_bytes().unwrap();
+        // The header is a string within the file's own JSON, so its quotation marks are escaped.
+        let key = format!(r#"\"{field}\":"#).into_bytes();
+        let start = bytes.windows(key.len()).position(|window| window == key).unwrap();
+        bytes[start + key.len()] = b'9';
+        bytes
+    }
+
+    #[test]
+    fn a_later_version_is_not_called_damaged_whatever_its_seal_is() {
+        assert!(matches!(Checkpoint::from_bytes(&with_nine_in("version")), Err(Error::Newer(9))));
+    }
+
+    #[test]
+    fn a_wrong_seal_in_this_version_is_damage() {
+        let error = Checkpoint::from_bytes(&with_nine_in("seed")).unwrap_err();
+        assert!(error.to_string().contains("wrong checksum"), "{error}");
+    }
 }
