@@ -18,8 +18,8 @@ use crate::transcription::transcription;
 
 /// Reads lines with a model that is loaded on a device.
 ///
-/// As Tesseract does, it follows the model's settings for inverting lines and for ruling characters out. It does not use
-/// the model's dictionaries.
+/// As Tesseract does, it follows the model's settings for inverting lines and for ruling characters out. It does not
+/// use the model's dictionaries.
 pub struct Recogniser<'a, E: ?Sized = dyn Engine> {
     inference: Inference<'a, E>,
 }
@@ -58,8 +58,8 @@ impl<'a, E: Engine + ?Sized> Recogniser<'a, E> {
 
     /// The text of each line in the order of its own transcription, or the reason why its image cannot be used.
     ///
-    /// `cache` keeps the scaled images of the first lines, one in each slot, for a caller that reads the same lines with
-    /// the same network again. It may be empty.
+    /// `cache` keeps the scaled images of the first lines, one in each slot, for a caller that reads the same lines
+    /// with the same network again. It may be empty.
     pub fn read_lines(
         &mut self,
         lines: &[Line],

@@ -84,8 +84,8 @@ fn clean_traced(points: Vec<Traced>, order: Order) -> Vec<Traced> {
     cleaned
 }
 
-/// How many bytes at the start of `cleaned` came from `original`. It is 0 if cleaning has dropped `original`, and `None`
-/// if that cannot be told without the code points that follow.
+/// How many bytes at the start of `cleaned` came from `original`. It is 0 if cleaning has dropped `original`, and
+/// `None` if that cannot be told without the code points that follow.
 fn matching_length(original: &str, cleaned: &str) -> Option<usize> {
     if cleaned.starts_with(original) {
         return Some(original.len());

@@ -78,8 +78,8 @@ impl<'a> Batcher<'a> {
     ///
     /// Lines of one width tend to come from one book. Sorting only one round at a time keeps the batches mixed.
     ///
-    /// The batches do not depend on the number of processes. Each process prepares some of the lines and tells the others
-    /// their sizes. Once the batches are known, it prepares the lines of its own part that it does not have yet.
+    /// The batches do not depend on the number of processes. Each process prepares some of the lines and tells the
+    /// others their sizes. Once the batches are known, it prepares the lines of its own part that it does not have yet.
     pub fn batches(&mut self, round: &Round, peers: &dyn Peers) -> Result<Vec<Batch>, Error> {
         let rank = peers.rank();
         let processes = peers.count();
@@ -182,8 +182,8 @@ fn exchange_sizes(prepared: &[Option<Line>], peers: &dyn Peers) -> Result<Vec<Li
     Ok(sizes)
 }
 
-/// The rank that trains on the line at this place of a batch, whose lines are sorted by width. The ranks go 0, 1, 2, 2, 1,
-/// 0 and so on, so that each gets about the same total width.
+/// The rank that trains on the line at this place of a batch, whose lines are sorted by width. The ranks go 0, 1, 2, 2,
+/// 1, 0 and so on, so that each gets about the same total width.
 fn owner(place: usize, processes: usize) -> usize {
     let turn = place % (2 * processes);
     if turn < processes { turn } else { 2 * processes - 1 - turn }

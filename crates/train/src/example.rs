@@ -20,7 +20,8 @@ impl Example {
     }
 }
 
-/// Checks that a network can learn from an image of this width and height with this text, which must be in visual order.
+/// Checks that a network can learn from an image of this width and height with this text, which must be in visual
+/// order.
 ///
 /// Pass no `codec` if the alphabet has not been chosen yet. Each character is then taken to have one code.
 pub fn check_fit(size: (usize, usize), text: &str, spec: &Spec, codec: Option<&Codec>) -> Result<(), Problem> {

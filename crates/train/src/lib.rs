@@ -1,11 +1,11 @@
-//! The training loop. It takes a source of lines and a device, and reports through events. It knows nothing of fonts, of
-//! the kind of device or of the terminal.
+//! The training loop. It takes a source of lines and a device, and reports through events. It knows nothing of fonts,
+//! of the kind of device or of the terminal.
 //!
 //! Every random draw is a function of the seed and of a line's position in the run, never of a shared stream. That is
 //! why a run can be repeated or resumed to the bit.
 //!
-//! This crate starts no threads. Its parallel work runs on the rayon pool from which it is called, so to choose the pool,
-//! call from within its `install`.
+//! This crate starts no threads. Its parallel work runs on the rayon pool from which it is called, so to choose the
+//! pool, call from within its `install`.
 
 #![warn(missing_docs)]
 

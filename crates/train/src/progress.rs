@@ -49,8 +49,8 @@ impl Progress {
         };
     }
 
-    /// Notes an error rate, and returns whether it is the best so far. In a tie the later model wins, because it has been
-    /// trained for longer.
+    /// Notes an error rate, and returns whether it is the best so far. In a tie the later model wins, because it has
+    /// been trained for longer.
     pub(crate) fn record_evaluation(&mut self, cer: f64) -> bool {
         self.latest = Some((cer, self.lines));
         let is_improvement = match self.last_improvement {

@@ -35,8 +35,8 @@ pub struct Mixture {
 }
 
 impl Mixture {
-    /// `share` is the fraction of all lines that come from `extra`, from 0 to 0.99. Every epoch asks `extra` for the same
-    /// indices, so it should be a source that generates its lines.
+    /// `share` is the fraction of all lines that come from `extra`, from 0 to 0.99. Every epoch asks `extra` for the
+    /// same indices, so it should be a source that generates its lines.
     pub fn new(main: Box<dyn LineSource>, extra: Box<dyn LineSource>, share: f64) -> Self {
         let share = if extra.epoch_lines() == 0 { 0.0 } else { share.clamp(0.0, 0.99) };
         let extra_lines = (main.epoch_lines() as f64 * share / (1.0 - share)).ceil() as usize;

@@ -10,7 +10,8 @@ use crate::groups::{Groups, Member};
 /// A share such as `1 - 0.9` is slightly less than the tenth that it stands for. This makes up the difference.
 const ROUNDING_SLACK: f64 = 1e-6;
 
-/// Splits off about a tenth of the lines, and returns `(training, held out)`. Of fewer than ten lines, none is held out.
+/// Splits off about a tenth of the lines, and returns `(training, held out)`. Of fewer than ten lines, none is held
+/// out.
 ///
 /// Copies of an image stay on one side. So do the lines of a page, which share its type, paper and words, unless there
 /// is only one page. The choice depends only on the images, so it is the same for every seed.
@@ -18,8 +19,8 @@ pub fn hold_out(lines: Vec<Line>) -> (Vec<Line>, Vec<Line>) {
     hold_out_share(lines, 0.1)
 }
 
-/// The same as [`hold_out`] for any share of the lines. It meets the share closely, so adding lines can move old ones to
-/// the other side.
+/// The same as [`hold_out`] for any share of the lines. It meets the share closely, so adding lines can move old ones
+/// to the other side.
 pub fn hold_out_share(lines: Vec<Line>, share: f64) -> (Vec<Line>, Vec<Line>) {
     let wanted = (lines.len() as f64 * share + ROUNDING_SLACK) as usize;
     let groups = Groups::new(&lines);
@@ -45,8 +46,8 @@ pub fn hold_out_share(lines: Vec<Line>, share: f64) -> (Vec<Line>, Vec<Line>) {
 /// Splits off about this share of the lines in such a way that adding or removing lines moves no other line. Returns
 /// `(training, held out)`.
 ///
-/// Lines stay together as in [`hold_out`]. A hash of each page, or of each image that is on no page, decides its side. So
-/// the share is met only on average.
+/// Lines stay together as in [`hold_out`]. A hash of each page, or of each image that is on no page, decides its side.
+/// So the share is met only on average.
 ///
 /// The smallest sets need further rules, and there lines may still move. If the share comes to less than one line, none
 /// is held out. Otherwise at least one page or image is held out, but never more than half of the lines that should be

@@ -1,7 +1,7 @@
 //! The training loop.
 //!
-//! A run goes on in *rounds* of a few batches, whose lines are prepared together. Everything else happens between rounds:
-//! evaluating, saving, reporting, and agreeing with the other processes on whether to stop.
+//! A run goes on in *rounds* of a few batches, whose lines are prepared together. Everything else happens between
+//! rounds: evaluating, saving, reporting, and agreeing with the other processes on whether to stop.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -224,8 +224,8 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
         if lines > 0 && best_cer <= self.target_cer? { Some(StopReason::TargetReached) } else { None }
     }
 
-    /// Gives every process the first one's time, and tells all if any has been interrupted. Every later decision depends
-    /// on these two, so the processes cannot take different turns.
+    /// Gives every process the first one's time, and tells all if any has been interrupted. Every later decision
+    /// depends on these two, so the processes cannot take different turns.
     fn agree_with_peers(&mut self, clock: &Clock) -> Result<(), Error> {
         let is_interrupted = self.interruption.is_some_and(|flag| flag.load(Ordering::Relaxed));
         let reports = self.peers.exchange((clock.seconds(), is_interrupted))?;
