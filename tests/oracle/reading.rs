@@ -1,8 +1,10 @@
 //! We read what Tesseract reads, and our models read well there.
 
+use std::ops::Range;
+
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_data::boxes::LINE_END;
-use ocrtrain_data::{Image, Rect};
+use ocrtrain_data::{Image, LINE_MARGIN, Rect};
 use ocrtrain_nn::Network;
 use ocrtrain_recognise::Recogniser;
 use ocrtrain_render::{Document, FontLibrary, PageStyle};
@@ -22,8 +24,8 @@ fn stock_models_read_the_same_here_as_in_tesseract() {
     }
 }
 
-/// Renders one line at 50 pixels to the em, and returns its image with the box of each character.
-fn line_with_boxes(text: &str) -> (Image, Vec<Rect>) {
+/// Renders one line at 50 pixels to the em, and returns its image with the columns of each character.
+fn line_with_boxes(text: &str) -> (Image, Vec<Range<i32>>) {
     let fonts = FontLibrary::new(&[]).unwrap().select(&["DejaVu Serif".into()]).unwrap();
     let mut style = PageStyle::default();
     style.width = 1600;
@@ -32,11 +34,15 @@ fn line_with_boxes(text: &str) -> (Image, Vec<Rect>) {
     let characters = page.boxes.iter().filter(|entry| entry.text != LINE_END);
     let boxes: Vec<Rect> = characters.map(|entry| entry.rect(page.image.height())).collect();
 
-    // Only rows are cut away, so the boxes keep their columns and the line keeps its wide margins.
-    let band = boxes.iter().copied().reduce(Rect::union).unwrap().grown(0, ocrtrain_data::LINE_MARGIN);
-    let width = page.image.width();
-    let rows = &page.image.pixels()[band.top as usize * width..band.bottom as usize * width];
-    (Image::grey(width, rows.to_vec()).unwrap(), boxes)
+    // The line is cut out as Tesseract would cut it. The stock model reads stray marks in a wide empty margin.
+    let area = boxes.iter().copied().reduce(Rect::union).unwrap().grown(LINE_MARGIN, LINE_MARGIN);
+    let mut pixels = Vec::new();
+    for row in page.image.pixels().chunks(page.image.width()).take(area.bottom as usize).skip(area.top as usize) {
+        pixels.extend(&row[area.left as usize..area.right as usize]);
+    }
+    let image = Image::grey((area.right - area.left) as usize, pixels).unwrap();
+    let columns = boxes.iter().map(|rect| rect.left - area.left..rect.right - area.left).collect();
+    (image, columns)
 }
 
 #[test]
@@ -56,7 +62,7 @@ fn characters_are_found_where_the_renderer_drew_them() {
     let mut total_offset = 0.0;
     for (found, drawn) in reading.characters.iter().zip(&boxes) {
         let found_middle = f64::from(found.left + found.right) / 2.0;
-        let drawn_middle = f64::from(drawn.left + drawn.right) / 2.0;
+        let drawn_middle = f64::from(drawn.start + drawn.end) / 2.0;
         let offset = (found_middle - drawn_middle).abs();
         assert!(offset < EM / 2.0, "{found:?} was drawn at {drawn:?}");
         total_offset += offset;
