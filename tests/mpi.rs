@@ -9,7 +9,7 @@ use std::process::Command;
 use ocrtrain_model::Model;
 use support::{Running, Scratch, TINY, finish, signal};
 
-/// `ranks` is each group's number of processes with its own flags.
+/// A command that trains under `mpirun`. Each of `ranks` is a number of processes, with flags that only those get.
 fn mpirun(dir: &Scratch, ranks: &[(usize, &str)], arguments: &str) -> Command {
     let program = shlex::try_quote(env!("CARGO_BIN_EXE_ocrtrain")).unwrap();
     let groups: Vec<_> =
@@ -21,6 +21,7 @@ fn mpirun(dir: &Scratch, ranks: &[(usize, &str)], arguments: &str) -> Command {
     command
 }
 
+/// A folder with some lines, and the arguments that train the tiny network on them.
 fn with_digits() -> (Scratch, String) {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..40);
@@ -29,17 +30,19 @@ fn with_digits() -> (Scratch, String) {
 
 /// The distance between the weights of two models.
 fn distance(ours: &Model, theirs: &Model) -> f32 {
-    let blocks = ours.weights().iter().zip(theirs.weights());
-    blocks
-        .map(|(a, b)| (a - b).unwrap().sqr().unwrap().sum_all().unwrap().to_scalar::<f32>().unwrap())
-        .sum::<f32>()
-        .sqrt()
+    let mut squares = 0f32;
+    for (a, b) in ours.weights().iter().zip(theirs.weights()) {
+        let difference = (a - b).unwrap();
+        squares += difference.sqr().unwrap().sum_all().unwrap().to_scalar::<f32>().unwrap();
+    }
+    squares.sqrt()
 }
 
 /// How far apart two runs are, as a share of how far they have come from the run `start`.
 fn divergence(dir: &Scratch, ours: &str, theirs: &str) -> f32 {
-    let [start, ours, theirs] = ["start", ours, theirs].map(|run| dir.checkpoint(run).unwrap().latest);
-    distance(&ours, &theirs) / distance(&start, &theirs)
+    let latest = |run: &str| dir.checkpoint(run).unwrap().latest;
+    let theirs = latest(theirs);
+    distance(&latest(ours), &theirs) / distance(&latest("start"), &theirs)
 }
 
 #[test]
@@ -54,7 +57,8 @@ fn ranks_match_one_process_with_the_same_total_batch() {
         let output = finish(&mut mpirun(&dir, &[(ranks, "")], &format!("{arguments} --output {name}"))).ok();
         assert_eq!([output.out.matches("stopped").count(), output.err.matches("cpu (1 thread").count()], [1, ranks]);
         assert!(divergence(&dir, &name, "1") < 1e-4, "{}", divergence(&dir, &name, "1"));
-        let [ours, theirs] = [&name, "1"].map(|run| dir.checkpoint(run).unwrap().progress);
+        let ours = dir.checkpoint(&name).unwrap().progress;
+        let theirs = dir.checkpoint("1").unwrap().progress;
         assert!((ours.loss.unwrap() / theirs.loss.unwrap() - 1.0).abs() < 1e-5 && ours.best == theirs.best);
         assert!(dir.summary(&name)["ranks"] == ranks && dir.summary(&name)["lines_trained"] == 241);
     }
@@ -69,8 +73,8 @@ fn losing_a_rank_ends_the_job_and_a_signal_to_one_stops_all() {
     for (name, rank, lines) in [("KILL", 1, 300), ("KILL", 0, 900), ("TERM", 1, 1500)] {
         let running = Running::new(job("out").args(["--checkpoint-every", "0"]));
         dir.wait_for_lines("out", lines);
-        let mut ranks: Vec<u32> =
-            dir.run(&format!("pgrep -P {}", running.id())).ok().out.lines().map(|id| id.parse().unwrap()).collect();
+        let children = dir.run(&format!("pgrep -P {}", running.id())).ok().out;
+        let mut ranks: Vec<u32> = children.lines().map(|id| id.parse().unwrap()).collect();
         ranks.sort();
         signal(ranks[rank], name);
         assert_ne!(running.finish().status, Some(0));
@@ -97,9 +101,11 @@ fn ranks_that_disagree_or_fail_end_the_job_with_the_cause() {
 #[test]
 fn each_rank_takes_its_own_gpu() {
     let dir = Scratch::new();
-    symlink(std::env::current_exe().unwrap().with_file_name("libstand_in_driver.so"), dir.path("libcuda.so.1"))
-        .unwrap();
-    (0..6).for_each(|line| dir.pair(&format!("lines/{line}"), (110 + 30 * line, 24), "ab"));
+    let driver = std::env::current_exe().unwrap().with_file_name("libstand_in_driver.so");
+    symlink(driver, dir.path("libcuda.so.1")).unwrap();
+    for line in 0..6 {
+        dir.pair(&format!("lines/{line}"), (110 + 30 * line, 24), "ab");
+    }
     let arguments = "lines --net-spec [1,6,0,1Ct3,3,3Mp3,3Lfys4Lbx5O1c1] --batch-size 3";
     dir.run(&format!("ocrtrain train {arguments} --output start --max-lines 0")).ok();
     dir.run(&format!("ocrtrain train {arguments} --output cpu --max-lines 12")).ok();

@@ -1,4 +1,4 @@
-//! `check`.
+//! `ocrtrain check` finds each kind of problem in ground truth, and finds none in clean lines.
 
 use image::{GrayImage, imageops};
 use serde_json::Value;
@@ -10,12 +10,10 @@ fn problems(report: &str) -> Vec<String> {
     let report: Value = serde_json::from_str(report).unwrap();
     let spell = |problem: &Value| {
         assert!(problem["cause"] != "" && problem["remedy"] != "");
-        format!(
-            "{} {}{}",
-            problem["file"].as_str().unwrap(),
-            problem["kind"].as_str().unwrap(),
-            if problem["unusable"] == true { "*" } else { "" }
-        )
+        let file = problem["file"].as_str().unwrap();
+        let kind = problem["kind"].as_str().unwrap();
+        let star = if problem["unusable"] == true { "*" } else { "" };
+        format!("{file} {kind}{star}")
     };
     let mut found: Vec<String> = report["problems"].as_array().unwrap().iter().map(spell).collect();
     found.sort();
@@ -46,8 +44,11 @@ fn each_problem_is_found_in_its_file_and_nowhere_else() {
     dir.write("gt/14.gt.txt", "\n");
     dir.write("gt/15.gt.txt", "12".repeat(400));
     replace(16, imageops::rotate90(&image(16)));
-    let (line, mut stacked) = (image(17), GrayImage::new(image(17).width(), 2 * image(17).height()));
-    [0, line.height()].into_iter().for_each(|top| imageops::replace(&mut stacked, &line, 0, top.into()));
+    let line = image(17);
+    let mut stacked = GrayImage::new(line.width(), 2 * line.height());
+    for top in [0, line.height()] {
+        imageops::replace(&mut stacked, &line, 0, top.into());
+    }
     replace(17, stacked);
     dir.write("gt/17.gt.txt", "12345 678");
     let mut negative = image(18);
@@ -99,8 +100,7 @@ fn a_model_ranks_wrong_labels_first() {
     let run = dir.run("ocrtrain check gt --model out --top 2 --json").ok();
     assert!(problems(&run.out).contains(&"gt/521.png not_in_alphabet".into()));
     let report = run.json();
-    assert!(
-        report["suspects"].as_array().unwrap().iter().map(|suspect| &suspect["file"]).eq(["gt/507.png", "gt/521.png"])
-    );
+    let suspects = report["suspects"].as_array().unwrap();
+    assert!(suspects.iter().map(|suspect| &suspect["file"]).eq(["gt/507.png", "gt/521.png"]));
     dir.run("ocrtrain check gt --top 2").exits(2);
 }

@@ -1,9 +1,10 @@
 //! `compat`, on files that Tesseract's own tools wrote.
 
-use crate::support::{Scratch, TINY, finish};
+use crate::support::{Scratch, TINY, finish, number_after};
 
 const TRAIN: &str = "ocrtrain compat lstmtraining --train_listfile list";
 
+/// A folder with the stock Latin samples, and a `list` that names their lines.
 fn with_samples() -> Scratch {
     let dir = Scratch::new();
     for name in
@@ -48,11 +49,8 @@ fn training_logs_and_names_files_as_scripts_expect() {
         .says("Finished!")
         .err;
     let rows: Vec<&str> = log.lines().filter(|row| row.starts_with("At iteration")).collect();
-    let number = |row: &str, name: &str| {
-        row.split(name).nth(1).unwrap().split(['%', ',', ' ', '\n']).next().unwrap().parse::<f64>().unwrap()
-    };
     assert!(rows.len() == 25 && rows[0].contains("/100/100, mean rms=") && !log.contains("debug_interval"), "{log}");
-    assert!(number(rows[0], "BCER train=") > 90.0 && number(rows[24], "BCER train=") < 20.0, "{log}");
+    assert!(number_after(rows[0], "BCER train=") > 90.0 && number_after(rows[24], "BCER train=") < 20.0, "{log}");
 
     let best = log.rsplit("wrote best model:").next().unwrap().split([' ', '\n']).next().unwrap();
     assert!(
@@ -61,15 +59,16 @@ fn training_logs_and_names_files_as_scripts_expect() {
             && best.matches('_').count() == 3
             && dir.path(best).exists()
     );
-    let finish = "ocrtrain compat lstmtraining --stop_training --continue_from out/m_checkpoint --traineddata starter.traineddata";
-    dir.run(&format!("{finish} --model_output float.traineddata --convert_to_int=false")).ok();
-    dir.run(&format!("{finish} --model_output int.traineddata --convert_to_int")).ok();
+    let stop_training = "ocrtrain compat lstmtraining --stop_training --continue_from out/m_checkpoint \
+                         --traineddata starter.traineddata";
+    dir.run(&format!("{stop_training} --model_output float.traineddata --convert_to_int=false")).ok();
+    dir.run(&format!("{stop_training} --model_output int.traineddata --convert_to_int")).ok();
     assert!(dir.read("int.traineddata").len() < dir.read("float.traineddata").len() / 3);
     let scores = dir.run("ocrtrain compat lstmeval --model float.traineddata --eval_listfile list.eval").ok().err;
     let cer = dir.run("ocrtrain eval float.traineddata list.eval --json").json()["cer"].as_f64().unwrap();
     assert!(
-        number(&scores, "BCER eval=") == number(rows[24], "BCER eval=")
-            && (number(&scores, " CER eval=") - cer).abs() < 1e-3
+        number_after(&scores, "BCER eval=") == number_after(rows[24], "BCER eval=")
+            && (number_after(&scores, " CER eval=") - cer).abs() < 1e-3
     );
 
     let end = 15 * dir.lines("list.train").len();
@@ -96,7 +95,7 @@ fn stock_checkpoints_are_continued_with_a_new_alphabet_or_a_new_top() {
     }
     let new = "--traineddata new/new.traineddata --max_iterations 1";
     dir.run(&format!("{TRAIN} {new} --continue_from old.lstm")).exits(1).says("--old_traineddata");
-    let weights = |name: &str, flags: &str| {
+    let train_one_step = |name: &str, flags: &str| {
         dir.run(&format!("{TRAIN} {new} --model_output {name} --learning_rate 1e-9 {flags}")).ok();
         dir.run(&format!(
             "ocrtrain compat lstmtraining {new} --stop_training --continue_from {name}_checkpoint --model_output m"
@@ -107,15 +106,18 @@ fn stock_checkpoints_are_continued_with_a_new_alphabet_or_a_new_top() {
     let old = dir.model("latin-tiny-float.traineddata");
     let close = |a: &[f32], b: &[f32]| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-6);
     let rows = |model: &ocrtrain_model::Model, block: usize| model.weights()[block].to_vec2::<f32>().unwrap();
-    let mapped =
-        weights("mapped", "--continue_from latin-tiny.checkpoint --old_traineddata latin-tiny-float.traineddata");
+    let mapped = train_one_step(
+        "mapped",
+        "--continue_from latin-tiny.checkpoint --old_traineddata latin-tiny-float.traineddata",
+    );
     for text in ["T", "y", " "] {
-        let [from, to] = [&old, &mapped].map(|model| model.codec().encode(text).unwrap()[0] as usize);
+        let from = old.codec().encode(text).unwrap()[0] as usize;
+        let to = mapped.codec().encode(text).unwrap()[0] as usize;
         assert!(close(&rows(&old, 5)[from], &rows(&mapped, 5)[to]));
     }
     assert!(mapped.codec().blank() == 2 && close(&rows(&old, 5)[old.codec().blank() as usize], &rows(&mapped, 5)[2]));
 
-    let topped = weights("topped", "--continue_from old.lstm --append_index 5 --net_spec '[Lfx20 O1c111]'");
+    let topped = train_one_step("topped", "--continue_from old.lstm --append_index 5 --net_spec '[Lfx20 O1c111]'");
     assert!(
         topped.spec().to_string().ends_with("Lrx8 Lfx20 O1c#]")
             && close(&rows(&old, 3).concat(), &rows(&topped, 3).concat())
@@ -145,7 +147,8 @@ fn components_are_unpacked_and_joined_unchanged() {
 #[test]
 fn text2image_is_render_with_other_defaults() {
     let dir = with_samples();
-    let stock = "--text=latin.txt --font='DejaVu Sans,' --ptsize 32 --ptsize=10 --xsize 2000 --ysize=600 --max_pages=0 --fonts_dir=";
+    let stock = "--text=latin.txt --font='DejaVu Sans,' --ptsize 32 --ptsize=10 --xsize 2000 --ysize=600 \
+                 --max_pages=0 --fonts_dir=";
     dir.run(&format!(
         "ocrtrain compat text2image {stock} --outputbase a --char_spacing=0.5 --degrade_image=false --blur=false"
     ))
@@ -177,7 +180,8 @@ fn one_extract_does_what_tesstrain_sh_does() {
     let dir = Scratch::new();
     dir.write("langdata/abc/abc.training_text", "first line\nsecond line\n");
     dir.write("langdata/abc/abc.wordlist", "nice\n");
-    let command = "ocrtrain extract --lang abc --langdata_dir langdata --fontlist 'DejaVu Sans' 'DejaVu Serif Bold' --exposures '-1 0' --linedata_only";
+    let command = "ocrtrain extract --lang abc --langdata_dir langdata --fontlist 'DejaVu Sans' 'DejaVu Serif Bold' \
+                   --exposures '-1 0' --linedata_only";
     dir.run(&format!("{command} --output_dir kept --save_box_tiff --lstmf")).ok().prints("8 lines").prints("1 word");
     assert_eq!(dir.texts("kept/abc.DejaVu_Serif_Bold.exp-1.tif"), ["first line", "second line"]);
     dir.run(&format!("{command} --output plain")).ok();
@@ -224,10 +228,12 @@ fn flags_and_output_that_scripts_rely_on_are_there() {
     let text2image = "text2image --text text --outputbase page --xsize 600 --ysize 400 --degrade_image=false";
     compat(&format!("{text2image} --strip_unrenderable_words=false")).says("has no effect");
     compat(&format!("{text2image} --underline_continuation_prob=0.5")).says("has no effect");
+    // The bottom edge of the box of `b`, which is on the second line.
     let bottom = |leading: i32| -> i32 {
         compat(&format!("{text2image} --leading={leading}"));
         let boxes = dir.text("page.box");
-        boxes.lines().find(|row| row.starts_with('b')).unwrap().split(' ').nth(2).unwrap().parse().unwrap()
+        let row = boxes.lines().find(|row| row.starts_with('b')).unwrap();
+        row.split(' ').nth(2).unwrap().parse().unwrap()
     };
     assert_eq!(bottom(-5) - bottom(0), 5);
 }

@@ -1,4 +1,4 @@
-//! `train --from`.
+//! Fine-tuning with `ocrtrain train --from`.
 
 use ocrtrain_model::Model;
 
@@ -16,6 +16,7 @@ fn weights(model: &Model) -> Vec<Vec<f32>> {
     model.weights().iter().map(|block| block.flatten_all().unwrap().to_vec1().unwrap()).collect()
 }
 
+/// The model with the latest weights of a run, which need not be its best.
 fn latest(dir: &Scratch, run: &str) -> Model {
     dir.run(&format!("ocrtrain export {run}/checkpoint.safetensors --output latest.traineddata")).ok();
     dir.model("latest.traineddata")
@@ -30,7 +31,8 @@ fn new_characters_are_appended_and_nothing_old_changes() {
         .says("2 characters: '±' '漢'")
         .says("rendered for the scarce ones: '±'\n")
         .says("the starting model does not read these fonts");
-    let (old, new) = (dir.model(BASE), dir.model("out/model.traineddata"));
+    let old = dir.model(BASE);
+    let new = dir.model("out/model.traineddata");
     assert!(new.codec().unicharset().texts().eq(old.codec().unicharset().texts().chain(["±", "漢"])));
     assert_eq!(
         (new.codec().encode("The ferry"), new.codec().blank()),
@@ -46,6 +48,7 @@ fn new_characters_are_appended_and_nothing_old_changes() {
 fn frozen_and_kept_layers_keep_their_weights() {
     let dir = with_base();
     let old = weights(&dir.model(BASE));
+    // For each weight matrix, this gives 1 if training has left it unchanged.
     let unchanged = |name: &str, flags: &str| {
         dir.run(&format!("ocrtrain train latin.lstmf --from {BASE} --output {name} --max-lines 16 {flags}")).ok();
         weights(&latest(&dir, name)).iter().zip(&old).map(|(new, old)| u8::from(new == old)).collect::<Vec<_>>()
@@ -68,18 +71,23 @@ fn frozen_and_kept_layers_keep_their_weights() {
 fn rehearsal_keeps_the_old_skill_and_both_are_reported() {
     let dir = Scratch::new();
     dir.write("numbers", digits());
-    dir.write(
-        "letters",
-        digits().chars().map(|c| if c == ' ' { c } else { (c as u8 + 49) as char }).collect::<String>(),
-    );
+    // The same text with `a` for 0, `b` for 1 and so on.
+    let as_letter = |c: char| if c == ' ' { c } else { (c as u8 - b'0' + b'a') as char };
+    dir.write("letters", digits().chars().map(as_letter).collect::<String>());
     dir.train("--text numbers --words numbers --degrade 0 --output base --max-lines 3000 --learning-rate 0.006").ok();
     let tune = |name: &str, flags: &str| {
-        let run = dir.run(&format!("ocrtrain train --text letters --degrade 0 --from base --output {name} --max-lines 2000 --learning-rate 0.006 {flags}"));
-        let figures = ["eval_cer_before", "eval_cer", "old_domain_cer_before", "old_domain_cer"];
-        (run.ok().prints("old domain").err, figures.map(|field| dir.summary(name)[field].as_f64().unwrap()))
+        let train = "ocrtrain train --text letters --degrade 0 --from base";
+        let run = dir.run(&format!("{train} --output {name} --max-lines 2000 --learning-rate 0.006 {flags}"));
+        run.ok().prints("old domain").err
     };
-    let (_, [before, after, old_before, kept]) = tune("kept", "");
-    let (said, [.., forgotten]) = tune("forgotten", "--rehearsal 0");
+    tune("kept", "");
+    let said = tune("forgotten", "--rehearsal 0");
+    let figures = |name: &str| {
+        let fields = ["eval_cer_before", "eval_cer", "old_domain_cer_before", "old_domain_cer"];
+        fields.map(|field| dir.summary(name)[field].as_f64().unwrap())
+    };
+    let [before, after, old_before, kept] = figures("kept");
+    let [.., forgotten] = figures("forgotten");
     assert!(
         before > 70.0 && after < 15.0 && old_before < 20.0 && kept < 35.0 && forgotten > 70.0,
         "{before} {after} {old_before} {kept} {forgotten}"
@@ -104,7 +112,7 @@ fn a_resumed_run_needs_no_starting_model_and_rehearses_as_before() {
 fn the_shares_that_are_printed_are_those_of_the_whole_mixture() {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..20);
-    dir.write("text", crate::support::digits());
+    dir.write("text", digits());
     dir.train("lines --max-lines 0 --output base").ok();
     let mixture = "--text text --rendered-share 0.5 --rehearsal 0.2 --held-out 0";
     dir.run(&format!("ocrtrain train lines --from base {mixture} --max-lines 0 --output out"))

@@ -1,16 +1,8 @@
-//! Folders in which several files speak of the same lines.
+//! Folders in which several files describe the same lines.
 
-use ocrtrain_data::{Dataset, Kind};
+use ocrtrain_data::Kind;
 
 use crate::support::Scratch;
-
-fn read(dir: &Scratch, input: &str) -> Dataset {
-    ocrtrain_data::read(&[dir.path(input)]).unwrap()
-}
-
-fn warnings(dir: &Scratch, input: &str) -> Vec<Kind> {
-    read(dir, input).warnings.iter().map(|found| found.problem.kind()).collect()
-}
 
 #[test]
 fn a_box_file_beside_a_transcription_says_where_the_text_is() {
@@ -25,15 +17,15 @@ fn a_box_file_beside_a_transcription_says_where_the_text_is() {
         render(text);
         assert_eq!(dir.texts("lines"), text.lines().collect::<Vec<_>>());
         for input in ["lines", "lines/a.tif", "lines/a.gt.txt"] {
-            assert!(hashes(input) == hashes("lines/a.box") && warnings(&dir, input).is_empty(), "{input}");
+            assert!(hashes(input) == hashes("lines/a.box") && dir.warnings(input).is_empty(), "{input}");
         }
     }
     dir.write("lines/a.gt.txt", "12 35");
-    assert!(dir.texts("lines") == ["12 35"] && warnings(&dir, "lines") == [Kind::Conflicting]);
+    assert!(dir.texts("lines") == ["12 35"] && dir.warnings("lines") == [Kind::Conflicting]);
 
-    // tesstrain's boxes, from before the image was enlarged and the text corrected.
+    // These are boxes as tesstrain writes them, from before the image was enlarged and the text corrected.
     dir.write("lines/a.box", "1 0 0 450 150 0\n\t 0 0 450 150 0\n");
-    assert!(dir.lines("lines")[0].size() == (1800, 600) && warnings(&dir, "lines").is_empty());
+    assert!(dir.lines("lines")[0].size() == (1800, 600) && dir.warnings("lines").is_empty());
 }
 
 #[test]
@@ -41,7 +33,7 @@ fn boxes_without_spaces_are_warned_of() {
     let dir = Scratch::new();
     dir.write("text", "two words\n");
     dir.run("ocrtrain render --text text --page-size 900x400 --outputbase a").ok();
-    assert_eq!(warnings(&dir, "a.box"), []);
+    assert_eq!(dir.warnings("a.box"), []);
     let boxes = dir.text("a.box");
     dir.write("a.box", boxes.lines().filter(|row| !row.starts_with(' ')).collect::<Vec<_>>().join("\n"));
     dir.run("ocrtrain extract a.box --output out").ok().says("warning: a.box: it has no spaces");
@@ -54,7 +46,7 @@ fn the_plain_image_is_preferred_and_an_unread_kind_of_text_is_named() {
     dir.pair("b", (300, 36), "34");
     dir.write("a.bin.png", dir.read("b.png"));
     std::fs::rename(dir.path("b.gt.txt"), dir.path("b.hocr")).unwrap();
-    let dataset = read(&dir, "");
+    let dataset = dir.dataset("");
     assert!(dataset.lines[0].size() == (200, 36) && dataset.skipped[0].to_string().contains("is hOCR"));
 }
 
@@ -65,15 +57,15 @@ fn records_do_not_hide_lines_that_were_added_or_corrected_since() {
     dir.digit_lines("elsewhere", 4..6);
     let extract = |inputs: &str| dir.run(&format!("ocrtrain extract {inputs} --lstmf --output lines")).ok();
     extract("lines elsewhere");
-    assert!(dir.lines("lines").len() == 6 && warnings(&dir, "lines").is_empty());
+    assert!(dir.lines("lines").len() == 6 && dir.warnings("lines").is_empty());
 
     dir.digit_lines("lines/more", 6..8);
     dir.write("lines/0.gt.txt", "corrected");
     let texts = dir.texts("lines");
-    assert!(texts.len() == 8 && texts.contains(&"corrected".into()) && warnings(&dir, "lines") == [Kind::Conflicting]);
+    assert!(texts.len() == 8 && texts.contains(&"corrected".into()) && dir.warnings("lines") == [Kind::Conflicting]);
     extract("lines").says("3 lines came from the newer files");
-    assert!(dir.texts("lines") == texts && warnings(&dir, "lines").is_empty());
-    assert_eq!(read(&dir, "").lines.len(), 8, "within another input, the files are read and the records are not");
+    assert!(dir.texts("lines") == texts && dir.warnings("lines").is_empty());
+    assert_eq!(dir.dataset("").lines.len(), 8, "within another input, the files are read and the records are not");
 }
 
 #[cfg(unix)]

@@ -1,8 +1,8 @@
-//! Ground truth, good and bad.
+//! Ground truth is read however it was saved, and lines that cannot be used are named.
 
 use std::fs;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, sample};
 
 #[test]
 fn bad_lines_are_named_and_counted_and_the_run_goes_on() {
@@ -83,7 +83,7 @@ fn files_as_people_save_them_give_the_same_records() {
     dir.write("messy/my line.v2.GT.txt", "\u{FEFF}cafe\u{301}  au lait\r\n\r\n");
     dir.write("lists/all.txt", "\u{FEFF}../messy/My Line.v2.BIN.PNG\r\n\r\n");
     let line = |input: &str| {
-        let dataset = ocrtrain_data::read(&[dir.path(input)]).unwrap();
+        let dataset = dir.dataset(input);
         assert!(dataset.skipped.is_empty() && dataset.lines.len() == 1, "{input}: {dataset:?}");
         (dataset.lines[0].text().to_owned(), dataset.lines[0].image().unwrap())
     };
@@ -96,10 +96,8 @@ fn files_as_people_save_them_give_the_same_records() {
 fn every_way_of_saving_a_list_or_a_box_file_gives_the_same_lines() {
     let dir = Scratch::new();
     dir.copy(&["stock/latin.tif", "stock/latin.box", "stock/latin.lstmf"]);
-    let texts = |input: &str| {
-        let dataset = ocrtrain_data::read(&[dir.path(input)]).unwrap();
-        assert_eq!(dataset.skipped, []);
-        dataset.lines.iter().map(|line| (line.text().to_owned(), line.image_hash())).collect::<Vec<_>>()
+    let texts = |input: &str| -> Vec<_> {
+        dir.lines(input).iter().map(|line| (line.text().to_owned(), line.image_hash())).collect()
     };
     for (file, clean) in [("latin.box", dir.text("latin.box")), ("all.list", "latin.lstmf\n./latin.tif\n".into())] {
         dir.write(file, &clean);
@@ -117,12 +115,9 @@ fn every_way_of_saving_a_list_or_a_box_file_gives_the_same_lines() {
             assert_eq!(texts(file), expected, "{file}");
         }
     }
-    let without_line_ends: String = String::from_utf8(crate::support::sample("stock/latin.box"))
-        .unwrap()
-        .lines()
-        .filter(|row| !row.starts_with('\t'))
-        .map(|row| row.to_owned() + "\n")
-        .collect();
+    let boxes = String::from_utf8(sample("stock/latin.box")).unwrap();
+    let rows = boxes.lines().filter(|row| !row.starts_with('\t'));
+    let without_line_ends: String = rows.map(|row| format!("{row}\n")).collect();
     let expected = texts("latin.box");
     dir.write("latin.box", without_line_ends);
     assert_eq!(texts("latin.box"), expected);
@@ -145,9 +140,8 @@ fn every_image_type_is_paired_in_any_letter_case() {
     let dir = Scratch::new();
     dir.pair("line", (200, 36), "ab");
     let image = image::open(dir.path("line.png")).unwrap();
-    for (index, extension) in
-        ["jpg", "JPEG", "PNG", "pgm", "pnm", "bmp", "webp", "nrm.png", "raw.png"].into_iter().enumerate()
-    {
+    let extensions = ["jpg", "JPEG", "PNG", "pgm", "pnm", "bmp", "webp", "nrm.png", "raw.png"];
+    for (index, extension) in extensions.into_iter().enumerate() {
         dir.write(&format!("gt/x.{index}.gt.txt"), "ab");
         image.save(dir.path(&format!("gt/X.{index}.{extension}"))).unwrap();
     }
@@ -174,9 +168,10 @@ fn faint_and_tiny_lines_are_cut_by_their_boxes() {
 #[cfg(target_os = "linux")]
 fn input_past_a_limit_is_refused_within_200_megabytes() {
     let dir = Scratch::new();
-    for name in ["huge-pnm", "huge-text", "long-text", "wide"] {
-        dir.pair(&format!("gt/{name}"), (if name == "wide" { 40_000 } else { 200 }, 36), "ab");
+    for name in ["huge-pnm", "huge-text", "long-text"] {
+        dir.pair(&format!("gt/{name}"), (200, 36), "ab");
     }
+    dir.pair("gt/wide", (40_000, 36), "ab");
     dir.write("gt/huge-pnm.png", "P5 60000 60000 255 ");
     dir.write("gt/long-text.gt.txt", "a".repeat(2001));
     dir.write("gt/huge.lstmf", [&u32::MAX.to_le_bytes()[..], &[1], &u32::MAX.to_le_bytes()].concat());

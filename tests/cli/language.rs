@@ -34,10 +34,8 @@ fn a_named_list_replaces_a_dictionary_and_langdata_does_not() {
     dir.copy(&["stock/latin-tiny-int.traineddata", "stock/latin.lstmf"]);
     dir.write("words", "ferry\n");
     dir.write("empty", "\n");
-    let (before, from) = (
-        dir.model("latin-tiny-int.traineddata").language().unwrap(),
-        "--from latin-tiny-int.traineddata --max-lines 4",
-    );
+    let before = dir.model("latin-tiny-int.traineddata").language().unwrap();
+    let from = "--from latin-tiny-int.traineddata --max-lines 4";
     dir.run(&format!("ocrtrain train --lang eng {from} --output kept")).ok();
     assert_eq!(dir.model("kept/model.traineddata").language().unwrap(), before);
     dir.run(&format!("ocrtrain train latin.lstmf {from} --words words --output replaced")).ok();
@@ -53,6 +51,7 @@ fn the_recoder_is_chosen_by_flags() {
     let dir = Scratch::new();
     dir.pair("lines/a", (400, 36), "가각간나낙난다닥단 一丁七");
     dir.write("radicals", "19968 1 2\r\n19969 1 3\r\n");
+    // The number of codes of a Hangul syllable, of a Han character in the table, and of one that is not in it.
     let codes = |name: &str, flags: &str| {
         dir.train(&format!("lines --output {name} --max-lines 4 {flags}")).ok();
         let model = dir.model(&format!("{name}/model.traineddata"));

@@ -14,14 +14,16 @@ fn only_what_changed_is_redone_and_clean_spares_the_users_files() {
     let lines = "my data/m-ground-truth/it's a folder";
     dir.digit_lines(lines, 0..20);
     dir.pair(&format!("{lines}/a line $x"), (200, 36), "12 34");
-    let own = [
+    let users_files = [
         "my data/m/m.wordlist",
         "my data/m/notes.txt",
         "my data/m/eval/mine.log",
         &format!("{lines}/0.box"),
         &format!("{lines}/0.lstmf"),
     ];
-    own.iter().for_each(|file| dir.write(file, "12\n"));
+    for file in users_files {
+        dir.write(file, "12\n");
+    }
     let run =
         |arguments: &str| make(&dir, &format!("NET_SPEC={TINY} RATIO_TRAIN=0.8 MAX_ITERATIONS=40 {arguments}")).ok();
 
@@ -40,7 +42,7 @@ fn only_what_changed_is_redone_and_clean_spares_the_users_files() {
     run("--question traineddata evaluation plot EPOCHS=2");
 
     run("clean clean-box");
-    assert!(own.iter().all(|file| dir.path(file).exists()) && dir.path("my data/m.traineddata").exists());
+    assert!(users_files.iter().all(|file| dir.path(file).exists()) && dir.path("my data/m.traineddata").exists());
     assert_eq!(
         dir.path("my data/m").read_dir().unwrap().count(),
         4,

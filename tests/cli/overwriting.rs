@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileTypeExt, symlink};
 
 use crate::support::{Scratch, TINY, wait_until};
 
-/// Twelve lines in `lines`, and a run on them in `run`.
+/// A folder with twelve lines in `lines`, and a run on them in `run`.
 fn trained() -> Scratch {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..12);
@@ -13,6 +13,7 @@ fn trained() -> Scratch {
     dir
 }
 
+/// The files in a folder that were moved aside to make way for new ones.
 fn kept_in(dir: &Scratch, folder: &str) -> Vec<String> {
     dir.names(folder).into_iter().filter(|name| name.contains(".old")).collect()
 }

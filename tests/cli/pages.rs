@@ -9,12 +9,15 @@ use crate::support::{Scratch, digits};
 
 /// A 200 x 100 page with a bar from (20, 30) to (180, 40), and a blot above it.
 fn draw_page(dir: &Scratch, name: &str) {
-    let is_ink =
-        |x, y| (20..180).contains(&x) && (30..40).contains(&y) || (25..40).contains(&x) && (12..16).contains(&y);
+    let is_bar = |x: u32, y: u32| (20..180).contains(&x) && (30..40).contains(&y);
+    let is_blot = |x: u32, y: u32| (25..40).contains(&x) && (12..16).contains(&y);
+    let is_ink = |x, y| is_bar(x, y) || is_blot(x, y);
+    // This makes the folders above the file.
     dir.write(name, "");
     GrayImage::from_fn(200, 100, |x, y| Luma([if is_ink(x, y) { 0 } else { 230 }])).save(dir.path(name)).unwrap();
 }
 
+/// A PAGE document for the page of [`draw_page`], with these elements in its one region.
 fn page_xml(image: &str, lines: &str) -> String {
     let namespace = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15";
     let page = format!(
@@ -23,26 +26,25 @@ fn page_xml(image: &str, lines: &str) -> String {
     format!("<?xml version=\"1.0\"?>\n<PcGts xmlns=\"{namespace}\">{page}</PcGts>")
 }
 
+/// An ALTO document for the same page, whose coordinates have `scale` units to the pixel.
 fn alto(unit: &str, scale: u32, line: &str) -> String {
     let description = format!("<MeasurementUnit>{unit}</MeasurementUnit><fileName>page.png</fileName>");
     let page = format!(r#"<Page WIDTH="{}" HEIGHT="{}">{line}</Page>"#, 200 * scale, 100 * scale);
     format!("<alto><Description>{description}</Description><Layout>{page}</Layout></alto>")
 }
 
+/// An outline around the bar.
 const BOX: &str = r#"<Coords points="10,25 190,25 190,45 10,45"/>"#;
 const TEXT: &str = "<TextEquiv><Unicode>a &amp; b-</Unicode></TextEquiv>";
 
-fn read(dir: &Scratch, input: &str) -> Dataset {
-    ocrtrain_data::read(&[dir.path(input)]).unwrap()
-}
-
 #[track_caller]
 fn only_line(dir: &Scratch, input: &str) -> Line {
-    let mut dataset = read(dir, input);
+    let mut dataset = dir.dataset(input);
     assert!(dataset.skipped.is_empty() && dataset.lines.len() == 1, "{input}: {:?}", dataset.skipped);
     dataset.lines.remove(0)
 }
 
+/// The number of dark pixels in a line.
 fn ink(line: &Line) -> usize {
     line.image().unwrap().pixels().iter().filter(|&&pixel| pixel < 115).count()
 }
@@ -61,36 +63,26 @@ fn every_version_of_both_formats_gives_the_same_line() {
         r#"<String CONTENT="a"/><SP/><String CONTENT="&amp;"/><SP/><String CONTENT="b"/><HYP CONTENT="&#173;"/>"#;
     let polygon = r#"<Shape><Polygon POINTS="10 25 190 25 190 45 10 45"/></Shape>"#;
     let utf16 = |text: &str| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
+    let with_prefix = plain
+        .replace("</", "<//")
+        .replace('<', "<pc:")
+        .replace("<pc://", "</pc:")
+        .replace("<pc:?", "<?")
+        .replace("xmlns", "xmlns:pc");
+    let page_line = |content: String| page_xml("page.png", &format!("<TextLine>{content}</TextLine>")).into_bytes();
+    let alto_line = |unit: &str, scale: u32, attributes: &str, content: &str| {
+        alto(unit, scale, &format!("<TextLine {attributes}>{content}</TextLine>")).into_bytes()
+    };
     for document in [
         plain.clone().into_bytes(),
         utf16(&plain.replace('\n', "\r\n")),
-        plain
-            .replace("</", "<//")
-            .replace('<', "<pc:")
-            .replace("<pc://", "</pc:")
-            .replace("<pc:?", "<?")
-            .replace("xmlns", "xmlns:pc")
-            .into(),
-        page_xml(
-            "page.png",
-            &format!("<TextLine><Coords>{points}</Coords>{}</TextLine>", TEXT.replace("Unicode", "PlainText")),
-        )
-        .into(),
-        page_xml("page.png", &format!(r#"<TextLine>{BOX}<Baseline points="190,40 10,40"/>{words}</TextLine>"#)).into(),
-        page_xml(
-            "page.png",
-            &format!(r#"<TextLine>{BOX}<TextEquiv index="2"><Unicode>no</Unicode></TextEquiv>{TEXT}</TextLine>"#),
-        )
-        .into(),
-        alto(
-            "pixel",
-            1,
-            &format!(r#"<TextLine HPOS="10" VPOS="25.0" WIDTH="180" HEIGHT="20" BASELINE="40">{strings}</TextLine>"#),
-        )
-        .into(),
-        alto("mm10", 2, &format!(r#"<TextLine HPOS="20" VPOS="50" WIDTH="360" HEIGHT="40">{strings}</TextLine>"#))
-            .into(),
-        alto("pixel", 1, &format!(r#"<TextLine BASELINE="10 40 190 40">{polygon}{strings}</TextLine>"#)).into(),
+        with_prefix.into_bytes(),
+        page_line(format!("<Coords>{points}</Coords>{}", TEXT.replace("Unicode", "PlainText"))),
+        page_line(format!(r#"{BOX}<Baseline points="190,40 10,40"/>{words}"#)),
+        page_line(format!(r#"{BOX}<TextEquiv index="2"><Unicode>no</Unicode></TextEquiv>{TEXT}"#)),
+        alto_line("pixel", 1, r#"HPOS="10" VPOS="25.0" WIDTH="180" HEIGHT="20" BASELINE="40""#, strings),
+        alto_line("mm10", 2, r#"HPOS="20" VPOS="50" WIDTH="360" HEIGHT="40""#, strings),
+        alto_line("pixel", 1, r#"BASELINE="10 40 190 40""#, &format!("{polygon}{strings}")),
     ] {
         dir.write("page.xml", &document);
         let line = only_line(&dir, "");
@@ -131,13 +123,9 @@ fn the_page_image_is_found_however_it_is_named() {
 fn what_lies_outside_the_outline_becomes_paper() {
     let dir = Scratch::new();
     draw_page(&dir, "page.png");
-    dir.write(
-        "page.xml",
-        page_xml(
-            "page.png",
-            &format!(r#"<TextLine><Coords points="10,25 100,25 100,5 190,5 190,45 10,45"/>{TEXT}</TextLine>"#),
-        ),
-    );
+    // The outline has a notch where the blot is.
+    let outline = r#"<Coords points="10,25 100,25 100,5 190,5 190,45 10,45"/>"#;
+    dir.write("page.xml", page_xml("page.png", &format!("<TextLine>{outline}{TEXT}</TextLine>")));
     let line = only_line(&dir, "page.png");
     assert_eq!((line.size(), ink(&line)), ((188, 48), 1600));
     assert!(line.image().unwrap().pixels().iter().all(|pixel| [0, 230].contains(pixel)));
@@ -183,7 +171,7 @@ fn pages_and_copies_stay_on_one_side_of_the_split() {
     for (name, height, pages) in [("small", 420, 12), ("large", 1800, 2), ("single", 4000, 1)] {
         let render = format!("ocrtrain render --text text --outputbase {name} --page-size 1200x{height}");
         dir.run(&render).ok();
-        let mut lines = read(&dir, &format!("{name}.tif")).lines;
+        let mut lines = dir.dataset(&format!("{name}.tif")).lines;
         let page_numbers = |lines: &[Line]| lines.iter().map(|line| line.origin().page()).collect::<HashSet<_>>();
         assert_eq!(page_numbers(&lines).len().min(pages), pages, "{name}");
         lines.extend(lines.clone());
@@ -192,10 +180,6 @@ fn pages_and_copies_stay_on_one_side_of_the_split() {
         assert!(pages == 1 || page_numbers(&training).is_disjoint(&page_numbers(&held_out)), "{name}");
         assert!(held_out.iter().all(|held| training.iter().all(|line| line.image_hash() != held.image_hash())));
     }
-}
-
-fn warnings(dir: &Scratch, input: &str) -> Vec<Kind> {
-    read(dir, input).warnings.iter().map(|found| found.problem.kind()).collect()
 }
 
 #[test]
@@ -234,12 +218,12 @@ fn an_engines_output_is_not_taken_for_truth_in_silence() {
     };
     let corrected = reading("", "") + &reading("index='1' conf='0.6'", "wr0ng") + &reading("index='0'", "right");
     write(&[corrected, reading("index='1'", "wr0ng"), reading("index='0'", "") + &reading("index='1'", "wr0ng")]);
-    let Dataset { lines, skipped, warnings: doubts } = read(&dir, "");
-    assert!(lines.len() == 1 && lines[0].text() == "right" && doubts.is_empty());
+    let Dataset { lines, skipped, warnings } = dir.dataset("");
+    assert!(lines.len() == 1 && lines[0].text() == "right" && warnings.is_empty());
     assert_eq!(skipped.iter().map(|found| found.problem.kind()).collect::<Vec<_>>(), [Kind::Uncorrected, Kind::Empty]);
 
     write(&[reading("index='1'", "counted from one")]);
-    assert!(only_line(&dir, "").text() == "counted from one" && warnings(&dir, "").is_empty());
+    assert!(only_line(&dir, "").text() == "counted from one" && dir.warnings("").is_empty());
     write(&[reading("conf='0.8'", "unsure")]);
     dir.run("ocrtrain extract page.xml --output out").ok().says("warning: page.xml: its text has an OCR engine's");
 }
@@ -280,10 +264,9 @@ fn a_turned_line_is_cut_upright_however_its_file_says_so() {
     let dir = Scratch::new();
     draw_page(&dir, "page.png");
     let page = image::open(dir.path("page.png")).unwrap().into_luma8();
-    let write = |size: (u32, u32), attribute: &str, shapes: &str| {
+    let write = |(width, height): (u32, u32), attribute: &str, shapes: &str| {
         let document = page_xml("page.png", &format!("<TextLine>{shapes}{TEXT}</TextLine>"));
-        let document =
-            document.replace(r#""200" imageHeight="100""#, &format!("'{}' imageHeight='{}'", size.0, size.1));
+        let document = document.replace(r#""200" imageHeight="100""#, &format!("'{width}' imageHeight='{height}'"));
         dir.write("page.xml", document.replace("<TextRegion", &format!("<TextRegion {attribute}")));
     };
     let assert_upright = |case: &str| {
@@ -310,7 +293,7 @@ fn a_turned_line_is_cut_upright_however_its_file_says_so() {
     }
 
     write((200, 100), "", &coords(10, 5, 190, 45));
-    for (stored, tag, doubts) in [
+    for (stored, tag, warnings) in [
         (imageops::rotate270(&page), 6, &[][..]),
         (imageops::rotate180(&page), 3, &[Kind::Orientation]),
         // The coordinates fit only the pixels as they are stored.
@@ -318,13 +301,13 @@ fn a_turned_line_is_cut_upright_however_its_file_says_so() {
     ] {
         let mut png = Vec::new();
         let mut encoder = image::codecs::png::PngEncoder::new(&mut png);
-        encoder
-            .set_exif_metadata([&b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0"[..], &[tag], &[0; 7]].concat())
-            .unwrap();
+        // The EXIF block has one entry, which is the orientation.
+        let exif = [&b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0"[..], &[tag], &[0; 7]].concat();
+        encoder.set_exif_metadata(exif).unwrap();
         stored.write_with_encoder(encoder).unwrap();
         dir.write("page.png", png);
         assert_upright(&format!("EXIF {tag}"));
-        assert_eq!(warnings(&dir, ""), doubts);
+        assert_eq!(dir.warnings(""), warnings);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Runs that are killed, interrupted, damaged, doubled, out of room, or not learning.
+//! Runs that are killed, interrupted, damaged, started twice, out of disk space or memory, or not learning.
 
 use std::fs;
 use std::time::Duration;
@@ -20,7 +20,7 @@ fn train(output: &str, flags: &str) -> String {
     format!("ocrtrain train lines --net-spec {TINY} --threads 2 --output {output} {flags}")
 }
 
-/// No machine is fast enough to end such a run before a test has stopped it.
+/// A budget so large that no machine can use it up before a test stops the run.
 const ENDLESS: &str = "--max-lines 100000000000";
 
 /// A budget that would have given the same run so far, as the rate stays at its peak for the first 40% of it.
@@ -28,6 +28,12 @@ fn final_budget(dir: &Scratch, run: &str) -> String {
     format!("--max-lines {}", 3 * dir.checkpoint(run).unwrap().progress.lines)
 }
 
+/// Where `part` first occurs in `bytes`.
+fn find(bytes: &[u8], part: &[u8]) -> usize {
+    bytes.windows(part.len()).position(|window| window == part).unwrap()
+}
+
+/// The names in a folder, without their digits.
 fn file_names(dir: &Scratch, folder: &str) -> Vec<String> {
     // The name of an event file holds the time, and a resumed run leaves an empty one.
     let mut names: Vec<String> = dir.names(folder).iter().map(|name| name.replace(char::is_numeric, "")).collect();
@@ -37,17 +43,19 @@ fn file_names(dir: &Scratch, folder: &str) -> Vec<String> {
 
 #[test]
 fn a_run_that_is_killed_twenty_times_ends_with_the_same_bytes() {
-    let (dir, mut random) = (with_digits(60), ChaCha8Rng::seed_from_u64(0));
+    let dir = with_digits(60);
+    let mut random = ChaCha8Rng::seed_from_u64(0);
     let command = train("killed", &format!("{ENDLESS} --resume --checkpoint-every 0"));
     for kill in 0..20 {
         let run = dir.start(&command);
-        // Some fall within the start, and the rest all over the run. Much of its time goes on writing checkpoints.
+        // Every fourth kill comes while the program starts. The others are spread over the run, which spends much of
+        // its time writing checkpoints.
         if kill % 4 != 0 {
             dir.wait_for_lines("killed", kill * 90 + random.random_range(0..90));
         }
         std::thread::sleep(Duration::from_micros(random.random_range(0..30_000)));
         assert_eq!(run.signal("KILL").finish().status, None, "the run had ended before kill {kill}");
-        // Whatever is there is whole.
+        // This fails if there is a checkpoint and it cannot be read.
         dir.checkpoint("killed");
     }
     let budget = final_budget(&dir, "killed");
@@ -103,12 +111,15 @@ fn lstmtraining_saves_on_a_signal_too() {
 
 #[test]
 fn a_damaged_checkpoint_gives_way_to_the_one_before() {
-    let (dir, newest) = (with_digits(20), "out/checkpoint.safetensors");
+    let dir = with_digits(20);
+    let newest = "out/checkpoint.safetensors";
     let command = train("out", "--max-lines 200 --resume --checkpoint-every 0");
     dir.run(&command).ok();
-    let (model, whole) = (dir.read("out/model.traineddata"), dir.read(newest));
+    let model = dir.read("out/model.traineddata");
+    let whole = dir.read(newest);
     let mut other_seed = whole.clone();
-    other_seed[whole.windows(7).position(|text| text == br#"seed\":"#).unwrap() + 7] = b'7';
+    let seed_key = br#"seed\":"#;
+    other_seed[find(&whole, seed_key) + seed_key.len()] = b'7';
     let mut other_weight = whole.clone();
     other_weight[whole.len() / 2] ^= 1;
     for damaged in [other_seed, other_weight, whole[..whole.len() - 1].to_vec(), Vec::new()] {
@@ -126,7 +137,8 @@ fn a_damaged_checkpoint_gives_way_to_the_one_before() {
 #[test]
 fn no_change_to_a_checkpoints_header_goes_unnoticed() {
     let whole = Checkpoint::from_bytes(&sample("v2/checkpoint.safetensors")).unwrap().to_bytes().unwrap();
-    for position in 0..8 + u64::from_le_bytes(whole[..8].try_into().unwrap()) as usize {
+    let header_end = 8 + u64::from_le_bytes(whole[..8].try_into().unwrap()) as usize;
+    for position in 0..header_end {
         let mut damaged = whole.clone();
         damaged[position] ^= 1;
         assert!(Checkpoint::from_bytes(&damaged).map_or(true, |run| run.to_bytes().unwrap() == whole), "{position}");
@@ -154,7 +166,7 @@ fn two_runs_cannot_share_a_folder() {
     for flags in ["--max-lines 8", "--max-lines 8 --resume", "--max-lines 8 --name other"] {
         dir.run(&train("out", flags)).exits(1).says("out: it is in use by another run");
     }
-    // It leaves neither its lock nor, as it has saved no work, a run that must be resumed.
+    // A killed run leaves no lock behind. This one has saved no work, so it need not be resumed either.
     first.signal("KILL").finish();
     dir.run(&train("out", "--max-lines 8 --seed 1")).ok();
 }
@@ -163,7 +175,8 @@ fn two_runs_cannot_share_a_folder() {
 fn a_write_that_fails_leaves_the_last_checkpoint_whole() {
     let dir = with_digits(12);
     dir.run(&train("out", "--max-lines 40")).ok();
-    let (names, checkpoint) = (file_names(&dir, "out"), dir.read("out/checkpoint.safetensors"));
+    let names = file_names(&dir, "out");
+    let checkpoint = dir.read("out/checkpoint.safetensors");
     // A limit on the size of files stands in for a full disk. It counts blocks of 512 bytes.
     let limited = format!("ulimit -f {}; exec \"$0\" \"$@\"", checkpoint.len() * 3 / 4 / 512);
     let resume = dir.command(&train("out", "--max-lines 80 --resume"));
@@ -191,7 +204,9 @@ fn ten_lines_stop_on_held_out_error_and_export_the_best() {
 #[test]
 fn a_run_that_is_not_learning_says_so_as_it_goes_and_at_its_end() {
     let dir = Scratch::new();
-    (0..12).for_each(|line| dir.pair(&format!("lines/{line}"), (40 + line, 16), &line.to_string()));
+    for line in 0..12 {
+        dir.pair(&format!("lines/{line}"), (40 + line, 16), &line.to_string());
+    }
     let said = dir.run(&train("out", "--max-lines 11000 --learning-rate 1e-9")).ok().err;
     let [_, early, last] = said.split("the model is not learning").collect::<Vec<_>>()[..] else { panic!("{said}") };
     assert!(early.contains("11000 lines, ") && last.contains("the learning rate is too low"), "{said}");
@@ -224,7 +239,6 @@ fn a_damaged_record_is_named_and_the_run_goes_on() {
     dir.run("ocrtrain extract lines --output x").ok();
     let (training, held_out) = ocrtrain_train::hold_out_by_lot(dir.lines("x"), 0.3);
     let mut records = dir.read("x/lines.arrow");
-    let find = |bytes: &[u8], part: &[u8]| bytes.windows(part.len()).position(|window| window == part).unwrap();
     for line in [&training[0], &held_out[0]] {
         let start = find(&records, line.png());
         records[start + 60..][..8].copy_from_slice(b"XXXXXXXX");

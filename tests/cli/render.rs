@@ -1,6 +1,6 @@
-//! `render`.
+//! `ocrtrain render` and `ocrtrain fonts`.
 
-use crate::support::{Scratch, repository, sample};
+use crate::support::{Scratch, count_black, repository, sample};
 
 #[test]
 fn every_word_is_set_once_over_several_pages() {
@@ -16,28 +16,42 @@ fn every_word_is_set_once_over_several_pages() {
     assert!(lines.iter().filter(|line| line.size().0 > 1000).count() > lines.len() * 3 / 4, "lines are not filled");
 }
 
+/// What the flags of `render` can change about a page.
+#[derive(Debug, PartialEq)]
+struct Measures {
+    /// The width of the first line.
+    width: usize,
+    /// The height of the first line.
+    height: usize,
+    /// The number of black pixels in the first line.
+    ink: usize,
+    /// The bottom edge of the last box.
+    bottom: usize,
+}
+
 #[test]
 fn each_flag_does_what_it_says() {
     let dir = Scratch::new();
     dir.write("text", "Hamburg\nHamburg\n");
     dir.write("fonts/any name.TTF", dejavu::sans::bold());
-    // The first line's width, height and ink, and the bottom edge of the last box.
     let measure = |flags: &str| {
         dir.run(&format!(
             "ocrtrain render --text text --outputbase page --page-size 900x600 --keep-line-breaks {flags}"
         ))
         .ok();
         let image = dir.lines("page.tif")[0].image().unwrap();
-        let bottom = dir.text("page.box").lines().last().unwrap().split(' ').nth(2).unwrap().parse().unwrap();
-        [image.width(), image.height(), image.pixels().iter().filter(|&&pixel| pixel == 0).count(), bottom]
+        let boxes = dir.text("page.box");
+        let last_box = boxes.lines().last().unwrap();
+        let bottom = last_box.split(' ').nth(2).unwrap().parse().unwrap();
+        Measures { width: image.width(), height: image.height(), ink: count_black(image.pixels()), bottom }
     };
-    let [width, height, ink, bottom] = measure("");
+    let Measures { width, height, ink, bottom } = measure("");
     assert_eq!(measure("--size 24"), measure("--resolution 600"));
-    assert!(measure("--size 24")[1] > height * 3 / 2);
-    assert!(measure("--char-spacing 0.2")[0].abs_diff(width + 60) <= 1);
-    assert!(measure("--exposure -2")[2] < ink * 9 / 10 && measure("--exposure 2")[2] > ink * 11 / 10);
-    assert_eq!((measure("--leading 42")[3], measure("--margin 50")[3]), (bottom - 30, bottom + 50));
-    assert!(measure("--font 'fonts/any name.TTF'")[2] > ink * 3 / 2);
+    assert!(measure("--size 24").height > height * 3 / 2);
+    assert!(measure("--char-spacing 0.2").width.abs_diff(width + 60) <= 1);
+    assert!(measure("--exposure -2").ink < ink * 9 / 10 && measure("--exposure 2").ink > ink * 11 / 10);
+    assert_eq!((measure("--leading 42").bottom, measure("--margin 50").bottom), (bottom - 30, bottom + 50));
+    assert!(measure("--font 'fonts/any name.TTF'").ink > ink * 3 / 2);
     assert_eq!(measure("--fonts-dir fonts"), measure("--font 'DejaVu Sans Bold'"));
     measure("--font 'DejaVu Sans' --font 'DejaVu Serif'");
     assert_eq!(dir.lines("page.tif").len(), 4);
@@ -67,10 +81,9 @@ fn missing_glyphs_are_named_and_fail_if_nothing_is_left() {
     dir.run("ocrtrain render --text mixed --outputbase page").ok().says("'漢' (U+6F22): 漢").says("(U+5B57): 字");
     assert_eq!(dir.lines("page.tif")[0].text(), "keep this");
 
-    dir.write(
-        "hindi",
-        sample("stock/hindi.txt").into_iter().filter(|byte| !byte.is_ascii_graphic()).collect::<Vec<_>>(),
-    );
+    let mut hindi = sample("stock/hindi.txt");
+    hindi.retain(|byte| !byte.is_ascii_graphic());
+    dir.write("hindi", hindi);
     dir.write("blank", "\n \n");
     dir.write("fake.ttf", "not a font");
     for (flags, cause) in [
@@ -124,6 +137,14 @@ fn line_images_keep_the_lines_of_the_text_in_logical_order() {
     assert_eq!(image::open(dir.path("sheet.png")).unwrap().width(), 1600);
 }
 
+/// The size of a line, and its longest horizontal run of ink.
+#[derive(Debug, PartialEq)]
+struct LineShape {
+    width: usize,
+    height: usize,
+    stroke: usize,
+}
+
 #[test]
 fn underlines_padding_and_the_page_limit_take_effect() {
     let dir = Scratch::new();
@@ -131,17 +152,17 @@ fn underlines_padding_and_the_page_limit_take_effect() {
     let render = |flags: &str| {
         dir.run(&format!("ocrtrain render --text text --outputbase page --page-size 900x600 {flags}")).ok()
     };
-    // The first line's size, and its longest run of ink.
     let measure = |flags: &str| {
         render(flags);
         let image = dir.lines("page.tif")[0].image().unwrap();
         let runs = image.pixels().chunk_by(|a, b| a == b).filter(|run| run[0] == 0);
-        [image.width(), image.height(), runs.map(<[u8]>::len).max().unwrap()]
+        let stroke = runs.map(<[u8]>::len).max().unwrap();
+        LineShape { width: image.width(), height: image.height(), stroke }
     };
-    let [width, height, stroke] = measure("");
-    assert_eq!(measure("--box-padding 3"), [width + 6, height + 6, stroke]);
-    assert!((2 * stroke..width / 2).contains(&measure("--underline 1")[2]));
-    assert!(measure("--underline 1 --underline-continue 1")[2] > width - 10);
+    let LineShape { width, height, stroke } = measure("");
+    assert_eq!(measure("--box-padding 3"), LineShape { width: width + 6, height: height + 6, stroke });
+    assert!((2 * stroke..width / 2).contains(&measure("--underline 1").stroke));
+    assert!(measure("--underline 1 --underline-continue 1").stroke > width - 10);
     render("--max-pages 2").prints("10 lines on 2 pages").says("left out the last 10 lines");
 }
 

@@ -10,9 +10,10 @@ fn a_run_keeps_its_curves_and_models_are_compared_on_the_same_lines() {
     dir.train("lines --output good --max-lines 3000").ok().prints("good/report.html");
     dir.train("lines --output poor --max-lines 300").ok();
 
-    let (evaluations, stretches) = (dir.rows("good/metrics.jsonl"), dir.rows("good/progress.jsonl"));
+    let evaluations = dir.rows("good/metrics.jsonl");
+    let progress = dir.rows("good/progress.jsonl");
     assert!(evaluations.len() == 3 && evaluations[2]["lines"] == 3000 && evaluations[2]["wer"].is_f64());
-    let [first, .., last] = &stretches[..] else { panic!() };
+    let [first, .., last] = &progress[..] else { panic!() };
     assert!(last["lines"] == 3000 && last["lines_per_second"].as_f64() > Some(0.0));
     assert!(["loss", "learning_rate"].iter().all(|key| last[key].as_f64() < first[key].as_f64()));
     let page = dir.text("poor/report.html");
@@ -39,7 +40,9 @@ fn a_run_keeps_its_curves_and_models_are_compared_on_the_same_lines() {
 #[test]
 fn of_very_many_held_out_lines_a_thousand_are_read() {
     let dir = Scratch::new();
-    (0..1100).for_each(|line| dir.pair(&format!("lines/{line}"), (20 + line % 50, 16 + line / 50), "a"));
+    for line in 0..1100 {
+        dir.pair(&format!("lines/{line}"), (20 + line % 50, 16 + line / 50), "a");
+    }
     dir.run("ocrtrain extract lines --output records").ok();
     let inputs = "records ".repeat(10);
     dir.train(&format!("{inputs} --output some --max-lines 8")).ok().says("1000 of the 1070 held-out lines");

@@ -1,4 +1,4 @@
-//! Checkpoints.
+//! Resuming a run from its checkpoints, including those that earlier releases wrote.
 
 use std::time::Duration;
 
@@ -13,28 +13,32 @@ use crate::support::{Scratch, TINY, digits, sample};
 fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bytes() {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..25);
-    let lines = ocrtrain_data::read(&[dir.path("lines")]).unwrap().lines;
+    let lines = dir.dataset("lines").lines;
     let model = Model::new(TINY.parse().unwrap(), Codec::from_texts(["0123456789"]), 0).unwrap();
     let source = ScannedLines::new(lines.clone(), &model);
+    // This gives the latest and the best model at the end, and every checkpoint on the way.
     let finish = |run: Checkpoint| {
         let mut saved = Vec::new();
         let trainer = Trainer::new(run, Cpu::lanes(InstructionSet::available()[0], 2), &source, &lines[..3]).unwrap();
-        let Finished { run, .. } = trainer
-            .run(Duration::ZERO, |event| -> Result<(), Error> {
-                if let Event::Checkpoint(run) = event {
-                    saved.push(run.to_bytes()?);
-                }
-                Ok(())
-            })
-            .unwrap();
-        ([run.latest, run.best].map(|model| model.to_traineddata(Precision::Float).unwrap()), saved)
+        let save = |event: Event| -> Result<(), Error> {
+            if let Event::Checkpoint(run) = event {
+                saved.push(run.to_bytes()?);
+            }
+            Ok(())
+        };
+        let Finished { run, .. } = trainer.run(Duration::ZERO, save).unwrap();
+        let models = [run.latest, run.best].map(|model| model.to_traineddata(Precision::Float).unwrap());
+        (models, saved)
     };
-    let (mut recipe, mut budget) = (Recipe::new(true, 2), Budget::default());
-    (recipe.augment, budget.lines) = (Augment::Always, Some(150));
+    let mut recipe = Recipe::new(true, 2);
+    recipe.augment = Augment::Always;
+    let mut budget = Budget::default();
+    budget.lines = Some(150);
     let (whole, saved) = finish(Checkpoint::new(&model, recipe, budget).unwrap());
     assert!(saved.len() > 4);
     for bytes in saved {
-        assert!(finish(Checkpoint::from_bytes(&bytes).unwrap()).0 == whole);
+        let (resumed, _) = finish(Checkpoint::from_bytes(&bytes).unwrap());
+        assert!(resumed == whole);
     }
 }
 

@@ -21,7 +21,8 @@ fn a_model_trained_on_vertical_lines_reads_a_vertical_page() {
     dir.write("unseen", "90817 26354 40\n5511 7038\n");
     let style = "--font 'DejaVu Sans' --writing-mode vertical-upright";
     dir.train(&format!("--text numbers {style} --degrade 0 --output out --max-lines 2500 --learning-rate 0.006")).ok();
-    dir.run(&format!("ocrtrain render --text unseen {style} --keep-line-breaks --outputbase page --page-size 400x1200 --line-images flat")).ok();
+    let outputs = "--outputbase page --page-size 400x1200 --line-images flat";
+    dir.run(&format!("ocrtrain render --text unseen {style} --keep-line-breaks {outputs}")).ok();
     assert!(dir.lines("page.tif").iter().all(|line| line.is_vertical() && line.size().0 > 10 * line.size().1));
     assert!(dir.run("ocrtrain eval out page.tif --json").json()["cer"].as_f64().unwrap() < 10.0);
 
@@ -35,7 +36,9 @@ fn a_model_trained_on_vertical_lines_reads_a_vertical_page() {
 fn unusual_clusters_are_kept_exactly_in_every_mode() {
     let dir = Scratch::new();
     let texts = ["ଦ୍ୱୈତ", "q\u{323}\u{307}", "ि का"];
-    texts.iter().zip(0..).for_each(|(text, index)| dir.pair(&format!("lines/{index}"), (300, 36), text));
+    for (index, text) in texts.iter().enumerate() {
+        dir.pair(&format!("lines/{index}"), (300, 36), text);
+    }
     dir.pair("boxed", (300, 36), "");
     std::fs::remove_file(dir.path("boxed.gt.txt")).unwrap();
     dir.write("boxed.box", "क 4 4 90 30 0\nि 90 4 150 30 0\n  150 4 170 30 0\nी 170 4 290 30 0\n");

@@ -1,4 +1,4 @@
-//! `train`: that it learns, that it repeats itself, and that its flags count.
+//! `ocrtrain train` learns, gives the same bytes for the same seed, and obeys each of its flags.
 
 use crate::support::{Scratch, digits, finish};
 
@@ -35,7 +35,9 @@ fn a_model_learns_to_read_lines_that_it_has_not_seen() {
     assert!(rows.len() == 2 && rows[0].len() > 10 && rows[0] == rows[1], "{read}");
 
     // Training on wrong labels only harms the model, so the one that it started from is exported.
-    (0..300).for_each(|line| dir.write(&format!("train/{line}.gt.txt"), "1234"));
+    for line in 0..300 {
+        dir.write(&format!("train/{line}.gt.txt"), "1234");
+    }
     dir.run("ocrtrain train train --eval unseen --from 'my out' --output worse --max-lines 300 --learning-rate 0.01")
         .ok()
         .says("never improved");
@@ -79,9 +81,8 @@ fn the_same_seed_gives_the_same_bytes_and_every_flag_changes_them() {
     for flag in ["dropout", "distortion"] {
         assert!(distorted != model(flag, &format!("lines --augment always --{flag} 0.5")), "{flag} was ignored");
     }
-    for (index, flag) in
-        ["--seed 1", "--batch-size 5", "--learning-rate 0.01", "--augment always", "--eval lines"].iter().enumerate()
-    {
+    let flags = ["--seed 1", "--batch-size 5", "--learning-rate 0.01", "--augment always", "--eval lines"];
+    for (index, flag) in flags.iter().enumerate() {
         assert!(first != model(&index.to_string(), &format!("lines {flag}")), "{flag} was ignored");
     }
 }
@@ -101,11 +102,11 @@ fn rendered_lines_join_real_ones_at_the_share_that_is_asked_for() {
 fn every_preset_trains() {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..2);
-    let specs = ["fast", "balanced", "best"].map(|preset| {
+    let weights = ["fast", "balanced", "best"].map(|preset| {
         dir.run(&format!("ocrtrain train lines --preset {preset} --max-lines 2 --output {preset}")).ok();
         dir.model(&format!("{preset}/model.traineddata")).spec().weights(12)
     });
-    assert!(specs.is_sorted_by(|a, b| a < b), "{specs:?}");
+    assert!(weights.is_sorted_by(|a, b| a < b), "{weights:?}");
 }
 
 #[test]
@@ -116,10 +117,8 @@ fn each_budget_is_used_up() {
         [("--epochs 3 --held-out 0", "epochs", 60), ("--max-lines 7 --epochs 1", "max_lines", 7)]
     {
         dir.train(&format!("lines --output {reason} {flags}")).ok();
-        assert_eq!(
-            (&dir.summary(reason)["stop_reason"], &dir.summary(reason)["lines_trained"]),
-            (&reason.into(), &lines.into())
-        );
+        let summary = dir.summary(reason);
+        assert_eq!((&summary["stop_reason"], &summary["lines_trained"]), (&reason.into(), &lines.into()));
     }
     dir.train("lines --output timed --max-time 0.2").ok();
     assert_eq!(dir.summary("timed")["stop_reason"], "max_time");
@@ -175,9 +174,8 @@ fn a_named_device_never_falls_back() {
     let dir = Scratch::new();
     dir.copy(&["stock/latin-tiny-int.traineddata", "stock/latin.lstmf"]);
     let eval = |flags: &str, variable: &str, value: &str| {
-        finish(
-            dir.command(&format!("ocrtrain eval latin-tiny-int.traineddata latin.lstmf {flags}")).env(variable, value),
-        )
+        let mut command = dir.command(&format!("ocrtrain eval latin-tiny-int.traineddata latin.lstmf {flags}"));
+        finish(command.env(variable, value))
     };
     eval("", "OCRTRAIN_DEVICE", "cuda:99").exits(1).says("cannot use");
     eval("--device cpu --threads 3", "OCRTRAIN_DEVICE", "cuda").ok().says("cpu (3 threads");

@@ -44,7 +44,8 @@ fn auto_takes_the_fastest_and_a_second_start_repeats_nothing() {
     for (settings, flags, contexts) in
         [("", " --batch-size 2", 2), ("version=12080", "", 4), ("", " --refresh-profile", 4)]
     {
-        machine.on(settings, &train(&format!("e{contexts}{}", flags.len()), flags)).ok().says("device      cpu (");
+        let output = format!("e{contexts}{}", flags.len());
+        machine.on(settings, &train(&output, flags)).ok().says("device      cpu (");
         assert_eq!(machine.count("context"), contexts, "{settings}{flags}");
     }
 }
@@ -71,11 +72,8 @@ fn devices_lists_memory_driver_libraries_and_health() {
     run.prints("cuda:0      Stand-in 0, 8.0 GiB, compute capability 8.6, cuBLAS, healthy")
         .prints("unusable: creating a context");
     let listing = machine.on("bad_context=1", "devices --json").json();
-    let healthy = listing["devices"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|entry| (entry["device"].as_str().unwrap(), entry["healthy"] == true));
+    let devices = listing["devices"].as_array().unwrap();
+    let healthy = devices.iter().map(|entry| (entry["device"].as_str().unwrap(), entry["healthy"] == true));
     assert!(healthy.eq([("cpu", true), ("cuda:0", true), ("cuda:1", false)]));
     machine.on("version=11040", "devices").ok().prints("unavailable: the NVIDIA driver supports only CUDA 11.4");
     machine.on("gpus=0", "devices --check").exits(1).says("no GPU to check");

@@ -1,15 +1,15 @@
-//! What decides the speed on a real GPU, counted: blocks, barriers, loads, launches and waits.
+//! Counts the things that decide the speed on a real GPU: blocks, barriers, loads, launches and waits.
 
 use ocrtrain_cuda::PTX;
 
 use crate::{Machine, train};
 
-/// The number of the LSTM kernels' parameters for the whole model and for the packed recurrent weights.
+/// Which parameters of an LSTM kernel point to weights: those of the whole model, and the packed recurrent ones.
 const WEIGHT_PARAMETERS: [usize; 2] = [2, 3];
 
 /// What one launch did.
 #[derive(Debug)]
-struct Ran {
+struct Launch {
     kernel: String,
     blocks: usize,
     barriers: usize,
@@ -18,27 +18,33 @@ struct Ran {
 }
 
 /// The LSTM launches of the last training step in the log.
-fn lstm_launches(machine: &Machine) -> Vec<Ran> {
+fn lstm_launches(machine: &Machine) -> Vec<Launch> {
     let log = machine.text("log");
-    let step = log.rsplit("ran adamw").nth(1).unwrap().rsplit("ran stem ").next().unwrap();
-    let parse = |row: &str| {
-        let [kernel, blocks, barriers, loads] = row.strip_prefix("ran ")?.split(' ').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let loads: Vec<usize> = loads.strip_prefix("loads=")?.split(',').map(|count| count.parse().unwrap()).collect();
-        let number = |field: &str| field.split_once('=').unwrap().1.parse().unwrap();
-        (kernel.starts_with("lstm_") && kernel != "lstm_pack").then(|| Ran {
-            kernel: kernel.into(),
-            blocks: number(blocks),
-            barriers: number(barriers),
-            weight_loads: WEIGHT_PARAMETERS.iter().map(|&parameter| loads[parameter]).sum(),
-        })
-    };
-    step.lines().filter_map(parse).collect()
+    // A step runs from the last stem before its update to that update.
+    let before_update = log.rsplit("ran adamw").nth(1).unwrap();
+    let step = before_update.rsplit("ran stem ").next().unwrap();
+    step.lines().filter_map(parse_lstm_launch).collect()
+}
+
+/// Reads a row of the form `ran KERNEL blocks=N barriers=N loads=N,N,...`, if it is that of an LSTM kernel.
+fn parse_lstm_launch(row: &str) -> Option<Launch> {
+    let fields: Vec<&str> = row.strip_prefix("ran ")?.split(' ').collect();
+    let [kernel, blocks, barriers, loads] = fields[..] else { return None };
+    let loads: Vec<usize> = loads.strip_prefix("loads=")?.split(',').map(|count| count.parse().unwrap()).collect();
+    if !kernel.starts_with("lstm_") || kernel == "lstm_pack" {
+        return None;
+    }
+    let number = |field: &str| field.split_once('=').unwrap().1.parse().unwrap();
+    Some(Launch {
+        kernel: kernel.into(),
+        blocks: number(blocks),
+        barriers: number(barriers),
+        weight_loads: WEIGHT_PARAMETERS.iter().map(|&parameter| loads[parameter]).sum(),
+    })
 }
 
 /// Trains for one step on a batch of equal lines, with the kernels that win the timing.
-fn one_step(machine: &Machine, network: &str, batch_size: usize, width: u32) -> Vec<Ran> {
+fn one_step(machine: &Machine, network: &str, batch_size: usize, width: u32) -> Vec<Launch> {
     let name = format!("{batch_size}-{width}");
     machine.pair(&format!("{name}/line"), (width, 36), "a");
     let flags = format!("--batch-size {batch_size} --max-lines {batch_size} --augment never --device cuda");
@@ -55,10 +61,11 @@ fn the_default_network_spreads_over_the_gpu_and_keeps_its_weights_there() {
     let long = one_step(&machine, "", 32, 15);
     // Each of the four layers has one launch forward and one backward.
     assert_eq!((short.len(), long.len()), (8, 8), "{long:?}");
-    assert!(long.iter().all(|ran| ran.blocks >= 32), "{long:?}");
+    assert!(long.iter().all(|launch| launch.blocks >= 32), "{long:?}");
     // The two layers of 96 units take three more steps on the longer lines.
     for index in [1, 2, 5, 6] {
-        let (short, long) = (&short[index], &long[index]);
+        let short = &short[index];
+        let long = &long[index];
         assert!(long.kernel.starts_with("lstm_resident_96"), "{long:?}");
         assert_eq!((long.barriers - short.barriers, long.weight_loads), (2 * 3, short.weight_loads));
     }
@@ -75,7 +82,7 @@ fn the_default_network_spreads_over_the_gpu_and_keeps_its_weights_there() {
 #[ignore = "times every variant of a large layer in an interpreter, which takes about a minute"]
 fn a_layer_of_384_units_spreads_over_the_gpu_in_a_small_batch() {
     let launches = one_step(&Machine::with_cublas(), "--net-spec [1,36,0,1Ct3,3,1Mp3,3S12,1Lfx384O1c1]", 8, 9);
-    assert!(launches.len() >= 2 && launches.iter().all(|ran| ran.blocks >= 32), "{launches:?}");
+    assert!(launches.len() >= 2 && launches.iter().all(|launch| launch.blocks >= 32), "{launches:?}");
 }
 
 #[test]
@@ -84,7 +91,7 @@ fn both_directions_share_a_launch_whose_steps_load_no_weights() {
     let network = "--net-spec [1,36,0,1Ct3,3,1Mp3,3S12,1Lbx17O1c1]";
     let short = one_step(&machine, network, 3, 6);
     let long = one_step(&machine, network, 3, 36);
-    assert!(long.iter().map(|ran| &ran.kernel).eq(["lstm_resident_32", "lstm_resident_32_backward"]), "{long:?}");
+    assert!(long.iter().map(|launch| &launch.kernel).eq(["lstm_resident_32", "lstm_resident_32_backward"]), "{long:?}");
     for (short, long) in short.iter().zip(&long) {
         assert_eq!((long.blocks, long.barriers - short.barriers), (2 * 3, 2 * 10));
         assert!(long.weight_loads == short.weight_loads && long.weight_loads >= 6 * 4 * 32 * 32);

@@ -1,5 +1,6 @@
 //! Which library multiplies matrices, and what happens when it is at fault.
 
+use crate::support::Output;
 use crate::{EVAL, Machine, train};
 
 /// A cuBLAS that loads, but no longer supports the card.
@@ -7,7 +8,7 @@ const TOO_NEW: &str = "int cublasGetProperty(int property, int* value) { *value 
     int cublasCreate_v2() { return 8; } int cublasDestroy_v2() { return 0; } int cublasSetStream_v2() { return 0; }
     int cublasSetMathMode() { return 0; } int cublasSgemm_v2() { return 8; }";
 
-fn eval(machine: &Machine, settings: &str, variables: &str) -> crate::support::Output {
+fn eval(machine: &Machine, settings: &str, variables: &str) -> Output {
     machine.on(&format!("gpus=1,{settings}"), &format!("OCRTRAIN_LSTM=general {variables} {EVAL} --device cuda"))
 }
 
@@ -18,7 +19,7 @@ fn the_run_says_which_matmul_it_uses() {
     assert!(machine.count("launch sgemm") > 0);
     eval(&machine, "", "OCRTRAIN_MATMUL=builtin").ok().says("built-in matmul: as requested");
     assert_eq!(machine.count("launch sgemm"), 0);
-    // Its pass is remembered, so it is the run's own first product that finds this.
+    // The cache says that cuBLAS passed its check, so the fault shows only at the run's own first product.
     eval(&machine, "cublas=refused", "").ok().says("built-in matmul: cuBLAS failed with CUBLAS_STATUS_ARCH_MISMATCH");
 }
 
@@ -40,7 +41,7 @@ fn a_cublas_that_fails_gives_way_to_our_own_product() {
 #[test]
 fn a_cublas_that_hangs_gives_way_too() {
     let machine = Machine::with_cublas();
-    // The GPU's own check is done first and with no hurry. Listing it is all that must then fit in the time.
+    // The GPU's own check is done first, without a short time limit. The limit below then covers only listing it.
     eval(&machine, "", "OCRTRAIN_MATMUL=builtin").ok();
     eval(&machine, "cublas=hang", "OCRTRAIN_PROBE_SECONDS=5").ok().says("libcublas.so.12 did not answer in 5s");
 }

@@ -8,14 +8,9 @@ use crate::{EVAL, Machine, SMALL};
 fn without_a_driver_auto_takes_the_cpu_and_times_nothing() {
     let machine = Machine::with(&[]);
     // An installed driver cannot be hidden, but its GPUs can.
-    let cause = if machine.on("", "devices --json").json()["cuda_problem"]
-        .as_str()
-        .is_some_and(|text| text.starts_with("no NVIDIA"))
-    {
-        "no NVIDIA driver is installed"
-    } else {
-        "NVIDIA driver"
-    };
+    let listing = machine.on("", "devices --json").json();
+    let has_no_driver = listing["cuda_problem"].as_str().is_some_and(|text| text.starts_with("no NVIDIA"));
+    let cause = if has_no_driver { "no NVIDIA driver is installed" } else { "NVIDIA driver" };
     let _ = fs::remove_dir_all(machine.path(".cache"));
     machine.on("", &format!("CUDA_VISIBLE_DEVICES= {EVAL} --device cuda")).exits(1).says(cause);
     machine.on("", &format!("CUDA_VISIBLE_DEVICES= {EVAL}")).ok().says("device      cpu (").says(cause);
@@ -85,9 +80,8 @@ fn one_bad_card_does_not_block_a_good_one() {
 fn the_checkpoint_survives_a_lost_gpu() {
     let machine = Machine::with_cublas();
     let train = |output| {
-        format!(
-            "train gt --net-spec {SMALL} --output {output} --max-lines 96 --batch-size 8 --checkpoint-every 0 --device cuda --resume"
-        )
+        let flags = "--max-lines 96 --batch-size 8 --checkpoint-every 0 --device cuda --resume";
+        format!("train gt --net-spec {SMALL} --output {output} {flags}")
     };
     machine.on("", &train("whole")).ok();
     machine

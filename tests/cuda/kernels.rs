@@ -13,6 +13,7 @@ fn check(machine: &Machine, settings: &str, check: &str, gpus: &[usize]) -> Stri
     machine.on(settings, &format!("probe '{question}'")).ok().out.trim().into()
 }
 
+/// The first fault that the stand-in driver has logged, or an empty text.
 fn first_fault(machine: &Machine) -> String {
     machine.text("log").lines().find(|row| row.starts_with("fault")).unwrap_or_default().into()
 }
@@ -23,7 +24,8 @@ fn the_whole_gpu_check_passes_with_both_matmul_routes_and_every_variant() {
     let listing = machine.on("gpus=1", "OCRTRAIN_PROBE_SECONDS=900 devices --check --json");
     assert_eq!(first_fault(&machine), "");
     let listing = listing.json();
-    assert_eq!(listing["checks"].as_array().unwrap().iter().filter(|check| check["passed"] == true).count(), 10);
+    let checks = listing["checks"].as_array().unwrap();
+    assert_eq!(checks.iter().filter(|check| check["passed"] == true).count(), 10);
     assert!(machine.count("launch sgemm") > 0 && machine.count("launch graph") > 0);
     let log = machine.text("log");
     for name in PTX.split(".entry ").skip(1).map(|kernel| kernel.split('(').next().unwrap()) {
@@ -35,12 +37,8 @@ fn the_whole_gpu_check_passes_with_both_matmul_routes_and_every_variant() {
 fn blocks_take_sequences_in_turn_on_a_small_gpu() {
     let machine = Machine::new();
     for (variant, multiprocessors) in [("columns", 1), ("resident", 1), ("cooperative", 4)] {
-        let answer = check(
-            &machine,
-            &format!("multiprocessors={multiprocessors}"),
-            &format!(r#"{{"Variant":"{variant}"}}"#),
-            &[0],
-        );
+        let settings = format!("multiprocessors={multiprocessors}");
+        let answer = check(&machine, &settings, &format!(r#"{{"Variant":"{variant}"}}"#), &[0]);
         assert_eq!(answer, r#"{"Ok":null}"#);
         assert!(machine.count(&format!("launch lstm_{variant}")) > 0);
     }
@@ -63,7 +61,8 @@ fn the_stand_in_catches_blocks_that_meet_wrongly() {
         ("membar.gl", 1, "// ", "went on without a fence"),
         ("atom.global.add.u32", 0, "ld.volatile.global.u32", "deadlock"),
     ] {
-        let at = start + PTX[start..].match_indices(pattern).nth(nth).unwrap().0;
+        let (offset, _) = PTX[start..].match_indices(pattern).nth(nth).unwrap();
+        let at = start + offset;
         machine.write("broken.ptx", [&PTX[..at], replacement, &PTX[at + pattern.len()..]].concat());
         check(&machine, "ptx=broken.ptx", r#"{"Variant":"cooperative"}"#, &[0]);
         assert!(first_fault(&machine).contains(fault), "{}", first_fault(&machine));
@@ -96,7 +95,8 @@ fn the_stand_in_catches_broken_kernels() {
 fn the_stand_in_catches_the_loss_of_a_barrier_that_only_guards_reuse() {
     let machine = Machine::new();
     let start = PTX.find(".entry matmul(").unwrap();
-    let second = start + PTX[start..].match_indices("bar.sync").nth(1).unwrap().0;
+    let (offset, _) = PTX[start..].match_indices("bar.sync").nth(1).unwrap();
+    let second = start + offset;
     machine.write("broken.ptx", format!("{}// {}", &PTX[..second], &PTX[second..]));
     machine.on("gpus=1,ptx=broken.ptx", "eval base gt --device cuda").exits(1);
     assert_eq!(machine.count("fault race"), 1);

@@ -21,7 +21,7 @@ impl Machine {
         Self::with(&["libcuda.so.1"])
     }
 
-    /// The stand-in's cuBLAS is far quicker than our own product is when it is interpreted.
+    /// A machine with cuBLAS too. The stand-in's cuBLAS is far quicker than our own product, which it has to interpret.
     fn with_cublas() -> Self {
         Self::with(&["libcuda.so.1", "libcublas.so.12"])
     }

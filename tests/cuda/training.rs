@@ -74,8 +74,8 @@ fn a_released_checkpoint_resumes_on_the_gpu() {
     let machine = Machine::with_cublas();
     machine.copy(&["v1/lines.arrow"]);
     for version in ["v1", "v2"] {
-        machine
-            .write(&format!("{version}/checkpoint.safetensors"), sample(&format!("{version}/checkpoint.safetensors")));
+        let checkpoint = format!("{version}/checkpoint.safetensors");
+        machine.write(&checkpoint, sample(&checkpoint));
         let resume = format!("train lines.arrow --output {version} --resume --max-lines 12 --device cuda");
         machine.on("gpus=1", &resume).ok().says("resumed after 8 lines");
         assert_eq!(machine.summary(version)["device"], "cuda:0");

@@ -46,7 +46,7 @@ fn a_variant_that_is_wrong_or_crashes_is_passed_over() {
         let settings = format!("gpus=1,{fault}=lstm_resident");
         let run = machine.on(&settings, &train("out", 6, "--device cuda")).ok();
         run.says(&format!("passed over the resident kernel for Lbx5: {cause}"));
-        // The second run knows, and tries nothing.
+        // The second run finds the fault in the cache, and does not try that kernel again.
         machine.on(&settings, &train("again", 6, "--device cuda")).ok().says(cause);
         assert_eq!((machine.count("context"), machine.count("launch lstm_resident")), (1, 0));
     }

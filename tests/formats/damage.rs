@@ -20,7 +20,11 @@ fn damaged(name: &str) -> impl Strategy<Value = Vec<u8>> + use<> {
         let mut bytes = whole.clone();
         for (index, region, byte) in changes {
             let near_an_end = index.index(bytes.len().min(1200));
-            let at = [index.index(bytes.len()), near_an_end, bytes.len() - 1 - near_an_end][region as usize];
+            let at = match region {
+                0 => index.index(bytes.len()),
+                1 => near_an_end,
+                _ => bytes.len() - 1 - near_an_end,
+            };
             bytes[at] = byte;
         }
         bytes
@@ -49,6 +53,7 @@ proptest! {
 
     #[test]
     fn dictionaries(edges in prop::collection::vec((0..128u64, 0..8u64, 0..12u64), 0..12)) {
+        // The header of a word graph is a magic number, the size of the alphabet and the number of edges.
         let mut graph = [&42i16.to_le_bytes()[..], &100u32.to_le_bytes(), &(edges.len() as u32).to_le_bytes()].concat();
         graph.extend(edges.iter().flat_map(|(id, flags, target)| (id | flags << 7 | target << 10).to_le_bytes()));
         let mut file = Container::from_bytes(&sample("stock/latin-tiny-int.traineddata")).unwrap();
@@ -61,6 +66,7 @@ proptest! {
     #[test]
     fn checkpoints(bytes in damaged("v1/checkpoint.safetensors")) {
         let whole = sample("v1/checkpoint.safetensors");
+        // The tensors follow the header, whose length is in the first eight bytes.
         let tensors = 8 + u64::from_le_bytes(whole[..8].try_into().unwrap()) as usize;
         prop_assert!(Checkpoint::from_bytes(&bytes).is_err() || bytes[tensors..] == whole[tensors..]);
     }
@@ -69,7 +75,7 @@ proptest! {
     fn line_records(bytes in damaged("v1/lines.arrow")) {
         let dir = Scratch::new();
         dir.write(records::FILE_NAME, bytes);
-        let dataset = ocrtrain_data::read(&[dir.path("")]).unwrap();
+        let dataset = dir.dataset("");
         prop_assert!(dataset.lines.len() == 2 || !dataset.skipped.is_empty());
     }
 

@@ -1,4 +1,4 @@
-//! Every file format: against samples that Tesseract's tools wrote, there and back again, and with damage.
+//! Every file format: against samples that Tesseract's tools wrote, written and read back, and with damage.
 
 mod damage;
 mod pages;
@@ -9,6 +9,7 @@ mod support;
 
 use proptest::test_runner::{Config, RngSeed};
 
+/// Makes a property test try this many cases, and the same ones in every run.
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

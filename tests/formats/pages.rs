@@ -5,33 +5,44 @@ use ocrtrain_text::{Order, clean_line, reorder};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use crate::seeded;
+use crate::support::count_black;
 
-/// Ligatures, stacked and stray marks, overhanging letters, joined and right-to-left scripts.
-const WORD: &str = "(ffi|[a-zJQfjÅ_(),\u{301}\u{323}\u{308}]){1,7}|[\u{628}-\u{63A}\u{644}\u{627}\u{64E}\u{651}]{1,6}|[א-ת\u{5B8}]{1,5}|[0-9]{1,4}";
+/// A pattern for words with ligatures, stacked and stray marks, overhanging letters, joined and right-to-left scripts.
+const WORD: &str = concat!(
+    "(ffi|[a-zJQfjÅ_(),\u{301}\u{323}\u{308}]){1,7}",
+    "|[\u{628}-\u{63A}\u{644}\u{627}\u{64E}\u{651}]{1,6}",
+    "|[א-ת\u{5B8}]{1,5}",
+    "|[0-9]{1,4}",
+);
 
 fn style() -> impl Strategy<Value = PageStyle> {
     let writing = select(&[Writing::Horizontal, Writing::Vertical, Writing::VerticalUpright][..]);
     (4f32..16.0, -3i8..=5, -0.1f32..0.4, 0f32..1.0, 0u32..60, writing).prop_map(
         |(size, exposure, spacing, underline, margin, writing)| {
             let mut style = PageStyle::default();
-            (style.width, style.height, style.margin, style.size) = (700, 500, margin, size);
-            (style.exposure, style.character_spacing, style.underline, style.writing) =
-                (exposure, spacing, [underline; 2], writing);
+            style.width = 700;
+            style.height = 500;
+            style.margin = margin;
+            style.size = size;
+            style.exposure = exposure;
+            style.character_spacing = spacing;
+            style.underline = [underline; 2];
+            style.writing = writing;
             style
         },
     )
 }
 
-/// The numbers of black pixels: in all, and outside every box.
+/// The number of black pixels on a page, and the number of those that lie outside every box.
 fn ink(Page { image, boxes }: &Page) -> (usize, usize) {
-    let (mut pixels, black) =
-        (image.pixels().to_vec(), |pixels: &[u8]| pixels.iter().filter(|&&pixel| pixel == 0).count());
+    // Painting the boxes white leaves the ink that lies outside them.
+    let mut pixels = image.pixels().to_vec();
     for rect in boxes.iter().map(|entry| entry.rect(image.height())) {
         for row in pixels.chunks_mut(image.width()).take(rect.bottom as usize).skip(rect.top as usize) {
             row[rect.left as usize..rect.right as usize].fill(255);
         }
     }
-    (black(image.pixels()), black(&pixels))
+    (count_black(image.pixels()), count_black(&pixels))
 }
 
 proptest! {
@@ -40,7 +51,8 @@ proptest! {
     #[test]
     fn every_ink_pixel_of_a_clean_page_lies_in_a_box(words in vec(WORD, 1..25), style in style(), is_bold: bool) {
         let font = if is_bold { "DejaVu Sans Bold" } else { "DejaVu Sans" };
-        let (fonts, text) = (FontLibrary::new(&[]).unwrap().select(&[font.into()]).unwrap(), format!("H {}", words.join(" ")));
+        let fonts = FontLibrary::new(&[]).unwrap().select(&[font.into()]).unwrap();
+        let text = format!("H {}", words.join(" "));
         let document = Document::new(&text, &fonts[0], style).unwrap();
         let pages: Vec<Page> = (0..document.pages()).map(|page| document.draw(page, 0).unwrap()).collect();
         prop_assert!(pages.iter().map(ink).any(|(all, _)| all > 0));
@@ -54,8 +66,12 @@ proptest! {
 
     #[test]
     fn boxes_follow_the_ink_of_a_degraded_page(seed: u64) {
-        let (fonts, mut style) = (FontLibrary::new(&[]).unwrap().select(&[]).unwrap(), PageStyle::default());
-        (style.width, style.height, style.degradation, style.seed) = (1400, 500, 1.0, seed);
+        let fonts = FontLibrary::new(&[]).unwrap().select(&[]).unwrap();
+        let mut style = PageStyle::default();
+        style.width = 1400;
+        style.height = 500;
+        style.degradation = 1.0;
+        style.seed = seed;
         let page = Document::new(&"Pack my box. ".repeat(30), &fonts[0], style).unwrap().draw(0, 0).unwrap();
         let (all, outside) = ink(&page);
         prop_assert!(all > 10_000 && outside < all / 20, "{} of {}", outside, all);

@@ -10,16 +10,13 @@ use ocrtrain_data::{Image, Line, Origin, Rect, Scaled, lstmf, records};
 use ocrtrain_model::{Language, Model, Precision, Spec};
 use ocrtrain_render::{Document, FontLibrary, PageStyle};
 use ocrtrain_text::{Codec, Order, Radicals, Recoder, Recoding, Unicharset, Units, wire::Reader};
-use proptest::{
-    collection::{btree_set, vec},
-    prelude::*,
-};
+use proptest::collection::{btree_set, vec};
+use proptest::prelude::*;
 
-use crate::{
-    seeded,
-    support::{Scratch, TINY},
-};
+use crate::seeded;
+use crate::support::{Scratch, TINY};
 
+/// A pattern for one small layer in VGSL.
 const LAYER: &str = "(C[tsrl][135],[135],[1-9]|(Mp|S)[12],[12]|L[frb](x|y|ys)[1-9]) ";
 
 fn image() -> impl Strategy<Value = Image> {
@@ -30,9 +27,11 @@ fn image() -> impl Strategy<Value = Image> {
 
 fn lines() -> impl Strategy<Value = Vec<Line>> {
     let order = prop::sample::select(&[Order::Logical, Order::Visual][..]);
-    let line = (image(), "[a-zé漢]{1,5}( [!-~]{1,5}){0,3}", order);
-    let line = line
-        .prop_map(|(image, text, order)| Line::new(&image, &text, order, Origin::file(Path::new("a b.png"))).unwrap());
+    let text = "[a-zé漢]{1,5}( [!-~]{1,5}){0,3}";
+    let line = (image(), text, order).prop_map(|(image, text, order)| {
+        let origin = Origin::file(Path::new("a b.png"));
+        Line::new(&image, &text, order, origin).unwrap()
+    });
     vec(line, 1..5)
 }
 
@@ -46,16 +45,21 @@ proptest! {
         let recoder = Recoder::read(&mut Reader::new(&codec.recoder().to_bytes())).unwrap();
         prop_assert_eq!(&unicharset, codec.unicharset());
         let again = Codec::new(unicharset, recoder, None).unwrap();
-        let spelled: String = codec.encode(&text).unwrap().iter().map(|&code| again.text_of(&[code]).unwrap()).collect();
+        let codes = codec.encode(&text).unwrap();
+        let spelled: String = codes.iter().map(|&code| again.text_of(&[code]).unwrap()).collect();
         prop_assert_eq!(spelled, text);
     }
 
     #[test]
-    fn every_alphabet_spells_its_own_text_with_codes_of_its_own(text in "[a-cक-घ्ािೆ್ನ가-갛一-丆\u{301}\u{200D} ]{1,40}", is_compressed: bool) {
+    fn every_alphabet_spells_its_own_text_with_codes_of_its_own(
+        text in "[a-cक-घ्ािೆ್ನ가-갛一-丆\u{301}\u{200D} ]{1,40}",
+        is_compressed: bool,
+    ) {
         let radicals = Radicals::parse("19968 1\n19969 1\n19970 1 2\n19971 0 2").unwrap();
         let recoding = if is_compressed { Recoding::Compressed(&radicals) } else { Recoding::PassThrough };
         for units in [Units::Graphemes, Units::Glyphs, Units::CodePoints] {
-            let codec = Codec::from_units([&text[..text.floor_char_boundary(text.len() / 2)]], units, recoding).extended([&*text]);
+            let first_half = &text[..text.floor_char_boundary(text.len() / 2)];
+            let codec = Codec::from_units([first_half], units, recoding).extended([&*text]);
             let entries: Vec<&str> = codec.unicharset().texts().collect();
             prop_assert_eq!(&codec.ids(&text).unwrap().iter().map(|&id| entries[id]).collect::<String>(), &text);
             for entry in entries[3..].iter().filter(|entry| codec.ids(entry).unwrap().len() == 1) {
@@ -68,9 +72,11 @@ proptest! {
     fn dictionaries(words in btree_set("[a-d]{1,6}|[א-ג(]{1,4}", 1..60), patterns in btree_set("[ (.]{1,4}", 1..9)) {
         let mut model = Model::new(TINY.parse().unwrap(), Codec::from_texts(["abcd.()אבג"]), 0).unwrap();
         let mut language = Language::default();
-        (language.words, language.punctuation) = (Vec::from_iter(words.clone()), Vec::from_iter(patterns.clone()));
+        language.words = Vec::from_iter(words.clone());
+        language.punctuation = Vec::from_iter(patterns.clone());
         prop_assert!(model.set_language(&language).is_empty());
-        let read = Model::from_traineddata(&model.to_traineddata(Precision::Int8).unwrap()).unwrap().language().unwrap();
+        let bytes = model.to_traineddata(Precision::Int8).unwrap();
+        let read = Model::from_traineddata(&bytes).unwrap().language().unwrap();
         prop_assert_eq!((BTreeSet::from_iter(read.words), BTreeSet::from_iter(read.punctuation)), (words, patterns));
     }
 
@@ -91,10 +97,11 @@ proptest! {
 
     #[test]
     fn line_records(lines in lines()) {
-        let (dir, mut bytes) = (Scratch::new(), Vec::new());
+        let dir = Scratch::new();
+        let mut bytes = Vec::new();
         records::write(&mut bytes, &lines).unwrap();
         dir.write(records::FILE_NAME, bytes);
-        prop_assert_eq!(ocrtrain_data::read(&[dir.path("")]).unwrap().lines, lines);
+        prop_assert_eq!(dir.dataset("").lines, lines);
     }
 
     #[test]
@@ -118,8 +125,12 @@ proptest! {
         let lines: Vec<Vec<Entry>> =
             lines.iter().map(|line| line.iter().map(|(text, edges)| entry(text, *edges)).collect()).collect();
         let end = entry(LINE_END, [0; 4]);
-        let file: String =
-            lines.iter().flat_map(|line| line.iter().chain([&end])).map(|entry| format!("{entry}\n")).collect();
+        let mut file = String::new();
+        for line in &lines {
+            for entry in line.iter().chain([&end]) {
+                file += &format!("{entry}\n");
+            }
+        }
         prop_assert_eq!(boxes::parse(&file).unwrap(), lines);
     }
 
@@ -138,11 +149,16 @@ proptest! {
         font in 0..3usize,
     ) {
         let mut style = PageStyle::default();
-        (style.width, style.height, style.margin, style.size, style.exposure) = (400, 500, 10, 7.0, exposure);
+        style.width = 400;
+        style.height = 500;
+        style.margin = 10;
+        style.size = 7.0;
+        style.exposure = exposure;
         let fonts = FontLibrary::new(&[]).unwrap().select(&[]).unwrap();
         let page = Document::new(&text, &fonts[font], style).unwrap().draw(0, 0).unwrap();
         for (index, _) in (0..).zip(page.image.pixels()).filter(|&(_, &pixel)| pixel == 0) {
-            let (x, y) = (index % 400, index / 400);
+            let x = index % 400;
+            let y = index / 400;
             let holds = |rect: Rect| (rect.left..rect.right).contains(&x) && (rect.top..rect.bottom).contains(&y);
             prop_assert!(page.boxes.iter().any(|entry| holds(entry.rect(500))));
         }
@@ -150,14 +166,14 @@ proptest! {
 }
 
 #[test]
-fn a_scaled_line_has_the_size_that_was_foretold() {
-    for (width, height) in
-        [1, 2, 3, 7, 16, 33, 101].into_iter().flat_map(|width| (1..=130).map(move |height| (width, height)))
-    {
-        for target in [1, 8, 36] {
-            let scaled = Scaled::new(&Image::grey(width, vec![200; width * height]).unwrap(), target).unwrap();
-            let size = (scaled.image().width(), scaled.image().height());
-            assert_eq!(size, (Scaled::width_of((width, height), target).unwrap(), target), "{width} x {height}");
+fn a_scaled_line_has_the_size_that_width_of_predicts() {
+    for width in [1, 2, 3, 7, 16, 33, 101] {
+        for height in 1..=130 {
+            for target in [1, 8, 36] {
+                let scaled = Scaled::new(&Image::grey(width, vec![200; width * height]).unwrap(), target).unwrap();
+                let size = (scaled.image().width(), scaled.image().height());
+                assert_eq!(size, (Scaled::width_of((width, height), target).unwrap(), target), "{width} x {height}");
+            }
         }
     }
 }

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use ocrtrain_model::{Container, Model, Precision, read_codec};
 use ocrtrain_text::{Codec, Unicharset, Units, reorder};
 
-use crate::support::{repository, sample};
+use crate::support::{int8_levels, repository, sample};
 
 fn text(name: &str) -> String {
     String::from_utf8(sample(name)).unwrap()
 }
 
+/// The lines of a stock sample, sorted by their text.
 fn read(name: &str) -> Vec<ocrtrain_data::Line> {
     let dataset = ocrtrain_data::read(&[repository("tests/samples/stock").join(name)]).unwrap();
     assert_eq!(dataset.skipped, []);
@@ -22,7 +23,8 @@ fn read(name: &str) -> Vec<ocrtrain_data::Line> {
 #[test]
 fn lines_cut_by_their_boxes_are_those_that_tesseract_cut() {
     for script in ["latin", "arabic"] {
-        let (ours, theirs) = (read(&format!("{script}.box")), read(&format!("{script}.lstmf")));
+        let ours = read(&format!("{script}.box"));
+        let theirs = read(&format!("{script}.lstmf"));
         let mut expected: Vec<String> = text(&format!("stock/{script}.txt")).lines().map(reorder).collect();
         expected.sort();
         assert!(
@@ -37,7 +39,7 @@ fn lines_cut_by_their_boxes_are_those_that_tesseract_cut() {
 
 #[test]
 fn unicharset_properties_are_those_of_unicharset_extractor() {
-    // By character: its flags, script, other case, direction, mirror and folded form.
+    // For each character, this gives its flags, script, other case, direction, mirror and folded form.
     let describe = |file: &str, radix| -> BTreeMap<String, [String; 6]> {
         let rows: Vec<Vec<&str>> = file.lines().skip(1).map(|row| row.split([' ', '\t']).collect()).collect();
         let named = |id: &str| rows[id.parse::<usize>().unwrap()][0];
@@ -57,22 +59,21 @@ fn unicharset_properties_are_those_of_unicharset_extractor() {
 #[test]
 fn the_recoder_is_that_of_combine_lang_model() {
     let starter = |name| read_codec(&Container::from_bytes(&sample(name)).unwrap(), None).unwrap();
-    let (theirs, ours) =
-        (starter("stock/latin-starter.traineddata"), Codec::from_texts([text("stock/latin.txt").as_str()]));
+    let theirs = starter("stock/latin-starter.traineddata");
+    let ours = Codec::from_texts([text("stock/latin.txt").as_str()]);
     assert_eq!((ours.recoder(), ours.blank()), (theirs.recoder(), theirs.blank()));
     assert_eq!(starter("stock/arabic-starter.traineddata").blank(), 2);
 }
 
 #[test]
 fn quantising_gives_the_levels_that_lstmtraining_gives() {
-    let [float, int8] = ["float", "int"]
-        .map(|kind| Model::from_traineddata(&sample(&format!("stock/latin-tiny-{kind}.traineddata"))).unwrap());
+    let float = Model::from_traineddata(&sample("stock/latin-tiny-float.traineddata")).unwrap();
+    let int8 = Model::from_traineddata(&sample("stock/latin-tiny-int.traineddata")).unwrap();
     let convert =
         |model: &Model, precision| Model::from_traineddata(&model.to_traineddata(precision).unwrap()).unwrap();
-    let levels =
-        |model: &Model| model.quantised().unwrap().unwrap().into_iter().map(|block| block.levels).collect::<Vec<_>>();
-    assert_eq!(levels(&convert(&float, Precision::Int8)), levels(&int8));
-    assert_eq!(levels(&convert(&convert(&int8, Precision::Float), Precision::Int8)), levels(&int8));
+
+    assert_eq!(int8_levels(&convert(&float, Precision::Int8)), int8_levels(&int8));
+    assert_eq!(int8_levels(&convert(&convert(&int8, Precision::Float), Precision::Int8)), int8_levels(&int8));
     assert_eq!(convert(&int8, Precision::Int8).quantised().unwrap(), int8.quantised().unwrap());
 }
 
@@ -80,7 +81,8 @@ fn quantising_gives_the_levels_that_lstmtraining_gives() {
 fn a_stock_model_keeps_its_dictionaries() {
     let stock = sample("stock/latin-tiny-float.traineddata");
     let rewritten = Model::from_traineddata(&stock).unwrap().to_traineddata(Precision::Float).unwrap();
-    let [before, after] = [stock, rewritten].map(|bytes| Container::from_bytes(&bytes).unwrap());
+    let before = Container::from_bytes(&stock).unwrap();
+    let after = Container::from_bytes(&rewritten).unwrap();
     let others = |container: &Container| container.components().filter(|&(name, _)| name != "lstm").collect::<Vec<_>>();
     assert!(others(&before).iter().any(|&(name, _)| name == "lstm-word-dawg"));
     assert_eq!(others(&before), others(&after));

@@ -22,16 +22,17 @@ impl Machine {
         let machine = Self::with(libraries);
         machine.write("vendors/pocl.icd", fs::read("/etc/OpenCL/vendors/pocl.icd").expect("PoCL is installed"));
         machine.compile("lib/faults.so", include_str!("faults.c"), "-Wl,--no-as-needed -l:libOpenCL.so.1 -ldl");
-        // PoCL keeps what it compiles, and one test does that for all.
+        // PoCL caches what it compiles, so the first test compiles the kernels for all the others.
         static COMPILED: Once = Once::new();
         COMPILED.call_once(|| {
-            machine.cl("devices --device opencl").ok();
+            machine.on_pocl("devices --device opencl").ok();
             fs::remove_dir_all(machine.path(".cache")).unwrap();
         });
         machine
     }
 
-    fn cl(&self, command: &str) -> Output {
+    /// Runs ocrtrain with PoCL visible.
+    fn on_pocl(&self, command: &str) -> Output {
         let mut command = self.prepare("gpus=1", command);
         command.env("OCL_ICD_VENDORS", self.path("vendors")).env("OPENCL_DYLIB_PATH", self.path("lib/faults.so"));
         command.env("POCL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("pocl"));
@@ -55,7 +56,7 @@ fn without_a_library_or_a_platform_the_remedy_is_given() {
 #[ignore = "needs PoCL"]
 fn the_whole_check_passes_with_every_variant() {
     let machine = Machine::pocl(&[]);
-    let listing = machine.cl("devices --check --device opencl --json").json();
+    let listing = machine.on_pocl("devices --check --device opencl --json").json();
     let passed: Vec<&str> =
         listing["checks"].as_array().unwrap().iter().filter_map(|check| check["check"].as_str()).collect();
     assert_eq!(passed.len(), 7);
@@ -65,7 +66,7 @@ fn the_whole_check_passes_with_every_variant() {
     // Each of the five sizes and the split kernels were compiled, and so did run.
     assert_eq!(machine.count("compile"), 7);
     machine
-        .cl("devices --check")
+        .on_pocl("devices --check")
         .exits(1)
         .says("opencl:0 is only the CPU, and is checked if you add --device opencl:0");
 }
@@ -74,22 +75,23 @@ fn the_whole_check_passes_with_every_variant() {
 #[ignore = "needs PoCL"]
 fn one_device_two_devices_and_the_cpu_train_the_same_model() {
     let machine = Machine::pocl(&["libcuda.so.1", "libcublas.so.12"]);
-    machine.cl(&train("cpu", 120, "--device cpu")).ok();
-    machine.cl(&train("one", 120, "--device opencl")).ok().says("device      opencl:0 (").says("built-in matmul)");
+    machine.on_pocl(&train("cpu", 120, "--device cpu")).ok();
+    machine.on_pocl(&train("one", 120, "--device opencl")).ok().says("device      opencl:0 (").says("built-in matmul)");
     machine.assert_same_training("one", "cpu");
     let mut two = machine.prepare("", &train("two", 120, "--device opencl:0,1"));
     two.env("OCL_ICD_VENDORS", machine.path("vendors")).env("POCL_DEVICES", "pthread pthread");
     finish(two.env("POCL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("pocl"))).ok();
     machine.assert_same_training("two", "one");
-    assert!(
-        machine.summary("two")["device"] == "opencl:0,1"
-            && machine.summary("two")["device_seconds"].as_f64() > Some(0.0)
-    );
-    machine.cl(&train("none", 6, "--device opencl:1")).exits(1).says("cannot use opencl:1: the driver shows 1 GPU");
+    let summary = machine.summary("two");
+    assert!(summary["device"] == "opencl:0,1" && summary["device_seconds"].as_f64() > Some(0.0));
+    machine
+        .on_pocl(&train("none", 6, "--device opencl:1"))
+        .exits(1)
+        .says("cannot use opencl:1: the driver shows 1 GPU");
 
     for (run, devices) in [("stays", ["cpu"; 4]), ("moves", ["opencl", "cuda", "opencl", "cpu"])] {
         for (device, lines) in devices.into_iter().zip([24, 48, 72, 96]) {
-            machine.cl(&train(run, lines, &format!("--resume --device {device}"))).ok();
+            machine.on_pocl(&train(run, lines, &format!("--resume --device {device}"))).ok();
         }
     }
     machine.assert_same_training("moves", "stays");
@@ -100,7 +102,7 @@ fn one_device_two_devices_and_the_cpu_train_the_same_model() {
 fn a_run_repeats_with_any_variant_and_survives_a_lost_device() {
     let machine = Machine::pocl(&[]);
     let run = |variables: &str, output| {
-        machine.cl(&format!("{variables} {}", train(output, 144, "--device opencl --resume --checkpoint-every 0")))
+        machine.on_pocl(&format!("{variables} {}", train(output, 144, "--device opencl --resume --checkpoint-every 0")))
     };
     run("OCRTRAIN_LSTM=general", "general").ok();
     for variant in ["resident", "columns", "stepwise"] {
@@ -120,7 +122,7 @@ fn a_run_repeats_with_any_variant_and_survives_a_lost_device() {
 #[ignore = "needs PoCL"]
 fn a_device_that_cannot_work_is_refused_with_its_cause_and_the_checkpoint_stays() {
     let machine = Machine::pocl(&[]);
-    machine.cl(&train("out", 6, "--device cpu")).ok();
+    machine.on_pocl(&train("out", 6, "--device cpu")).ok();
     let saved = machine.read("out/checkpoint.safetensors");
     for (fault, cause, remedy) in [
         ("FAULT=build", "CL_BUILD_PROGRAM_FAILURE (the compiler said: error", "update its OpenCL driver"),
@@ -133,22 +135,23 @@ fn a_device_that_cannot_work_is_refused_with_its_cause_and_the_checkpoint_stays(
     ] {
         let _ = fs::remove_dir_all(machine.path(".cache"));
         machine
-            .cl(&format!("{fault} {}", train("out", 12, "--device opencl --resume")))
+            .on_pocl(&format!("{fault} {}", train("out", 12, "--device opencl --resume")))
             .exits(1)
             .says(cause)
             .says(remedy);
         assert!(machine.read("out/checkpoint.safetensors") == saved);
     }
     machine.write("vendors/pocl.icd", "libabsent.so");
-    machine.cl(&format!("{EVAL} --device opencl")).exits(1).says("finds no platform; install");
+    machine.on_pocl(&format!("{EVAL} --device opencl")).exits(1).says("finds no platform; install");
 }
 
 #[test]
 #[ignore = "needs PoCL"]
 fn a_small_device_splits_its_batches_and_does_without_what_does_not_fit() {
     let machine = Machine::pocl(&[]);
-    let run =
-        |variables: &str, output| machine.cl(&format!("{variables} {}", train(output, 60, "--device opencl"))).ok();
+    let run = |variables: &str, output| {
+        machine.on_pocl(&format!("{variables} {}", train(output, 60, "--device opencl"))).ok()
+    };
     run("OCRTRAIN_LSTM=general", "roomy");
     for (fault, name) in [("FAULT=memory LIMIT=130000", "counted"), ("FAULT=full LIMIT=20000", "refused")] {
         run(&format!("OCRTRAIN_LSTM=general {fault}"), name);
@@ -158,7 +161,7 @@ fn a_small_device_splits_its_batches_and_does_without_what_does_not_fit() {
     run("OCRTRAIN_LSTM=resident FAULT=build_resident", "unbuilt")
         .says("passed over the resident kernel for Lbx5: compiling");
     let wide = "train gt --net-spec [1,6,0,1S6,1Lfx96O1c1] --output wide --max-lines 4 --device opencl";
-    machine.cl(&format!("OCRTRAIN_LSTM=resident FAULT=threads LIMIT=256 {wide}")).ok().says("Lfx96 general");
+    machine.on_pocl(&format!("OCRTRAIN_LSTM=resident FAULT=threads LIMIT=256 {wide}")).ok().says("Lfx96 general");
 }
 
 #[test]
@@ -168,7 +171,8 @@ fn programs_are_compiled_once_and_a_damaged_one_is_compiled_again() {
     machine
         .run(&format!("ocrtrain train gt --net-spec {SMALL} --output taught --max-lines 3000 --learning-rate 0.02"))
         .ok();
-    let read = |device: &str| machine.cl(&format!("recognize taught gt/0.png gt/4.png --device {device}")).ok().out;
+    let read =
+        |device: &str| machine.on_pocl(&format!("recognize taught gt/0.png gt/4.png --device {device}")).ok().out;
     let expected = read("cpu");
     assert!(!expected.trim().is_empty());
     assert_eq!((read("opencl"), machine.count("compile")), (expected.clone(), 4));
@@ -181,31 +185,25 @@ fn programs_are_compiled_once_and_a_damaged_one_is_compiled_again() {
     }
     assert!(read("opencl") == expected && machine.count("compile") > 0);
 
-    let evaluate = |device: &str| machine.cl(&format!("eval taught gt --json --device {device}")).json();
+    let evaluate = |device: &str| machine.on_pocl(&format!("eval taught gt --json --device {device}")).json();
     assert_eq!(evaluate("opencl"), evaluate("cpu"));
     let bench =
-        machine.cl(&format!("bench --net-spec {SMALL} --batch-sizes 2 --seconds 0 --device opencl --json")).json();
+        machine.on_pocl(&format!("bench --net-spec {SMALL} --batch-sizes 2 --seconds 0 --device opencl --json")).json();
     let batch = &bench["devices"][1]["batches"][0];
     assert!(batch["compute_ms"].as_f64() > Some(0.0) && batch["kernels"][1]["variants"].as_array().unwrap().len() == 3);
 }
 
 #[test]
 #[ignore = "needs PoCL"]
-fn auto_leaves_out_the_cpu_in_disguise_and_lists_a_card_once() {
+fn auto_leaves_out_a_device_that_is_only_the_cpu_and_lists_a_card_once() {
     let machine = Machine::pocl(&["libcuda.so.1"]);
     let auto = |variables: &str, output| {
-        machine.cl(&format!("OCRTRAIN_LSTM=general {variables} {}", train(output, 0, "")).replace("  ", " "))
+        machine.on_pocl(&format!("OCRTRAIN_LSTM=general {variables} {}", train(output, 0, "")).replace("  ", " "))
     };
-    assert!(
-        !auto("", "a")
-            .ok()
-            .says("passed over opencl:0: it is only the CPU")
-            .says(", cuda:0 ")
-            .err
-            .contains(", opencl:0 ")
-    );
+    let run = auto("", "a").ok().says("passed over opencl:0: it is only the CPU").says(", cuda:0 ");
+    assert!(!run.err.contains(", opencl:0 "));
     assert!(!auto("FAULT=gpu", "b").ok().says("cuda:0").err.contains("opencl"));
-    machine.cl("FAULT=gpu devices").ok().prints("the same card as cuda:0");
+    machine.on_pocl("FAULT=gpu devices").ok().prints("the same card as cuda:0");
 
     // Where CUDA cannot drive the card, OpenCL may.
     auto("FAULT=gpu CUDA_VISIBLE_DEVICES=", "c").ok().says("opencl:0 ");
@@ -226,9 +224,10 @@ fn fine_tuning_a_stock_model_tracks_the_cpus_loss() {
     }
     let loss = |device: &str| {
         let flags = format!("--max-lines 24 --batch-size 4 --rehearsal 0 --rendered-share 0 --device {device}");
-        machine.cl(&format!("train frk --from frk --output {device} {flags}")).ok();
+        machine.on_pocl(&format!("train frk --from frk --output {device} {flags}")).ok();
         machine.checkpoint(device).unwrap().progress.loss.unwrap()
     };
-    let (on_cpu, on_opencl) = (loss("cpu"), loss("opencl"));
+    let on_cpu = loss("cpu");
+    let on_opencl = loss("opencl");
     assert!((on_opencl / on_cpu - 1.0).abs() < 1e-3, "{on_opencl} against {on_cpu}");
 }

@@ -1,10 +1,11 @@
 //! Fine-tuning the models that Tesseract ships, judged by Tesseract.
 
-use ocrtrain_model::Container;
+use ocrtrain_model::{Container, Model, Precision};
 
-use crate::support::{Scratch, digits};
+use crate::support::{Scratch, digits, int8_levels};
 use crate::{installed, score, scratch};
 
+/// The character error rate that `ocrtrain eval` gives with these arguments.
 fn cer(dir: &Scratch, arguments: &str) -> f64 {
     dir.run(&format!("ocrtrain eval {arguments} --json")).json()["cer"].as_f64().unwrap()
 }
@@ -23,7 +24,8 @@ fn stock_models_train_and_keep_all_else() {
         dir.run("ocrtrain export out/checkpoint.safetensors --output stepped.traineddata").ok();
         dir.run("tesseract lines/1.png - --tessdata-dir . -l stepped --psm 13").ok();
 
-        let (old, new) = (dir.model(&file), dir.model("stepped.traineddata"));
+        let old = dir.model(&file);
+        let new = dir.model("stepped.traineddata");
         let others = |file: &str| {
             let container = Container::from_bytes(&dir.read(file)).unwrap();
             container
@@ -42,11 +44,8 @@ fn stock_models_train_and_keep_all_else() {
         );
 
         dir.run(&format!("ocrtrain export {name} --float --output float.traineddata")).ok();
-        let again = dir.model("float.traineddata").to_traineddata(ocrtrain_model::Precision::Int8).unwrap();
-        let levels = |model: &ocrtrain_model::Model| {
-            model.quantised().unwrap().unwrap().into_iter().map(|block| block.levels).collect::<Vec<_>>()
-        };
-        assert!(levels(&ocrtrain_model::Model::from_traineddata(&again).unwrap()) == levels(&old), "{name}");
+        let again = dir.model("float.traineddata").to_traineddata(Precision::Int8).unwrap();
+        assert!(int8_levels(&Model::from_traineddata(&again).unwrap()) == int8_levels(&old), "{name}");
     }
 }
 
@@ -76,7 +75,10 @@ fn a_short_run_on_greek_beats_stock_fine_tuning_in_every_mode() {
 fn arabic_lines_come_through_layout_analysis_whole() {
     let dir = scratch();
     dir.run("ocrtrain train data/arabic/train --from ara --output out --max-lines 2000").ok();
-    let [raw, block, line] = [13, 6, 7].map(|psm| cer(&dir, &format!("out data/arabic/eval --tesseract --psm {psm}")));
+    let cer_with = |psm: u32| cer(&dir, &format!("out data/arabic/eval --tesseract --psm {psm}"));
+    let raw = cer_with(13);
+    let block = cer_with(6);
+    let line = cer_with(7);
     assert!(raw <= 8.5 && block.max(line) <= raw + 0.3, "{raw}% with --psm 13, {block}% with 6, {line}% with 7");
 }
 
@@ -86,8 +88,8 @@ fn english_survives_training_on_digits_alone() {
     let dir = scratch();
     dir.write("numbers", digits());
     dir.run("ocrtrain train --text numbers --from eng --output out --max-lines 10000").ok().prints("old domain");
-    let [before, after] =
-        ["eng", "out"].map(|model| cer(&dir, &format!("{model} data/pages/page-aletheia --tesseract")));
+    let before = cer(&dir, "eng data/pages/page-aletheia --tesseract");
+    let after = cer(&dir, "out data/pages/page-aletheia --tesseract");
     assert!(after <= before + 0.5, "from {before}% to {after}%");
 }
 
@@ -96,13 +98,8 @@ fn english_survives_training_on_digits_alone() {
 fn english_learns_a_new_sign_from_twenty_lines() {
     let dir = scratch();
     let row = |n: u32| {
-        format!(
-            "{} is {}.{} ± 0.{} mm\n",
-            ["The gap", "Its width", "Mean error"][n as usize % 3],
-            n * 37 % 91,
-            n % 10,
-            n * 7 % 10
-        )
+        let subject = ["The gap", "Its width", "Mean error"][n as usize % 3];
+        format!("{subject} is {}.{} ± 0.{} mm\n", n * 37 % 91, n % 10, n * 7 % 10)
     };
     for (name, numbers) in [("seen", 0..20), ("unseen", 20..30)] {
         dir.write("text", numbers.map(row).collect::<String>());

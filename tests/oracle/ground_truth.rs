@@ -12,10 +12,13 @@ fn difference(dir: &Scratch, file: &str, page: u32) -> (f64, u8) {
         "convert-im6 {file}[{page}] -colorspace sRGB -background white -alpha remove -depth 8 rgb:theirs"
     ))
     .ok();
-    let (theirs, repeats) = (dir.read("theirs"), 3 * ours.width() * ours.height() / ours.pixels().len());
+    let theirs = dir.read("theirs");
+    // Theirs has three channels, so each value of a grey image of ours stands for three of theirs.
+    let repeats = 3 * ours.width() * ours.height() / ours.pixels().len();
     assert_eq!(theirs.len(), ours.pixels().len() * repeats, "{file}");
     let differences = theirs.iter().enumerate().map(|(index, value)| value.abs_diff(ours.pixels()[index / repeats]));
-    (differences.clone().map(f64::from).sum::<f64>() / theirs.len() as f64, differences.max().unwrap())
+    let mean = differences.clone().map(f64::from).sum::<f64>() / theirs.len() as f64;
+    (mean, differences.max().unwrap())
 }
 
 /// Lossless forms may differ by the rounding to 8 bits, and JPEG by its decoder.
@@ -30,7 +33,9 @@ fn every_odd_image_and_page_has_imagemagicks_pixels() {
     let dir = scratch();
     let files = dir.run("find data/odd/ data/pages/ -name *.tif -o -name *.png -o -name *.jpg").ok().out;
     assert_eq!(files.lines().count(), 15);
-    files.lines().for_each(|file| assert_same_pixels(&dir, file, 0));
+    for file in files.lines() {
+        assert_same_pixels(&dir, file, 0);
+    }
 }
 
 #[test]
@@ -56,18 +61,20 @@ fn every_form_of_image_has_imagemagicks_pixels() {
         ("clear.png -depth 8 -define tiff:alpha=associated", "premultiplied.tif"),
         ("clear.png -colorspace gray -depth 8", "grey-alpha.png grey-alpha.tif"),
     ];
-    for (recipe, file) in forms.iter().flat_map(|(recipe, files)| files.split(' ').map(move |file| (recipe, file))) {
-        dir.run(&format!("convert-im6 {recipe} {file}")).ok();
-        assert_same_pixels(&dir, file, 0);
+    for (recipe, files) in forms {
+        for file in files.split(' ') {
+            dir.run(&format!("convert-im6 {recipe} {file}")).ok();
+            assert_same_pixels(&dir, file, 0);
+        }
     }
     let codings = ["none", "lzw", "packbits", "zip", "g3", "g3:2d", "g3:2d:fill", "g4", "g4 -t -w 32 -l 32"];
-    for (polarity, coding) in
-        ["white", "black"].into_iter().flat_map(|polarity| codings.map(|coding| (polarity, coding)))
-    {
-        for order in ["msb2lsb", "lsb2msb"] {
-            let file = format!("{polarity}-{order}-{}.tif", coding.replace([' ', ':'], ""));
-            dir.run(&format!("tiffcp -r 20 -f {order} -c {coding} {polarity}.tif {file}")).ok();
-            assert_same_pixels(&dir, &file, 0);
+    for polarity in ["white", "black"] {
+        for coding in codings {
+            for order in ["msb2lsb", "lsb2msb"] {
+                let file = format!("{polarity}-{order}-{}.tif", coding.replace([' ', ':'], ""));
+                dir.run(&format!("tiffcp -r 20 -f {order} -c {coding} {polarity}.tif {file}")).ok();
+                assert_same_pixels(&dir, &file, 0);
+            }
         }
     }
     for (arguments, file, page) in [
@@ -86,7 +93,7 @@ fn every_form_of_image_has_imagemagicks_pixels() {
         assert_same_pixels(&dir, file, page);
     }
 
-    let decode = |file: &str| ocrtrain_data::Image::decode(&dir.read(file)).unwrap();
+    let decode = |file: &str| Image::decode(&dir.read(file)).unwrap();
     for orientation in 1..=8 {
         dir.run(&format!("tiffset -s 274 {orientation} rgb.tif")).ok();
         dir.run("convert-im6 rgb.tif -auto-orient PNG24:shown.png").ok();
@@ -117,7 +124,7 @@ fn every_page_gives_its_lines_and_stock_models_can_read_them() {
         report["problems"].as_array().unwrap().iter().filter(|problem| problem["kind"] == "reversed").count();
     assert!(report["lines"] == 26 && reversed >= 20, "{reversed}");
     dir.run("ocrtrain extract data/pages/page-transkribus --output x").ok();
-    assert!(ocrtrain_data::read(&[dir.path("x")]).unwrap().lines[3].text().starts_with("في الأرض سبيل"));
+    assert!(dir.dataset("x").lines[3].text().starts_with("في الأرض سبيل"));
 }
 
 #[test]
@@ -125,8 +132,8 @@ fn every_page_gives_its_lines_and_stock_models_can_read_them() {
 fn one_line_as_text_box_file_and_lstmf_has_the_same_labels() {
     let dir = scratch();
     let labels = |extension: &str| {
-        let file = dir.path(&format!("data/odd/f242780f-d98f-4995-8252-b91f5edc8799.{extension}"));
-        ocrtrain_data::read(&[file]).unwrap().lines[0].visual_text()
+        let file = format!("data/odd/f242780f-d98f-4995-8252-b91f5edc8799.{extension}");
+        dir.dataset(&file).lines[0].visual_text()
     };
     assert!(labels("gt.txt") == labels("box") && labels("box") == labels("lstmf"));
     for file in
@@ -144,28 +151,32 @@ fn one_line_as_text_box_file_and_lstmf_has_the_same_labels() {
 #[ignore = "needs Tesseract and ../shared"]
 fn a_model_spots_labels_in_visual_order() {
     let dir = scratch();
-    let lines = ocrtrain_data::read(&[dir.path("data/arabic/eval")]).unwrap().lines;
+    let lines = dir.dataset("data/arabic/eval").lines;
     for (index, line) in lines.iter().take(40).enumerate() {
         dir.write(&format!("gt/{index}.png"), line.image().unwrap().to_png().unwrap());
-        dir.write(
-            &format!("gt/{index}.gt.txt"),
-            if index % 2 == 0 { line.text().to_owned() } else { line.visual_text() },
-        );
+        let text = if index % 2 == 0 { line.text().to_owned() } else { line.visual_text() };
+        dir.write(&format!("gt/{index}.gt.txt"), text);
     }
     let report = dir.run("ocrtrain check gt --model ara --json").json();
-    let flagged = report["problems"].as_array().unwrap().iter().filter(|problem| problem["kind"] == "reversed");
-    let flagged: Vec<usize> = flagged
-        .map(|problem| problem["file"].as_str().unwrap().trim_matches(|c: char| !c.is_numeric()).parse().unwrap())
-        .collect();
+    let mut flagged = Vec::new();
+    for problem in report["problems"].as_array().unwrap() {
+        if problem["kind"] == "reversed" {
+            let index = problem["file"].as_str().unwrap().trim_matches(|c: char| !c.is_numeric());
+            flagged.push(index.parse::<usize>().unwrap());
+        }
+    }
     assert!(flagged.len() >= 18 && flagged.iter().all(|index| index % 2 == 1), "{flagged:?}");
 }
 
 /// Spoils 45 labels of the Fraktur evaluation lines, and counts those that `check` puts among its first 60 suspects.
 pub fn planted_errors_found(dir: &Scratch, model: &str) -> usize {
-    let lines = ocrtrain_data::read(&[dir.path("data/fraktur/eval")]).unwrap().lines;
+    let lines = dir.dataset("data/fraktur/eval").lines;
     let mut texts: Vec<String> = lines.iter().map(|line| line.text().to_owned()).collect();
     let spoiled: Vec<usize> = (0..45).map(|index| (index * 37 + 5) % lines.len()).collect();
-    spoiled[..30].chunks(2).for_each(|pair| texts.swap(pair[0], pair[1]));
+    // Thirty lines swap their labels in pairs, and the other fifteen each get a word of the next line.
+    for pair in spoiled[..30].chunks(2) {
+        texts.swap(pair[0], pair[1]);
+    }
     for &index in &spoiled[30..] {
         let mut words: Vec<&str> = texts[index].split(' ').collect();
         let middle = words.len() / 2;
@@ -176,8 +187,8 @@ pub fn planted_errors_found(dir: &Scratch, model: &str) -> usize {
         dir.write(&format!("spoiled/{index}.png"), line.image().unwrap().to_png().unwrap());
         dir.write(&format!("spoiled/{index}.gt.txt"), text);
     }
-    let report: serde_json::Value =
-        serde_json::from_str(&dir.run(&format!("ocrtrain check spoiled --model {model} --top 60 --json")).out).unwrap();
+    let output = dir.run(&format!("ocrtrain check spoiled --model {model} --top 60 --json"));
+    let report: serde_json::Value = serde_json::from_str(&output.out).unwrap();
     let is_spoiled =
         |suspect: &&serde_json::Value| spoiled.iter().any(|index| suspect["file"] == format!("spoiled/{index}.png"));
     report["suspects"].as_array().unwrap().iter().filter(is_spoiled).count()

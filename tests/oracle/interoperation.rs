@@ -1,6 +1,6 @@
 //! Tesseract's programs take our files, and we take theirs.
 
-use crate::support::{TINY, digits};
+use crate::support::{TINY, digits, number_after, repository};
 use crate::{disagreement, score, scratch};
 
 #[test]
@@ -9,15 +9,13 @@ fn tesseract_runs_every_kind_of_layer_as_we_do() {
     let dir = scratch();
     dir.write("numbers", digits());
     dir.digit_lines("lines", 0..25);
-    for (index, spec) in [
+    let specs = [
         TINY,
         "[1,20,0,1Ct3,3,8Mp2,2Cr3,5,12Mp2,1Lbys12Lrx24Cs1,1,24O1c1]",
         "[1,16,0,1S2,2Cl3,1,6Lry8Lbx6S4,1Lfx20O1c1]",
         "[1,1,0,16Lbx24S1,2O1c1]",
-    ]
-    .into_iter()
-    .enumerate()
-    {
+    ];
+    for (index, spec) in specs.into_iter().enumerate() {
         dir.run(&format!(
             "ocrtrain train --text numbers --output {index} --net-spec {spec} --max-lines 4000 --learning-rate 0.005"
         ))
@@ -28,7 +26,8 @@ fn tesseract_runs_every_kind_of_layer_as_we_do() {
             // Int8 cuts `Cr` and `Cl` off at 1. Such a model mostly guesses, and Tesseract then prunes paths that we
             // keep.
             let guesses = precision == "int8" && (spec.contains("Cr") || spec.contains("Cl"));
-            assert!(differing <= if guesses { 3.0 } else { 0.2 }, "{spec} as {precision}: {differing}%");
+            let limit = if guesses { 3.0 } else { 0.2 };
+            assert!(differing <= limit, "{spec} as {precision}: {differing}%");
         }
     }
 }
@@ -37,11 +36,11 @@ fn tesseract_runs_every_kind_of_layer_as_we_do() {
 #[ignore = "needs Tesseract and ../shared"]
 fn tesseract_cuts_our_pages_into_the_lines_that_we_do() {
     let dir = scratch();
-    dir.write("text", std::fs::read(crate::repository("langdata/eng/eng.training_text")).unwrap());
+    dir.write("text", std::fs::read(repository("langdata/eng/eng.training_text")).unwrap());
     dir.run("ocrtrain render --text text --outputbase page --page-size 2400x3000").ok().prints("on 4 pages");
     dir.run("tesseract page.tif page --psm 6 lstm.train").ok();
     let lines = |file: &str| {
-        let lines = ocrtrain_data::read(&[dir.path(file)]).unwrap().lines;
+        let lines = dir.dataset(file).lines;
         let mut lines: Vec<_> = lines.iter().map(|line| (line.text().to_owned(), line.size())).collect();
         lines.sort();
         lines
@@ -66,7 +65,7 @@ fn the_stock_trainer_takes_our_records_starter_and_model() {
     dir.train("x --output ours --max-lines 5000").ok();
     let report = dir.run("lstmeval --model ours/model.traineddata --eval_listfile x/lstmf.list --verbosity 0").ok();
     let report = report.out + &report.err;
-    let error: f64 = report.split("BCER eval=").nth(1).unwrap().split(',').next().unwrap().parse().unwrap();
+    let error = number_after(&report, "BCER eval=");
     assert!(error < 5.0, "{report}");
 
     // Tesseract continues our model, and we continue what it makes of it.

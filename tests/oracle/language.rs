@@ -25,29 +25,34 @@ fn starters_match_those_of_combine_lang_model() {
         ("ara", some_words("ara"), 3, "--lang_is_rtl"),
     ] {
         dir.write("words", &words);
-        for (index, line) in words.lines().chain(["(.)"]).collect::<Vec<_>>().chunks(100).enumerate() {
+        let all_words: Vec<&str> = words.lines().chain(["(.)"]).collect();
+        for (index, line) in all_words.chunks(100).enumerate() {
             dir.pair(&format!("{name}-lines/{index}"), (40, 36), &line.join(" "));
         }
         let lists = "--words words --numbers numbers";
         dir.run(&format!(
-            "ocrtrain extract {name}-lines --output ours --norm-mode {mode} --radical-stroke data/models/radical-stroke.txt {lists} --punctuation punc"
+            "ocrtrain extract {name}-lines --output ours --norm-mode {mode} \
+             --radical-stroke data/models/radical-stroke.txt {lists} --punctuation punc"
         ))
         .ok();
         dir.run(&format!(
-            "combine_lang_model --input_unicharset ours/unicharset --script_dir data/models --output_dir . --lang {name} {lists} --puncs punc {flags}"
+            "combine_lang_model --input_unicharset ours/unicharset --script_dir data/models --output_dir . \
+             --lang {name} {lists} --puncs punc {flags}"
         ))
         .ok();
-        let starters = ["ours/starter.traineddata".to_owned(), format!("{name}/{name}.traineddata")];
-        let [ours, theirs] = starters.map(|file| {
+        let unpack = |file: &str| {
             dir.run(&format!("combine_tessdata -u {file} part.")).ok();
             let listed = ["word", "number", "punc"].map(|kind| {
                 dir.run(&format!("dawg2wordlist part.lstm-unicharset part.lstm-{kind}-dawg listed")).ok();
                 BTreeSet::from_iter(dir.text("listed").lines().map(String::from))
             });
-            (read_codec(&Container::from_bytes(&dir.read(&file)).unwrap(), None).unwrap().recoder().clone(), listed)
-        });
-        assert!(ours.0 == theirs.0, "the recoder of {name}");
-        assert!(ours.1 == theirs.1 && ours.1[0].len() > 50, "the dictionaries of {name}");
+            let codec = read_codec(&Container::from_bytes(&dir.read(file)).unwrap(), None).unwrap();
+            (codec.recoder().clone(), listed)
+        };
+        let (our_recoder, our_lists) = unpack("ours/starter.traineddata");
+        let (their_recoder, their_lists) = unpack(&format!("{name}/{name}.traineddata"));
+        assert!(our_recoder == their_recoder, "the recoder of {name}");
+        assert!(our_lists == their_lists && our_lists[0].len() > 50, "the dictionaries of {name}");
     }
 }
 

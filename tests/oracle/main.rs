@@ -1,4 +1,4 @@
-//! Both directions against Tesseract 5.3's real programs, and accuracy on real scans.
+//! Exchanges files with Tesseract 5.3's real programs in both directions, and measures accuracy on real scans.
 //!
 //! These need the Debian packages that `.ci/run` installs, and the ground truth in `../shared/data`. They are ignored
 //! unless asked for: `cargo test --test oracle -- --ignored`.
@@ -22,15 +22,19 @@ const FONTS: &str = "/usr/share/fonts";
 
 /// The file of an installed language.
 fn installed(dir: &Scratch, language: &str) -> String {
-    dir.run(&format!("ocrtrain inspect {language}")).ok().out.lines().next().unwrap()["file".len()..].trim().into()
+    let facts = dir.run(&format!("ocrtrain inspect {language}")).ok().out;
+    let first_row = facts.lines().next().unwrap();
+    first_row["file".len()..].trim().into()
 }
 
 /// A scratch folder with links to the scoring script and the shared data.
 fn scratch() -> Scratch {
     let dir = Scratch::new();
     for (link, target) in [("score.py", "tools/peers/score.py"), ("data", "../shared/data")] {
-        assert!(repository(target).exists(), "{target} is missing");
-        dir.run(&format!("ln -s {} {link}", shlex::try_quote(repository(target).to_str().unwrap()).unwrap())).ok();
+        let path = repository(target);
+        assert!(path.exists(), "{target} is missing");
+        let quoted = shlex::try_quote(path.to_str().unwrap()).unwrap();
+        dir.run(&format!("ln -s {quoted} {link}")).ok();
     }
     dir
 }
@@ -42,11 +46,8 @@ fn score(dir: &Scratch, model: &str, folder: &str) -> f64 {
 
 /// The percentage of characters in which `recognize` differs from Tesseract, on every `step`th image of a folder.
 fn disagreement(dir: &Scratch, model: &str, folder: &str, step: usize) -> f64 {
-    let names =
-        dir.path(folder).read_dir().unwrap().map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display()));
-    let mut images: Vec<String> = names.filter(|name| name.ends_with(".png")).collect();
-    images.sort();
-    let images: Vec<String> = images.into_iter().step_by(step).collect();
+    let names = dir.names(folder).into_iter().filter(|name| name.ends_with(".png"));
+    let images: Vec<String> = names.step_by(step).map(|name| format!("{folder}/{name}")).collect();
     dir.write("images", images.join("\n"));
     let theirs = dir.run(&format!("tesseract images - --psm 13 --tessdata-dir . -l {model}")).ok().out;
     let ours = dir.run(&format!("ocrtrain recognize {model}.traineddata {}", images.join(" "))).ok().out;
@@ -55,9 +56,9 @@ fn disagreement(dir: &Scratch, model: &str, folder: &str, step: usize) -> f64 {
         "nothing was read"
     );
     let mut counts = ErrorCounts::default();
-    theirs
-        .split('\u{C}')
-        .zip(ours.lines())
-        .for_each(|(theirs, ours)| counts.add(&clean_line(theirs, Order::Logical), ours));
+    // Tesseract puts a form feed between images.
+    for (theirs, ours) in theirs.split('\u{C}').zip(ours.lines()) {
+        counts.add(&clean_line(theirs, Order::Logical), ours);
+    }
     counts.cer()
 }

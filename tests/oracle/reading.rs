@@ -8,7 +8,10 @@ use ocrtrain_data::{Image, LINE_MARGIN, Rect};
 use ocrtrain_nn::Network;
 use ocrtrain_recognise::Recogniser;
 use ocrtrain_render::{Document, FontLibrary, PageStyle};
+use ocrtrain_text::{ErrorCounts, Order, clean_line};
 
+use crate::ground_truth::planted_errors_found;
+use crate::support::{Scratch, repository};
 use crate::{disagreement, installed, score, scratch};
 
 #[test]
@@ -51,7 +54,7 @@ fn characters_are_found_where_the_renderer_drew_them() {
     const EM: f64 = 50.0;
     let text = "The brown dog jumps over 42 green boxes";
     let (image, boxes) = line_with_boxes(text);
-    let dir = crate::Scratch::new();
+    let dir = Scratch::new();
     let model = dir.model(&installed(&dir, "eng"));
     let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 1)).unwrap();
     let reading = Recogniser::on(&mut network, &model).recognise(&[image]).unwrap().remove(0).unwrap();
@@ -90,7 +93,7 @@ fn fraktur_from_scratch_beats_stock_training_and_finds_planted_errors() {
         let ours = dir.run(&format!("ocrtrain eval {model} data/fraktur/eval --json")).json()["cer"].as_f64().unwrap();
         assert!(theirs <= 3.8 && (ours - theirs).abs() <= 0.2, "{model}: {theirs}% in Tesseract, {ours}% here");
     }
-    let found = crate::ground_truth::planted_errors_found(&dir, "out");
+    let found = planted_errors_found(&dir, "out");
     assert!(found >= 40, "the model finds only {found} of 45 planted errors");
 }
 
@@ -99,14 +102,14 @@ fn fraktur_from_scratch_beats_stock_training_and_finds_planted_errors() {
 fn the_readme_command_gives_a_model_that_reads_a_new_page() {
     let dir = scratch();
     dir.run("ocrtrain train --lang eng --output out").ok();
-    let text = std::fs::read_to_string(crate::repository("LICENSE")).unwrap();
+    let text = std::fs::read_to_string(repository("LICENSE")).unwrap();
     let words = text.split_whitespace().skip(300).take(400).collect::<Vec<_>>().join(" ");
     dir.write("text", &words);
     for font in ["DejaVu Serif", "DejaVu Sans", "DejaVu Sans Mono"] {
         dir.run(&format!("ocrtrain render --text text --font '{font}' --outputbase page --page-size 2400x3500")).ok();
         let read = dir.run("tesseract page.tif - --tessdata-dir out -l model").ok().out;
-        let mut counts = ocrtrain_text::ErrorCounts::default();
-        counts.add(&words, &ocrtrain_text::clean_line(&read, ocrtrain_text::Order::Logical));
+        let mut counts = ErrorCounts::default();
+        counts.add(&words, &clean_line(&read, Order::Logical));
         assert!(counts.cer() < 2.0, "{font}: {}%", counts.cer());
     }
 }

@@ -4,19 +4,23 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, finish, repository};
 
+/// A text that would run a script if it were put into a page unescaped.
 const HOSTILE: &str = "</script><img src=x onerror=alert(1)>";
 
 /// Opens a page in a frame, and prints what the browser made of it.
 const PROBE: &str = r#"<pre id=found></pre><script>
 function look(frame) {
-    const page = frame.contentDocument, all = selector => [...page.querySelectorAll(selector)];
+    const page = frame.contentDocument;
+    const all = selector => [...page.querySelectorAll(selector)];
     const left = (node, offset) => {
         const range = page.createRange();
-        range.setStart(node, offset), range.setEnd(node, offset + 1);
+        range.setStart(node, offset);
+        range.setEnd(node, offset + 1);
         return range.getBoundingClientRect().left;
     };
     const runsLeft = cell => {
-        const texts = page.createTreeWalker(cell, NodeFilter.SHOW_TEXT), first = texts.nextNode();
+        const texts = page.createTreeWalker(cell, NodeFilter.SHOW_TEXT);
+        const first = texts.nextNode();
         while (texts.nextNode());
         return left(first, 0) > left(texts.currentNode, texts.currentNode.length - 1);
     };
@@ -30,6 +34,7 @@ function look(frame) {
 }
 </script><iframe width=1000 onload=look(this) src="#;
 
+/// What [`PROBE`] finds in a page.
 fn in_browser(dir: &Scratch, page: &str) -> Value {
     dir.write("probe.html", format!("{PROBE}'{page}'></iframe>"));
     let mut browser = dir.command(
@@ -37,7 +42,9 @@ fn in_browser(dir: &Scratch, page: &str) -> Value {
          --disable-component-update --disable-sync --user-data-dir=profile --allow-file-access-from-files --dump-dom",
     );
     // It does not start as root with its sandbox.
-    browser.args((dir.run("id -u").out == "0\n").then_some("--no-sandbox"));
+    if dir.run("id -u").out == "0\n" {
+        browser.arg("--no-sandbox");
+    }
     let dump = finish(browser.arg(format!("file://{}", dir.path("probe.html").display()))).ok().out;
     dir.write("found", dump.split(['>', '<']).find(|part| part.starts_with("%7B")).unwrap());
     dir.run("python3 -c 'import urllib.parse; print(urllib.parse.unquote(open(\"found\").read()))'").json()
@@ -47,7 +54,8 @@ fn in_browser(dir: &Scratch, page: &str) -> Value {
 #[ignore = "needs Chromium"]
 fn labels_and_names_show_as_text_and_in_their_own_direction() {
     let dir = Scratch::new();
-    let (arabic, name) = ("كتاب جديد", "<img src=x onerror=alert(2)>");
+    let arabic = "كتاب جديد";
+    let name = "<img src=x onerror=alert(2)>";
     dir.pair(&format!("lines/{HOSTILE}"), (900, 30), HOSTILE);
     dir.pair("lines/arabic", (400, 30), arabic);
     dir.train(&format!("lines --output out --name '{name}' --max-lines 8")).ok();

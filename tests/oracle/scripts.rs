@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 
-use crate::support::{Scratch, repository};
+use crate::support::{Scratch, count_black, repository};
 use crate::{FONTS, installed, score, scratch};
 
 #[test]
@@ -25,23 +25,33 @@ fn tesseract_makes_the_same_of_our_pages_as_of_text2images() {
         let text = std::fs::read_to_string(repository(text)).unwrap().lines().take(16).collect::<Vec<_>>().join("\n");
         dir.write("text", &text);
         let stock = "--fontconfig_tmpdir . --degrade_image=false --rotate_image=false --xsize 3000 --ysize 1800";
-        dir.run(&format!("text2image --text text --outputbase theirs --font '{font}' --fonts_dir {FONTS} --writing_mode {mode} {stock}")).ok();
+        let style = format!("--font '{font}' --fonts_dir {FONTS} --writing_mode {mode}");
+        dir.run(&format!("text2image --text text --outputbase theirs {style} {stock}")).ok();
         let page = "--keep-line-breaks --page-size 3000x1800";
-        dir.run(&format!("ocrtrain render --text text --outputbase ours --font '{font}' --fonts-dir {FONTS} --writing-mode {mode} {page}")).ok();
+        let style = format!("--font '{font}' --fonts-dir {FONTS} --writing-mode {mode}");
+        dir.run(&format!("ocrtrain render --text text --outputbase ours {style} {page}")).ok();
 
-        let settings = format!("-l {language} --psm {}", if mode == "horizontal" { 6 } else { 5 });
-        let [ours, theirs] = ["ours", "theirs"].map(|name| {
+        let psm = if mode == "horizontal" { 6 } else { 5 };
+        let settings = format!("-l {language} --psm {psm}");
+        let space = if language.starts_with("chi") { "" } else { " " };
+        let cleaned = |text: &str| clean_line(text, Order::Logical).replace(' ', space);
+        // This gives Tesseract's error rate on a page, and the labels of the lines that it cuts from the page.
+        let through_tesseract = |name: &str| {
             dir.run(&format!("tesseract {name}.tif {name} {settings} lstm.train")).ok();
             let read = dir.run(&format!("tesseract {name}.tif - {settings}")).ok().out;
-            let (mut counts, spaces) = (ErrorCounts::default(), if language.starts_with("chi") { "" } else { " " });
-            let [truth, read] = [&text, &read].map(|text| clean_line(text, Order::Logical).replace(' ', spaces));
-            counts.add(&truth, &read);
+            let mut counts = ErrorCounts::default();
+            counts.add(&cleaned(&text), &cleaned(&read));
             (counts.cer(), BTreeSet::from_iter(dir.texts(&format!("{name}.lstmf"))))
-        });
-        println!("{language}, {font}, {mode}: {:.2}% against {:.2}%", ours.0, theirs.0);
-        assert!(ours.0 <= theirs.0 + 1.0 && theirs.0 < 30.0, "{language} in {font}: {}% against {}%", ours.0, theirs.0);
-        assert!(ours.1.len() >= 8);
-        assert_eq!(ours.1, theirs.1, "{language} in {font}");
+        };
+        let (our_cer, our_labels) = through_tesseract("ours");
+        let (their_cer, their_labels) = through_tesseract("theirs");
+        println!("{language}, {font}, {mode}: {our_cer:.2}% against {their_cer:.2}%");
+        assert!(
+            our_cer <= their_cer + 1.0 && their_cer < 30.0,
+            "{language} in {font}: {our_cer}% against {their_cer}%"
+        );
+        assert!(our_labels.len() >= 8);
+        assert_eq!(our_labels, their_labels, "{language} in {font}");
 
         // We cut the same lines from the page as Tesseract does, and turn vertical ones the same way.
         let images = |input: &str| {
@@ -51,13 +61,14 @@ fn tesseract_makes_the_same_of_our_pages_as_of_text2images() {
     }
 }
 
-/// Trains on 3,000 words of a stock dictionary, and returns Tesseract's CER on lines of 300 others.
+/// Trains on 3,000 words of a stock dictionary, and returns Tesseract's CER on lines of 300 others. `decorate`
+/// may add to each word, and is given its index.
 fn cer_on_unseen_words(
     dir: &Scratch,
     language: &str,
     font: &str,
     flags: &str,
-    dress: fn(usize, &str) -> String,
+    decorate: fn(usize, &str) -> String,
 ) -> f64 {
     let mut words = dir.model(&installed(dir, language)).language().unwrap().words;
     words.retain(|word| {
@@ -65,11 +76,10 @@ fn cer_on_unseen_words(
     });
     words.sort_by_cached_key(|word| crc32fast::hash(word.as_bytes()));
     let (seen, others) = words.split_at(3000);
-    let mut counts = std::collections::BTreeMap::<char, usize>::new();
-    seen.iter().flat_map(|word| word.chars()).for_each(|character| *counts.entry(character).or_default() += 1);
-    let unseen = others.iter().filter(|word| word.chars().all(|character| counts.contains_key(&character))).take(300);
+    let alphabet: BTreeSet<char> = seen.iter().flat_map(|word| word.chars()).collect();
+    let unseen = others.iter().filter(|word| word.chars().all(|character| alphabet.contains(&character))).take(300);
     let as_text = |words: Vec<&String>| {
-        let words: Vec<String> = words.iter().enumerate().map(|(index, word)| dress(index, word)).collect();
+        let words: Vec<String> = words.iter().enumerate().map(|(index, word)| decorate(index, word)).collect();
         words.chunks(5).map(|line| line.join(" ") + "\n").collect::<String>()
     };
     dir.write("seen", as_text(seen.iter().collect()));
@@ -79,8 +89,8 @@ fn cer_on_unseen_words(
     dir.run(&format!("ocrtrain train --text seen {font} --preset fast --output {language} {flags}")).ok();
     dir.run(&format!("ocrtrain render --text unseen {font} --keep-line-breaks --line-images {language}-lines")).ok();
     let cer = score(dir, &format!("{language}/model.traineddata"), &format!("{language}-lines"));
-    println!("{language}: {cer}% with {} characters", counts.len());
-    assert!(language != "kor" || counts.len() >= 300);
+    println!("{language}: {cer}% with {} characters", alphabet.len());
+    assert!(language != "kor" || alphabet.len() >= 300);
     cer
 }
 
@@ -102,21 +112,13 @@ fn small_models_print_unseen_words_in_logical_order() {
     );
     let lines = dir.run("ocrtrain eval ara/model.traineddata ara-lines --tesseract --top 60 --json").json();
     let brackets = |text: &serde_json::Value| text.as_str().unwrap().matches(['(', ')']).collect::<String>();
-    assert!(
-        lines["worst"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|line| brackets(&line["truth"]) != brackets(&line["reading"]))
-            .count()
-            < 3
-    );
+    let worst = lines["worst"].as_array().unwrap();
+    let with_wrong_brackets = worst.iter().filter(|line| brackets(&line["truth"]) != brackets(&line["reading"]));
+    assert!(with_wrong_brackets.count() < 3);
 
-    let hindi =
-        cer_on_unseen_words(&dir, "hin", "Noto Sans Devanagari", "--max-lines 12000 --norm-mode 2", |_, word| {
-            word.into()
-        });
-    let korean = cer_on_unseen_words(&dir, "kor", "Noto Sans CJK KR", "--max-lines 8000", |_, word| word.into());
+    let plain = |_: usize, word: &str| word.to_owned();
+    let hindi = cer_on_unseen_words(&dir, "hin", "Noto Sans Devanagari", "--max-lines 12000 --norm-mode 2", plain);
+    let korean = cer_on_unseen_words(&dir, "kor", "Noto Sans CJK KR", "--max-lines 8000", plain);
     assert!(arabic < 5.0 && hindi < 5.0 && korean < 5.0, "{arabic}%, {hindi}% and {korean}%");
 }
 
@@ -131,7 +133,7 @@ fn named_instances_and_members_of_collections_are_fonts_of_their_own() {
             "ocrtrain render --text {text} --font '{font}' --fonts-dir {FONTS} --outputbase page --page-size 600x300"
         ))
         .ok();
-        dir.lines("page.tif")[0].image().unwrap().pixels().iter().filter(|&&pixel| pixel == 0).count()
+        count_black(dir.lines("page.tif")[0].image().unwrap().pixels())
     };
     let weights = ["Inter Light", "Inter", "Inter SemiBold", "Inter Black"].map(|font| ink("latin", font));
     assert!(weights.is_sorted_by(|a, b| a < b), "{weights:?}");

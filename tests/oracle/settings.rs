@@ -3,6 +3,7 @@
 use crate::support::Scratch;
 use crate::{disagreement, installed, scratch};
 
+/// Renders each line of a text into the folder `lines`.
 fn render(dir: &Scratch, text: &str, flags: &str) {
     dir.write("text", text);
     dir.run(&format!("ocrtrain render --text text --keep-line-breaks --box-padding 6 --line-images lines {flags}"))
@@ -15,6 +16,7 @@ fn first_reading(dir: &Scratch) -> String {
     dir.run(&format!("tesseract lines/{image} - --tessdata-dir out -l model --psm 13")).ok().out.trim().into()
 }
 
+/// Writes `m.traineddata`, which is an installed model with this configuration.
 fn configure(dir: &Scratch, language: &str, config: &str) {
     dir.write("m.traineddata", dir.read(&installed(dir, language)));
     dir.write("m.config", config);

@@ -8,11 +8,12 @@ use std::process::Command;
 
 use crate::support::{Output, Scratch, finish};
 
-/// Small enough to interpret quickly.
+/// A network that is small enough for the stand-in driver to interpret quickly.
 pub const SMALL: &str = "[1,6,0,1Ct3,3,3Mp3,3Lfys4Lbx5O1c1]";
+/// A command that evaluates the untrained model.
 pub const EVAL: &str = "eval base gt";
 
-/// It has a few lines in `gt`, an untrained model in `base`, and its libraries in `lib`.
+/// A scratch folder with a few lines in `gt`, an untrained model in `base`, and its libraries in `lib`.
 pub struct Machine(Scratch);
 
 impl Deref for Machine {
@@ -52,8 +53,8 @@ impl Machine {
         self.run(&format!("cc -shared -fPIC -o {path} library.c {flags}")).ok();
     }
 
-    /// Prepares to run ocrtrain with a fresh log. `settings` are the stand-in's, and `NAME=value` pairs in the command go
-    /// into its environment.
+    /// Prepares to run ocrtrain with a fresh log. `settings` are the stand-in's, and `NAME=value` pairs in the command
+    /// go into its environment.
     pub fn prepare(&self, settings: &str, command: &str) -> Command {
         self.write("log", "");
         let (variables, words): (Vec<&str>, Vec<&str>) = command.split(' ').partition(|word| word.contains('='));
@@ -64,9 +65,12 @@ impl Machine {
         command
     }
 
-    /// Runs it with every OpenCL driver hidden.
+    /// Runs ocrtrain as [`prepare`](Self::prepare) sets it up, with every OpenCL driver hidden.
     pub fn on(&self, settings: &str, command: &str) -> Output {
-        finish(self.prepare(settings, command).env("OCL_ICD_VENDORS", self.path("gt")).env_remove("OCL_ICD_FILENAMES"))
+        let mut command = self.prepare(settings, command);
+        // That folder has no drivers in it.
+        command.env("OCL_ICD_VENDORS", self.path("gt")).env_remove("OCL_ICD_FILENAMES");
+        finish(&mut command)
     }
 
     /// How many rows of the log start with `event`.
@@ -96,14 +100,18 @@ impl Machine {
         model.weights().iter().flat_map(|tensor| tensor.flatten_all().unwrap().to_vec1::<f32>().unwrap()).collect()
     }
 
-    /// Training moves the weights by some distance from `base`. Two runs must end within a hundredth of it.
+    /// Checks that two runs end close together: within a hundredth of the distance that the weights have moved from
+    /// `base`.
     #[track_caller]
     pub fn assert_same_training(&self, run: &str, other: &str) {
-        let distance =
-            |to| self.weights(run).iter().zip(self.weights(to)).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt();
+        let distance = |to| {
+            let squares: f32 = self.weights(run).iter().zip(self.weights(to)).map(|(a, b)| (a - b).powi(2)).sum();
+            squares.sqrt()
+        };
         assert!(distance(other) < 0.01 * distance("base"), "{} against {}", distance(other), distance("base"));
     }
 
+    /// Checks that two runs have the same latest weights and the same exported model, to the bit.
     #[track_caller]
     pub fn assert_same_bytes(&self, run: &str, other: &str) {
         let bits = |run| self.weights(run).into_iter().map(f32::to_bits).collect::<Vec<_>>();
