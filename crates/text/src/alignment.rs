@@ -1,71 +1,92 @@
-//! Which characters a reading gets wrong.
+//! Aligns a reading with its transcription, to show which characters it got wrong.
 
-/// A stretch of a transcription, and what was read in its place. One of the two can be empty.
+/// A stretch of a transcription, and what was read in its place. Either of the two can be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Confusion {
-    /// What the transcription has.
+    /// The characters of the transcription.
     pub truth: String,
-    /// What was read.
+    /// The characters that were read.
     pub reading: String,
 }
 
-/// The edits of one shortest way from `truth` to `reading`, in order. Neighbouring edits are joined, so that `m` read
-/// as `rn` is one confusion.
+/// Returns a shortest list of edits that turns `truth` into `reading`, in order.
+///
+/// Neighbouring edits are joined, so that `m` read as `rn` is one confusion.
 pub fn confusions(truth: &str, reading: &str) -> Vec<Confusion> {
     align(truth, reading).into_iter().filter(|stretch| stretch.truth != stretch.reading).collect()
 }
 
-/// Both texts whole, as their [`confusions`] with the stretches between those, in which truth and reading are equal.
+/// Cuts both texts into stretches: their [`confusions`], and between those the stretches that were read correctly.
 pub fn align(truth: &str, reading: &str) -> Vec<Confusion> {
-    let [truth, reading] = [truth, reading].map(|text| text.chars().collect::<Vec<_>>());
-    // `left[i][j]` is the distance between `truth[i..]` and `reading[j..]`.
-    let mut left = vec![vec![0; reading.len() + 1]; truth.len() + 1];
+    let truth: Vec<char> = truth.chars().collect();
+    let reading: Vec<char> = reading.chars().collect();
+    let distances = suffix_distances(&truth, &reading);
+
+    let mut stretches = Vec::<Confusion>::new();
+    let mut was_match = None;
+    let mut i = 0;
+    let mut j = 0;
+    while i < truth.len() || j < reading.len() {
+        let is_match = truth.get(i) == reading.get(j);
+        let is_one_edit_nearer = |next_i: usize, next_j: usize| {
+            distances.get(next_i).and_then(|row| row.get(next_j)) == Some(&(distances[i][j] - 1))
+        };
+        // Where edits are equally good, a substitution comes before a deletion, and that before an insertion.
+        let (next_i, next_j) = if is_match || is_one_edit_nearer(i + 1, j + 1) {
+            (i + 1, j + 1)
+        } else if is_one_edit_nearer(i + 1, j) {
+            (i + 1, j)
+        } else {
+            (i, j + 1)
+        };
+
+        if was_match != Some(is_match) {
+            stretches.push(Confusion::default());
+            was_match = Some(is_match);
+        }
+        if let Some(stretch) = stretches.last_mut() {
+            stretch.truth.extend(&truth[i..next_i]);
+            stretch.reading.extend(&reading[j..next_j]);
+        }
+        i = next_i;
+        j = next_j;
+    }
+    stretches
+}
+
+/// Returns a table in which `[i][j]` is the edit distance between `truth[i..]` and `reading[j..]`.
+fn suffix_distances(truth: &[char], reading: &[char]) -> Vec<Vec<u32>> {
+    let mut distances = vec![vec![0; reading.len() + 1]; truth.len() + 1];
     for i in (0..=truth.len()).rev() {
         for j in (0..=reading.len()).rev() {
-            left[i][j] = match (truth.get(i), reading.get(j)) {
-                (Some(a), Some(b)) if a == b => left[i + 1][j + 1],
-                (Some(_), Some(_)) => 1 + left[i + 1][j + 1].min(left[i + 1][j]).min(left[i][j + 1]),
+            distances[i][j] = match (truth.get(i), reading.get(j)) {
+                (Some(a), Some(b)) if a == b => distances[i + 1][j + 1],
+                (Some(_), Some(_)) => 1 + distances[i + 1][j + 1].min(distances[i + 1][j]).min(distances[i][j + 1]),
                 _ => (truth.len() - i + reading.len() - j) as u32,
             };
         }
     }
-    let (mut i, mut j, mut found, mut was_right) = (0, 0, Vec::<Confusion>::new(), None);
-    while i < truth.len() || j < reading.len() {
-        let is_right = truth.get(i) == reading.get(j);
-        let is_on_the_way = |&(i2, j2): &(usize, usize)| {
-            is_right || left.get(i2).and_then(|row| row.get(j2)) == Some(&(left[i][j] - 1))
-        };
-        let next = [(i + 1, j + 1), (i + 1, j)].into_iter().find(is_on_the_way).unwrap_or((i, j + 1));
-        if was_right.replace(is_right) != Some(is_right) {
-            found.push(Confusion::default());
-        }
-        if let Some(open) = found.last_mut() {
-            open.truth.extend(&truth[i..next.0]);
-            open.reading.extend(&reading[j..next.1]);
-        }
-        (i, j) = next;
-    }
-    found
+    distances
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Writes each stretch as `truth>reading`.
+    fn written(stretches: Vec<Confusion>) -> Vec<String> {
+        stretches.iter().map(|stretch| format!("{}>{}", stretch.truth, stretch.reading)).collect()
+    }
+
     #[test]
     fn neighbouring_edits_are_one_confusion() {
-        let pairs = |truth, reading| -> Vec<String> {
-            confusions(truth, reading).iter().map(|found| format!("{}>{}", found.truth, found.reading)).collect()
-        };
-        assert_eq!(pairs("modern times.", "rnodern tirnes"), ["m>rn", "m>rn", ".>"]);
-        assert_eq!(pairs("", "x"), [">x"]);
-        assert!(pairs("same", "same").is_empty());
+        assert_eq!(written(confusions("modern times.", "rnodern tirnes")), ["m>rn", "m>rn", ".>"]);
+        assert_eq!(written(confusions("", "x")), [">x"]);
+        assert!(confusions("same", "same").is_empty());
     }
 
     #[test]
     fn an_alignment_holds_both_texts_whole() {
-        let stretches: Vec<_> =
-            align("a modern.", "a rnodern").into_iter().map(|it| it.truth + ">" + &it.reading).collect();
-        assert_eq!(stretches, ["a >a ", "m>rn", "odern>odern", ".>"]);
+        assert_eq!(written(align("a modern.", "a rnodern")), ["a >a ", "m>rn", "odern>odern", ".>"]);
     }
 }

@@ -1,9 +1,12 @@
-//! From the bytes of a file to the one form in which transcriptions are stored and compared.
+//! Decodes and normalises text, so that every transcription is stored and compared in the same form.
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use icu_properties::{CodePointSetData, props::BidiControl};
 
-use crate::{Error, Order, order::has_right_to_left};
+use crate::error::Error;
+use crate::order::{Order, has_right_to_left};
+
+const BYTE_ORDER_MARK: char = '\u{FEFF}';
 
 /// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. The mark is removed, and every line break becomes `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, Error> {
@@ -15,13 +18,13 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Puts a line in NFC, with single spaces between its words and without direction marks, which leave no ink.
+/// Normalises a line to NFC, leaves single spaces between its words, and removes the invisible direction marks.
 ///
 /// Right-to-left text in visual order is not composed: its marks stand before their letters, and would join the wrong
 /// ones.
 pub fn clean_line(text: &str, order: Order) -> String {
     let direction_marks = CodePointSetData::new::<BidiControl>();
-    let visible = text.replace(|c| c == '\u{FEFF}' || direction_marks.contains(c), "");
+    let visible = text.replace(|c| c == BYTE_ORDER_MARK || direction_marks.contains(c), "");
     let spaced = visible.split_whitespace().collect::<Vec<_>>().join(" ");
     if order == Order::Visual && has_right_to_left(&spaced) {
         return spaced;

@@ -1,139 +1,193 @@
-//! Between transcriptions and the codes that a network emits.
+//! Converts between transcriptions and the codes that a network emits.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::{Error, Radicals, Recoder, Unicharset, Units, compress::jamo, is_right_to_left};
+use crate::compress::{Radicals, jamo};
+use crate::error::Error;
+use crate::order::is_right_to_left;
+use crate::recoder::Recoder;
+use crate::unicharset::Unicharset;
+use crate::units::Units;
+
+/// The id of the unicharset entry whose code a new model uses as the CTC blank.
+const BLANK_ENTRY: usize = 2;
+/// What Tesseract writes in place of the tatweel and of the `fi` and `fl` ligatures.
+const REPLACEMENTS: [(&str, &str); 3] = [("\u{640}", ""), ("\u{FB01}", "fi"), ("\u{FB02}", "fl")];
 
 /// How the entries of a new alphabet become network outputs.
 #[derive(Clone, Copy, Debug)]
 pub enum Recoding<'a> {
-    /// One output for each entry.
+    /// Each entry has an output of its own.
     PassThrough,
-    /// See [`Recoder::compress`].
+    /// Hangul and Han characters share outputs. See [`Recoder::compress`].
     Compressed(&'a Radicals),
 }
 
-/// A unicharset with its recoder and the code of the CTC blank.
+/// A model's alphabet: a unicharset with its recoder and the code of the CTC blank.
 #[derive(Clone, Debug)]
 pub struct Codec {
     unicharset: Unicharset,
     recoder: Recoder,
     blank: u32,
-    ids: HashMap<String, usize>,
-    texts: HashMap<Vec<u32>, String>,
-    /// The proper beginnings of the sequences in `texts`.
+    id_by_text: HashMap<String, usize>,
+    text_by_codes: HashMap<Vec<u32>, String>,
+    /// Every sequence of codes that begins an entry without completing it.
     prefixes: HashSet<Vec<u32>>,
-    /// In bytes.
-    longest_text: usize,
+    longest_entry_bytes: usize,
+}
+
+/// An entry that was found in a text.
+#[derive(Clone, Copy)]
+struct Match {
+    id: usize,
+    /// The byte offset at which the entry ends.
+    end: usize,
 }
 
 impl Codec {
-    /// An alphabet with an entry for each code point of `texts`, and the compressed recoder.
+    /// Builds an alphabet with an entry for each code point of `texts`, and with the compressed recoder.
     pub fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         Self::from_units(texts, Units::CodePoints, Recoding::Compressed(&Radicals::default()))
     }
 
-    /// The alphabet of `texts`, which are in visual order.
+    /// Builds the alphabet of `texts`, which are in visual order.
     pub fn from_units<'a>(texts: impl IntoIterator<Item = &'a str>, units: Units, recoding: Recoding) -> Self {
         Self::from_unicharset(Unicharset::from_units(texts, units), recoding)
     }
 
-    /// A new recoder for a unicharset that opens with the space and Tesseract's two markers, as all of ours do.
+    /// Builds a new recoder for a unicharset. The unicharset must open with the space and Tesseract's two markers, as
+    /// all of ours do.
     pub fn from_unicharset(unicharset: Unicharset, recoding: Recoding) -> Self {
         let recoder = match recoding {
             Recoding::PassThrough => Recoder::pass_through(unicharset.texts().len()),
             Recoding::Compressed(radicals) => Recoder::compress(&unicharset, radicals),
         };
-        let blank = recoder.sequences().get(2).map_or(0, |codes| codes[0]);
-        Self::index(unicharset, recoder, blank)
-    }
-
-    /// This alphabet with an entry added for each character of `texts` that it cannot spell. No id or code changes.
-    ///
-    /// Each gets a new output, except for a Hangul syllable whose letters all have outputs already.
-    pub fn extended<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut missing = BTreeSet::new();
-        for word in texts.into_iter().flat_map(str::split_whitespace).collect::<HashSet<_>>() {
-            if self.spell(word).is_err() {
-                missing.extend(word.matches(|_| true).filter(|&character| !self.ids.contains_key(character)));
-            }
-        }
-        // An entry that a damaged recoder cannot emit must not be entered twice.
-        let entries: HashSet<&str> = self.unicharset.texts().collect();
-        missing.retain(|text| !entries.contains(text));
-
-        let letters_of = |text: &str| text.parse().ok().and_then(jamo);
-        let mut sequences = self.recoder.sequences()[..self.unicharset.texts().len()].to_vec();
-        let syllables = self.unicharset.texts().zip(&sequences).filter(|(_, codes)| codes.len() == 3);
-        let letters: HashMap<u32, u32> = syllables
-            .filter_map(|(text, codes)| Some(letters_of(text)?.into_iter().zip(codes.clone())))
-            .flatten()
-            .collect();
-        let mut unused = self.recoder.outputs() as u32..;
-        for text in &missing {
-            let spelled =
-                letters_of(text).and_then(|parts| parts.iter().map(|part| letters.get(part).copied()).collect());
-            sequences.push(spelled.unwrap_or_else(|| unused.by_ref().take(1).collect()));
-        }
-        let mut unicharset = self.unicharset.clone();
-        unicharset.append(&missing.iter().copied().collect::<Vec<_>>());
-        if missing.is_empty() { self.clone() } else { Self::index(unicharset, Recoder::of(sequences), self.blank) }
-    }
-
-    /// This alphabet with directions under which Tesseract does not print Arabic-Indic numbers backwards.
-    pub fn with_numbers_in_order(&self) -> Self {
-        Self { unicharset: self.unicharset.with_numbers_in_order(), ..self.clone() }
-    }
-
-    /// This alphabet for reading only the entries that are `allowed`. It still spells all of them.
-    pub fn limited_to(&self, allowed: impl Fn(&str) -> bool) -> Self {
-        let mut limited = self.clone();
-        limited.texts.retain(|_, text| allowed(text));
-        limited
-    }
-
-    /// Whether most of its letters run from right to left.
-    pub fn is_right_to_left(&self) -> bool {
-        is_right_to_left(&self.unicharset.printable().map(|(_, text)| text).collect::<String>())
+        let blank = default_blank(&recoder).unwrap_or(0);
+        Self::with_lookup_tables(unicharset, recoder, blank)
     }
 
     /// Joins the parts of a model. Without `blank`, the blank is the code of the third entry, as in a starter
     /// traineddata.
     pub fn new(unicharset: Unicharset, recoder: Recoder, blank: Option<u32>) -> Result<Self, Error> {
-        let (entries, sequences) = (unicharset.texts().len(), recoder.sequences());
-        if sequences.len() < entries {
-            let cause = format!("covers {} of the unicharset's {entries} entries", sequences.len());
-            return Err(Error::Recoder(cause));
+        let entries = unicharset.texts().len();
+        let covered = recoder.sequences().len();
+        if covered < entries {
+            return Err(Error::Recoder(format!("covers {covered} of the unicharset's {entries} entries")));
         }
-        let blank = (blank.or(sequences.get(2).map(|codes| codes[0])))
-            .filter(|&blank| (blank as usize) < recoder.outputs())
-            .ok_or_else(|| Error::Recoder("has no code for the blank".into()))?;
-        Ok(Self::index(unicharset, recoder, blank))
+        match blank.or(default_blank(&recoder)) {
+            Some(blank) if (blank as usize) < recoder.outputs() => {
+                Ok(Self::with_lookup_tables(unicharset, recoder, blank))
+            }
+            _ => Err(Error::Recoder("has no code for the blank".into())),
+        }
     }
 
-    fn index(unicharset: Unicharset, recoder: Recoder, blank: u32) -> Self {
-        let (mut ids, mut texts, mut prefixes) = (HashMap::default(), HashMap::default(), HashSet::default());
+    fn with_lookup_tables(unicharset: Unicharset, recoder: Recoder, blank: u32) -> Self {
+        let mut id_by_text = HashMap::default();
+        let mut text_by_codes = HashMap::default();
+        let mut prefixes = HashSet::default();
         for (id, text) in unicharset.printable() {
             let codes = &recoder.sequences()[id];
-            if !codes.contains(&blank) {
-                ids.insert(text.to_owned(), id);
-                texts.insert(codes.clone(), text.to_owned());
-                prefixes.extend((1..codes.len()).map(|length| codes[..length].to_vec()));
+            if codes.contains(&blank) {
+                continue;
+            }
+            id_by_text.insert(text.to_owned(), id);
+            text_by_codes.insert(codes.clone(), text.to_owned());
+            for length in 1..codes.len() {
+                prefixes.insert(codes[..length].to_vec());
             }
         }
-        let longest_text = ids.keys().map(String::len).max().unwrap_or(0);
-        Self { unicharset, recoder, blank, ids, texts, prefixes, longest_text }
+        let longest_entry_bytes = id_by_text.keys().map(String::len).max().unwrap_or(0);
+        Self { unicharset, recoder, blank, id_by_text, text_by_codes, prefixes, longest_entry_bytes }
     }
 
-    /// The characters.
+    /// Returns this alphabet with an entry added for each character of `texts` that it cannot spell. No existing id or
+    /// code changes.
+    ///
+    /// Each new entry gets a new output, except for a Hangul syllable whose letters all have outputs already.
+    pub fn extended<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let missing = self.missing_characters(texts);
+        if missing.is_empty() {
+            return self.clone();
+        }
+
+        let code_by_jamo = self.code_by_jamo();
+        let spell_with_known_jamo = |text: &str| -> Option<Vec<u32>> {
+            let letters = jamo(text.parse().ok()?)?;
+            letters.iter().map(|letter| code_by_jamo.get(letter).copied()).collect()
+        };
+        let mut sequences = self.recoder.sequences()[..self.unicharset.texts().len()].to_vec();
+        let mut next_code = self.recoder.outputs() as u32;
+        for text in &missing {
+            if let Some(codes) = spell_with_known_jamo(text) {
+                sequences.push(codes);
+            } else {
+                sequences.push(vec![next_code]);
+                next_code += 1;
+            }
+        }
+
+        let mut unicharset = self.unicharset.clone();
+        unicharset.append(&missing);
+        Self::with_lookup_tables(unicharset, Recoder::from_sequences(sequences), self.blank)
+    }
+
+    /// Returns the characters that must be added before every word of `texts` can be spelled, in code point order.
+    fn missing_characters<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+        let words: HashSet<&str> = texts.into_iter().flat_map(str::split_whitespace).collect();
+        let mut missing = BTreeSet::new();
+        for word in words {
+            if self.spell(word).is_err() {
+                let characters = word.matches(|_| true);
+                missing.extend(characters.filter(|&character| !self.id_by_text.contains_key(character)));
+            }
+        }
+        // A damaged recoder may be unable to emit an entry that the unicharset has. It must not be added again.
+        let entries: HashSet<&str> = self.unicharset.texts().collect();
+        missing.into_iter().filter(|text| !entries.contains(text)).collect()
+    }
+
+    /// Finds the code of each Hangul letter, from the syllables that the recoder spells with three codes.
+    fn code_by_jamo(&self) -> HashMap<u32, u32> {
+        let mut code_by_jamo = HashMap::default();
+        for (text, codes) in self.unicharset.texts().zip(self.recoder.sequences()) {
+            if let Some(letters) = text.parse().ok().and_then(jamo)
+                && codes.len() == letters.len()
+            {
+                code_by_jamo.extend(letters.into_iter().zip(codes.iter().copied()));
+            }
+        }
+        code_by_jamo
+    }
+
+    /// Returns this alphabet with its directions changed so that Tesseract does not print Arabic-Indic numbers
+    /// backwards.
+    pub fn with_numbers_in_order(&self) -> Self {
+        Self { unicharset: self.unicharset.with_numbers_in_order(), ..self.clone() }
+    }
+
+    /// Returns an alphabet that decodes only the entries that are `allowed`. It still encodes all of them.
+    pub fn limited_to(&self, allowed: impl Fn(&str) -> bool) -> Self {
+        let mut limited = self.clone();
+        limited.text_by_codes.retain(|_, text| allowed(text));
+        limited
+    }
+
+    /// Whether most of the alphabet's letters run from right to left.
+    pub fn is_right_to_left(&self) -> bool {
+        let all_entries: String = self.unicharset.printable().map(|(_, text)| text).collect();
+        is_right_to_left(&all_entries)
+    }
+
+    /// The list of entries.
     pub fn unicharset(&self) -> &Unicharset {
         &self.unicharset
     }
 
-    /// Their codes.
+    /// The table from entries to codes.
     pub fn recoder(&self) -> &Recoder {
         &self.recoder
     }
@@ -143,76 +197,89 @@ impl Codec {
         self.blank
     }
 
-    /// The codes of a line in visual order, or the first character that the alphabet cannot spell.
+    /// Returns the codes of a line in visual order. The error is the first character that the alphabet cannot spell.
     ///
     /// As in Tesseract, the shortest entry that lets the rest be spelled is taken at each point. Stock alphabets have
-    /// no tatweel and no `fi` or `fl` ligature, because Tesseract drops the first and spells out the others: so do we,
-    /// for an alphabet that lacks them.
+    /// no tatweel and no `fi` or `fl` ligature, because Tesseract drops the first and spells out the others. We do the
+    /// same for an alphabet that lacks them.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, char> {
         let mut codes = Vec::with_capacity(text.len());
-        self.ids(text)?.into_iter().for_each(|id| codes.extend(&self.recoder.sequences()[id]));
+        for id in self.ids(text)? {
+            codes.extend(&self.recoder.sequences()[id]);
+        }
         Ok(codes)
     }
 
-    /// The entries whose codes [`encode`](Self::encode) gives.
+    /// Returns the ids of the entries with which [`encode`](Self::encode) spells a line.
     pub fn ids(&self, text: &str) -> Result<Vec<usize>, char> {
         let mut text = Cow::Borrowed(text);
-        for (special, plain) in [("\u{640}", ""), ("\u{FB01}", "fi"), ("\u{FB02}", "fl")] {
-            if text.contains(special) && !self.ids.contains_key(special) {
-                text = text.replace(special, plain).into();
+        for (special, replacement) in REPLACEMENTS {
+            if text.contains(special) && !self.id_by_text.contains_key(special) {
+                text = text.replace(special, replacement).into();
             }
         }
         self.spell(&text)
     }
 
     fn spell(&self, text: &str) -> Result<Vec<usize>, char> {
-        // `first[i]` is the id and end of the entry that starts a complete spelling of `text[i..]`.
-        let mut first = vec![None; text.len()];
+        // `first[i]` is the shortest entry that starts a complete spelling of `text[i..]`.
+        let mut first: Vec<Option<Match>> = vec![None; text.len()];
         for (start, _) in text.char_indices().rev() {
-            first[start] = self.entries_at(text, start).find(|&(_, end)| end == text.len() || first[end].is_some());
+            let lets_the_rest_be_spelled = |found: &Match| found.end == text.len() || first[found.end].is_some();
+            first[start] = self.matches_at(text, start).find(lets_the_rest_be_spelled);
         }
-        let (mut ids, mut position) = (Vec::with_capacity(text.len()), 0);
+
+        let mut ids = Vec::with_capacity(text.len());
+        let mut position = 0;
         while position < text.len() {
-            let (id, end) = first[position].ok_or_else(|| self.first_unknown(text))?;
-            ids.push(id);
-            position = end;
+            let found = first[position].ok_or_else(|| self.first_unknown(text))?;
+            ids.push(found.id);
+            position = found.end;
         }
         Ok(ids)
     }
 
-    /// The id and end of each entry that matches `text` at `start`, shortest first.
-    fn entries_at<'a>(&'a self, text: &'a str, start: usize) -> impl Iterator<Item = (usize, usize)> + 'a {
-        (start + 1..=text.len().min(start + self.longest_text))
-            .filter_map(move |end| Some((*self.ids.get(text.get(start..end)?)?, end)))
+    /// Returns each entry that matches `text` at the byte offset `start`, shortest first.
+    fn matches_at<'a>(&'a self, text: &'a str, start: usize) -> impl Iterator<Item = Match> + 'a {
+        let farthest_end = text.len().min(start + self.longest_entry_bytes);
+        (start + 1..=farthest_end).filter_map(move |end| {
+            let id = *self.id_by_text.get(text.get(start..end)?)?;
+            Some(Match { id, end })
+        })
     }
 
-    /// The character at the farthest point that some sequence of entries reaches.
+    /// Returns the character at the farthest point that any sequence of entries reaches.
     fn first_unknown(&self, text: &str) -> char {
         let mut reached = HashSet::from_iter([0]);
         let mut unknown = char::REPLACEMENT_CHARACTER;
         for (start, character) in text.char_indices() {
             if reached.contains(&start) {
                 unknown = character;
-                reached.extend(self.entries_at(text, start).map(|(_, end)| end));
+                reached.extend(self.matches_at(text, start).map(|found| found.end));
             }
         }
         unknown
     }
 
-    /// The entry that exactly these codes spell.
+    /// Returns the entry that exactly these codes spell.
     pub fn text_of(&self, codes: &[u32]) -> Option<&str> {
-        self.texts.get(codes).map(String::as_str)
+        self.text_by_codes.get(codes).map(String::as_str)
     }
 
-    /// Whether more codes can follow these within one entry.
+    /// Whether these codes are the beginning of a longer entry.
     pub fn continues(&self, codes: &[u32]) -> bool {
         self.prefixes.contains(codes)
     }
 }
 
-/// The fewest time steps in which CTC can emit `codes`: one each, and a blank between equal neighbours.
+fn default_blank(recoder: &Recoder) -> Option<u32> {
+    recoder.sequences().get(BLANK_ENTRY).map(|codes| codes[0])
+}
+
+/// Returns the fewest time steps in which CTC can emit `codes`: one for each, and a blank between equal neighbours.
 pub fn steps_needed(codes: &[u32]) -> usize {
-    codes.len() + codes.windows(2).filter(|pair| pair[0] == pair[1]).count()
+    let repeats = codes.windows(2).filter(|pair| pair[0] == pair[1]).count();
+    codes.len() + repeats
 }
 
 #[cfg(test)]
@@ -244,7 +311,8 @@ mod tests {
     fn extending_changes_no_old_code_and_reuses_the_letters_of_hangul() {
         let old = Codec::from_texts(["ab 간너"]);
         let new = old.extended(["a±b 건 물"]);
-        assert_eq!((new.encode("ba 너간"), new.blank()), (old.encode("ba 너간"), old.blank()));
+        assert_eq!(new.encode("ba 너간"), old.encode("ba 너간"));
+        assert_eq!(new.blank(), old.blank());
         assert_eq!(["±", "건", "물"].map(|text| new.encode(text).unwrap().len()), [1, 3, 1]);
         assert_eq!(new.recoder().outputs(), old.recoder().outputs() + 2);
     }

@@ -1,6 +1,7 @@
 //! Character and word error rates by edit distance.
 
-/// Edits and reference lengths, summed over lines so that a long line weighs more than a short one.
+/// The numbers of edits and the lengths of the transcriptions. They are summed over lines, so a long line weighs more
+/// than a short one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ErrorCounts {
     character_edits: usize,
@@ -12,7 +13,8 @@ pub struct ErrorCounts {
 impl ErrorCounts {
     /// Adds one line. Both texts should have been through [`clean_line`](crate::clean_line).
     pub fn add(&mut self, truth: &str, output: &str) {
-        let [truth_words, output_words] = [truth, output].map(|text| text.split_whitespace().collect::<Vec<_>>());
+        let truth_words: Vec<&str> = truth.split_whitespace().collect();
+        let output_words: Vec<&str> = output.split_whitespace().collect();
         self.character_edits += strsim::levenshtein(truth, output);
         self.characters += truth.chars().count();
         self.word_edits += strsim::generic_levenshtein(&truth_words, &output_words);
@@ -43,7 +45,8 @@ mod tests {
     fn the_right_letters_in_the_wrong_order_are_errors() {
         let mut counts = ErrorCounts::default();
         counts.add("from form last", "form from salt");
-        assert_eq!((counts.character_edits, counts.word_edits), (6, 3));
+        assert_eq!(counts.character_edits, 6);
+        assert_eq!(counts.word_edits, 3);
     }
 
     #[test]

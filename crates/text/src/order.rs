@@ -1,18 +1,18 @@
-//! The order in which text is typed, and the order in which a recogniser meets it from left to right.
+//! Converts between the order in which text is typed and the order in which it stands on the page.
 
 use unicode_bidi::{BidiClass, Level, ParagraphBidiInfo, bidi_class};
 
 /// The order of the characters in a transcription. The two differ only for right-to-left scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
-    /// As typed and read: `.gt.txt` files.
+    /// The order in which the text is typed and read. `.gt.txt` files use it.
     Logical,
-    /// From left to right on the page: box and lstmf files, and what the network emits.
+    /// The order from left to right on the page. Box files, lstmf files and the network's output use it.
     Visual,
 }
 
 fn is_strongly_right_to_left(character: char) -> bool {
-    // Hebrew is the first such script, and this spares most text the search.
+    // No such script comes before Hebrew, so most text needs no look-up.
     character >= '\u{590}' && matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
 }
 
@@ -23,18 +23,20 @@ pub fn has_right_to_left(text: &str) -> bool {
 
 /// Whether a line as a whole runs from right to left.
 ///
-/// Most of its letters decide, not the first as in Unicode's rule, so that both orders of a line get the same answer.
+/// The majority of its letters decides. Unicode's rule goes by the first letter, which would give different answers for
+/// the two orders of one line.
 pub fn is_right_to_left(text: &str) -> bool {
     if text.is_ascii() {
         return false;
     }
     let left_to_right = text.chars().filter(|&c| bidi_class(c) == BidiClass::L).count();
-    text.chars().filter(|&c| is_strongly_right_to_left(c)).count() > left_to_right
+    let right_to_left = text.chars().filter(|&c| is_strongly_right_to_left(c)).count();
+    right_to_left > left_to_right
 }
 
 /// Turns a line in logical order into visual order, or back. Brackets keep their code points, as in Tesseract's models.
 ///
-/// Several logical lines can look the same, so the way back gives the likeliest of them.
+/// Several logical lines can look the same, so converting from visual order gives the likeliest of them.
 pub fn reorder(text: &str) -> String {
     if !has_right_to_left(text) {
         return text.to_owned();

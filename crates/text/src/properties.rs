@@ -1,4 +1,4 @@
-//! What Unicode says about a character, in the terms that a unicharset uses.
+//! The Unicode properties of a character, in the terms that a unicharset uses.
 
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use icu_properties::props::{BidiMirroringGlyph, GeneralCategory, GeneralCategoryGroup, Script};
@@ -10,13 +10,18 @@ const UPPER: u8 = 4;
 const DIGIT: u8 = 8;
 const PUNCTUATION: u8 = 16;
 
-/// The long name of a character's script, such as `Latin` or `Common`.
+/// Names a character so that look-alikes and invisible ones can be told apart, as in `'£' (U+00A3)`.
+pub fn describe(character: char) -> String {
+    format!("{character:?} (U+{:04X})", u32::from(character))
+}
+
+/// Returns the long name of a character's script, such as `Latin` or `Common`.
 pub fn script_of(character: char) -> &'static str {
     let script = CodePointMapData::<Script>::new().get(character);
     PropertyNamesLong::<Script>::new().get(script).unwrap_or("Unknown")
 }
 
-/// The bits of a unicharset's second column.
+/// Returns the bits of a unicharset's second column, which say what kind of character it is.
 pub(crate) fn flags(character: char) -> u8 {
     match CodePointMapData::<GeneralCategory>::new().get(character) {
         GeneralCategory::LowercaseLetter => LETTER | LOWER,
@@ -28,14 +33,14 @@ pub(crate) fn flags(character: char) -> u8 {
     }
 }
 
-/// The bidirectional class, numbered as ICU's `UCharDirection`.
+/// Returns the bidirectional class, numbered as in ICU's `UCharDirection`.
 pub(crate) fn direction(character: char) -> usize {
     use unicode_bidi::BidiClass::*;
     let classes = [L, R, EN, ES, ET, AN, CS, B, S, WS, ON, LRE, LRO, AL, RLE, RLO, PDF, NSM, BN, FSI, LRI, RLI, PDI];
     classes.iter().position(|&class| class == unicode_bidi::bidi_class(character)).unwrap_or(0)
 }
 
-/// The character that faces the other way, such as `)` for `(`, or else the character itself.
+/// Returns the character that faces the other way, such as `)` for `(`, or else the character itself.
 pub fn mirrored(character: char) -> char {
     CodePointMapData::<BidiMirroringGlyph>::new().get(character).mirroring_glyph.unwrap_or(character)
 }
@@ -47,12 +52,12 @@ pub fn is_unspaced(character: char) -> bool {
 
 /// Whether a character is an accent, or a letter with one.
 pub fn is_accented(character: char) -> bool {
-    DecomposingNormalizerBorrowed::new_nfd()
-        .normalize_iter([character].into_iter())
-        .any(|part| ('\u{300}'..='\u{36F}').contains(&part))
+    let combining_accents = '\u{300}'..='\u{36F}';
+    let normaliser = DecomposingNormalizerBorrowed::new_nfd();
+    normaliser.normalize_iter(std::iter::once(character)).any(|part| combining_accents.contains(&part))
 }
 
-/// The same letter in the other case, where that is one character, or else the character itself.
+/// Returns the same letter in the other case, where that is one character, or else the character itself.
 pub(crate) fn other_case(character: char) -> char {
     let other: String = match flags(character) & (LOWER | UPPER) {
         LOWER => character.to_uppercase().collect(),
@@ -62,7 +67,7 @@ pub(crate) fn other_case(character: char) -> char {
     other.parse().unwrap_or(character)
 }
 
-/// The plain form by which Tesseract compares words: compatibility forms, quotes and dashes are folded.
+/// Returns the plain form by which Tesseract compares words. Compatibility forms, quotes and dashes are folded.
 pub(crate) fn folded(character: char) -> String {
     let plain = match character {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',

@@ -1,8 +1,9 @@
 //! Tesseract's table from unicharset entries to sequences of network outputs.
 
-use crate::Error;
+use crate::error::Error;
 use crate::wire::{Reader, Writer};
 
+/// Tesseract spells an entry with at most this many codes.
 pub(crate) const MAX_SEQUENCE: usize = 9;
 const MAX_CODES: i32 = 1 << 16;
 
@@ -13,20 +14,20 @@ pub struct Recoder {
 }
 
 impl Recoder {
-    /// Entry `i` has code `i`.
+    /// Builds a recoder in which entry `i` has code `i`.
     pub fn pass_through(entries: usize) -> Self {
         Self { sequences: (0..entries as u32).map(|id| vec![id]).collect() }
     }
 
-    pub(crate) fn of(sequences: Vec<Vec<u32>>) -> Self {
+    pub(crate) fn from_sequences(sequences: Vec<Vec<u32>>) -> Self {
         Self { sequences }
     }
 
-    /// Reads a recoder.
+    /// Reads the `lstm-recoder` component of a traineddata.
     pub fn read(reader: &mut Reader) -> Result<Self, Error> {
         let mut sequences = Vec::new();
         for id in 0..reader.get::<u32>()? {
-            reader.get::<i8>()?;
+            let _is_normalised = reader.get::<i8>()?;
             let codes = reader.vector::<i32>()?;
             if !(1..=MAX_SEQUENCE).contains(&codes.len()) || codes.iter().any(|code| !(0..MAX_CODES).contains(code)) {
                 return Err(Error::Recoder(format!("has impossible codes for entry {id}")));
@@ -36,12 +37,13 @@ impl Recoder {
         Ok(Self { sequences })
     }
 
-    /// The `lstm-recoder` component of a traineddata.
+    /// Writes the `lstm-recoder` component of a traineddata.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut out = Vec::new();
         out.put(self.sequences.len() as u32);
         for codes in &self.sequences {
-            out.put(1i8);
+            let is_normalised = 1i8;
+            out.put(is_normalised);
             out.put_vector(codes);
         }
         out

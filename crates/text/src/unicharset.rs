@@ -3,14 +3,22 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
-use crate::{Error, Units, properties};
+use crate::error::Error;
+use crate::properties;
+use crate::units::Units;
 
-/// Bounds on glyph size and position, which only Tesseract's legacy engine reads.
+/// Bounds that allow a glyph any size and position. Only Tesseract's legacy engine reads them.
 const ANY_METRICS: &str = "0,255,0,255,0,0,0,0,0,0";
-/// The space, `Joined` and `|Broken|0|1`, which open every unicharset.
+/// Every unicharset opens with three entries: the space and the two markers below.
 pub(crate) const SPECIAL_ENTRIES: usize = 3;
-/// Where an entry's direction stands among its columns, and some directions as ICU numbers them.
+const JOINED: &str = "Joined";
+const BROKEN: &str = "|Broken|0|1";
+/// The file has this word in place of the space.
+const SPACE_NAME: &str = "NULL";
+
+/// The index of the direction among the columns that follow an entry's text.
 const DIRECTION_FIELD: usize = 4;
+// These are directions as ICU numbers them.
 const EUROPEAN_NUMBER: &str = "2";
 const NUMBER_TERMINATOR: &str = "4";
 const ARABIC_NUMBER: &str = "5";
@@ -20,100 +28,109 @@ const ARABIC_PERCENT_SIGNS: [char; 3] = ['\u{66A}', '\u{609}', '\u{60A}'];
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Entry {
     text: String,
-    /// The other columns, kept as written so that a stock model's unicharset passes through unchanged.
+    /// The other columns. They are kept as written, so that a stock model's unicharset passes through unchanged.
     columns: String,
 }
 
-/// Characters, or short sequences of them, numbered in file order. `Display` writes the file.
+impl Entry {
+    /// Builds an entry from Unicode's properties. `ids` has the id of every entry, this one included.
+    fn with_properties(text: &str, ids: &HashMap<&str, usize>) -> Self {
+        // An entry that has no counterpart in the unicharset refers to itself.
+        let counterpart_id = |counterpart: fn(char) -> char| {
+            let other: String = text.chars().map(counterpart).collect();
+            *ids.get(other.as_str()).unwrap_or(&ids[text])
+        };
+        let first = text.chars().next().unwrap_or_default();
+        let flags = text.chars().fold(0, |flags, character| flags | properties::flags(character));
+        let script = properties::script_of(first);
+        let other_case = counterpart_id(properties::other_case);
+        let direction = properties::direction(first);
+        let mirror = counterpart_id(properties::mirrored);
+        let folded: String = text.chars().map(properties::folded).collect();
+        let columns = format!("{flags:x} {ANY_METRICS} {script} {other_case} {direction} {mirror} {folded}");
+        Self { text: text.into(), columns }
+    }
+
+    fn parse(line: &str) -> Option<Self> {
+        let (text, columns) = line.trim_ascii_start().split_once([' ', '\t'])?;
+        let text = if text == SPACE_NAME { " " } else { text };
+        Some(Self { text: text.into(), columns: columns.into() })
+    }
+}
+
+/// A numbered list of entries, each of which is a character or a short sequence of them. `Display` writes the file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unicharset {
     entries: Vec<Entry>,
 }
 
 impl Unicharset {
-    /// One entry for each code point of `texts`, in code point order, with its Unicode properties.
+    /// Builds a unicharset with one entry for each code point of `texts`, in code point order.
     pub fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         Self::from_units(texts, Units::CodePoints)
     }
 
-    /// The same with entries of any size. The texts are in visual order.
+    /// Builds a unicharset with one entry for each of the `units` of `texts`, which are in visual order.
     pub fn from_units<'a>(texts: impl IntoIterator<Item = &'a str>, units: Units) -> Self {
-        // Of a million lines, only a few have a code point that is new.
         let mut is_seen = vec![false; char::MAX as usize + 1];
-        let mut has_news = |text: &&str| {
-            let new = text.chars().filter(|&character| !std::mem::replace(&mut is_seen[character as usize], true));
-            units != Units::CodePoints || new.count() > 0
-        };
-        let found: foldhash::HashSet<&str> =
-            texts.into_iter().filter(&mut has_news).flat_map(|text| units.split(text)).collect();
-        let with_letters = found.iter().flat_map(|entry| spelled_out(entry).iter().chain([entry]));
-        Self::from_entries(with_letters.copied().collect::<BTreeSet<_>>())
+        let mut found = foldhash::HashSet::default();
+        for text in texts {
+            // Of a million lines only a few have a new code point, and the others need not be split.
+            if units != Units::CodePoints || mark_code_points(text, &mut is_seen) > 0 {
+                found.extend(units.split(text));
+            }
+        }
+        let sorted: BTreeSet<&str> = found.into_iter().flat_map(with_ligature_letters).collect();
+        Self::from_entries(sorted)
     }
 
-    /// These entries in this order, each once, after the space and the two markers.
+    /// Builds a unicharset with the space, the two markers, and then these entries in this order, each once.
     pub fn from_entries<'a>(entries: impl IntoIterator<Item = &'a str>) -> Self {
-        let special = [
-            (" ", "0 Common 0".to_owned()),
-            ("Joined", format!("7 {ANY_METRICS} Latin 1 0 1 Joined")),
-            ("|Broken|0|1", format!("f {ANY_METRICS} Common 2 10 2 |Broken|0|1")),
+        let special = vec![
+            Entry { text: " ".into(), columns: "0 Common 0".into() },
+            Entry { text: JOINED.into(), columns: format!("7 {ANY_METRICS} Latin 1 0 1 {JOINED}") },
+            Entry { text: BROKEN.into(), columns: format!("f {ANY_METRICS} Common 2 10 2 {BROKEN}") },
         ];
-        let mut unicharset =
-            Self { entries: special.map(|(text, columns)| Entry { text: text.into(), columns }).to_vec() };
-        let mut seen = HashSet::from([" ", "", "Joined", "|Broken|0|1"]);
-        let with_letters = entries.into_iter().flat_map(|entry| spelled_out(entry).iter().copied().chain([entry]));
-        unicharset.append(&with_letters.filter(|&entry| seen.insert(entry)).collect::<Vec<_>>());
+        let mut seen = HashSet::from([" ", "", JOINED, BROKEN]);
+        let mut texts: Vec<&str> = entries.into_iter().flat_map(with_ligature_letters).collect();
+        texts.retain(|&text| seen.insert(text));
+
+        let mut unicharset = Self { entries: special };
+        unicharset.append(&texts);
         unicharset
     }
 
     /// Adds entries, none of which may be there yet.
     pub(crate) fn append(&mut self, texts: &[&str]) {
         let ids: HashMap<&str, usize> = self.texts().chain(texts.iter().copied()).zip(0..).collect();
-        let entry = |&text: &&str| {
-            let id_of = |change: fn(char) -> char| {
-                ids.get(&*text.chars().map(change).collect::<String>()).unwrap_or(&ids[text])
-            };
-            let first = text.chars().next().unwrap_or_default();
-            let columns = format!(
-                "{:x} {ANY_METRICS} {} {} {} {} {}",
-                text.chars().fold(0, |flags, character| flags | properties::flags(character)),
-                properties::script_of(first),
-                id_of(properties::other_case),
-                properties::direction(first),
-                id_of(properties::mirrored),
-                text.chars().map(properties::folded).collect::<String>(),
-            );
-            Entry { text: text.into(), columns }
-        };
-        let entries: Vec<Entry> = texts.iter().map(entry).collect();
+        let entries: Vec<Entry> = texts.iter().map(|text| Entry::with_properties(text, &ids)).collect();
         self.entries.extend(entries);
     }
 
     /// Reads the text of a unicharset file.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let error = |line, cause: String| Error::Unicharset { line, cause };
+        let error = |line, cause: &str| Error::Unicharset { line, cause: cause.into() };
         let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
-        let count: usize = (lines.next().and_then(|(line, _)| line.trim().parse().ok()))
-            .ok_or_else(|| error(1, "expected the number of entries".into()))?;
-        let entry = |(line, number): (&str, usize)| match line.trim_ascii_start().split_once([' ', '\t']) {
-            Some((text, columns)) => {
-                Ok(Entry { text: if text == "NULL" { " " } else { text }.into(), columns: columns.into() })
-            }
-            None => Err(error(number, "expected a character and its properties".into())),
-        };
-        let entries: Vec<Entry> = lines.map(entry).collect::<Result<_, _>>()?;
+        let count = lines.next().and_then(|(line, _)| line.trim().parse::<usize>().ok());
+        let count = count.ok_or_else(|| error(1, "expected the number of entries"))?;
+
+        let mut entries = Vec::new();
+        for (line, number) in lines {
+            entries.push(Entry::parse(line).ok_or_else(|| error(number, "expected a character and its properties"))?);
+        }
         if entries.len() != count {
-            return Err(error(1, format!("it promises {count} entries, but {} follow", entries.len())));
+            return Err(error(1, &format!("it promises {count} entries, but {} follow", entries.len())));
         }
         if entries.first().is_none_or(|first| first.text != " ") {
-            return Err(error(2, "the first entry must be NULL, which stands for the space".into()));
+            return Err(error(2, "the first entry must be NULL, which stands for the space"));
         }
         Ok(Self { entries })
     }
 
-    /// The same with directions under which Tesseract prints numbers in Arabic-Indic digits the right way round.
+    /// Returns a copy whose directions make Tesseract print numbers in Arabic-Indic digits the right way round.
     ///
-    /// Within right-to-left text it keeps only European numbers in their order, and turns all else round. It takes a
-    /// percent sign for a part of such a number, where Unicode does not.
+    /// Within right-to-left text, Tesseract keeps only European numbers in their order and reverses everything else.
+    /// Unlike Unicode, it takes a percent sign for a part of such a number.
     pub(crate) fn with_numbers_in_order(&self) -> Self {
         let mut changed = self.clone();
         for Entry { text, columns } in &mut changed.entries {
@@ -136,25 +153,43 @@ impl Unicharset {
 
     /// The id and text of each entry that a transcription can contain: the space and the ordinary characters.
     pub fn printable(&self) -> impl Iterator<Item = (usize, &str)> {
-        let is_marker = |id: usize, text: &str| id < SPECIAL_ENTRIES && matches!(text, "Joined" | "|Broken|0|1");
-        self.texts().enumerate().filter(move |&(id, text)| !is_marker(id, text))
+        self.texts().enumerate().filter(|&(id, text)| {
+            let is_marker = id < SPECIAL_ENTRIES && matches!(text, JOINED | BROKEN);
+            !is_marker
+        })
     }
 }
 
-/// Tesseract's trainer spells two ligatures out before it looks them up, so their letters must be entries too.
-fn spelled_out(entry: &str) -> &'static [&'static str] {
-    match entry {
+/// Marks the code points of `text` as seen, and returns how many of them were new.
+fn mark_code_points(text: &str, is_seen: &mut [bool]) -> usize {
+    let mut new = 0;
+    for character in text.chars() {
+        if !is_seen[character as usize] {
+            is_seen[character as usize] = true;
+            new += 1;
+        }
+    }
+    new
+}
+
+/// Yields an entry, and before it its letters if it is the `fi` or the `fl` ligature.
+///
+/// Tesseract's trainer spells those two out before it looks them up, so their letters must be entries too.
+fn with_ligature_letters(entry: &str) -> impl Iterator<Item = &str> {
+    let letters: &[&str] = match entry {
         "\u{FB01}" => &["f", "i"],
         "\u{FB02}" => &["f", "l"],
         _ => &[],
-    }
+    };
+    letters.iter().copied().chain([entry])
 }
 
 impl fmt::Display for Unicharset {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "{}", self.entries.len())?;
         for Entry { text, columns } in &self.entries {
-            writeln!(out, "{} {columns}", if text == " " { "NULL" } else { text })?;
+            let name = if text == " " { SPACE_NAME } else { text };
+            writeln!(out, "{name} {columns}")?;
         }
         Ok(())
     }

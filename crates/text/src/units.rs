@@ -1,9 +1,11 @@
-//! How text is cut into the entries of a unicharset.
+//! Cuts text into the entries of a unicharset.
 
 use icu_properties::CodePointMapData;
 use icu_properties::props::{CanonicalCombiningClass, GeneralCategory, GeneralCategoryGroup};
 
-use crate::{order::has_right_to_left, recoder::MAX_SEQUENCE, script_of};
+use crate::order::has_right_to_left;
+use crate::properties::script_of;
+use crate::recoder::MAX_SEQUENCE;
 
 const NON_JOINER: char = '\u{200C}';
 const JOINER: char = '\u{200D}';
@@ -12,20 +14,20 @@ const MAX_BYTES: usize = 29;
 /// Scripts in which a consonant after a virama is written under the one before it.
 const SUBSCRIPT_SCRIPTS: [&str; 5] = ["Telugu", "Kannada", "Khmer", "Myanmar", "Javanese"];
 
-/// What one entry holds: Tesseract's three normalisation modes. Unlike Tesseract's, they never add or drop anything.
+/// What one entry holds. These are Tesseract's three normalisation modes, except that they never add or drop anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Units {
-    /// Mode 1: a letter with all of its marks, or a whole Indic syllable.
+    /// In mode 1, an entry is a letter with all of its marks, or a whole Indic syllable.
     Graphemes,
-    /// Mode 2: code points, except for the Indic sequences that are drawn as one glyph.
+    /// In mode 2, an entry is a code point, or an Indic sequence that is drawn as one glyph.
     Glyphs,
-    /// Mode 3.
+    /// In mode 3, every entry is one code point.
     #[default]
     CodePoints,
 }
 
 impl Units {
-    /// The entries of a line in visual order, without its spaces.
+    /// Cuts a line that is in visual order into entries, and drops its spaces.
     ///
     /// A line with right-to-left letters is always cut into code points: Tesseract reverses the entries of a word when
     /// it prints them, but not the code points within an entry.
@@ -35,10 +37,10 @@ impl Units {
         for word in line.split_whitespace() {
             let mut start = 0;
             for (at, _) in word.char_indices().skip(1) {
-                let (entry, rest) = (&word[start..at], &word[at..]);
-                let is_full =
-                    word.ceil_char_boundary(at + 1) - start > MAX_BYTES || entry.chars().count() == MAX_SEQUENCE;
-                if is_full || !units.continues(entry, rest) {
+                let entry = &word[start..at];
+                let bytes_with_next = word.ceil_char_boundary(at + 1) - start;
+                let is_full = bytes_with_next > MAX_BYTES || entry.chars().count() == MAX_SEQUENCE;
+                if is_full || !units.continues(entry, &word[at..]) {
                     entries.push(entry);
                     start = at;
                 }
@@ -51,17 +53,17 @@ impl Units {
     /// Whether the first character of `rest` belongs to `entry`.
     fn continues(self, entry: &str, rest: &str) -> bool {
         let mut coming = rest.chars();
-        let (Some(last), Some(next), after) = (entry.chars().next_back(), coming.next(), coming.next()) else {
-            return false;
-        };
-        let is_linked = entry.trim_end_matches(JOINER).ends_with(is_virama) && is_letter(next);
+        let Some(last) = entry.chars().next_back() else { return false };
+        let Some(next) = coming.next() else { return false };
+        let next_is_joiner = matches!(next, JOINER | NON_JOINER);
+        let is_conjunct = entry.trim_end_matches(JOINER).ends_with(is_virama) && is_letter(next);
         match self {
-            Self::Graphemes => is_mark(next) || matches!(next, JOINER | NON_JOINER) || is_linked,
+            Self::Graphemes => is_mark(next) || next_is_joiner || is_conjunct,
             Self::Glyphs => {
                 let is_subscript =
-                    is_linked && entry.starts_with(is_virama) && SUBSCRIPT_SCRIPTS.contains(&script_of(next));
-                let is_half_form = is_letter(last) && is_virama(next) && after == Some(JOINER);
-                is_subscript || is_half_form || is_virama(last) && matches!(next, JOINER | NON_JOINER)
+                    is_conjunct && entry.starts_with(is_virama) && SUBSCRIPT_SCRIPTS.contains(&script_of(next));
+                let is_half_form = is_letter(last) && is_virama(next) && coming.next() == Some(JOINER);
+                is_subscript || is_half_form || (is_virama(last) && next_is_joiner)
             }
             Self::CodePoints => false,
         }
@@ -81,7 +83,7 @@ pub fn is_mark(character: char) -> bool {
     is_in(GeneralCategoryGroup::Mark, character)
 }
 
-/// The sign that joins consonants. The Thai and Lao signs of that class join nothing.
+/// Whether a character is a sign that joins consonants. The Thai and Lao signs of that class join nothing.
 fn is_virama(character: char) -> bool {
     CodePointMapData::<CanonicalCombiningClass>::new().get(character) == CanonicalCombiningClass::Virama
         && !matches!(script_of(character), "Thai" | "Lao")

@@ -1,6 +1,6 @@
 //! Tesseract's binary serialisation: little-endian, unaligned, with a `u32` length before strings and vectors.
 
-use crate::Error;
+use crate::error::Error;
 
 /// A number with a fixed little-endian form.
 pub trait Scalar: Copy {
@@ -52,30 +52,30 @@ impl<'a> Reader<'a> {
         Ok(taken)
     }
 
-    /// One number.
+    /// Reads one number.
     pub fn get<T: Scalar>(&mut self) -> Result<T, Error> {
         self.take(T::SIZE).map(T::read)
     }
 
-    /// `count` numbers with no length before them.
+    /// Reads `count` numbers that have no length before them.
     pub fn array<T: Scalar>(&mut self, count: usize) -> Result<Vec<T>, Error> {
         let bytes = self.take(count.saturating_mul(T::SIZE))?;
         Ok(bytes.chunks_exact(T::SIZE).map(T::read).collect())
     }
 
-    /// A length, then that many numbers.
+    /// Reads a length, and then that many numbers.
     pub fn vector<T: Scalar>(&mut self) -> Result<Vec<T>, Error> {
         let count = self.get::<u32>()?;
         self.array(count as usize)
     }
 
-    /// A length, then that many bytes.
+    /// Reads a length, and then that many bytes.
     pub fn bytes(&mut self) -> Result<&'a [u8], Error> {
         let count = self.get::<u32>()?;
         self.take(count as usize)
     }
 
-    /// A length, then that many bytes of UTF-8.
+    /// Reads a length, and then that many bytes of UTF-8.
     pub fn string(&mut self) -> Result<&'a str, Error> {
         str::from_utf8(self.bytes()?).map_err(|_| Error::Encoding)
     }
@@ -83,9 +83,9 @@ impl<'a> Reader<'a> {
 
 /// Appends fields in the forms that [`Reader`] reads.
 pub trait Writer {
-    /// One number.
+    /// Appends one number.
     fn put<T: Scalar>(&mut self, value: T);
-    /// A length, then the numbers. Strings are vectors of bytes.
+    /// Appends a length, and then the numbers. A string is written as a vector of bytes.
     fn put_vector<T: Scalar>(&mut self, values: &[T]);
 }
 
@@ -96,6 +96,8 @@ impl Writer for Vec<u8> {
 
     fn put_vector<T: Scalar>(&mut self, values: &[T]) {
         self.put(values.len() as u32);
-        values.iter().for_each(|value| value.write(self));
+        for value in values {
+            value.write(self);
+        }
     }
 }
