@@ -1,13 +1,16 @@
-//! What can be seen in a line's image without reading it.
+//! Checks a line's image for faults that can be seen without reading it.
 
 use ocrtrain_data::{Image, Kind, Line, Problem};
 
-/// The pixels that are looked at form a grid of at most this many rows, and some more columns.
-const ROWS: usize = 96;
-/// With fewer characters, a line can have any shape: think of `=` or `I`.
+/// An image is sampled on a grid of at most this many rows.
+const MAX_ROWS: usize = 96;
+/// A line with fewer characters than this, such as `=` or `I`, can have any shape.
 const MIN_CHARACTERS: usize = 4;
+/// An image is taken to be inverted if more than this fraction of it, and of its top and bottom rows, is dark.
+const MAX_DARK_FRACTION: f32 = 0.6;
 
-pub(crate) fn look_at(line: &Line) -> Option<Problem> {
+/// Finds out whether an image is damaged, vertical or inverted, or holds several lines.
+pub(crate) fn check(line: &Line) -> Option<Problem> {
     let image = match line.image() {
         Ok(image) => image,
         Err(problem) => return Some(problem),
@@ -16,46 +19,82 @@ pub(crate) fn look_at(line: &Line) -> Option<Problem> {
     if characters >= MIN_CHARACTERS && image.height() > image.width() * 3 / 2 {
         return Some(Kind::Vertical.problem("the line looks vertical", "add --vertical, or rotate it to lie flat"));
     }
-    let dark = dark_pixels(&image);
-    let share = |rows: &[&Vec<bool>]| {
-        rows.iter().flat_map(|row| row.iter()).filter(|&&dark| dark).count() as f32
-            / (rows.len() * rows[0].len()) as f32
-    };
-    if share(&dark.iter().collect::<Vec<_>>()) > 0.6 && share(&[&dark[0], &dark[dark.len() - 1]]) > 0.6 {
+
+    let rows = binarise(&image);
+    let top_and_bottom = [&rows[0], &rows[rows.len() - 1]];
+    if dark_fraction(&rows) > MAX_DARK_FRACTION && dark_fraction(top_and_bottom) > MAX_DARK_FRACTION {
         return Some(Kind::Inverted.problem("it looks like light text on a dark ground", "invert it"));
     }
-    let bands = text_bands(&dark);
-    (bands > 1 && characters >= bands * MIN_CHARACTERS)
-        .then(|| Kind::SeveralLines.problem(format!("the image seems to hold {bands} lines"), "crop it to one"))
+
+    let lines = count_text_lines(&rows);
+    if lines > 1 && characters >= lines * MIN_CHARACTERS {
+        return Some(Kind::SeveralLines.problem(format!("the image seems to hold {lines} lines"), "crop it to one"));
+    }
+    None
 }
 
-/// Rows of whether each pixel is nearer to the image's darkest shades than to its lightest.
-fn dark_pixels(image: &Image) -> Vec<Vec<bool>> {
-    let (step, row_bytes) = (image.height().div_ceil(ROWS), image.pixels().len() / image.height());
+/// Samples an image row by row. A pixel is `true` if it is nearer to the darkest shades than to the lightest.
+fn binarise(image: &Image) -> Vec<Vec<bool>> {
+    let row_step = image.height().div_ceil(MAX_ROWS);
+    let column_step = 2 * row_step;
+    let row_bytes = image.pixels().len() / image.height();
     let channels = row_bytes / image.width();
-    // Of a colour image this takes green, which is nearest to its brightness.
-    let sample = |row: &[u8]| row.iter().skip(channels / 2).step_by(2 * step * channels).copied().collect::<Vec<u8>>();
-    let rows: Vec<Vec<u8>> = image.pixels().chunks_exact(row_bytes).step_by(step).map(sample).collect();
-    let mut counts = [0; 256];
-    rows.iter().flatten().for_each(|&shade| counts[usize::from(shade)] += 1);
-    let percentile = |percent: usize| {
-        let mut left = (rows.len() * rows[0].len() * percent / 100) as isize;
-        counts.iter().position(|&count| {
-            left -= count;
-            left < 0
-        })
-    };
-    let middle = percentile(1).zip(percentile(99)).map_or(0, |(darkest, lightest)| (darkest + lightest) / 2);
-    rows.iter().map(|row| row.iter().map(|&shade| usize::from(shade) < middle).collect()).collect()
+    // In a colour image this is the green channel, which is nearest to the brightness.
+    let channel = channels / 2;
+    let sample = |row: &[u8]| row.iter().skip(channel).step_by(column_step * channels).copied().collect();
+    let rows: Vec<Vec<u8>> = image.pixels().chunks_exact(row_bytes).step_by(row_step).map(sample).collect();
+
+    let mut histogram = [0; 256];
+    for &shade in rows.iter().flatten() {
+        histogram[usize::from(shade)] += 1;
+    }
+    let threshold = (percentile(&histogram, 1) + percentile(&histogram, 99)) / 2;
+    rows.iter().map(|row| row.iter().map(|&shade| usize::from(shade) < threshold).collect()).collect()
 }
 
-/// The number of runs of rows that cross many strokes, not counting slivers of the lines above and below.
-fn text_bands(dark: &[Vec<bool>]) -> usize {
-    let strokes: Vec<usize> = dark.iter().map(|row| row.windows(2).filter(|pair| pair[0] != pair[1]).count()).collect();
-    let most = strokes.iter().copied().max().unwrap_or(0);
-    let is_text = |&count: &usize| 6 * count > most;
-    let runs = strokes.chunk_by(|a, b| is_text(a) == is_text(b)).filter(|run| is_text(&run[0]));
-    let bands: Vec<(usize, usize)> = runs.map(|run| (run.len(), run.iter().sum())).collect();
-    let (rows, total) = bands.iter().copied().max_by_key(|band| band.1).unwrap_or_default();
-    bands.iter().filter(|band| 10 * band.0 >= 6 * rows && 10 * band.1 >= 4 * total).count()
+/// Returns the first shade at which more than `percent` of the pixels have been counted.
+fn percentile(histogram: &[usize; 256], percent: usize) -> usize {
+    let target = histogram.iter().sum::<usize>() * percent / 100;
+    let mut counted = 0;
+    for (shade, count) in histogram.iter().enumerate() {
+        counted += count;
+        if counted > target {
+            return shade;
+        }
+    }
+    0
+}
+
+fn dark_fraction<'a>(rows: impl IntoIterator<Item = &'a Vec<bool>>) -> f32 {
+    let mut dark = 0;
+    let mut all = 0;
+    for row in rows {
+        dark += row.iter().filter(|&&is_dark| is_dark).count();
+        all += row.len();
+    }
+    dark as f32 / all as f32
+}
+
+/// A run of neighbouring rows that each cross many strokes.
+struct Band {
+    rows: usize,
+    /// The number of changes between dark and light, over all of the rows.
+    edges: usize,
+}
+
+/// Counts the bands that are nearly as tall and as full as the fullest. Slivers of neighbouring lines do not count.
+fn count_text_lines(rows: &[Vec<bool>]) -> usize {
+    let count_edges = |row: &Vec<bool>| row.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    let edges_per_row: Vec<usize> = rows.iter().map(count_edges).collect();
+    let most_edges = edges_per_row.iter().copied().max().unwrap_or(0);
+    let is_text = |edges: usize| 6 * edges > most_edges;
+
+    let mut bands = Vec::new();
+    for run in edges_per_row.chunk_by(|&a, &b| is_text(a) == is_text(b)) {
+        if is_text(run[0]) {
+            bands.push(Band { rows: run.len(), edges: run.iter().sum() });
+        }
+    }
+    let Some(fullest) = bands.iter().max_by_key(|band| band.edges) else { return 0 };
+    bands.iter().filter(|band| 10 * band.rows >= 6 * fullest.rows && 10 * band.edges >= 4 * fullest.edges).count()
 }
