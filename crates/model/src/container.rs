@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 
 use ocrtrain_text::wire::{Reader, Writer};
 
-use crate::Error;
+use crate::error::Error;
 
+/// The table has a slot for each kind of component that Tesseract knows.
 const SLOTS: usize = 24;
+/// The table has this offset for a component that the file lacks.
+const ABSENT: i64 = -1;
+
 pub(crate) const CONFIG: usize = 0;
 /// Tesseract runs its legacy engine only if a model has these.
 pub(crate) const LEGACY_TEMPLATES: usize = 3;
@@ -23,7 +27,7 @@ pub(crate) const VERSION: usize = 23;
 pub struct Container(BTreeMap<usize, Vec<u8>>);
 
 impl Container {
-    /// How the file of each component ends, by slot.
+    /// The suffix that each component has as a file of its own, by slot.
     pub const SUFFIXES: [&str; SLOTS] = [
         "config",
         "unicharset",
@@ -59,29 +63,38 @@ impl Container {
             return Err(Error::Format("it is not a traineddata file".into()));
         }
         let offsets = reader.array::<i64>(slots)?;
-        let (table_end, mut end) = (bytes.len() - reader.rest().len(), bytes.len());
+        let table_end = bytes.len() - reader.rest().len();
+
+        // A component ends where the next one starts, so they are read from the last to the first.
+        let mut end = bytes.len();
         let mut components = BTreeMap::new();
-        for (slot, &offset) in offsets.iter().enumerate().rev().filter(|&(_, &offset)| offset != -1) {
-            let start = usize::try_from(offset).ok().filter(|start| (table_end..=end).contains(start));
-            let start = start.ok_or_else(|| {
-                Error::Format(format!("its {} component lies outside the file; it is truncated", name(slot)))
-            })?;
+        for (slot, &offset) in offsets.iter().enumerate().rev() {
+            if offset == ABSENT {
+                continue;
+            }
+            let start = usize::try_from(offset).unwrap_or(usize::MAX);
+            if !(table_end..=end).contains(&start) {
+                let cause = format!("its {} component lies outside the file; it is truncated", name(slot));
+                return Err(Error::Format(cause));
+            }
             components.insert(slot, bytes[start..end].to_vec());
             end = start;
         }
         Ok(Self(components))
     }
 
-    /// The file.
+    /// Joins the components into a file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut out = Vec::new();
         out.put(SLOTS as u32);
         let mut offset = size_of::<u32>() + SLOTS * size_of::<i64>();
         for slot in 0..SLOTS {
-            out.put(if self.0.contains_key(&slot) { offset as i64 } else { -1 });
+            out.put(if self.0.contains_key(&slot) { offset as i64 } else { ABSENT });
             offset += self.get(slot).map_or(0, <[u8]>::len);
         }
-        self.0.values().for_each(|component| out.extend(component));
+        for component in self.0.values() {
+            out.extend(component);
+        }
         out
     }
 
@@ -95,17 +108,17 @@ impl Container {
         self.0.iter().map(|(&slot, bytes)| (slot, Self::SUFFIXES[slot], &bytes[..]))
     }
 
-    /// Sets the component with one of the [`SUFFIXES`](Self::SUFFIXES). No bytes remove it.
+    /// Sets the component that has one of the [`SUFFIXES`](Self::SUFFIXES), or removes it if `bytes` is empty.
     pub fn replace(&mut self, suffix: &str, bytes: Vec<u8>) -> Result<(), Error> {
-        let slot = Self::SUFFIXES.iter().position(|&known| known == suffix);
-        let slot = slot.ok_or_else(|| {
-            Error::Format(format!("no component is called {suffix:?}; they are {}", Self::SUFFIXES.join(", ")))
-        })?;
-        if bytes.is_empty() {
-            self.0.remove(&slot)
-        } else {
-            self.0.insert(slot, bytes)
+        let Some(slot) = Self::SUFFIXES.iter().position(|&known| known == suffix) else {
+            let cause = format!("no component is called {suffix:?}; they are {}", Self::SUFFIXES.join(", "));
+            return Err(Error::Format(cause));
         };
+        if bytes.is_empty() {
+            self.take(slot);
+        } else {
+            self.set(slot, bytes);
+        }
         Ok(())
     }
 
@@ -127,6 +140,7 @@ impl Container {
     }
 }
 
+/// Returns the name by which users are told of a component. Those of the legacy engine all share one.
 fn name(slot: usize) -> &'static str {
     if (CONFIG + 1..LSTM).contains(&slot) { "legacy engine" } else { Container::SUFFIXES[slot] }
 }

@@ -1,50 +1,68 @@
-//! First weights, chosen so that CTC leaves its all-blank plateau early.
+//! Initial weights, chosen so that CTC soon leaves the plateau on which it emits only blanks.
 
 use candle_core::{Device, Tensor};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Block, Error, Layer, Spec};
+use crate::error::Error;
+use crate::layer::{Block, Layer};
+use crate::spec::Spec;
 
-/// Times `1 / sqrt(inputs)`, the deviation of input weights that keeps the image audible through several LSTMs.
+/// With this gain on its input weights, the signal of the image survives several LSTMs.
 const INPUT_GAIN: f32 = 1.5;
+const RECURRENT_GAIN: f32 = 0.6;
+const DENSE_GAIN: f32 = 1.0;
 /// A summarising LSTM must still remember the top of a column when it reaches the bottom.
 const SUMMARY_FORGET_BIAS: f32 = 2.0;
-/// Most steps are blank. Starting there spares the lower layers from being bent to say so.
+/// Most steps are blank. An output layer that starts by saying so keeps the lower layers from having to learn it.
 const BLANK_BIAS: f32 = 3.0;
+/// The index of the forget gate among an LSTM's four.
 const FORGET_GATE: usize = 2;
 
+/// Returns a tensor for each of the network's blocks.
 pub(crate) fn initialise(spec: &Spec, classes: usize, blank: usize, seed: u64) -> Result<Vec<Tensor>, Error> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let mut uniform = |count: usize, gain: f32| -> Vec<f32> {
-        let bound = gain * (3.0 / count as f32).sqrt();
-        (0..count).map(|_| random.random_range(-bound..bound)).collect()
-    };
-    let owners = spec.layers().iter().flat_map(|layer| vec![Some(*layer); layer.blocks(1).len()]).chain([None]);
+    // The output layer is not among the layers, so its block comes after the last of these.
+    let layer_by_block: Vec<Layer> = spec.layers().iter().flat_map(|&layer| vec![layer; layer.block_count()]).collect();
+
     let mut tensors = Vec::new();
-    for (block, owner) in spec.blocks(classes).into_iter().zip(owners) {
+    for (index, block) in spec.blocks(classes).into_iter().enumerate() {
+        let is_output_layer = index == layer_by_block.len();
+        let sees_the_image = index == 0 && !is_output_layer;
+        let summarises = matches!(layer_by_block.get(index), Some(Layer::Lstm { summarise: true, .. }));
+        let (rows, columns) = block.dimensions();
+
         let mut values = Vec::with_capacity(block.weights());
-        for row in 0..block.dimensions().0 {
+        for row in 0..rows {
             match block {
                 Block::Lstm { inputs, units } => {
-                    let summarises = matches!(owner, Some(Layer::Lstm { summarise: true, .. }));
-                    values.extend(uniform(inputs, INPUT_GAIN));
-                    values.extend(uniform(units, 0.6));
-                    values.push(if summarises && row / units == FORGET_GATE { SUMMARY_FORGET_BIAS } else { 0.0 });
+                    values.extend(uniform(inputs, INPUT_GAIN, &mut random));
+                    values.extend(uniform(units, RECURRENT_GAIN, &mut random));
+                    let is_forget_gate = row / units == FORGET_GATE;
+                    values.push(if summarises && is_forget_gate { SUMMARY_FORGET_BIAS } else { 0.0 });
                 }
                 Block::Dense { inputs, .. } => {
-                    let weights = uniform(inputs, 1.0);
-                    let bias = match owner {
-                        None if row == blank => BLANK_BIAS,
-                        // Paper is +1 everywhere, so this makes a filter over the image silent on it.
-                        Some(_) if tensors.is_empty() => -weights.iter().sum::<f32>(),
-                        _ => 0.0,
+                    let weights = uniform(inputs, DENSE_GAIN, &mut random);
+                    let bias = if is_output_layer && row == blank {
+                        BLANK_BIAS
+                    } else if sees_the_image {
+                        // Paper is +1 everywhere, so with this bias a filter gives 0 on blank paper.
+                        -weights.iter().sum::<f32>()
+                    } else {
+                        0.0
                     };
-                    values.extend(weights.into_iter().chain([bias]));
+                    values.extend(weights);
+                    values.push(bias);
                 }
             }
         }
-        tensors.push(Tensor::from_vec(values, block.dimensions(), &Device::Cpu)?);
+        tensors.push(Tensor::from_vec(values, (rows, columns), &Device::Cpu)?);
     }
     Ok(tensors)
+}
+
+/// Draws `fan_in` uniform weights whose standard deviation is `gain / sqrt(fan_in)`.
+fn uniform(fan_in: usize, gain: f32, random: &mut ChaCha8Rng) -> Vec<f32> {
+    let bound = gain * (3.0 / fan_in as f32).sqrt();
+    (0..fan_in).map(|_| random.random_range(-bound..bound)).collect()
 }

@@ -1,33 +1,25 @@
-//! A whole recogniser: network, alphabet, and whatever else its traineddata holds.
-
-use std::fmt;
+//! A whole model: its network, its alphabet, and whatever else its traineddata holds.
 
 use candle_core::{DType, Tensor};
-use ocrtrain_text::{Codec, Recoder, Unicharset, is_unspaced, wire::Reader};
+use ocrtrain_text::Codec;
 
-use crate::container::{CONFIG, LSTM, NUMBERS, PUNCTUATION, RECODER, UNICHARSET, VERSION, WORDS};
-use crate::weight_block::{Rows, levels};
-use crate::{Block, Container, Error, Language, NetworkFile, Spec, initialise::initialise};
+use crate::container::{Container, LSTM, NUMBERS, PUNCTUATION, WORDS};
+use crate::error::Error;
+use crate::initialise::initialise;
+use crate::language::Language;
+use crate::layer::Block;
+use crate::network_file::NetworkFile;
+use crate::spec::Spec;
+use crate::starter::{default_components, read_codec, with_codec};
+use crate::weight_block::{Matrix, Precision, quantise};
 
-/// How a traineddata stores its weights, and with that, how Tesseract computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Precision {
-    /// Float weights and activations.
-    Float,
-    /// Eight bits for each weight and each activation between layers.
-    Int8,
-}
-
-impl fmt::Display for Precision {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(if *self == Self::Float { "float" } else { "int8" })
-    }
-}
+/// Tesseract keeps the number of lines trained on in a signed 32-bit field.
+const MAX_ITERATIONS: u64 = i32::MAX as u64;
 
 /// One weight matrix of an int8 model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quantised {
-    /// Row after row.
+    /// The weights as whole multiples of their row's scale, row after row.
     pub levels: Vec<i8>,
     /// The value of one level in each row.
     pub scales: Vec<f64>,
@@ -38,19 +30,28 @@ pub struct Quantised {
 pub struct Model {
     network: NetworkFile,
     codec: Codec,
-    /// Dictionaries, configuration and the legacy engine, which pass through untouched.
+    /// The dictionaries, the configuration and the legacy engine, which training leaves as they are.
     pub(crate) others: Container,
 }
 
 impl Model {
-    /// An untrained model.
+    /// Creates an untrained model, whose initial weights depend only on `seed`.
     pub fn new(spec: Spec, codec: Codec, seed: u64) -> Result<Self, Error> {
-        let (classes, blank) = (codec.recoder().outputs(), codec.blank());
+        let classes = codec.recoder().outputs();
+        let blank = codec.blank();
         spec.check_size(classes)?;
         let weights = initialise(&spec, classes, blank as usize, seed)?;
-        let (precision, scales) = (Precision::Float, vec![Vec::new(); weights.len()]);
-        let network = NetworkFile { spec, classes, precision, iterations: 0, weights, scales, blank, samples: 0 };
-        Ok(Self { network, others: signed_container(&codec), codec })
+        let network = NetworkFile {
+            spec,
+            classes,
+            precision: Precision::Float,
+            iterations: 0,
+            scales: vec![Vec::new(); weights.len()],
+            weights,
+            blank,
+            samples: 0,
+        };
+        Ok(Self { network, others: default_components(&codec), codec })
     }
 
     /// Reads a `.traineddata` file, float or int8.
@@ -62,21 +63,22 @@ impl Model {
         Self::from_parts(NetworkFile::from_bytes(&network)?, others)
     }
 
-    /// A network with the alphabet that it was trained with, and whatever else `others` holds.
+    /// Joins a network with the other components of a traineddata, which must include the alphabet that it was trained
+    /// with.
     pub fn from_parts(network: NetworkFile, mut others: Container) -> Result<Self, Error> {
         others.take(LSTM);
         let codec = read_codec(&others, Some(&network))?;
         Ok(Self { network, codec, others })
     }
 
-    /// The `.traineddata` file.
+    /// Writes the `.traineddata` file.
     pub fn to_traineddata(&self, precision: Precision) -> Result<Vec<u8>, Error> {
         let mut container = with_codec(self.others.clone(), &self.codec);
         container.set(LSTM, self.network.to_bytes(precision)?);
         Ok(container.to_bytes())
     }
 
-    /// The file without the network: what `lstmtraining --traineddata` takes.
+    /// Writes the file without the network. This is what `lstmtraining --traineddata` takes.
     pub fn to_starter(&self) -> Vec<u8> {
         with_codec(self.others.clone(), &self.codec).to_bytes()
     }
@@ -86,21 +88,22 @@ impl Model {
         &self.network
     }
 
-    /// The float model that this one has become after training on `lines` more lines.
+    /// Returns this model with the float `weights` that it has reached by training on `lines` more lines.
     pub fn trained(&self, weights: Vec<Tensor>, lines: u64) -> Result<Self, Error> {
         let fits = |(tensor, block): (&Tensor, Block)| {
             tensor.dtype() == DType::F32 && tensor.dims2().is_ok_and(|found| found == block.dimensions())
         };
-        if weights.len() != self.blocks().len() || !weights.iter().zip(self.blocks()).all(fits) {
+        let blocks = self.blocks();
+        if weights.len() != blocks.len() || !weights.iter().zip(blocks).all(fits) {
             return Err(Error::Format(format!("the weights do not fit the network {}", self.spec())));
         }
-        let iterations = u64::from(self.network.iterations).saturating_add(lines).min(i32::MAX as u64) as u32;
+        let iterations = u64::from(self.network.iterations).saturating_add(lines).min(MAX_ITERATIONS) as u32;
         let scales = vec![Vec::new(); weights.len()];
         let network = NetworkFile { weights, scales, iterations, precision: Precision::Float, ..self.network.clone() };
         Ok(Self { network, codec: self.codec.clone(), others: self.others.clone() })
     }
 
-    /// A float model with these parts, and the dictionaries and configuration of this one.
+    /// Returns a float model with these parts, and with the dictionaries and configuration of this one.
     pub(crate) fn rebuilt(&self, spec: Spec, codec: Codec, weights: Vec<Tensor>) -> Result<Self, Error> {
         let classes = codec.recoder().outputs();
         spec.check_size(classes)?;
@@ -108,18 +111,22 @@ impl Model {
         Self { network, codec, others: self.others.clone() }.trained(weights, 0)
     }
 
-    /// The dictionaries as lists, and the configuration. Of one with over five million entries, it is an even sample.
+    /// Returns the dictionaries as lists, with the configuration.
+    ///
+    /// A dictionary with over five million entries is sampled evenly.
     pub fn language(&self) -> Result<Language, Error> {
         Language::read(&self.others, &self.codec)
     }
 
-    /// Keeps Tesseract from printing numbers in Arabic-Indic digits backwards. Returns the change, if any, in words.
+    /// Keeps Tesseract from printing numbers in Arabic-Indic digits backwards. If that changes the model, it returns a
+    /// sentence that says how.
     pub fn keep_numbers_in_order(&mut self) -> Option<String> {
         let codec = self.codec.with_numbers_in_order();
-        (codec.unicharset() != self.codec.unicharset()).then(|| {
-            self.codec = codec;
-            "Arabic-Indic digits are marked as European ones, so that Tesseract prints numbers in order".into()
-        })
+        if codec.unicharset() == self.codec.unicharset() {
+            return None;
+        }
+        self.codec = codec;
+        Some("Arabic-Indic digits are marked as European ones, so that Tesseract prints numbers in order".into())
     }
 
     /// Removes the three dictionaries.
@@ -145,7 +152,7 @@ impl Model {
         &self.codec
     }
 
-    /// The shape of each of [`weights`](Self::weights).
+    /// The shape of each of the [`weights`](Self::weights).
     pub fn blocks(&self) -> Vec<Block> {
         self.spec().blocks(self.network.classes)
     }
@@ -155,13 +162,13 @@ impl Model {
         &self.network.weights
     }
 
-    /// For an int8 model, each of [`weights`](Self::weights) as the file stored it.
+    /// Returns each of the [`weights`](Self::weights) as an int8 file stored it, or `None` for a float model.
     pub fn quantised(&self) -> Result<Option<Vec<Quantised>>, Error> {
         if self.precision() == Precision::Float {
             return Ok(None);
         }
-        let quantise = |Rows { values, scales }| Quantised { levels: levels(&values, &scales).collect(), scales };
-        Ok(Some(self.network.rows()?.into_iter().map(quantise).collect()))
+        let as_stored = |Matrix { values, scales }| Quantised { levels: quantise(&values, &scales), scales };
+        Ok(Some(self.network.matrices()?.into_iter().map(as_stored).collect()))
     }
 
     /// How the file stored the weights.
@@ -173,47 +180,4 @@ impl Model {
     pub fn noise_seed(&self) -> u64 {
         u64::from(self.network.samples) * 0x1000_0001
     }
-}
-
-/// The alphabet of a traineddata, checked against its network if it has one.
-pub fn read_codec(container: &Container, network: Option<&NetworkFile>) -> Result<Codec, Error> {
-    let text = container.get(UNICHARSET).ok_or_else(|| Error::Format("it has no lstm-unicharset".into()))?;
-    let unicharset = Unicharset::parse(&ocrtrain_text::decode(text)?)?;
-    let recoder = match container.get(RECODER) {
-        Some(bytes) => Recoder::read(&mut Reader::new(bytes))?,
-        None => Recoder::pass_through(unicharset.texts().len()),
-    };
-    if let Some(NetworkFile { classes, .. }) = network.filter(|network| network.classes != recoder.outputs()) {
-        return Err(Error::Format(format!("it has {classes} outputs but {} codes", recoder.outputs())));
-    }
-    Ok(Codec::new(unicharset, recoder, network.map(|network| network.blank))?)
-}
-
-/// A starter traineddata, which holds only an alphabet: what `lstmtraining --traineddata` takes.
-pub fn starter(codec: &Codec) -> Vec<u8> {
-    starter_with(codec, &Language::default()).0
-}
-
-/// A starter with dictionaries and configuration, and the entries that the alphabet cannot spell.
-pub fn starter_with<'a>(codec: &Codec, language: &'a Language) -> (Vec<u8>, Vec<&'a str>) {
-    let mut container = with_codec(signed_container(codec), codec);
-    let left_out = language.write(&mut container, codec);
-    (container.to_bytes(), left_out)
-}
-
-/// What a new model holds besides its network and alphabet.
-fn signed_container(codec: &Codec) -> Container {
-    let mut container = Container::default();
-    if codec.unicharset().printable().any(|(_, text)| text.starts_with(is_unspaced)) {
-        // Without this, Tesseract prints a space between every two characters of such a script.
-        container.set(CONFIG, b"preserve_interword_spaces 1\n".into());
-    }
-    container.set(VERSION, b"ocrtrain".into());
-    container
-}
-
-fn with_codec(mut container: Container, codec: &Codec) -> Container {
-    container.set(UNICHARSET, codec.unicharset().to_string().into());
-    container.set(RECODER, codec.recoder().to_bytes());
-    container
 }

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
-use ocrtrain_text::{Codec, is_unspaced};
+use ocrtrain_text::Codec;
 
-use crate::Model;
 use crate::container::{CONFIG, LEGACY_TEMPLATES};
+use crate::model::Model;
+use crate::starter::{KEEP_SPACES, has_unspaced_script};
 
 const BLACKLIST: &str = "tessedit_char_blacklist";
 const WHITELIST: &str = "tessedit_char_whitelist";
@@ -15,12 +16,12 @@ const UNBLACKLIST: &str = "tessedit_char_unblacklist";
 const ENGINE: &str = "tessedit_ocr_engine_mode";
 const LSTM_ONLY: &str = "1";
 const SUB_LANGUAGES: &str = "tessedit_load_sublangs";
-const KEEP_SPACES: &str = "preserve_interword_spaces";
-/// Tesseract's own value of `invert_threshold`.
-const INVERT_THRESHOLD: f32 = 0.7;
+/// Tesseract takes a boolean setting to be false if its value starts with one of these.
+const FALSE_INITIALS: [char; 5] = ['0', 'F', 'f', 'N', 'n'];
+const DEFAULT_INVERT_THRESHOLD: f32 = 0.7;
 
-/// The variable that a row sets, and its value.
-fn parse(row: &str) -> (&str, &str) {
+/// Returns the variable that a row sets, and its value.
+fn parse_row(row: &str) -> (&str, &str) {
     let (name, value) = row.split_once([' ', '\t']).unwrap_or((row, ""));
     (name, value.trim_start_matches([' ', '\t']))
 }
@@ -35,107 +36,142 @@ impl Model {
         self.setting(name).is_some()
     }
 
-    /// The value that the configuration gives a variable. Of several, the last counts.
+    /// Returns the value that the configuration gives a variable. If several rows set it, the last one counts.
     pub fn setting(&self, name: &str) -> Option<String> {
-        self.config().lines().map(parse).rfind(|&(variable, _)| variable == name).map(|(_, value)| value.to_owned())
+        let config = self.config();
+        let (_, value) = config.lines().map(parse_row).rfind(|&(variable, _)| variable == name)?;
+        Some(value.to_owned())
     }
 
     /// Adds a row to the end of the configuration, where it overrides any earlier one.
     pub fn add_setting(&mut self, name: &str, value: impl fmt::Display) {
         let mut config = self.others.take(CONFIG).unwrap_or_default();
-        config.extend(config.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+        if !config.is_empty() && !config.ends_with(b"\n") {
+            config.push(b'\n');
+        }
         config.extend(format!("{name} {value}\n").bytes());
         self.others.set(CONFIG, config);
     }
 
     fn remove_setting(&mut self, name: &str) {
-        let is_kept = |row: &&str| parse(row).0 != name;
-        let rows: String = self.config().lines().filter(is_kept).map(|row| format!("{row}\n")).collect();
+        let mut kept = String::new();
+        for row in self.config().lines() {
+            let (variable, _) = parse_row(row);
+            if variable != name {
+                kept.push_str(row);
+                kept.push('\n');
+            }
+        }
         self.others.take(CONFIG);
-        if !rows.is_empty() {
-            self.others.set(CONFIG, rows.into());
+        if !kept.is_empty() {
+            self.others.set(CONFIG, kept.into());
         }
     }
 
-    /// A line that Tesseract reads with less confidence than this is also tried as white on black.
+    /// Returns the confidence below which Tesseract reads a line a second time, as white text on black.
     pub fn invert_threshold(&self) -> f32 {
-        if self.setting("tessedit_do_invert").is_some_and(|value| value.starts_with(['0', 'F', 'f', 'N', 'n'])) {
+        if self.setting("tessedit_do_invert").is_some_and(|value| value.starts_with(FALSE_INITIALS)) {
             return 0.0;
         }
-        self.setting("invert_threshold").and_then(|value| value.trim().parse().ok()).unwrap_or(INVERT_THRESHOLD)
+        let threshold = self.setting("invert_threshold").and_then(|value| value.trim().parse().ok());
+        threshold.unwrap_or(DEFAULT_INVERT_THRESHOLD)
     }
 
-    /// The alphabet as Tesseract reads with it, without what the configuration's whitelist and blacklist rule out.
+    /// Returns the alphabet that Tesseract reads with, which lacks whatever the whitelist and the blacklist rule out.
     pub fn reading_codec(&self) -> Cow<'_, Codec> {
-        let [white, black, unblack] = [WHITELIST, BLACKLIST, UNBLACKLIST].map(|list| self.listed_entries(list));
+        let whitelist = self.listed_entries(WHITELIST);
+        let blacklist = self.listed_entries(BLACKLIST);
+        let unblacklist = self.listed_entries(UNBLACKLIST);
         let has_whitelist = self.setting(WHITELIST).is_some_and(|list| !list.is_empty());
-        if !has_whitelist && black.is_empty() {
+        if !has_whitelist && blacklist.is_empty() {
             return Cow::Borrowed(self.codec());
         }
         let is_allowed = |entry: &str| {
-            unblack.contains(entry) || !black.contains(entry) && (!has_whitelist || white.contains(entry))
+            let is_ruled_out = blacklist.contains(entry) || (has_whitelist && !whitelist.contains(entry));
+            !is_ruled_out || unblacklist.contains(entry)
         };
         Cow::Owned(self.codec().limited_to(is_allowed))
     }
 
-    /// The entries of the alphabet that spell the value of a setting. Characters that it lacks are passed over.
-    fn listed_entries(&self, list: &str) -> HashSet<&str> {
-        let value = self.setting(list).unwrap_or_default();
+    /// Returns the entries that spell the value of a setting. Characters that the alphabet lacks are ignored.
+    fn listed_entries(&self, name: &str) -> HashSet<&str> {
+        let value = self.setting(name).unwrap_or_default();
         let codec = self.codec();
+        let ids = codec.ids(&value).unwrap_or_else(|_| {
+            value.chars().flat_map(|character| codec.ids(&character.to_string()).unwrap_or_default()).collect()
+        });
         let entries: Vec<&str> = codec.unicharset().texts().collect();
-        let one_by_one = |_| value.matches(|_| true).flat_map(|character| codec.ids(character)).flatten().collect();
-        codec.ids(&value).unwrap_or_else(one_by_one).into_iter().map(|id| entries[id]).collect()
+        ids.into_iter().map(|id| entries[id]).collect()
     }
 
     /// Undoes the inherited settings that would keep Tesseract from printing what this model is to learn from `texts`.
-    /// Returns each change, with its reason, in words. All other settings stay.
+    /// All other settings stay.
+    ///
+    /// Returns a sentence for each change, which gives its reason.
     pub fn release_for<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> Vec<String> {
         let mut changes = Vec::new();
-        if let Some(languages) = self.setting(SUB_LANGUAGES) {
-            self.remove_setting(SUB_LANGUAGES);
-            changes.push(format!("removed {SUB_LANGUAGES} {languages}, which would read beside this model"));
-        }
-        let has_other_engine = match self.setting(ENGINE) {
-            Some(mode) => mode.trim() != LSTM_ONLY,
-            None => self.others.get(LEGACY_TEMPLATES).is_some(),
-        };
-        if has_other_engine {
-            self.remove_setting(ENGINE);
-            self.add_setting(ENGINE, LSTM_ONLY);
-            changes.push(format!("{ENGINE} {LSTM_ONLY}, as the legacy engine learns nothing from training"));
-        }
-        if !self.has_setting(BLACKLIST) && !self.has_setting(WHITELIST) {
-            return changes;
-        }
-
-        let needed: BTreeSet<char> = texts.into_iter().flat_map(str::chars).collect();
-        let blacklist = self.setting(BLACKLIST).unwrap_or_default();
-        let (freed, left): (String, String) = blacklist.chars().partition(|character| needed.contains(character));
-        if !freed.is_empty() {
-            self.remove_setting(BLACKLIST);
-            if !left.is_empty() {
-                self.add_setting(BLACKLIST, left);
-            }
-            changes.push(format!("took {freed:?} off {BLACKLIST}, as the training text has it"));
-        }
-        let whitelist = self.setting(WHITELIST).unwrap_or_default();
-        let missing: String = needed.iter().filter(|&&character| !whitelist.contains(character)).collect();
-        if !whitelist.is_empty() && !missing.is_empty() {
-            self.remove_setting(WHITELIST);
-            self.add_setting(WHITELIST, whitelist + &missing);
-            changes.push(format!("added {missing:?} to {WHITELIST}, as the training text has it"));
+        changes.extend(self.remove_sub_languages());
+        changes.extend(self.turn_off_legacy_engine());
+        if self.has_setting(BLACKLIST) || self.has_setting(WHITELIST) {
+            let needed: BTreeSet<char> = texts.into_iter().flat_map(str::chars).collect();
+            changes.extend(self.remove_from_blacklist(&needed));
+            changes.extend(self.add_to_whitelist(&needed));
         }
         changes
     }
 
+    fn remove_sub_languages(&mut self) -> Option<String> {
+        let languages = self.setting(SUB_LANGUAGES)?;
+        self.remove_setting(SUB_LANGUAGES);
+        Some(format!("removed {SUB_LANGUAGES} {languages}, which would read beside this model"))
+    }
+
+    fn turn_off_legacy_engine(&mut self) -> Option<String> {
+        let uses_legacy_engine = match self.setting(ENGINE) {
+            Some(mode) => mode.trim() != LSTM_ONLY,
+            None => self.others.get(LEGACY_TEMPLATES).is_some(),
+        };
+        if !uses_legacy_engine {
+            return None;
+        }
+        self.remove_setting(ENGINE);
+        self.add_setting(ENGINE, LSTM_ONLY);
+        Some(format!("{ENGINE} {LSTM_ONLY}, as the legacy engine learns nothing from training"))
+    }
+
+    fn remove_from_blacklist(&mut self, needed: &BTreeSet<char>) -> Option<String> {
+        let blacklist = self.setting(BLACKLIST)?;
+        let (removed, kept): (String, String) = blacklist.chars().partition(|character| needed.contains(character));
+        if removed.is_empty() {
+            return None;
+        }
+        self.remove_setting(BLACKLIST);
+        if !kept.is_empty() {
+            self.add_setting(BLACKLIST, kept);
+        }
+        Some(format!("took {removed:?} off {BLACKLIST}, as the training text has it"))
+    }
+
+    fn add_to_whitelist(&mut self, needed: &BTreeSet<char>) -> Option<String> {
+        let whitelist = self.setting(WHITELIST)?;
+        let missing: String = needed.iter().filter(|&&character| !whitelist.contains(character)).collect();
+        if whitelist.is_empty() || missing.is_empty() {
+            return None;
+        }
+        self.remove_setting(WHITELIST);
+        self.add_setting(WHITELIST, whitelist + &missing);
+        Some(format!("added {missing:?} to {WHITELIST}, as the training text has it"))
+    }
+
     /// Keeps Tesseract from printing a space between the characters of a script that has none, if the alphabet has
-    /// such a script and the configuration does not say otherwise. Returns the change in words.
+    /// such a script and the configuration does not say otherwise. If that changes the model, it returns a sentence
+    /// that says how.
     pub fn keep_spacing(&mut self) -> Option<String> {
-        let has_unspaced = self.codec().unicharset().printable().any(|(_, text)| text.starts_with(is_unspaced));
-        (has_unspaced && !self.has_setting(KEEP_SPACES)).then(|| {
-            self.add_setting(KEEP_SPACES, 1);
-            format!("{KEEP_SPACES} 1, so that Tesseract adds no spaces to the text")
-        })
+        if !has_unspaced_script(self.codec()) || self.has_setting(KEEP_SPACES) {
+            return None;
+        }
+        self.add_setting(KEEP_SPACES, 1);
+        Some(format!("{KEEP_SPACES} 1, so that Tesseract adds no spaces to the text"))
     }
 }
 
@@ -174,14 +210,18 @@ mod tests {
         let mut model = configured("12ab", config);
         assert_eq!(model.release_for(["a 1"]).len(), 4);
         assert_eq!(readable(&model), " 1a");
-        assert_eq!((model.setting(SUB_LANGUAGES), model.setting(ENGINE)), (None, Some("1".into())));
-        assert!(model.has_setting("segment_nonalphabetic_script") && model.release_for(["a 1"]).is_empty());
+        assert_eq!(model.setting(SUB_LANGUAGES), None);
+        assert_eq!(model.setting(ENGINE), Some("1".into()));
+        assert!(model.has_setting("segment_nonalphabetic_script"));
+        assert!(model.release_for(["a 1"]).is_empty());
     }
 
     #[test]
     fn inversion_follows_its_two_settings() {
         let threshold = |config| configured("a", config).invert_threshold();
-        assert_eq!(["", "invert_threshold 0.25", "tessedit_do_invert F"].map(threshold), [0.7, 0.25, 0.0]);
+        assert_eq!(threshold(""), 0.7);
+        assert_eq!(threshold("invert_threshold 0.25"), 0.25);
+        assert_eq!(threshold("tessedit_do_invert F"), 0.0);
     }
 
     #[test]

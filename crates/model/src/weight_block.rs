@@ -1,87 +1,134 @@
-//! One weight matrix on disk, as float or int8.
+//! Reads and writes one weight matrix, as float or as int8.
+
+use std::fmt;
 
 use ocrtrain_text::wire::{Reader, Scalar, Writer};
 
-use crate::{Error, Precision};
+use crate::error::Error;
 
+// These are the bits of the byte with which a matrix begins.
 const INT8: u8 = 1;
 const ADAM: u8 = 4;
 const CURRENT_FORMAT: u8 = 128;
 
-/// Rows of weights.
+/// How a traineddata stores its weights, which also decides how Tesseract computes with them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Weights and activations are floats.
+    Float,
+    /// Each weight, and each activation between layers, has eight bits.
+    Int8,
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Float => "float",
+            Self::Int8 => "int8",
+        })
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct Rows {
+pub(crate) struct Matrix {
+    /// The weights, row after row.
     pub values: Vec<f32>,
-    /// If they came from int8, the value of one level in each row. Otherwise it is empty.
+    /// The value of one level in each row, if the weights came from int8. Otherwise this is empty.
     pub scales: Vec<f64>,
 }
 
-/// Appends a `rows` x `columns` matrix to `rows`. A checkpoint's optimiser matrices are passed over.
-pub(crate) fn read(
-    reader: &mut Reader,
-    shape: (usize, usize),
-    has_optimiser: bool,
-    rows: &mut Rows,
-) -> Result<(), Error> {
+/// Reads a matrix whose `shape` is the given numbers of rows and columns. The optimiser's matrices, which follow it in
+/// a checkpoint, are skipped.
+pub(crate) fn read(reader: &mut Reader, shape: (usize, usize), has_optimiser: bool) -> Result<Matrix, Error> {
     let mode = reader.get::<u8>()?;
     if mode & CURRENT_FORMAT == 0 {
         return Err(Error::Format("its weights are in a layout older than Tesseract 4.0".into()));
     }
-    let weights: Vec<f32> = if mode & INT8 == 0 {
-        let weights = matrix::<f64>(reader, shape)?;
+    let matrix = if mode & INT8 == 0 {
+        let weights = read_array::<f64>(reader, shape)?;
         if has_optimiser {
-            for _ in 0..if mode & ADAM == 0 { 1 } else { 2 } {
-                matrix::<f64>(reader, shape)?;
+            let _momentum = read_array::<f64>(reader, shape)?;
+            if mode & ADAM != 0 {
+                let _squared_gradients = read_array::<f64>(reader, shape)?;
             }
         }
-        weights.into_iter().map(|weight| weight as f32).collect()
+        Matrix { values: weights.into_iter().map(|weight| weight as f32).collect(), scales: Vec::new() }
     } else {
-        let (levels, scales) = (matrix::<i8>(reader, shape)?, reader.vector::<f64>()?);
-        // There can be more scales than rows: some builds pad them for SIMD.
-        if scales.len() < shape.0 {
-            return Err(Error::Format(format!("a matrix of {} rows has {} scales", shape.0, scales.len())));
-        }
-        rows.scales.extend(&scales[..shape.0]);
-        let scaled = levels.chunks(shape.1).zip(scales);
-        scaled.flat_map(|(row, scale)| row.iter().map(move |&level| (f64::from(level) * scale) as f32)).collect()
+        read_int8(reader, shape)?
     };
-    if !weights.iter().all(|weight| weight.is_finite()) {
+    if !matrix.values.iter().all(|weight| weight.is_finite()) {
         return Err(Error::Format("some of its weights are not numbers".into()));
     }
-    rows.values.extend(weights);
-    Ok(())
+    Ok(matrix)
 }
 
-fn matrix<T: Scalar>(reader: &mut Reader, expected: (usize, usize)) -> Result<Vec<T>, Error> {
-    let found = (reader.get::<u32>()? as usize, reader.get::<u32>()? as usize);
+fn read_int8(reader: &mut Reader, (rows, columns): (usize, usize)) -> Result<Matrix, Error> {
+    let levels = read_array::<i8>(reader, (rows, columns))?;
+    let mut scales = reader.vector::<f64>()?;
+    if scales.len() < rows {
+        return Err(Error::Format(format!("a matrix of {rows} rows has {} scales", scales.len())));
+    }
+    // There can be more scales than rows, because some builds of Tesseract pad them for SIMD.
+    scales.truncate(rows);
+    let mut values = Vec::with_capacity(levels.len());
+    for (row, scale) in levels.chunks(columns).zip(&scales) {
+        values.extend(row.iter().map(|&level| (f64::from(level) * scale) as f32));
+    }
+    Ok(Matrix { values, scales })
+}
+
+/// Reads a two-dimensional array: its shape, a value that stands for an empty cell, and then its cells.
+fn read_array<T: Scalar>(reader: &mut Reader, expected: (usize, usize)) -> Result<Vec<T>, Error> {
+    let rows = reader.get::<u32>()? as usize;
+    let columns = reader.get::<u32>()? as usize;
+    let found = (rows, columns);
     if found != expected {
         return Err(Error::Format(format!("a layer needs a matrix of {expected:?} weights but has {found:?}")));
     }
-    reader.get::<T>()?;
-    Ok(reader.array(found.0.saturating_mul(found.1))?)
+    let _empty_cell = reader.get::<T>()?;
+    Ok(reader.array(rows.saturating_mul(columns))?)
 }
 
-/// Writes rows of `columns` weights. For int8 without `scales`, each row's largest magnitude, bias included, becomes
-/// 127.
+/// Writes rows of `columns` weights. For int8, `scales` may be empty, and then each row gets one that fits it.
 pub(crate) fn write(out: &mut Vec<u8>, weights: &[f32], scales: &[f64], columns: usize, precision: Precision) {
-    out.put(CURRENT_FORMAT | ADAM | if precision == Precision::Int8 { INT8 } else { 0 });
+    let int8_bit = if precision == Precision::Int8 { INT8 } else { 0 };
+    out.put(CURRENT_FORMAT | ADAM | int8_bit);
     out.put((weights.len() / columns) as u32);
     out.put(columns as u32);
-    if precision == Precision::Float {
-        out.put(0f64);
-        weights.iter().for_each(|&weight| out.put(f64::from(weight)));
-        return;
+    match precision {
+        Precision::Float => {
+            let empty_cell = 0f64;
+            out.put(empty_cell);
+            for &weight in weights {
+                out.put(f64::from(weight));
+            }
+        }
+        Precision::Int8 => {
+            let scales =
+                if scales.is_empty() { weights.chunks(columns).map(fit_scale).collect() } else { scales.to_vec() };
+            let empty_cell = 0i8;
+            out.put(empty_cell);
+            for level in quantise(weights, &scales) {
+                out.put(level);
+            }
+            out.put_vector(&scales);
+        }
     }
-    let fitted = |row: &[f32]| f64::from(row.iter().fold(0f32, |largest, weight| largest.max(weight.abs()))) / 127.0;
-    let scales = if scales.is_empty() { &weights.chunks(columns).map(fitted).collect::<Vec<_>>() } else { scales };
-    out.put(0i8);
-    levels(weights, scales).for_each(|level| out.put(level));
-    out.put_vector(scales);
 }
 
-/// Weights as multiples of their rows' scales.
-pub(crate) fn levels(weights: &[f32], scales: &[f64]) -> impl Iterator<Item = i8> {
-    let rows = weights.chunks(weights.len() / scales.len()).zip(scales);
-    // A row of zeros has a scale of zero, and the cast turns 0 / 0 into 0.
-    rows.flat_map(|(row, scale)| row.iter().map(move |&weight| (f64::from(weight) / scale).round() as i8))
+/// Returns the scale at which the largest magnitude of a row, its bias included, becomes 127.
+fn fit_scale(row: &[f32]) -> f64 {
+    let largest = row.iter().fold(0f32, |largest, weight| largest.max(weight.abs()));
+    f64::from(largest) / 127.0
+}
+
+/// Rounds weights to whole multiples of their rows' scales.
+pub(crate) fn quantise(weights: &[f32], scales: &[f64]) -> Vec<i8> {
+    let columns = weights.len() / scales.len();
+    let mut levels = Vec::with_capacity(weights.len());
+    for (row, scale) in weights.chunks(columns).zip(scales) {
+        // A row of zeros has a scale of zero, and the cast turns 0 / 0 into 0.
+        levels.extend(row.iter().map(|&weight| (f64::from(weight) / scale).round() as i8));
+    }
+    levels
 }

@@ -1,109 +1,146 @@
-//! Folds Tesseract's tree of layers into a [`Spec`] and its weights.
+//! Flattens Tesseract's tree of layers into a [`Spec`] and its weights.
 
 use candle_core::{Device, Tensor};
 use ocrtrain_text::wire::Reader;
 
-use super::{ACTIVATIONS, INT8_FLAG, NetworkFile};
-use crate::spec::MAX_LAYERS;
-use crate::{Axis, Direction, Error, Layer, Precision, Size, Spec, weight_block};
+use super::network::{ACTIVATIONS, INT8_FLAG, NetworkFile};
+use crate::error::Error;
+use crate::layer::{Axis, Direction, Layer, Size};
+use crate::spec::{MAX_LAYERS, Spec};
+use crate::weight_block::{self, Matrix, Precision};
 
 const MAX_NESTING: usize = 16;
+/// A node is in this training state if its optimiser's matrices follow its weights.
 const HAS_OPTIMISER: i8 = 1;
+/// This bit of a node's flags says that a learning rate for each child follows the children.
 const HAS_LEARNING_RATES: i32 = 64;
+const LSTM_GATES: usize = 4;
 
 impl NetworkFile {
     /// Reads an `lstm` component, or the network at the start of one of Tesseract's checkpoints.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let mut tree = Tree {
+        let mut tree = TreeReader {
             reader: Reader::new(bytes),
             height: 0,
             layers: Vec::new(),
             weights: Vec::new(),
             scales: Vec::new(),
-            window: None,
+            pending_window: None,
             classes: None,
         };
-        tree.node(Orientation::default(), 0)?;
-        let Tree { mut reader, height, layers, weights, scales, classes, .. } = tree;
+        tree.read_node(Orientation::default(), 0)?;
+        let TreeReader { mut reader, height, layers, weights, scales, classes, .. } = tree;
+
         let classes = classes.ok_or_else(|| Error::Network("it does not end in a softmax".into()))?;
         let mut spec = Spec::new(height, layers)?;
         spec.check_size(classes)?;
-        let found = weights.iter().map(Tensor::dims2).collect::<Result<Vec<_>, _>>()?;
-        if !spec.blocks(classes).into_iter().map(|block| block.dimensions()).eq(found) {
+        let found_shapes = weights.iter().map(Tensor::dims2).collect::<Result<Vec<_>, _>>()?;
+        let expected_shapes: Vec<_> = spec.blocks(classes).iter().map(|block| block.dimensions()).collect();
+        if found_shapes != expected_shapes {
             return Err(Error::Format(format!("its weights do not fit its layers, {spec}")));
         }
-        spec.note_input(&String::from_utf8_lossy(reader.bytes()?));
-        let precision = if reader.get::<i32>()? & INT8_FLAG == 0 { Precision::Float } else { Precision::Int8 };
-        let (iterations, samples, blank) = (reader.get()?, reader.get()?, reader.get()?);
-        let rows = |tensor: &Tensor| if precision == Precision::Int8 { tensor.dims()[0] } else { 0 };
-        if !scales.iter().map(Vec::len).eq(weights.iter().map(rows)) {
-            return Err(Error::Format("it mixes float and int8 weights".into()));
+
+        let vgsl = String::from_utf8_lossy(reader.bytes()?);
+        spec.detect_flat_input(&vgsl);
+        let flags = reader.get::<i32>()?;
+        let iterations = reader.get()?;
+        let samples = reader.get()?;
+        let blank = reader.get()?;
+
+        let precision = if flags & INT8_FLAG == 0 { Precision::Float } else { Precision::Int8 };
+        for (row_scales, (rows, _columns)) in scales.iter().zip(found_shapes) {
+            let expected = if precision == Precision::Int8 { rows } else { 0 };
+            if row_scales.len() != expected {
+                return Err(Error::Format("it mixes float and int8 weights".into()));
+            }
         }
         Ok(Self { spec, classes, precision, iterations, weights, scales, blank, samples })
     }
 }
 
-/// What the enclosing layers have done to the image.
+/// What the enclosing nodes have done to the image.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Orientation {
     transposed: bool,
     reversed: bool,
 }
 
-struct Tree<'a> {
+/// The fields with which every node begins.
+struct Header<'a> {
+    kind: &'a str,
+    has_optimiser: bool,
+    flags: i32,
+    inputs: usize,
+    outputs: usize,
+}
+
+/// Reads the nodes of a tree, and collects the layers and weights that they stand for.
+struct TreeReader<'a> {
     reader: Reader<'a>,
     height: usize,
     layers: Vec<Layer>,
     weights: Vec<Tensor>,
     scales: Vec<Vec<f64>>,
-    /// The window of a `Convolve` whose dense layer is still to come.
-    window: Option<Size>,
+    /// The window of a `Convolve` node whose dense layer is still to come.
+    pending_window: Option<Size>,
+    /// The number of outputs, once the softmax has been read.
     classes: Option<usize>,
 }
 
-impl Tree<'_> {
-    fn number(&mut self) -> Result<usize, Error> {
+impl<'a> TreeReader<'a> {
+    fn read_number(&mut self) -> Result<usize, Error> {
         Ok(self.reader.get::<u32>()? as usize)
     }
 
-    fn size(&mut self) -> Result<Size, Error> {
-        Ok(Size { x: self.number()?, y: self.number()? })
+    fn read_size(&mut self) -> Result<Size, Error> {
+        Ok(Size { x: self.read_number()?, y: self.read_number()? })
     }
 
-    fn node(&mut self, orientation: Orientation, nesting: usize) -> Result<(), Error> {
+    fn read_header(&mut self) -> Result<Header<'a>, Error> {
+        let kind = self.reader.string()?;
+        let has_optimiser = self.reader.get::<i8>()? == HAS_OPTIMISER;
+        let _passes_gradients = self.reader.get::<i8>()?;
+        let flags = self.reader.get::<i32>()?;
+        let inputs = self.read_number()?;
+        let outputs = self.read_number()?;
+        let _weight_count = self.read_number()?;
+        let _name = self.reader.bytes()?;
+        Ok(Header { kind, has_optimiser, flags, inputs, outputs })
+    }
+
+    fn read_node(&mut self, orientation: Orientation, nesting: usize) -> Result<(), Error> {
+        // Every node opens with a zero, which says that its kind follows as a name.
         if self.reader.get::<i8>()? != 0 || nesting > MAX_NESTING || self.layers.len() > MAX_LAYERS {
             return Err(Error::Format("it does not hold a Tesseract network".into()));
         }
-        let kind = self.reader.string()?;
-        let has_optimiser = self.reader.get::<i8>()? == HAS_OPTIMISER;
-        let (_passes_gradients, flags) = (self.reader.get::<i8>()?, self.reader.get::<i32>()?);
-        let (inputs, outputs, _weights) = (self.number()?, self.number()?, self.number()?);
-        self.reader.bytes()?;
+        let header = self.read_header()?;
+        let Header { kind, inputs, outputs, .. } = header;
 
-        let unsupported = |place| Err(Error::Network(format!("it has a {kind:?} layer{place}")));
-        let activation = ACTIVATIONS.iter().find(|entry| entry.0 == kind).map(|entry| entry.1);
-        if self.classes.is_some() || self.window.is_some() && activation.is_none() {
+        let unsupported = |detail| Err(Error::Network(format!("it has a {kind:?} layer{detail}")));
+        let activation = ACTIVATIONS.iter().find(|&&(name, _)| name == kind).map(|&(_, activation)| activation);
+        let follows_softmax = self.classes.is_some();
+        let splits_convolution = self.pending_window.is_some() && activation.is_none();
+        if follows_softmax || splits_convolution {
             return unsupported(" in a place where VGSL puts none");
         }
+
         let Orientation { transposed, reversed } = orientation;
         match kind {
-            "Series" if !reversed => self.children(orientation, nesting, flags)?,
-            "RTLReversed" => self.children(Orientation { transposed, reversed: !reversed }, nesting, flags)?,
+            "Series" if !reversed => self.read_children(&header, orientation, nesting)?,
+            "RTLReversed" => self.read_children(&header, Orientation { transposed, reversed: !reversed }, nesting)?,
             "XYTranspose" if !reversed => {
-                self.children(Orientation { transposed: !transposed, reversed }, nesting, flags)?
+                self.read_children(&header, Orientation { transposed: !transposed, reversed }, nesting)?
             }
             "ParBidiLSTM" => {
-                let before = self.layers.len();
-                self.children(orientation, nesting, flags)?;
-                let pair = self.layers.split_off(before);
-                match both_ways(&pair) {
-                    Some(layer) => self.layers.push(layer),
-                    None => return unsupported(" whose halves differ"),
-                }
+                let first = self.layers.len();
+                self.read_children(&header, orientation, nesting)?;
+                let halves = self.layers.split_off(first);
+                let Some(layer) = as_bidirectional(&halves) else { return unsupported(" whose halves differ") };
+                self.layers.push(layer);
             }
             "LSTM" | "SummLSTM" => {
-                self.number()?;
-                self.matrix(4, (outputs, inputs + outputs + 1), has_optimiser)?;
+                let _gate_inputs = self.read_number()?;
+                self.read_weights(&header, LSTM_GATES, inputs + outputs + 1)?;
                 self.layers.push(Layer::Lstm {
                     units: outputs,
                     axis: if transposed { Axis::Y } else { Axis::X },
@@ -112,56 +149,68 @@ impl Tree<'_> {
                 });
             }
             _ if orientation != Orientation::default() => return unsupported(" that is reversed or transposed"),
+            // The fields are the batch size, the height, the width, the depth and the kind of loss.
             "Input" => match self.reader.array::<u32>(5)?[..] {
                 [_, height, 0, 1, _] => self.height = height as usize,
                 [_, 1, 0, depth, _] => {
                     self.height = depth as usize;
-                    self.layers.push(Layer::Stack(Size { x: 1, y: self.height }));
+                    self.layers.push(Layer::stacking_rows(self.height));
                 }
                 _ => return unsupported(" for colour or for a fixed width"),
             },
-            "Convolve" => self.window = Some(self.size().map(|half| Size { x: 2 * half.x + 1, y: 2 * half.y + 1 })?),
-            "Maxpool" => self.size().map(|tile| self.layers.push(Layer::MaxPool(tile)))?,
-            "Reconfig" => self.size().map(|tile| self.layers.push(Layer::Stack(tile)))?,
+            "Convolve" => {
+                let half = self.read_size()?;
+                self.pending_window = Some(Size { x: 2 * half.x + 1, y: 2 * half.y + 1 });
+            }
+            "Maxpool" => {
+                let tile = self.read_size()?;
+                self.layers.push(Layer::MaxPool(tile));
+            }
+            "Reconfig" => {
+                let tile = self.read_size()?;
+                self.layers.push(Layer::Stack(tile));
+            }
             "Softmax" => {
-                self.matrix(1, (outputs, inputs + 1), has_optimiser)?;
+                self.read_weights(&header, 1, inputs + 1)?;
                 self.classes = Some(outputs);
             }
             _ => {
                 let Some(activation) = activation else { return unsupported("") };
-                self.matrix(1, (outputs, inputs + 1), has_optimiser)?;
-                let window = self.window.take().unwrap_or(Size::ONE);
+                self.read_weights(&header, 1, inputs + 1)?;
+                let window = self.pending_window.take().unwrap_or(Size::ONE);
                 self.layers.push(Layer::Convolution { window, outputs, activation });
             }
         }
         Ok(())
     }
 
-    fn children(&mut self, orientation: Orientation, nesting: usize, flags: i32) -> Result<(), Error> {
-        for _ in 0..self.number()? {
-            self.node(orientation, nesting + 1)?;
+    fn read_children(&mut self, parent: &Header, orientation: Orientation, nesting: usize) -> Result<(), Error> {
+        for _ in 0..self.read_number()? {
+            self.read_node(orientation, nesting + 1)?;
         }
-        if flags & HAS_LEARNING_RATES != 0 {
-            self.reader.vector::<f32>()?;
+        if parent.flags & HAS_LEARNING_RATES != 0 {
+            let _learning_rates = self.reader.vector::<f32>()?;
         }
         Ok(())
     }
 
-    /// Reads `parts` matrices of one shape into a tensor, one above the other.
-    fn matrix(&mut self, parts: usize, shape: (usize, usize), has_optimiser: bool) -> Result<(), Error> {
-        let mut rows = weight_block::Rows::default();
-        for _ in 0..parts {
-            weight_block::read(&mut self.reader, shape, has_optimiser, &mut rows)?;
+    /// Reads `count` matrices, each with a row for every output of the node, and stacks them in one tensor.
+    fn read_weights(&mut self, node: &Header, count: usize, columns: usize) -> Result<(), Error> {
+        let mut stacked = Matrix::default();
+        for _ in 0..count {
+            let part = weight_block::read(&mut self.reader, (node.outputs, columns), node.has_optimiser)?;
+            stacked.values.extend(part.values);
+            stacked.scales.extend(part.scales);
         }
-        self.weights.push(Tensor::from_vec(rows.values, (parts * shape.0, shape.1), &Device::Cpu)?);
-        self.scales.push(rows.scales);
+        self.weights.push(Tensor::from_vec(stacked.values, (count * node.outputs, columns), &Device::Cpu)?);
+        self.scales.push(stacked.scales);
         Ok(())
     }
 }
 
-/// The one layer that stands for a forward LSTM beside its reverse.
-fn both_ways(pair: &[Layer]) -> Option<Layer> {
-    let &Layer::Lstm { units, axis, summarise, .. } = pair.first()? else { return None };
-    let towards = |direction| Layer::Lstm { units, axis, direction, summarise };
-    (pair == [towards(Direction::Forward), towards(Direction::Reverse)]).then(|| towards(Direction::Both))
+/// Joins a forward LSTM and a reverse one of the same size into one layer. Any other layers give `None`.
+fn as_bidirectional(halves: &[Layer]) -> Option<Layer> {
+    let &Layer::Lstm { units, axis, summarise, .. } = halves.first()? else { return None };
+    let lstm = |direction| Layer::Lstm { units, axis, direction, summarise };
+    if halves == [lstm(Direction::Forward), lstm(Direction::Reverse)] { Some(lstm(Direction::Both)) } else { None }
 }
