@@ -1,15 +1,18 @@
-//! Box files: on each row `text left bottom right top page`, with y counted up from the bottom of the page.
+//! Tesseract's box files.
 //!
-//! A row without a page is on the first.
+//! Each row is `text left bottom right top page`, with y counted up from the bottom of the page. A row without a page
+//! belongs to the first page.
 
-use std::fmt;
+use std::{fmt, mem};
 
 use ocrtrain_text::is_unspaced;
 
-use crate::{Problem, Rect};
+use crate::problem::Problem;
+use crate::rect::Rect;
 
 /// The text of the entry that ends a line.
 pub const LINE_END: &str = "\t";
+/// A row that starts with this word has a whole line of text after a `#`.
 const WHOLE_LINE: &str = "WordStr";
 
 /// One row of a box file. `Display` writes it, without a line break.
@@ -17,85 +20,118 @@ const WHOLE_LINE: &str = "WordStr";
 pub struct Entry {
     /// A character, a cluster, a space, a [`LINE_END`] or, from a `WordStr` row, a whole line.
     pub text: String,
-    /// Left, bottom, right and top.
-    edges: [i32; 4],
+    left: i32,
+    bottom: i32,
+    right: i32,
+    top: i32,
     page: u32,
 }
 
 impl Entry {
-    /// An entry for `rect` on a page of this height. Pages count from 0.
+    /// Creates an entry for `rect` on a page of this height. Pages are counted from 0.
     pub fn new(text: &str, rect: Rect, page: u32, page_height: usize) -> Self {
         let flip = |y: i32| page_height as i32 - y;
-        Self { text: text.into(), edges: [rect.left, flip(rect.bottom), rect.right, flip(rect.top)], page }
+        let Rect { left, top, right, bottom } = rect;
+        Self { text: text.into(), left, bottom: flip(bottom), right, top: flip(top), page }
     }
 
-    /// Where it lies on a page of this height.
+    /// Returns its rectangle on a page of this height, with y counted down from the top.
     pub fn rect(&self, page_height: usize) -> Rect {
-        let ([left, bottom, right, top], height) = (self.edges, page_height as i32);
-        Rect { left, top: height.saturating_sub(top), right, bottom: height.saturating_sub(bottom) }
+        let flip = |y: i32| (page_height as i32).saturating_sub(y);
+        Rect { left: self.left, top: flip(self.top), right: self.right, bottom: flip(self.bottom) }
     }
 
-    /// Its page, from 0.
+    /// Its page, counted from 0.
     pub fn page(&self) -> u32 {
         self.page
     }
 
     fn parse(row: &str) -> Option<Self> {
         // The first character is text even if it is a space or a tab.
-        let (end, _) = row.char_indices().skip(1).find(|&(_, c)| c == ' ' || c == '\t')?;
-        let (numbers, text) = match row.split_at(end) {
+        let (first_field_end, _) = row.char_indices().skip(1).find(|&(_, c)| c == ' ' || c == '\t')?;
+        let (numbers, text) = match row.split_at(first_field_end) {
             (WHOLE_LINE, rest) => rest.split_once('#')?,
             (text, rest) => (rest, text),
         };
-        let numbers = numbers.split_whitespace().map(|number| number.parse().ok()).collect::<Option<Vec<i32>>>()?;
-        let [left, bottom, right, top, page] = match numbers[..] {
-            [left, bottom, right, top] => [left, bottom, right, top, 0],
-            _ => numbers.try_into().ok()?,
-        };
-        Some(Self { text: text.into(), edges: [left, bottom, right, top], page: page.try_into().ok()? })
+        let mut numbers: Vec<i32> =
+            numbers.split_whitespace().map(|number| number.parse().ok()).collect::<Option<_>>()?;
+        if numbers.len() == 4 {
+            let first_page = 0;
+            numbers.push(first_page);
+        }
+        let [left, bottom, right, top, page] = numbers[..] else { return None };
+        Some(Self { text: text.into(), left, bottom, right, top, page: page.try_into().ok()? })
     }
 
-    /// Whether it lies clear of a line that spans `[bottom, top]`, and either back to the left of its last box or far
-    /// away.
-    fn leaves(&self, [bottom, top]: [i64; 2], last: &Self) -> bool {
-        let gap = (bottom - i64::from(self.edges[3])).max(i64::from(self.edges[1]) - top);
-        let own_height = i64::from(self.edges[3]) - i64::from(self.edges[1]);
-        // A dot above or below its letter is clear of the line too, but is small and close.
-        gap >= 0
-            && (self.edges[0] <= last.edges[0] && own_height + gap > (top - bottom) / 2
-                || gap > 2 * own_height.max(top - bottom))
+    fn band(&self) -> Band {
+        Band { bottom: self.bottom.into(), top: self.top.into() }
+    }
+
+    /// Whether this box starts a new line, after a line that covers `line` and ends with the box `last`.
+    ///
+    /// It must lie wholly above or below that line, and either back to the left or far away.
+    fn starts_new_line(&self, line: Band, last: &Self) -> bool {
+        let own = self.band();
+        let gap = (line.bottom - own.top).max(own.bottom - line.top);
+        // A dot above or below its letter is clear of the line too, but it is small and close.
+        let is_dot = own.height() + gap <= line.height() / 2;
+        let goes_back = self.left <= last.left && !is_dot;
+        let is_far = gap > 2 * own.height().max(line.height());
+        gap >= 0 && (goes_back || is_far)
     }
 }
 
 impl fmt::Display for Entry {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { text, edges: [left, bottom, right, top], page } = self;
+        let Self { text, left, bottom, right, top, page } = self;
         write!(out, "{text} {left} {bottom} {right} {top} {page}")
     }
 }
 
-/// The entries of each text line, without the line ends. No line is empty, or spans two pages.
+/// The heights that some boxes cover. It has 64 bits, so that no coordinates in a file can overflow it.
+#[derive(Clone, Copy, Default)]
+struct Band {
+    bottom: i64,
+    top: i64,
+}
+
+impl Band {
+    fn height(self) -> i64 {
+        self.top - self.bottom
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self { bottom: self.bottom.min(other.bottom), top: self.top.max(other.top) }
+    }
+}
+
+/// Returns the entries of each text line, without the line ends. No line is empty, and none spans two pages.
 ///
-/// In a file that marks no line ends, a line also ends where the boxes go back to the left on another height.
+/// In a file that marks no line ends, a line also ends where the boxes go back to the left at another height.
 pub fn parse(text: &str) -> Result<Vec<Vec<Entry>>, Problem> {
     let has_line_ends = text.lines().any(|row| row.starts_with(LINE_END) && !row.trim().is_empty());
-    let (mut lines, mut line) = (Vec::new(), Vec::<Entry>::new());
-    let mut band = [0; 2];
-    for (row, number) in text.lines().zip(1..).filter(|(row, _)| !row.trim().is_empty()) {
+    let mut lines = Vec::new();
+    let mut line = Vec::<Entry>::new();
+    let mut band = Band::default();
+    for (row, number) in text.lines().zip(1..) {
+        if row.trim().is_empty() {
+            continue;
+        }
         let entry = Entry::parse(row).ok_or_else(|| {
             Problem::new(format!("row {number} is not `text left bottom right top page` or a WordStr row; correct it"))
         })?;
-        let ends = |last: &Entry| {
-            entry.text == LINE_END || entry.page != last.page || !has_line_ends && entry.leaves(band, last)
-        };
-        if line.last().is_some_and(ends) {
-            lines.push(std::mem::take(&mut line));
+
+        if let Some(last) = line.last() {
+            let has_moved_on = !has_line_ends && entry.starts_new_line(band, last);
+            if entry.text == LINE_END || entry.page != last.page || has_moved_on {
+                lines.push(mem::take(&mut line));
+            }
         }
         if row.starts_with(WHOLE_LINE) && !has_line_ends {
-            lines.extend([std::mem::take(&mut line), vec![entry]]);
+            lines.push(mem::take(&mut line));
+            lines.push(vec![entry]);
         } else if entry.text != LINE_END {
-            let [bottom, top] = [entry.edges[1], entry.edges[3]].map(i64::from);
-            band = if line.is_empty() { [bottom, top] } else { [band[0].min(bottom), band[1].max(top)] };
+            band = if line.is_empty() { entry.band() } else { band.union(entry.band()) };
             line.push(entry);
         }
     }
@@ -104,29 +140,38 @@ pub fn parse(text: &str) -> Result<Vec<Vec<Entry>>, Problem> {
     Ok(lines)
 }
 
-/// Whether the lines of a file run down the page and not across it.
-pub(crate) fn run_downwards(lines: &[Vec<Entry>]) -> bool {
-    let travel = |line: &Vec<Entry>| {
-        let middle = |entry: &Entry, axis: usize| i64::from(entry.edges[axis]) + i64::from(entry.edges[axis + 2]);
-        let (first, last) = (line.first()?, line.last()?);
-        Some(middle(first, 1) - middle(last, 1) - (middle(last, 0) - middle(first, 0)).abs())
-    };
-    lines.iter().filter_map(travel).sum::<i64>() > 0
+/// Whether the lines of a file run down the page more than across it.
+pub(crate) fn are_vertical(lines: &[Vec<Entry>]) -> bool {
+    // These are twice the coordinates of a box's centre.
+    let x = |entry: &Entry| i64::from(entry.left) + i64::from(entry.right);
+    let y = |entry: &Entry| i64::from(entry.bottom) + i64::from(entry.top);
+    let mut down = 0;
+    let mut across = 0;
+    for line in lines {
+        if let [first, .., last] = &line[..] {
+            down += y(first) - y(last);
+            across += (x(last) - x(first)).abs();
+        }
+    }
+    down > across
 }
 
-/// Whether a file has gaps that look like those between words but no space, as `tesseract makebox` writes it.
+/// Whether a file has gaps that look like those between words, but no entry for a space. `tesseract makebox` writes
+/// such files.
 pub(crate) fn lack_spaces(lines: &[Vec<Entry>]) -> bool {
-    let has_gap = |line: &Vec<Entry>| {
-        let top = line.iter().map(|entry| i64::from(entry.edges[3])).max().unwrap_or(0);
-        let bottom = line.iter().map(|entry| i64::from(entry.edges[1])).min().unwrap_or(0);
-        line.windows(2).any(|pair| {
-            let gap = i64::from(pair[1].edges[0]) - i64::from(pair[0].edges[2]);
-            let reverse_gap = i64::from(pair[0].edges[0]) - i64::from(pair[1].edges[2]);
-            let is_spaced = |entry: &Entry| entry.text.starts_with(|c: char| c.is_alphabetic() && !is_unspaced(c));
-            pair.iter().all(is_spaced) && 3 * gap.max(reverse_gap) > top - bottom
-        })
-    };
-    !lines.iter().flatten().any(|entry| entry.text.contains(' ')) && lines.iter().any(has_gap)
+    let has_space = lines.iter().flatten().any(|entry| entry.text.contains(' '));
+    !has_space && lines.iter().any(|line| has_word_gap(line))
+}
+
+/// Whether two neighbouring letters, of a script that uses spaces, are more than a third of the line's height apart.
+fn has_word_gap(line: &[Entry]) -> bool {
+    let height = line.iter().map(Entry::band).reduce(Band::union).map_or(0, Band::height);
+    let is_spaced_letter = |entry: &Entry| entry.text.starts_with(|c: char| c.is_alphabetic() && !is_unspaced(c));
+    line.array_windows().any(|[first, second]| {
+        let gap_rightwards = i64::from(second.left) - i64::from(first.right);
+        let gap_leftwards = i64::from(first.left) - i64::from(second.right);
+        is_spaced_letter(first) && is_spaced_letter(second) && 3 * gap_rightwards.max(gap_leftwards) > height
+    })
 }
 
 #[cfg(test)]

@@ -1,33 +1,39 @@
-//! Reading whole files, within limits.
+//! Reads whole files, within limits on their size.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use crate::{Error, Problem};
+use crate::error::{Error, InFile};
+use crate::problem::Problem;
 
-/// For box files, lists and training text.
+/// The limit for box files, lists and training text.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
 
-/// A file's bytes.
+/// Reads a file's bytes.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
-    fs::read(path).map_err(|cause| Error::new(path, cause))
+    fs::read(path).in_file(path)
 }
 
-/// A file's text.
+/// Reads a file's text, as [`ocrtrain_text::decode`] decodes it.
 pub fn read_text(path: &Path) -> Result<String, Error> {
     read_text_within(path, MAX_TEXT_BYTES)
 }
 
 pub(crate) fn read_text_within(path: &Path, limit: u64) -> Result<String, Error> {
-    ocrtrain_text::decode(&read_within(path, limit)?).map_err(|cause| Error::new(path, cause))
+    ocrtrain_text::decode(&read_within(path, limit)?).in_file(path)
 }
 
-/// Refuses a file of more than `limit` bytes without reading it.
+/// Reads a file's bytes. A file of more than `limit` bytes is refused without being read.
 pub(crate) fn read_within(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
-    match fs::metadata(path).map_or(0, |metadata| metadata.len()) {
-        size if size > limit => Err(Error::new(
-            path,
-            Problem::new(format!("it has {size} bytes, and the limit for such a file is {limit}; split it")),
-        )),
-        _ => read_bytes(path),
+    let size = fs::metadata(path).map_or(0, |metadata| metadata.len());
+    if size > limit {
+        let problem = Problem::new(format!("it has {size} bytes, and the limit for such a file is {limit}; split it"));
+        return Err(Error::new(path, problem));
     }
+    read_bytes(path)
+}
+
+/// Returns a path that is the same for every name of one file. If there is no such file, it returns the path as it is.
+pub(crate) fn canonical(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

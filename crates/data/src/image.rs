@@ -6,72 +6,44 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, ExtendedColorType, ImageEncoder};
 use twox_hash::XxHash3_64;
 
-use crate::Problem;
+use crate::problem::Problem;
+use crate::rect::Rect;
 
-/// A line across a broadsheet at 1200 dpi has 5 million.
+/// The limit for one line. A line across a broadsheet at 1200 dpi has 5 million pixels.
 pub(crate) const MAX_LINE_PIXELS: u64 = 25_000_000;
-/// Of an image file, and of its samples before they are brought to 8 bits.
+/// The limit for an image file, and for its samples before they are converted to 8 bits.
 pub(crate) const MAX_DECODED_BYTES: u64 = 800 << 20;
+const GREEN: usize = 1;
 
-/// A rectangle of pixels, counted from the top left. `right` and `bottom` lie just outside it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct Rect {
-    pub left: i32,
-    pub top: i32,
-    pub right: i32,
-    pub bottom: i32,
-}
-
-impl Rect {
-    /// With `across` more pixels at the left and at the right, and `down` more above and below.
-    pub fn grown(self, across: i32, down: i32) -> Self {
-        Self {
-            left: self.left.saturating_sub(across),
-            top: self.top.saturating_sub(down),
-            right: self.right.saturating_add(across),
-            bottom: self.bottom.saturating_add(down),
-        }
-    }
-
-    /// The smallest rectangle around both.
-    pub fn union(self, other: Self) -> Self {
-        Self {
-            left: self.left.min(other.left),
-            top: self.top.min(other.top),
-            right: self.right.max(other.right),
-            bottom: self.bottom.max(other.bottom),
-        }
-    }
-}
-
-/// An image of at least one pixel, row by row, in which 0 is black.
+/// An image of at least one pixel, stored row by row, in which 0 is black.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
     pub(crate) width: usize,
     pub(crate) height: usize,
-    /// 1 or 3.
+    /// It is 1 for grey and 3 for colour.
     pub(crate) channels: usize,
     pub(crate) pixels: Vec<u8>,
 }
 
+/// Refuses an image that has no pixels, or more than `limit`.
 pub(crate) fn check_size(width: u32, height: u32, limit: u64) -> Result<(), Problem> {
-    match u64::from(width) * u64::from(height) {
-        0 => Err(Problem::new("it has no pixels")),
-        pixels if pixels > limit => {
-            Err(Problem::new(format!("it is {width} x {height}, and the limit is {limit} pixels; scale it down")))
-        }
-        _ => Ok(()),
+    let pixels = u64::from(width) * u64::from(height);
+    if pixels == 0 {
+        return Err(Problem::new("it has no pixels"));
     }
+    if pixels > limit {
+        return Err(Problem::new(format!("it is {width} x {height}, and the limit is {limit} pixels; scale it down")));
+    }
+    Ok(())
 }
 
 impl Image {
-    /// A grey image with rows of `width` pixels.
+    /// Creates a grey image with rows of `width` pixels.
     pub fn grey(width: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
         Self::with_channels(width, 1, pixels)
     }
 
-    /// The same with a red, a green and a blue byte for each pixel.
+    /// Creates a colour image with rows of `width` pixels, each of which has a red, a green and a blue byte.
     pub fn colour(width: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
         Self::with_channels(width, 3, pixels)
     }
@@ -83,76 +55,77 @@ impl Image {
         Ok(Self { width, height: pixels.len() / width / channels, channels, pixels })
     }
 
-    /// Of the size and the shades. A grey picture has the same one whether it was stored as grey or as colour.
-    pub(crate) fn hash(&self) -> u64 {
-        let green = || self.pixels.iter().skip(1).step_by(3).copied().collect();
-        let shades: Cow<[u8]> = if self.channels == 1 { Cow::Borrowed(&self.pixels) } else { Cow::Owned(green()) };
-        XxHash3_64::oneshot_with_seed(self.width as u64, &shades)
-    }
-
-    /// Brings an image to 8 bits, with white behind anything transparent.
+    /// Converts an image to 8 bits, and puts white behind anything transparent.
     pub(crate) fn on_white(image: DynamicImage) -> Self {
-        let (width, height) = (image.width() as usize, image.height() as usize);
+        let width = image.width() as usize;
+        let height = image.height() as usize;
         let channels = if image.color().has_color() { 3 } else { 1 };
-        let blend = |with_alpha: Vec<u8>| {
-            let blend_pixel = |pixel: &[u8], channel: usize| {
-                255 - ((u32::from(255 - pixel[channel]) * u32::from(pixel[channels]) + 127) / 255) as u8
-            };
-            let pixels = with_alpha.chunks_exact(channels + 1);
-            pixels.flat_map(|pixel| (0..channels).map(move |channel| blend_pixel(pixel, channel))).collect()
-        };
         let pixels = match (channels, image.color().has_alpha()) {
             (1, false) => image.into_luma8().into_raw(),
-            (1, true) => blend(image.into_luma_alpha8().into_raw()),
+            (1, true) => remove_alpha(&image.into_luma_alpha8(), channels),
             (_, false) => image.into_rgb8().into_raw(),
-            (_, true) => blend(image.into_rgba8().into_raw()),
+            (_, true) => remove_alpha(&image.into_rgba8(), channels),
         };
         Self { width, height, channels, pixels }
     }
 
-    /// The image as a PNG file.
+    /// Copies out the samples of one channel.
+    pub(crate) fn channel(&self, channel: usize) -> Vec<u8> {
+        self.pixels.iter().skip(channel).step_by(self.channels).copied().collect()
+    }
+
+    /// Hashes the size and the shades. A grey picture has the same hash whether it was stored as grey or as colour.
+    pub(crate) fn hash(&self) -> u64 {
+        let shades = if self.channels == 1 { Cow::Borrowed(&self.pixels[..]) } else { Cow::Owned(self.channel(GREEN)) };
+        XxHash3_64::oneshot_with_seed(self.width as u64, &shades)
+    }
+
+    /// Encodes the image as a PNG file.
     pub fn to_png(&self) -> Result<Vec<u8>, Problem> {
-        let (mut png, colour) =
-            (Vec::new(), if self.channels == 1 { ExtendedColorType::L8 } else { ExtendedColorType::Rgb8 });
+        let colour = if self.channels == 1 { ExtendedColorType::L8 } else { ExtendedColorType::Rgb8 };
+        let mut png = Vec::new();
         let encoder = PngEncoder::new_with_quality(&mut png, CompressionType::Fast, FilterType::Up);
         encoder.write_image(&self.pixels, self.width as u32, self.height as u32, colour)?;
         Ok(png)
     }
 
-    /// In pixels.
+    /// The width in pixels.
     pub fn width(&self) -> usize {
         self.width
     }
 
-    /// In pixels.
+    /// The height in pixels.
     pub fn height(&self) -> usize {
         self.height
     }
 
-    /// One byte for each grey pixel, or three for each colour one.
+    /// The rows, with one byte for each grey pixel or three for each colour one.
     pub fn pixels(&self) -> &[u8] {
         &self.pixels
     }
 
-    /// Whether it is clearly wider than it is high, as no vertical line is before it is turned.
+    /// Whether it is clearly wider than it is high. A line of vertical text is that only after it has been rotated.
     pub fn lies_flat(&self) -> bool {
         2 * self.width > 3 * self.height
     }
 
-    /// Turned a quarter anticlockwise, which lays a vertical line flat as Tesseract does.
+    /// Rotates the image a quarter turn anticlockwise, as Tesseract does with a vertical line.
     pub fn turned_left(&self) -> Self {
         self.turned(|x, y| (self.width - 1 - y, x))
     }
 
-    /// Turned a quarter clockwise.
+    /// Rotates the image a quarter turn clockwise.
     pub fn turned_right(&self) -> Self {
         self.turned(|x, y| (y, self.height - 1 - x))
     }
 
+    /// `source` maps the position of a new pixel to that of the old one.
     fn turned(&self, source: impl Fn(usize, usize) -> (usize, usize)) -> Self {
-        // A band of columns at a time, so that the rows which it reads stay in the cache.
+        // New columns are filled this many at a time, so that the old rows which they come from stay in the cache.
         const BAND: usize = 64;
-        let (width, channels, mut pixels) = (self.height, self.channels, vec![0; self.pixels.len()]);
+        let width = self.height;
+        let channels = self.channels;
+        let mut pixels = vec![0; self.pixels.len()];
         for start in (0..width).step_by(BAND) {
             for (y, row) in pixels.chunks_exact_mut(width * channels).enumerate() {
                 for channel in 0..channels {
@@ -166,16 +139,34 @@ impl Image {
         Self { width, height: self.width, channels, pixels }
     }
 
-    /// The part inside `rect`, if there is any.
+    /// Returns the part of the image inside `rect`, if there is any.
     pub(crate) fn crop(&self, rect: Rect) -> Option<Self> {
         let clip = |edge: i32, size: usize| (edge.max(0) as usize).min(size);
-        let columns = clip(rect.left, self.width) * self.channels..clip(rect.right, self.width) * self.channels;
+        let columns = clip(rect.left, self.width)..clip(rect.right, self.width);
         let rows = clip(rect.top, self.height)..clip(rect.bottom, self.height);
         if columns.is_empty() || rows.is_empty() {
             return None;
         }
-        let row = |y: usize| &self.pixels[y * self.width * self.channels..][columns.clone()];
-        let pixels = rows.clone().map(row).collect::<Vec<_>>().concat();
-        Some(Self { width: columns.len() / self.channels, height: rows.len(), channels: self.channels, pixels })
+        let width = columns.len();
+        let height = rows.len();
+        let mut pixels = Vec::with_capacity(width * height * self.channels);
+        for y in rows {
+            let start = (y * self.width + columns.start) * self.channels;
+            pixels.extend_from_slice(&self.pixels[start..start + width * self.channels]);
+        }
+        Some(Self { width, height, channels: self.channels, pixels })
     }
+}
+
+/// Blends pixels with white. Each has `channels` samples and then its opacity.
+fn remove_alpha(samples: &[u8], channels: usize) -> Vec<u8> {
+    let mut blended = Vec::with_capacity(samples.len() / (channels + 1) * channels);
+    for pixel in samples.chunks_exact(channels + 1) {
+        let opacity = u32::from(pixel[channels]);
+        for &sample in &pixel[..channels] {
+            let ink = u32::from(255 - sample);
+            blended.push(255 - ((ink * opacity + 127) / 255) as u8);
+        }
+    }
+    blended
 }

@@ -1,4 +1,4 @@
-//! Decodes image files, which may have several pages and may say that their pixels are to be turned.
+//! Decodes image files, which may have several pages and may say that their pixels are to be rotated.
 
 use std::io::Cursor;
 use std::path::Path;
@@ -6,20 +6,23 @@ use std::path::Path;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageReader};
 
+use crate::error::{Error, InFile};
 use crate::files::read_within;
-use crate::image::{MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
+use crate::image::{Image, MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
+use crate::problem::{Kind, Problem};
 use crate::tiff::Tiff;
-use crate::{Error, Image, Kind, Problem};
 
-/// An A0 sheet at 300 dpi has 140 million.
+/// The limit for one page. An A0 sheet at 300 dpi has 140 million pixels.
 const MAX_PAGE_PIXELS: u64 = 200_000_000;
 
+/// The bytes of an image file, not yet decoded.
 pub(crate) enum ImageFile<'a> {
     Tiff(Tiff<'a>),
+    /// A file in any other format, which has only one page.
     Other(&'a [u8]),
 }
 
-/// An image as its file stores it, with what the file's EXIF data or TIFF tag says of how to show it.
+/// An image as its file stores it, with the orientation that the file's EXIF data or TIFF tag gives it.
 pub(crate) struct Decoded {
     pub stored: Image,
     orientation: Orientation,
@@ -30,31 +33,32 @@ impl<'a> ImageFile<'a> {
         Tiff::open(bytes).map_or(Self::Other(bytes), Self::Tiff)
     }
 
-    /// The number of its one page. It is `None` if it has several.
+    /// Returns the number of the file's one page, or `None` if it has several.
     pub fn only_page(&self) -> Option<u32> {
         let Self::Tiff(tiff) = self else { return Some(0) };
         let mut pages = tiff.full_pages();
         let first = pages.next().unwrap_or(0);
-        pages.next().is_none().then_some(first)
+        if pages.next().is_some() { None } else { Some(first) }
     }
 
-    pub fn line(&self) -> Result<Decoded, Problem> {
-        let page = self.only_page().ok_or_else(|| {
-            Kind::SeveralLines
-                .problem("the TIFF has several pages, where one line is expected", "split it, or use a box file")
-        })?;
+    /// Decodes a file that should show one line.
+    pub fn decode_line(&self) -> Result<Decoded, Problem> {
+        let Some(page) = self.only_page() else {
+            let cause = "the TIFF has several pages, where one line is expected";
+            return Err(Kind::SeveralLines.problem(cause, "split it, or use a box file"));
+        };
         self.decode(page, MAX_LINE_PIXELS)
     }
 
-    pub fn page(&self, number: u32) -> Result<Decoded, Problem> {
-        self.decode(number, MAX_PAGE_PIXELS)
+    pub fn decode_page(&self, page: u32) -> Result<Decoded, Problem> {
+        self.decode(page, MAX_PAGE_PIXELS)
     }
 
     fn decode(&self, page: u32, max_pixels: u64) -> Result<Decoded, Problem> {
         let decoded = match self {
             Self::Tiff(tiff) => tiff.read(page, max_pixels),
             Self::Other(_) if page > 0 => Err(Problem::new(format!("it has no page {page}"))),
-            Self::Other(bytes) => decode_single(bytes, max_pixels),
+            Self::Other(bytes) => decode_other(bytes, max_pixels),
         };
         match decoded {
             Ok((stored, orientation)) => Ok(Decoded { stored, orientation }),
@@ -63,7 +67,7 @@ impl<'a> ImageFile<'a> {
     }
 }
 
-fn decode_single(bytes: &[u8], max_pixels: u64) -> Result<(Image, Orientation), Problem> {
+fn decode_other(bytes: &[u8], max_pixels: u64) -> Result<(Image, Orientation), Problem> {
     let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
     let (width, height) = decoder.dimensions();
     let pixel_bytes = u64::from(decoder.color_type().bytes_per_pixel());
@@ -78,7 +82,7 @@ impl Decoded {
         self.orientation == Orientation::NoTransforms
     }
 
-    /// The width and the height as a viewer shows it.
+    /// Returns the width and the height of the image as a viewer shows it.
     pub fn shown_size(&self) -> (usize, usize) {
         use Orientation::{FlipHorizontal, FlipVertical, NoTransforms, Rotate180};
         match self.orientation {
@@ -87,8 +91,8 @@ impl Decoded {
         }
     }
 
-    /// The image as a viewer shows it.
-    pub fn shown(self) -> Image {
+    /// Returns the image as a viewer shows it.
+    pub fn into_shown(self) -> Image {
         if self.is_stored_as_shown() {
             return self.stored;
         }
@@ -102,39 +106,42 @@ impl Decoded {
         Image::on_white(image)
     }
 
-    /// The page that some coordinates were made for, given whether they `fit` a width and a height.
+    /// Returns the page in the orientation that some coordinates were made for. `coordinates_fit` says whether they fit
+    /// a page of a given width and height.
     ///
-    /// Some programs turn a page as its file says before they measure on it, and some do not. Where the coordinates fit
-    /// either way, the page is taken as it is shown, with a warning.
-    pub fn measured_on(self, fit: impl Fn((usize, usize)) -> bool) -> (Image, Option<Problem>) {
+    /// Some programs rotate a page as its file says before they measure on it, and some do not. If the coordinates fit
+    /// either way, the page is taken as it is shown, and a warning is returned with it.
+    pub fn into_fitting(self, coordinates_fit: impl Fn((usize, usize)) -> bool) -> (Image, Option<Problem>) {
         if self.is_stored_as_shown() {
             return (self.stored, None);
         }
-        match (fit((self.stored.width, self.stored.height)), fit(self.shown_size())) {
-            (true, false) => (self.stored, None),
-            (true, true) => {
-                let cause = "its image says that it is to be turned, and the lines were cut from the turned page";
-                let remedy = "if they were marked on the page as it is stored, remove the image's orientation tag";
-                (self.shown(), Some(Kind::Orientation.problem(cause, remedy)))
-            }
-            (false, _) => (self.shown(), None),
+        let fit_as_stored = coordinates_fit((self.stored.width, self.stored.height));
+        let fit_as_shown = coordinates_fit(self.shown_size());
+        if fit_as_stored && fit_as_shown {
+            let cause = "its image says that it is to be turned, and the lines were cut from the turned page";
+            let remedy = "if they were marked on the page as it is stored, remove the image's orientation tag";
+            (self.into_shown(), Some(Kind::Orientation.problem(cause, remedy)))
+        } else if fit_as_stored {
+            (self.stored, None)
+        } else {
+            (self.into_shown(), None)
         }
     }
 }
 
 impl Image {
-    /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that shows one line, and turns it as the file says.
+    /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that shows one line, and rotates it as the file says.
     pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
-        Ok(ImageFile::new(bytes).line()?.shown())
+        Ok(ImageFile::new(bytes).decode_line()?.into_shown())
     }
 
-    /// Decodes a page of such a file, counting from 0.
+    /// Decodes one page of a file in any of the same formats. Pages are counted from 0.
     pub fn decode_page(bytes: &[u8], page: u32) -> Result<Self, Problem> {
-        Ok(ImageFile::new(bytes).page(page)?.shown())
+        Ok(ImageFile::new(bytes).decode_page(page)?.into_shown())
     }
 
-    /// Reads and [decodes](Self::decode) a file. One that is past the limit is refused unread.
+    /// Reads a file and [decodes](Self::decode) it. A file that is too large is refused without being read.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Self::decode(&read_within(path, MAX_DECODED_BYTES)?).map_err(|cause| Error::new(path, cause))
+        Self::decode(&read_within(path, MAX_DECODED_BYTES)?).in_file(path)
     }
 }

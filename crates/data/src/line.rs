@@ -1,57 +1,17 @@
 //! One line of ground truth.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::sync::Arc;
 
 use ocrtrain_text::{Order, clean_line, describe, reorder};
 
+use crate::image::Image;
 use crate::image_file::{Decoded, ImageFile};
-use crate::{Image, Kind, Problem, stored::Stored};
+use crate::origin::Origin;
+use crate::problem::{Kind, Problem};
+use crate::stored::Stored;
 
 const MAX_CHARACTERS: usize = 2_000;
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
-
-/// Where a line came from.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Origin {
-    pub(crate) file: Arc<str>,
-    /// From 0, where the file is made of pages.
-    pub(crate) page: Option<u32>,
-    /// From 1, where the file holds several lines.
-    pub(crate) number: Option<u32>,
-}
-
-impl Origin {
-    /// A whole file.
-    pub fn file(path: &Path) -> Self {
-        Self { file: path.to_string_lossy().into(), page: None, number: None }
-    }
-
-    /// The file.
-    pub fn path(&self) -> &str {
-        &self.file
-    }
-
-    /// The page within it, from 0, if that is known.
-    pub fn page(&self) -> Option<u32> {
-        self.page
-    }
-
-    /// The line within it, from 1, if it can hold several.
-    pub fn number(&self) -> Option<u32> {
-        self.number
-    }
-
-    pub(crate) fn line(&self, page: Option<u32>, number: u32) -> Self {
-        Self { file: self.file.clone(), page, number: Some(number) }
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.file)?;
-        self.number.map_or(Ok(()), |number| write!(out, ", text line {number}"))
-    }
-}
 
 /// An unscaled line image, kept as a PNG, with its transcription.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,24 +22,24 @@ pub struct Line {
     pub(crate) image_hash: u64,
     pub(crate) text: Arc<str>,
     pub(crate) order: Order,
-    /// Whether the line ran down the page. The image has already been turned to lie flat.
+    /// Whether the text is vertical. If it is, the image has already been rotated to lie flat.
     pub(crate) vertical: bool,
     pub(crate) origin: Origin,
 }
 
 impl Line {
-    /// Cleans the text, and refuses it if it is empty.
+    /// Creates a line, and cleans its text. It fails if the text is empty, is too long or has a control character.
     pub fn new(image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
         Self::with_png(Stored::Memory(image.to_png()?.into()), image, text, order, origin)
     }
 
-    /// From the bytes of an image file.
+    /// Creates a line from the bytes of an image file.
     pub(crate) fn from_file(bytes: Stored, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
-        let decoded = ImageFile::new(&bytes).line()?;
+        let decoded = ImageFile::new(&bytes).decode_line()?;
         Self::from_decoded(bytes, decoded, text, order, origin)
     }
 
-    /// The file's bytes are kept as they are if they are a PNG that needs no turning.
+    /// Creates a line from an image file that has been decoded already. A PNG that needs no rotating is kept as it is.
     pub(crate) fn from_decoded(
         bytes: Stored,
         decoded: Decoded,
@@ -90,7 +50,7 @@ impl Line {
         if bytes.starts_with(PNG_SIGNATURE) && decoded.is_stored_as_shown() {
             return Self::with_png(bytes, &decoded.stored, text, order, origin);
         }
-        Self::new(&decoded.shown(), text, order, origin)
+        Self::new(&decoded.into_shown(), text, order, origin)
     }
 
     fn with_png(png: Stored, image: &Image, text: &str, order: Order, origin: Origin) -> Result<Self, Problem> {
@@ -111,7 +71,7 @@ impl Line {
     /// Decodes the image.
     pub fn image(&self) -> Result<Image, Problem> {
         // It was decoded once before, so only its copy in a file of records can be at fault.
-        let decoded = ImageFile::new(&self.png).line().map_err(|cause| {
+        let decoded = ImageFile::new(&self.png).decode_line().map_err(|cause| {
             Problem::new(format!("its copy in the line records is damaged ({cause}); run `ocrtrain extract` again"))
         })?;
         Ok(decoded.stored)
@@ -137,24 +97,34 @@ impl Line {
         self.order
     }
 
-    /// The transcription from left to right.
+    /// Returns the transcription as it stands on the page from left to right.
     pub fn visual_text(&self) -> String {
-        if self.order == Order::Visual { self.text().into() } else { reorder(&self.text) }
+        match self.order {
+            Order::Visual => self.text().into(),
+            Order::Logical => reorder(&self.text),
+        }
     }
 
-    /// Whether it ran down the page. Its image has been turned to lie flat.
+    /// Whether the text is vertical. If it is, the image has been rotated to lie flat.
     pub fn is_vertical(&self) -> bool {
         self.vertical
     }
 
-    /// The line as one that ran down the page. Its image is turned, unless it [lies flat](Image::lies_flat) already.
+    /// Returns the line marked as vertical text. Its image is rotated, unless it [lies flat](Image::lies_flat) already.
     pub fn as_vertical(&self) -> Result<Self, Problem> {
-        let standing = (!self.vertical).then(|| self.image()).transpose()?.filter(|image| !image.lies_flat());
-        let turned = standing.map(|image| Self::new(&image.turned_left(), &self.text, self.order, self.origin.clone()));
-        Ok(Self { vertical: true, ..turned.unwrap_or_else(|| Ok(self.clone()))? })
+        if self.vertical {
+            return Ok(self.clone());
+        }
+        let image = self.image()?;
+        let flat = if image.lies_flat() {
+            self.clone()
+        } else {
+            Self::new(&image.turned_left(), &self.text, self.order, self.origin.clone())?
+        };
+        Ok(Self { vertical: true, ..flat })
     }
 
-    /// Where it came from.
+    /// Where the line came from.
     pub fn origin(&self) -> &Origin {
         &self.origin
     }
@@ -165,16 +135,19 @@ impl Line {
     }
 }
 
+/// Refuses a cleaned transcription that cannot be trained on.
 pub(crate) fn check_text(text: &str) -> Result<(), Problem> {
+    if text.is_empty() {
+        return Err(Kind::Empty.problem("the transcription is empty", "type the line's text or remove the line"));
+    }
     if let Some(control) = text.chars().find(|character| character.is_control()) {
-        return Err(Kind::InvisibleCharacter
-            .problem(format!("the transcription has the control character {}", describe(control)), "remove it"));
+        let cause = format!("the transcription has the control character {}", describe(control));
+        return Err(Kind::InvisibleCharacter.problem(cause, "remove it"));
     }
-    match text.chars().count() {
-        0 => Err(Kind::Empty.problem("the transcription is empty", "type the line's text or remove the line")),
-        count if count > MAX_CHARACTERS => Err(Problem::new(format!(
-            "the transcription has {count} characters, and the limit is {MAX_CHARACTERS}; split the line"
-        ))),
-        _ => Ok(()),
+    let count = text.chars().count();
+    if count > MAX_CHARACTERS {
+        let cause = format!("the transcription has {count} characters, and the limit is {MAX_CHARACTERS}");
+        return Err(Kind::Undecodable.problem(cause, "split the line"));
     }
+    Ok(())
 }

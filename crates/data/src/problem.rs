@@ -12,7 +12,7 @@ pub enum Kind {
     NoPartner,
     /// A line without text.
     Empty,
-    /// An image with fewer steps than its text needs.
+    /// An image that is too narrow to give the network as many time steps as its text needs.
     TooNarrow,
     /// An image or a transcription with more than one line.
     SeveralLines,
@@ -45,7 +45,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Its name in JSON.
+    /// The name of this kind in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Undecodable => "undecodable",
@@ -69,7 +69,7 @@ impl Kind {
         }
     }
 
-    /// A problem of this kind.
+    /// Creates a problem of this kind.
     pub fn problem(self, cause: impl Into<String>, remedy: impl Into<String>) -> Problem {
         Problem { kind: self, cause: cause.into(), remedy: Some(remedy.into()) }
     }
@@ -84,7 +84,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// Something that cannot be read or written, described as `cause` or as `cause; remedy`.
+    /// Creates a problem for something that cannot be read or written. The description has the form `cause` or
+    /// `cause; remedy`.
     pub fn new(description: impl Into<String>) -> Self {
         let description = description.into();
         match description.rsplit_once("; ") {
@@ -103,7 +104,7 @@ impl Problem {
         &self.cause
     }
 
-    /// What to do.
+    /// What the user can do about it.
     pub fn remedy(&self) -> &str {
         self.remedy.as_deref().unwrap_or("repair the file, or remove it")
     }
@@ -118,6 +119,9 @@ impl<E: std::error::Error> From<E> for Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.cause)?;
-        self.remedy.as_ref().map_or(Ok(()), |remedy| write!(out, "; {remedy}"))
+        if let Some(remedy) = &self.remedy {
+            write!(out, "; {remedy}")?;
+        }
+        Ok(())
     }
 }

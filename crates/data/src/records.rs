@@ -1,4 +1,4 @@
-//! Our line records: one Arrow IPC file, read through a memory map so that images stay on disk until they are used.
+//! Our line records. They are one Arrow IPC file, which is mapped so that images stay on disk until they are used.
 
 use std::{collections::HashMap, fs::File, io::Write, path::Path, sync::Arc};
 
@@ -6,21 +6,29 @@ use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, Strin
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::{FileDecoder, read_footer_length};
 use arrow_ipc::writer::FileWriter;
+use arrow_ipc::{Block, Footer};
 use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
 use ocrtrain_text::Order;
 use rayon::prelude::*;
 
+use crate::dataset::{Dataset, Finding};
+use crate::line::{Line, check_text};
+use crate::origin::Origin;
+use crate::problem::Problem;
 use crate::stored::{Stored, map};
-use crate::{Dataset, Finding, Line, Origin, Problem, line::check_text};
 
 /// The name of the record file in the folder that `extract` writes.
 pub const FILE_NAME: &str = "lines.arrow";
-/// The format that this release writes.
+/// The version of the format that this release writes.
 pub const VERSION: u32 = 1;
 const VERSION_KEY: &str = "ocrtrain.records.version";
-/// Far below the 2 GiB that the offsets of one Arrow column can address.
+/// A batch ends when its images reach this size, which is far below the 2 GiB that one Arrow column can address.
 const BATCH_BYTES: usize = 16 << 20;
+/// An Arrow file ends with the length of its footer and a magic word.
+const TRAILER_BYTES: usize = 10;
+/// The header of a block begins with a marker and a length.
+const MIN_HEADER_BYTES: usize = 8;
 
 fn schema() -> Schema {
     let fields = vec![
@@ -43,36 +51,51 @@ pub fn write(out: &mut impl Write, mut lines: &[Line]) -> Result<(), Problem> {
     let schema = Arc::new(schema());
     let mut writer = FileWriter::try_new(out, &schema)?;
     while !lines.is_empty() {
-        let sizes = lines.iter().scan(0, |total, line| Some(std::mem::replace(total, *total + line.png.len())));
-        let batch;
-        (batch, lines) = lines.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
-        let numbers = |of: fn(&Line) -> Option<u32>| Arc::new(batch.iter().map(of).collect::<UInt32Array>());
-        let flags = |of: fn(&Line) -> bool| Arc::new(BooleanArray::from(batch.iter().map(of).collect::<Vec<_>>()));
-        let columns: Vec<ArrayRef> = vec![
-            Arc::new(BinaryArray::from_iter_values(batch.iter().map(Line::png))),
-            numbers(|line| Some(line.width)),
-            numbers(|line| Some(line.height)),
-            Arc::new(UInt64Array::from_iter_values(batch.iter().map(|line| line.image_hash))),
-            Arc::new(StringArray::from_iter_values(batch.iter().map(|line| &line.text))),
-            flags(|line| line.order == Order::Visual),
-            flags(|line| line.vertical),
-            Arc::new(StringArray::from_iter_values(batch.iter().map(|line| &line.origin.file))),
-            numbers(|line| line.origin.page),
-            numbers(|line| line.origin.number),
-        ];
-        writer.write(&RecordBatch::try_new(schema.clone(), columns)?)?;
+        let (batch, rest) = lines.split_at(first_batch_length(lines));
+        writer.write(&RecordBatch::try_new(schema.clone(), to_columns(batch))?)?;
+        lines = rest;
     }
     Ok(writer.finish()?)
 }
 
-/// Maps a record file. The lines' images refer to the mapping. Records that are damaged are skipped.
-pub(crate) fn open(path: &Path) -> Result<Dataset, Problem> {
-    read(map(&File::open(path)?)?, &Origin::file(path))
+fn first_batch_length(lines: &[Line]) -> usize {
+    let mut bytes = 0;
+    for (index, line) in lines.iter().enumerate() {
+        if bytes >= BATCH_BYTES {
+            return index;
+        }
+        bytes += line.png.len();
+    }
+    lines.len()
 }
 
-/// The lines of a record file, whose images refer to `bytes`. It fails if any record is damaged.
+/// Returns the columns in the order of the [`schema`].
+fn to_columns(lines: &[Line]) -> Vec<ArrayRef> {
+    let numbers = |get: fn(&Line) -> Option<u32>| Arc::new(lines.iter().map(get).collect::<UInt32Array>());
+    let flags = |get: fn(&Line) -> bool| Arc::new(BooleanArray::from(lines.iter().map(get).collect::<Vec<_>>()));
+    vec![
+        Arc::new(BinaryArray::from_iter_values(lines.iter().map(Line::png))),
+        numbers(|line| Some(line.width)),
+        numbers(|line| Some(line.height)),
+        Arc::new(UInt64Array::from_iter_values(lines.iter().map(|line| line.image_hash))),
+        Arc::new(StringArray::from_iter_values(lines.iter().map(|line| &line.text))),
+        flags(|line| line.order == Order::Visual),
+        flags(|line| line.vertical),
+        Arc::new(StringArray::from_iter_values(lines.iter().map(|line| &line.origin.file))),
+        numbers(|line| line.origin.page),
+        numbers(|line| line.origin.number),
+    ]
+}
+
+/// Maps a record file. The lines' images refer to the mapping. Records that are damaged are skipped.
+pub(crate) fn open(path: &Path) -> Result<Dataset, Problem> {
+    let mapping = map(&File::open(path)?)?;
+    read(&Bytes::from_owner(mapping), &Origin::file(path))
+}
+
+/// Reads the lines of a record file. Their images refer to `bytes`. It fails if any record is damaged.
 pub fn parse(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Vec<Line>, Problem> {
-    let dataset = read(bytes, &Origin::file(Path::new("")))?;
+    let dataset = read(&Bytes::from_owner(bytes), &Origin::file(Path::new("")))?;
     if dataset.skipped.is_empty() { Ok(dataset.lines) } else { Err(damaged()) }
 }
 
@@ -80,15 +103,9 @@ fn damaged() -> Problem {
     Problem::new("it is damaged or not a record file; run `ocrtrain extract` again")
 }
 
-fn read(bytes: impl AsRef<[u8]> + Send + 'static, file: &Origin) -> Result<Dataset, Problem> {
-    let bytes = &Bytes::from_owner(bytes);
-    let (body, trailer) = bytes.split_last_chunk::<10>().ok_or_else(damaged)?;
-    let footer_start = read_footer_length(*trailer).ok().and_then(|length| body.len().checked_sub(length));
-    let footer = arrow_ipc::root_as_footer(&body[footer_start.ok_or_else(damaged)?..]).map_err(|_| damaged())?;
-
-    let metadata = footer.schema().and_then(|schema| schema.custom_metadata()).ok_or_else(damaged)?;
-    let version = metadata.iter().find(|pair| pair.key() == Some(VERSION_KEY)).and_then(|pair| pair.value());
-    let version: u32 = version.and_then(|version| version.parse().ok()).ok_or_else(damaged)?;
+fn read(bytes: &Bytes, file: &Origin) -> Result<Dataset, Problem> {
+    let footer = read_footer(bytes).ok_or_else(damaged)?;
+    let version = read_version(&footer).ok_or_else(damaged)?;
     if version != VERSION {
         return Err(Problem::new(format!(
             "its format is version {version}, and this release reads {VERSION}; upgrade ocrtrain"
@@ -96,58 +113,102 @@ fn read(bytes: impl AsRef<[u8]> + Send + 'static, file: &Origin) -> Result<Datas
     }
 
     let decoder = FileDecoder::new(Arc::new(schema()), footer.version()).with_require_alignment(true);
-    let mut dataset = Dataset::default();
-    let mut skip = |what: &str| {
-        let problem = Problem::new(format!("{what} is damaged; run `ocrtrain extract` again"));
-        dataset.skipped.push(Finding { origin: file.clone(), problem });
+    let damaged_part = |part: String| Finding {
+        origin: file.clone(),
+        problem: Problem::new(format!("{part} is damaged; run `ocrtrain extract` again")),
     };
+    let mut dataset = Dataset::default();
     for (block, number) in footer.recordBatches().ok_or_else(damaged)?.iter().zip(1..) {
-        let read_block = || {
-            let start = usize::try_from(block.offset()).ok()?;
-            let header = usize::try_from(block.metaDataLength()).ok().filter(|&header| header >= 8)?;
-            let length = header.checked_add(usize::try_from(block.bodyLength()).ok()?)?;
-            let buffer = Buffer::from(bytes.slice_ref(bytes.get(start..)?.get(..length)?));
-            lines_of(&decoder.read_record_batch(block, &buffer).ok()??, bytes)
-        };
-        let Some(lines) = read_block() else {
-            skip(&format!("block {number}, which may hold thousands of lines,"));
+        let Some(lines) = read_block(&decoder, block, bytes) else {
+            dataset.skipped.push(damaged_part(format!("block {number}, which may hold thousands of lines,")));
             continue;
         };
         for (line, row) in lines.into_iter().zip(1..) {
             match line {
                 Some(line) => dataset.lines.push(line),
-                None => skip(&format!("record {row} of block {number}")),
+                None => dataset.skipped.push(damaged_part(format!("record {row} of block {number}"))),
             }
         }
     }
     Ok(dataset)
 }
 
-/// A record that is damaged is `None`.
-fn lines_of(batch: &RecordBatch, mapping: &Bytes) -> Option<Vec<Option<Line>>> {
-    fn column<'a, T: 'static>(batch: &'a RecordBatch, name: &str) -> Option<&'a T> {
-        batch.column_by_name(name)?.as_any().downcast_ref()
+fn read_footer(bytes: &[u8]) -> Option<Footer<'_>> {
+    let (body, trailer) = bytes.split_last_chunk::<TRAILER_BYTES>()?;
+    let length = read_footer_length(*trailer).ok()?;
+    let start = body.len().checked_sub(length)?;
+    arrow_ipc::root_as_footer(&body[start..]).ok()
+}
+
+fn read_version(footer: &Footer) -> Option<u32> {
+    let metadata = footer.schema()?.custom_metadata()?;
+    let entry = metadata.iter().find(|entry| entry.key() == Some(VERSION_KEY))?;
+    entry.value()?.parse().ok()
+}
+
+/// Returns `None` if the whole block is damaged. Otherwise it returns each line, with `None` for a damaged one.
+fn read_block(decoder: &FileDecoder, block: &Block, file: &Bytes) -> Option<Vec<Option<Line>>> {
+    let start = usize::try_from(block.offset()).ok()?;
+    let header_length = usize::try_from(block.metaDataLength()).ok()?;
+    let body_length = usize::try_from(block.bodyLength()).ok()?;
+    if header_length < MIN_HEADER_BYTES {
+        return None;
     }
-    let (images, hashes): (&BinaryArray, &UInt64Array) = (column(batch, "image")?, column(batch, "image_hash")?);
-    let (texts, files): (&StringArray, &StringArray) = (column(batch, "text")?, column(batch, "file")?);
-    let (visual, vertical): (&BooleanArray, &BooleanArray) =
-        (column(batch, "visual_order")?, column(batch, "vertical")?);
-    let [widths, heights, pages, numbers] =
-        ["width", "height", "page", "line"].map(|name| column::<UInt32Array>(batch, name));
-    let line = |row: usize| {
-        let number =
-            |column: Option<&UInt32Array>| column.filter(|column| column.is_valid(row)).map(|column| column.value(row));
-        check_text(texts.value(row)).ok()?;
-        Some(Line {
-            png: Stored::Mapped(mapping.slice_ref(images.value(row))),
-            width: number(widths).filter(|&width| width > 0)?,
-            height: number(heights).filter(|&height| height > 0)?,
-            image_hash: hashes.value(row),
-            text: texts.value(row).into(),
-            order: if visual.value(row) { Order::Visual } else { Order::Logical },
-            vertical: vertical.value(row),
-            origin: Origin { file: files.value(row).into(), page: number(pages), number: number(numbers) },
+    let contents = file.get(start..)?.get(..header_length.checked_add(body_length)?)?;
+    let batch = decoder.read_record_batch(block, &Buffer::from(file.slice_ref(contents))).ok()??;
+    let columns = Columns::of(&batch)?;
+    Some((0..batch.num_rows()).into_par_iter().map(|row| columns.line(row, file)).collect())
+}
+
+/// The columns of a batch, each with its own type.
+struct Columns<'a> {
+    image: &'a BinaryArray,
+    width: &'a UInt32Array,
+    height: &'a UInt32Array,
+    image_hash: &'a UInt64Array,
+    text: &'a StringArray,
+    visual_order: &'a BooleanArray,
+    vertical: &'a BooleanArray,
+    file: &'a StringArray,
+    page: &'a UInt32Array,
+    line: &'a UInt32Array,
+}
+
+impl<'a> Columns<'a> {
+    fn of(batch: &'a RecordBatch) -> Option<Self> {
+        let column = |name: &str| batch.column_by_name(name).map(|column| column.as_any());
+        Some(Self {
+            image: column("image")?.downcast_ref()?,
+            width: column("width")?.downcast_ref()?,
+            height: column("height")?.downcast_ref()?,
+            image_hash: column("image_hash")?.downcast_ref()?,
+            text: column("text")?.downcast_ref()?,
+            visual_order: column("visual_order")?.downcast_ref()?,
+            vertical: column("vertical")?.downcast_ref()?,
+            file: column("file")?.downcast_ref()?,
+            page: column("page")?.downcast_ref()?,
+            line: column("line")?.downcast_ref()?,
         })
-    };
-    Some((0..batch.num_rows()).into_par_iter().map(line).collect())
+    }
+
+    /// Returns the line in a row, or `None` if it is damaged. The columns lie within `mapping`.
+    fn line(&self, row: usize, mapping: &Bytes) -> Option<Line> {
+        let number = |column: &UInt32Array| if column.is_valid(row) { Some(column.value(row)) } else { None };
+        let text = self.text.value(row);
+        let width = number(self.width)?;
+        let height = number(self.height)?;
+        if width == 0 || height == 0 || check_text(text).is_err() {
+            return None;
+        }
+        Some(Line {
+            png: Stored::Mapped(mapping.slice_ref(self.image.value(row))),
+            width,
+            height,
+            image_hash: self.image_hash.value(row),
+            text: text.into(),
+            order: if self.visual_order.value(row) { Order::Visual } else { Order::Logical },
+            vertical: self.vertical.value(row),
+            origin: Origin { file: self.file.value(row).into(), page: number(self.page), number: number(self.line) },
+        })
+    }
 }

@@ -6,12 +6,16 @@ use std::path::Path;
 use ocrtrain_text::{Order, clean_line};
 use rayon::prelude::*;
 
-use super::{Admit, Dataset};
 use crate::boxes::{self, Entry};
-use crate::files::read_within;
-use crate::image::{MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
+use crate::dataset::Dataset;
+use crate::error::{Error, InFile};
+use crate::files::{read_text, read_within};
+use crate::image::{Image, MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
 use crate::image_file::ImageFile;
-use crate::{Error, Image, Kind, LINE_MARGIN, Line, Origin, Problem, Rect, read_text};
+use crate::line::Line;
+use crate::origin::Origin;
+use crate::problem::{Kind, Problem};
+use crate::rect::{LINE_MARGIN, Rect};
 
 /// The lines of a box file. There is at least one.
 pub(super) struct BoxFile<'a> {
@@ -20,82 +24,104 @@ pub(super) struct BoxFile<'a> {
     is_vertical: bool,
 }
 
+struct NumberedLine<'a> {
+    /// It is counted from 1, through all pages of the file.
+    number: u32,
+    boxes: &'a [Entry],
+}
+
 impl<'a> BoxFile<'a> {
     pub fn read(path: &'a Path) -> Result<Self, Error> {
-        let lines = boxes::parse(&read_text(path)?).map_err(|cause| Error::new(path, cause))?;
+        let lines = boxes::parse(&read_text(path)?).in_file(path)?;
         if lines.is_empty() {
             return Err(Error::new(path, Kind::Empty.problem("it has no boxes", "make it again, or remove it")));
         }
-        Ok(Self { path, is_vertical: boxes::run_downwards(&lines), lines })
+        Ok(Self { path, is_vertical: boxes::are_vertical(&lines), lines })
     }
 
-    /// Whether it has the characters of `text`, in whatever order and with whatever spaces.
+    /// Whether it has the same characters as `text`, in whatever order and with whatever spaces.
     pub fn agrees_with(&self, text: &str) -> bool {
-        let characters = |text: &str| {
+        let sorted_characters = |text: &str| {
             let mut characters: Vec<char> = clean_line(text, Order::Logical).chars().filter(|&c| c != ' ').collect();
             characters.sort_unstable();
             characters
         };
-        characters(text) == characters(&self.lines.iter().map(|line| text_of(line)).collect::<String>())
+        let own_text: String = self.lines.iter().map(|line| text_of(line)).collect();
+        sorted_characters(text) == sorted_characters(&own_text)
     }
 
-    /// Whether its one line takes up less than half of an image of this size.
-    ///
-    /// tesstrain gives every character the whole image as its box. That says nothing, even if the image has since grown.
+    /// Whether it has one line, which takes up less than half of an image of this size.
     pub fn marks_a_part_of(&self, (width, height): (usize, usize)) -> bool {
         let [line] = &self.lines[..] else { return false };
         let Some(bounds) = bounds(line, height) else { return false };
+        // tesstrain gives every character the whole image as its box. Such boxes mark nothing, even if the image has
+        // since been enlarged.
         let starts_in_the_corner = bounds.left == 0 && bounds.bottom == height as i32;
         let Rect { left, top, right, bottom } = bounds.grown(LINE_MARGIN, LINE_MARGIN);
         let area = (f64::from(right) - f64::from(left)) * (f64::from(bottom) - f64::from(top));
         !starts_in_the_corner && fits(line, (width, height)) && 2.0 * area < (width * height) as f64
     }
 
-    /// The line within these boxes, with this text.
-    pub fn cut(&self, page: &Image, boxes: &[Entry], text: &str, order: Order, at: &Origin) -> Result<Line, Problem> {
+    /// Cuts out the line that `boxes` cover, and gives it `text`.
+    pub fn cut(
+        &self,
+        page: &Image,
+        boxes: &[Entry],
+        text: &str,
+        order: Order,
+        origin: Origin,
+    ) -> Result<Line, Problem> {
         let area = bounds(boxes, page.height).map(|bounds| bounds.grown(LINE_MARGIN, LINE_MARGIN));
-        let image = area.and_then(|area| page.crop(area)).ok_or_else(|| {
-            Problem::new(format!(
-                "its boxes lie outside the {} x {} page; use the image that they were made for",
-                page.width, page.height
-            ))
-        })?;
+        let Some(image) = area.and_then(|area| page.crop(area)) else {
+            let cause = format!("its boxes lie outside the {} x {} page", page.width, page.height);
+            return Err(Kind::Undecodable.problem(cause, "use the image that they were made for"));
+        };
         check_size(image.width as u32, image.height as u32, MAX_LINE_PIXELS)?;
         let image = if self.is_vertical { image.turned_left() } else { image };
-        Ok(Line { vertical: self.is_vertical, ..Line::new(&image, text, order, at.clone())? })
+        Ok(Line { vertical: self.is_vertical, ..Line::new(&image, text, order, origin)? })
     }
 
-    /// Every line, with the text that the boxes give it.
-    pub fn cut_all(&self, image: &Path, admit: Admit) -> Result<Dataset, Error> {
+    /// Cuts out every line, with the text that the boxes give it. The lines of each page go through `postprocess` as
+    /// soon as they have been cut.
+    pub fn cut_all(&self, image: &Path, postprocess: impl Fn(Dataset) -> Dataset + Sync) -> Result<Dataset, Error> {
         let bytes = read_within(image, MAX_DECODED_BYTES)?;
-        let pages = ImageFile::new(&bytes);
-        let mut by_page = BTreeMap::<u32, Vec<(u32, &[Entry])>>::new();
+        let image_file = ImageFile::new(&bytes);
+        let origin = Origin::file(image);
+        let mut lines_by_page = BTreeMap::<u32, Vec<NumberedLine>>::new();
         for (number, boxes) in (1..).zip(&self.lines) {
-            by_page.entry(boxes[0].page()).or_default().push((number, boxes));
+            lines_by_page.entry(boxes[0].page()).or_default().push(NumberedLine { number, boxes });
         }
-        let file = Origin::file(image);
-        let cut_page = |(page, lines): (u32, Vec<_>)| admit(self.cut_page(&pages, page, &lines, &file));
-        let mut dataset = Dataset::join(by_page.into_par_iter().map(cut_page).collect());
+
+        let pages = lines_by_page.into_par_iter();
+        let parts = pages.map(|(page, lines)| postprocess(self.cut_page(&image_file, page, &lines, &origin)));
+        let mut dataset = Dataset::concat(parts.collect());
         if !self.is_vertical && boxes::lack_spaces(&self.lines) {
             let cause = "it has no spaces between its words, and a model that learns from it will print none";
             let remedy = "add a row for each space, or make the boxes with `tesseract IMAGE NAME wordstrbox`";
-            dataset.warn(&Origin::file(self.path), Some(Kind::NoSpaces.problem(cause, remedy)));
+            dataset.warn(&Origin::file(self.path), Kind::NoSpaces.problem(cause, remedy));
         }
         Ok(dataset)
     }
 
-    /// `lines` has the number and the boxes of each.
-    fn cut_page(&self, pages: &ImageFile, number: u32, lines: &[(u32, &[Entry])], file: &Origin) -> Dataset {
+    fn cut_page(&self, image_file: &ImageFile, page_number: u32, lines: &[NumberedLine], file: &Origin) -> Dataset {
+        let origin_of = |line: &NumberedLine| file.line(Some(page_number), line.number);
+        let decoded = match image_file.decode_page(page_number) {
+            Ok(decoded) => decoded,
+            Err(problem) => {
+                let skipped = lines.iter().map(|line| Dataset::from_skipped(problem.clone(), &origin_of(line)));
+                return Dataset::concat(skipped.collect());
+            }
+        };
+
         let mut dataset = Dataset::default();
-        let page = pages.page(number).map(|decoded| {
-            let (page, doubt) = decoded.measured_on(|size| lines.iter().all(|(_, boxes)| fits(boxes, size)));
-            dataset.warn(&Origin::file(self.path), doubt);
-            page
-        });
-        for &(line, boxes) in lines {
-            let origin = file.line(Some(number), line);
-            let cut = |page| self.cut(page, boxes, &text_of(boxes), Order::Visual, &origin);
-            dataset.append(Dataset::of(page.as_ref().map_err(Problem::clone).and_then(cut), &origin));
+        let (page, warning) = decoded.into_fitting(|size| lines.iter().all(|line| fits(line.boxes, size)));
+        if let Some(warning) = warning {
+            dataset.warn(&Origin::file(self.path), warning);
+        }
+        for line in lines {
+            let origin = origin_of(line);
+            let cut = self.cut(&page, line.boxes, &text_of(line.boxes), Order::Visual, origin.clone());
+            dataset.append(Dataset::from_line(cut, &origin));
         }
         dataset
     }

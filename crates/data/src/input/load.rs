@@ -6,171 +6,213 @@ use ocrtrain_text::{Order, clean_line, is_unspaced};
 use rayon::prelude::*;
 
 use super::boxed::BoxFile;
-use super::discover::Source;
 use super::page_image::PageImages;
-use super::{Admit, Dataset, renewal};
+use super::refresh;
+use super::source::Source;
+use crate::dataset::Dataset;
+use crate::error::{Error, InFile};
 use crate::files::{read_text_within, read_within};
-use crate::image::MAX_DECODED_BYTES;
-use crate::image_file::ImageFile;
-use crate::layout::{self, LayoutLine, PageLayout};
-use crate::line::check_text;
+use crate::image::{Image, MAX_DECODED_BYTES};
+use crate::image_file::{Decoded, ImageFile};
+use crate::layout::{self, LayoutLine, PageLayout, Scale};
+use crate::line::{Line, check_text};
+use crate::origin::Origin;
+use crate::problem::{Kind, Problem};
 use crate::stored::Stored;
-use crate::{Error, Image, Kind, Line, Origin, Problem, lstmf, records};
+use crate::{lstmf, records};
 
 const MAX_TRANSCRIPTION_BYTES: u64 = 1 << 20;
-const CONVERT: &str = "convert it to PAGE or ALTO";
-/// Files that people keep text in and that are not read: their extension, what they are, and what to do.
-const UNREAD_KINDS: [(&str, &str, &str); 5] = [
-    ("hocr", "is hOCR, which is not read", CONVERT),
-    ("html", "is not read, even if it is hOCR", CONVERT),
-    ("xml", "gave no lines for it", "if that is neither PAGE nor ALTO, convert it to one of those"),
-    ("json", "is not read", CONVERT),
-    ("txt", "is not read, as it may be an OCR result", "if it is the text of one line, rename it to end in .gt.txt"),
-];
 
 #[derive(Clone, Copy)]
 pub(super) struct Loader<'a> {
-    /// It is given every line, once and as soon as it is made.
-    pub admit: Admit<'a>,
+    /// Every line goes through this exactly once, as soon as it has been made. It rotates vertical lines, and moves
+    /// images out of memory.
+    pub postprocess: &'a (dyn Fn(Dataset) -> Dataset + Sync),
     pub page_images: &'a PageImages,
-    /// Whether every line is taken to run down the page.
+    /// Whether every line is treated as vertical text.
     pub vertical: bool,
 }
 
 pub(super) struct Loaded {
     pub dataset: Dataset,
-    /// The image that an XML file describes.
+    /// The image that an XML file describes. It is set even if the lines then cannot be read.
     pub page_image: Option<PathBuf>,
 }
 
-fn blame(path: &Path) -> impl Fn(Problem) -> Error {
-    move |cause| Error::new(path, cause)
-}
-
 impl Loader<'_> {
+    /// Reads a source. One that cannot be read is listed as skipped.
     pub fn load(&self, source: &Source) -> Loaded {
         let mut page_image = None;
         let loaded = match source {
-            Source::Pair { image, text, boxes } => self.pair(image, text, boxes.as_deref()),
-            Source::Page { image, boxes } => BoxFile::read(boxes).and_then(|file| file.cut_all(image, self.admit)),
-            Source::Layout { xml, is_named } => self.layout(xml, *is_named, &mut page_image).map(self.admit),
-            Source::Lstmf(path) => lstmf::open(path).map(self.admit).map_err(blame(path)),
-            Source::Records { path, newer } => self.records(path, newer),
-            Source::LoneImage(path) => Err(Error::new(path, without_transcription(path))),
+            Source::Pair { image, text, boxes } => self.load_pair(image, text, boxes.as_deref()),
+            Source::Page { image, boxes } => {
+                BoxFile::read(boxes).and_then(|box_file| box_file.cut_all(image, self.postprocess))
+            }
+            Source::Layout { xml, is_named } => self.load_layout(xml, *is_named, &mut page_image).map(self.postprocess),
+            Source::Lstmf(path) => lstmf::open(path).map(self.postprocess).in_file(path),
+            Source::Records { path, newer } => self.load_records(path, newer),
+            Source::LoneImage(path) => Err(Error::new(path, missing_transcription(path))),
             Source::Unusable(path, problem) => Err(Error::new(path, problem.clone())),
-            Source::Doubtful(path, problem) => {
+            Source::Warning(path, problem) => {
                 let mut dataset = Dataset::default();
-                dataset.warn(&Origin::file(path), Some(problem.clone()));
+                dataset.warn(&Origin::file(path), problem.clone());
                 Ok(dataset)
             }
         };
-        let dataset = loaded.unwrap_or_else(|error| Dataset::of(Err(error.cause), &Origin::file(&error.path)));
+        let dataset = loaded.unwrap_or_else(|error| Dataset::from_skipped(error.cause, &Origin::file(&error.path)));
         Loaded { dataset, page_image }
     }
 
-    fn records(&self, path: &Path, newer: &[Source]) -> Result<Dataset, Error> {
-        let records = (self.admit)(records::open(path).map_err(blame(path))?);
+    fn load_records(&self, path: &Path, newer: &[Source]) -> Result<Dataset, Error> {
+        let records = (self.postprocess)(records::open(path).in_file(path)?);
         if newer.is_empty() {
             return Ok(records);
         }
-        // The newer lines are turned as the extracted ones were.
+        // If the records were extracted as vertical text, the newer lines are treated in the same way.
         let vertical = !records.lines.is_empty() && records.lines.iter().all(Line::is_vertical);
-        let admit = |part: Dataset| (self.admit)(if vertical { part.into_vertical() } else { part });
-        let loader = Loader { admit: &admit, vertical, ..*self };
-        let newer = Dataset::join(newer.par_iter().map(|source| loader.load(source).dataset).collect());
-        Ok(renewal::renew(path, records, newer))
+        let postprocess = |part: Dataset| (self.postprocess)(if vertical { part.into_vertical() } else { part });
+        let loader = Loader { postprocess: &postprocess, vertical, ..*self };
+        let newer = Dataset::concat(newer.par_iter().map(|source| loader.load(source).dataset).collect());
+        Ok(refresh::merge(path, records, newer))
     }
 
-    /// A box file beside the two tells where on the image the text lies.
-    fn pair(&self, image: &Path, transcription: &Path, boxes: Option<&Path>) -> Result<Dataset, Error> {
+    /// Reads an image with its `.gt.txt`. A box file beside the two can tell where on the image the text lies.
+    fn load_pair(&self, image: &Path, transcription: &Path, boxes: Option<&Path>) -> Result<Dataset, Error> {
         let text = read_text_within(transcription, MAX_TRANSCRIPTION_BYTES)?;
         let rows = text.lines().filter(|row| !clean_line(row, Order::Logical).is_empty()).count();
-        // tesstrain's own box files say nothing that the other two do not, so one that cannot be read is no loss.
-        let boxes = boxes.and_then(|path| BoxFile::read(path).ok());
-        let mut is_relied_on = boxes.as_ref().is_some_and(|file| file.lines.len() > 1);
+        // tesstrain's own box files say nothing that the other two files do not, so an unreadable one is ignored.
+        let box_file = boxes.and_then(|path| BoxFile::read(path).ok());
 
-        let mut dataset = match &boxes {
-            Some(file) if is_relied_on && (rows > 1 || file.agrees_with(&text)) => file.cut_all(image, self.admit)?,
-            _ if rows > 1 => {
-                let problem = Kind::SeveralLines
-                    .problem(format!("it has {rows} lines of text"), "give each line its own image and transcription");
-                return Err(Error::new(transcription, problem));
+        if let Some(box_file) = &box_file
+            && box_file.lines.len() > 1
+        {
+            let agrees = box_file.agrees_with(&text);
+            if agrees || rows > 1 {
+                let mut dataset = box_file.cut_all(image, self.postprocess)?;
+                if !agrees {
+                    dataset.warn(&Origin::file(transcription), conflict(box_file, box_file.path));
+                }
+                return Ok(dataset);
             }
-            _ => {
-                check_text(&clean_line(&text, Order::Logical)).map_err(blame(transcription))?;
-                let bytes = Stored::Memory(read_within(image, MAX_DECODED_BYTES)?.into());
-                let decoded = ImageFile::new(&bytes).line().map_err(blame(image))?;
-                let origin = Origin::file(image);
-                let line = match boxes.as_ref().filter(|file| file.marks_a_part_of(decoded.shown_size())) {
-                    Some(file) => {
-                        is_relied_on = true;
-                        file.cut(&decoded.shown(), &file.lines[0], &text, Order::Logical, &origin)
-                    }
-                    None => Line::from_decoded(bytes, decoded, &text, Order::Logical, origin.clone()),
-                };
-                (self.admit)(Dataset::of(line, &origin))
-            }
+        }
+        if rows > 1 {
+            let cause = format!("it has {rows} lines of text");
+            let problem = Kind::SeveralLines.problem(cause, "give each line its own image and transcription");
+            return Err(Error::new(transcription, problem));
+        }
+
+        check_text(&clean_line(&text, Order::Logical)).in_file(transcription)?;
+        let bytes = Stored::Memory(read_within(image, MAX_DECODED_BYTES)?.into());
+        let decoded = ImageFile::new(&bytes).decode_line().in_file(image)?;
+        let origin = Origin::file(image);
+        let cropping_boxes = box_file.as_ref().filter(|box_file| box_file.marks_a_part_of(decoded.shown_size()));
+        let line = match cropping_boxes {
+            Some(boxes) => boxes.cut(&decoded.into_shown(), &boxes.lines[0], &text, Order::Logical, origin.clone()),
+            None => Line::from_decoded(bytes, decoded, &text, Order::Logical, origin.clone()),
         };
-        if let Some(file) = boxes.filter(|file| is_relied_on && !file.agrees_with(&text)) {
-            let used = if rows > 1 { file.path } else { transcription };
-            let cause = format!("its text is not that of {}, and {} was used", file.path.display(), used.display());
-            let problem = Kind::Conflicting.problem(cause, "correct or remove the one that is wrong");
-            dataset.warn(&Origin::file(transcription), Some(problem));
+        let mut dataset = (self.postprocess)(Dataset::from_line(line, &origin));
+
+        // A box file of one line that covers the whole image is not used, so its text does not matter.
+        if let Some(box_file) = &box_file
+            && (box_file.lines.len() > 1 || cropping_boxes.is_some())
+            && !box_file.agrees_with(&text)
+        {
+            dataset.warn(&Origin::file(transcription), conflict(box_file, transcription));
         }
         Ok(dataset)
     }
 
-    fn layout(&self, xml: &Path, is_named: bool, found_image: &mut Option<PathBuf>) -> Result<Dataset, Error> {
-        let text = layout::decode(&read_within(xml, layout::MAX_BYTES)?).map_err(blame(xml))?;
-        let Some(layout) = PageLayout::parse(&text).map_err(blame(xml))? else {
+    /// Reads a PAGE or ALTO file, and sets `page_image` as soon as its image has been found.
+    fn load_layout(&self, xml: &Path, is_named: bool, page_image: &mut Option<PathBuf>) -> Result<Dataset, Error> {
+        let text = layout::decode(&read_within(xml, layout::MAX_BYTES)?).in_file(xml)?;
+        let Some(layout) = PageLayout::parse(&text).in_file(xml)? else {
             let problem = Problem::new("it is neither PAGE nor ALTO; export the pages in one of those");
             return if is_named { Err(Error::new(xml, problem)) } else { Ok(Dataset::default()) };
         };
-        let image = found_image.insert(self.page_images.find(xml, &layout.image_name).map_err(blame(xml))?);
+        let image = self.page_images.find(xml, &layout.image_name).in_file(xml)?;
+        *page_image = Some(image.clone());
         if layout.lines.is_empty() {
             let problem = Kind::Empty.problem("it has no text lines", "export it with lines, or remove it");
             return Err(Error::new(xml, problem));
         }
-        let bytes = read_within(image, MAX_DECODED_BYTES)?;
-        let pages = ImageFile::new(&bytes);
-        let several = || Error::new(image, Problem::new("the TIFF has several pages, and XML describes one; split it"));
-        let decoded = pages.page(pages.only_page().ok_or_else(several)?).map_err(blame(image))?;
-        let (page, doubt) = decoded.measured_on(|size| layout.scale(size).is_ok());
-        let scale = layout.scale((page.width, page.height)).map_err(blame(xml))?;
+        let (page, orientation_warning) = decode_only_page(&image)?.into_fitting(|size| layout.scale(size).is_ok());
+        let scale = layout.scale((page.width, page.height)).in_file(xml)?;
 
         let file = Origin::file(xml);
-        let cut_line = |(index, line): (usize, &LayoutLine)| {
+        let parts = layout.lines.par_iter().enumerate().map(|(index, line)| {
             let origin = file.line(Some(0), index as u32 + 1);
-            self.layout_line(line, &page, scale, &origin).unwrap_or_else(|problem| Dataset::of(Err(problem), &origin))
-        };
-        let mut dataset = Dataset::join(layout.lines.par_iter().enumerate().map(cut_line).collect());
-        dataset.warn(&file, doubt);
-        dataset.warn(&file, layout.warning());
+            let part = self.cut_layout_line(line, &page, scale, &origin);
+            part.unwrap_or_else(|problem| Dataset::from_skipped(problem, &origin))
+        });
+        let mut dataset = Dataset::concat(parts.collect());
+        if let Some(warning) = orientation_warning {
+            dataset.warn(&file, warning);
+        }
+        if let Some(warning) = layout.warning() {
+            dataset.warn(&file, warning);
+        }
         Ok(dataset)
     }
 
-    fn layout_line(&self, line: &LayoutLine, page: &Image, scale: (f64, f64), at: &Origin) -> Result<Dataset, Problem> {
+    fn cut_layout_line(
+        &self,
+        line: &LayoutLine,
+        page: &Image,
+        scale: Scale,
+        origin: &Origin,
+    ) -> Result<Dataset, Problem> {
         line.check()?;
         let cut = line.cut(page, scale)?;
-        // A line of an alphabet that stands on the page is more likely turned than written vertically.
-        let vertical = cut.was_standing && (self.vertical || line.text.contains(is_unspaced));
-        let flat = Line::new(&cut.image, &line.text, Order::Logical, at.clone())?;
-        let mut dataset = Dataset::of(Ok(Line { vertical, ..flat }), at);
-        dataset.warn(at, cut.warning);
+        // Alphabetic text that runs up or down the page has more likely been rotated than written vertically.
+        let vertical = cut.ran_vertically && (self.vertical || line.text.contains(is_unspaced));
+        let flat = Line::new(&cut.image, &line.text, Order::Logical, origin.clone())?;
+
+        let mut dataset = Dataset { lines: vec![Line { vertical, ..flat }], ..Dataset::default() };
+        if let Some(warning) = cut.warning {
+            dataset.warn(origin, warning);
+        }
         if line.has_reversed_words() {
             let cause = "its words are stored from left to right, going by their positions";
-            dataset.warn(at, Some(Kind::Reversed.problem(cause, "reverse the order of the words")));
+            dataset.warn(origin, Kind::Reversed.problem(cause, "reverse the order of the words"));
         }
         Ok(dataset)
     }
 }
 
-fn without_transcription(image: &Path) -> Problem {
-    for (extension, what, remedy) in UNREAD_KINDS {
-        if image.with_extension(extension).is_file() {
-            let cause = format!("it has no transcription, and the .{extension} file beside it {what}");
-            return Kind::NoPartner.problem(cause, remedy);
+fn decode_only_page(image: &Path) -> Result<Decoded, Error> {
+    let bytes = read_within(image, MAX_DECODED_BYTES)?;
+    let image_file = ImageFile::new(&bytes);
+    let Some(page) = image_file.only_page() else {
+        return Err(Error::new(image, Problem::new("the TIFF has several pages, and XML describes one; split it")));
+    };
+    image_file.decode_page(page).in_file(image)
+}
+
+/// Describes a transcription that differs from its box file. `used` is the one of the two whose text was taken.
+fn conflict(box_file: &BoxFile, used: &Path) -> Problem {
+    let cause = format!("its text is not that of {}, and {} was used", box_file.path.display(), used.display());
+    Kind::Conflicting.problem(cause, "correct or remove the one that is wrong")
+}
+
+/// Describes an image without a transcription. If a file beside it may have been meant as one, it says why that file
+/// was not used.
+fn missing_transcription(image: &Path) -> Problem {
+    const CONVERT: &str = "convert it to PAGE or ALTO";
+    let beside = |extension: &str, why_unused: &str, remedy: &str| {
+        if !image.with_extension(extension).is_file() {
+            return None;
         }
-    }
-    Kind::NoPartner.problem("it has no transcription", "add a .gt.txt, .box or .xml file of the same name")
+        let cause = format!("it has no transcription, and the .{extension} file beside it {why_unused}");
+        Some(Kind::NoPartner.problem(cause, remedy))
+    };
+    let rename = "if it is the text of one line, rename it to end in .gt.txt";
+    let add = "add a .gt.txt, .box or .xml file of the same name";
+    beside("hocr", "is hOCR, which is not read", CONVERT)
+        .or_else(|| beside("html", "is not read, even if it is hOCR", CONVERT))
+        .or_else(|| {
+            beside("xml", "gave no lines for it", "if that is neither PAGE nor ALTO, convert it to one of those")
+        })
+        .or_else(|| beside("json", "is not read", CONVERT))
+        .or_else(|| beside("txt", "is not read, as it may be an OCR result", rename))
+        .unwrap_or_else(|| Kind::NoPartner.problem("it has no transcription", add))
 }

@@ -1,4 +1,4 @@
-//! What a file's name says: its part in the ground truth, and which other files it belongs with.
+//! What a file's name says: its role in the ground truth, and which other files it belongs with.
 
 use std::cmp::Ordering;
 use std::fs;
@@ -6,35 +6,80 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::Error;
+use crate::error::{Error, InFile};
 
-/// Where two images share a name, the earlier kind is used.
+const TRANSCRIPTION_TYPES: [(&str, Role); 4] =
+    [(".gt.txt", Role::Text), (".box", Role::Boxes), (".lstmf", Role::Lstmf), (".xml", Role::Layout)];
+/// Where two images share a name, the one whose type comes first here is used.
 const IMAGE_TYPES: [&str; 11] =
     [".png", ".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".pgm", ".pbm", ".ppm", ".bmp", ".webp"];
-/// Marks that OCRopus puts before the type: binarised, normalised and raw. As in tesstrain, no mark comes first.
+/// OCRopus puts these before the type, for a binarised, a normalised and a raw image. As in tesstrain, an image with
+/// none of them is preferred.
 const IMAGE_VERSIONS: [&str; 3] = [".bin", ".nrm", ".raw"];
 
+/// The kinds of file, in the order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
     Text,
     Boxes,
     Lstmf,
-    /// With its rank among the types.
+    /// The number is the index of its type in [`IMAGE_TYPES`].
     Image(u8),
     Layout,
 }
 
+/// A file whose name says that it is a part of some ground truth.
 #[derive(Clone)]
 pub(super) struct File {
     pub path: PathBuf,
     pub role: Role,
+    /// The name without its type and version.
     pub stem: Box<str>,
-    /// Whether it has one of the [`IMAGE_VERSIONS`].
+    /// Whether the name has one of the [`IMAGE_VERSIONS`].
     pub is_version: bool,
 }
 
-fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
-    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+impl File {
+    pub fn recognise(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy();
+        let image_types = IMAGE_TYPES.into_iter().zip((0..).map(Role::Image));
+        for (suffix, role) in TRANSCRIPTION_TYPES.into_iter().chain(image_types) {
+            let Some(stem) = strip_suffix_in_any_case(&name, suffix) else { continue };
+            let without_version = IMAGE_VERSIONS.iter().find_map(|version| strip_suffix_in_any_case(stem, version));
+            return Some(Self {
+                path: path.to_owned(),
+                role,
+                stem: without_version.unwrap_or(stem).into(),
+                is_version: without_version.is_some(),
+            });
+        }
+        None
+    }
+
+    pub fn is_image(&self) -> bool {
+        matches!(self.role, Role::Image(_))
+    }
+
+    /// Compares stems without regard to letter case. Files with equal stems stand for the same line or page.
+    pub fn compare_stems(&self, other: &Self) -> Ordering {
+        // This case needs no allocation, which matters when a million files are sorted.
+        if self.stem.is_ascii() && other.stem.is_ascii() {
+            let ours = self.stem.bytes().map(|byte| byte.to_ascii_lowercase());
+            let theirs = other.stem.bytes().map(|byte| byte.to_ascii_lowercase());
+            return ours.cmp(theirs);
+        }
+        self.stem.to_lowercase().cmp(&other.stem.to_lowercase())
+    }
+
+    /// Of two files with the same stem, the lesser is preferred.
+    fn compare_preference(&self, other: &Self) -> Ordering {
+        self.role.cmp(&other.role).then(self.is_version.cmp(&other.is_version)).then_with(|| self.path.cmp(&other.path))
+    }
+}
+
+fn strip_suffix_in_any_case<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    let stem_length = name.len().checked_sub(suffix.len())?;
+    let (stem, end) = name.split_at_checked(stem_length)?;
     end.eq_ignore_ascii_case(suffix).then_some(stem)
 }
 
@@ -42,41 +87,22 @@ pub(super) fn is_records(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("arrow"))
 }
 
-impl File {
-    pub fn recognise(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_string_lossy();
-        let others = [(".gt.txt", Role::Text), (".box", Role::Boxes), (".lstmf", Role::Lstmf), (".xml", Role::Layout)];
-        let mut kinds = others.into_iter().chain(IMAGE_TYPES.into_iter().zip((0..).map(Role::Image)));
-        let (stem, role) = kinds.find_map(|(suffix, role)| Some((strip_suffix(&name, suffix)?, role)))?;
-        let plain = IMAGE_VERSIONS.iter().find_map(|version| strip_suffix(stem, version));
-        Some(Self { path: path.to_owned(), role, stem: plain.unwrap_or(stem).into(), is_version: plain.is_some() })
-    }
-
-    /// Orders stems without regard to letter case. Files for which it is equal stand for the same line or page.
-    pub fn compare(&self, other: &Self) -> Ordering {
-        if self.stem.is_ascii() && other.stem.is_ascii() {
-            let [ours, theirs] = [self, other].map(|file| file.stem.bytes().map(|byte| byte.to_ascii_lowercase()));
-            return ours.cmp(theirs);
-        }
-        self.stem.to_lowercase().cmp(&other.stem.to_lowercase())
-    }
-
-    fn rank(&self) -> (Role, bool, &Path) {
-        (self.role, self.is_version, &self.path)
-    }
-}
-
-/// The files of a folder. Those that stand for the same line or page lie together, best first.
-pub(super) fn listing(folder: &Path) -> Result<Vec<File>, Error> {
-    let mut files = Vec::new();
+/// Lists the ground truth in a folder. Files with the same stem lie together, with the preferred one first.
+pub(super) fn list_folder(folder: &Path) -> Result<Vec<File>, Error> {
     let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    for entry in fs::read_dir(listed).map_err(|cause| Error::new(listed, cause))? {
-        let entry = entry.map_err(|cause| Error::new(listed, cause))?;
-        let is_file = |file: &File| entry.file_type().is_ok_and(|kind| kind.is_file()) || file.path.is_file();
+    let mut files = Vec::new();
+    for entry in fs::read_dir(listed).in_file(listed)? {
+        let entry = entry.in_file(listed)?;
+        let Some(file) = File::recognise(&folder.join(entry.file_name())) else { continue };
         // macOS leaves a `._NAME` of metadata beside each file that it copies.
-        let file = File::recognise(&folder.join(entry.file_name()));
-        files.extend(file.filter(|file| !file.stem.starts_with("._") && is_file(file)));
+        if file.stem.starts_with("._") {
+            continue;
+        }
+        // The first test needs no system call, and the second follows links.
+        if entry.file_type().is_ok_and(|kind| kind.is_file()) || file.path.is_file() {
+            files.push(file);
+        }
     }
-    files.par_sort_unstable_by(|a, b| a.compare(b).then_with(|| a.rank().cmp(&b.rank())));
+    files.par_sort_unstable_by(|a, b| a.compare_stems(b).then_with(|| a.compare_preference(b)));
     Ok(files)
 }

@@ -6,85 +6,54 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::names::{File, Role};
-use crate::{Kind, Problem};
+use crate::files::canonical;
+use crate::problem::{Kind, Problem};
 
-/// Lists each folder once, however many pages lie in it.
+/// Searches for page images. It lists each folder only once, however many pages lie in it.
 #[derive(Default)]
 pub(super) struct PageImages {
-    listings: Cache<Listing>,
-    /// For each folder, the images of those of its subfolders that hold no pages of their own.
-    image_folders: Cache<Images>,
-}
-
-type Cache<T> = Mutex<HashMap<PathBuf, Arc<T>>>;
-
-#[derive(Default)]
-struct Listing {
-    images: Images,
-    folders: Vec<PathBuf>,
-    has_xml: bool,
-}
-
-/// Images by their stems in lower case.
-#[derive(Default)]
-struct Images(HashMap<String, Vec<PathBuf>>);
-
-/// What the image may be called, in lower case.
-struct Wanted {
-    name: String,
-    /// That of the name, and that of the XML.
-    stems: Vec<String>,
-}
-
-fn lowercase(name: Option<&OsStr>) -> String {
-    name.unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-fn image_stem(path: &Path) -> Option<String> {
-    File::recognise(path).filter(|file| matches!(file.role, Role::Image(_))).map(|file| file.stem.to_lowercase())
-}
-
-fn cached<T>(cache: &Cache<T>, folder: &Path, make: impl FnOnce() -> T) -> Arc<T> {
-    let mut known = cache.lock().unwrap_or_else(PoisonError::into_inner);
-    known.entry(folder.canonicalize().unwrap_or_else(|_| folder.into())).or_insert_with(|| Arc::new(make())).clone()
-}
-
-impl Wanted {
-    /// The images that match best: by the whole name, or else by a stem.
-    fn among<'a>(&self, places: &[&'a Images]) -> Vec<&'a PathBuf> {
-        let with_stem = |stem: &String| -> Vec<&PathBuf> {
-            places.iter().filter_map(|images| images.0.get(stem)).flatten().collect()
-        };
-        let mut by_name = self.stems.first().map(with_stem).unwrap_or_default();
-        by_name.retain(|path| lowercase(path.file_name()) == self.name);
-        let by_stems = self.stems.iter().map(with_stem);
-        std::iter::once(by_name).chain(by_stems).find(|found| !found.is_empty()).unwrap_or_default()
-    }
+    listings: FolderCache<Listing>,
+    subfolder_images: FolderCache<ImagesByStem>,
 }
 
 impl PageImages {
-    /// Exports put the XML beside the image or in a folder beside it, and give its name relative to either, with a path
-    /// from another machine, in another letter case, or not at all.
+    /// Finds the image to which `xml` gives the name `named`.
+    ///
+    /// Exports put the XML beside the image or in a folder beside it. The name can be relative to either place, can
+    /// have a path from another machine or another letter case, or can be missing.
     pub fn find(&self, xml: &Path, named: &str) -> Result<PathBuf, Problem> {
-        let beside = xml.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let folders = [beside.to_owned(), beside.join("..")];
+        let xml_folder = xml.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folders = [xml_folder.to_owned(), xml_folder.join("..")];
         let named = named.trim().replace('\\', "/");
         let file_name = named.rsplit('/').next().unwrap_or_default();
-        let mut exact = [&named, file_name].into_iter().flat_map(|name| folders.iter().map(move |it| it.join(name)));
-        if let Some(path) = exact.find(|path| path.is_file()) {
-            return Ok(path);
+
+        // First, try the name exactly as it is written, with and without its path.
+        for name in [&named, file_name] {
+            for folder in &folders {
+                let path = folder.join(name);
+                if path.is_file() {
+                    return Ok(path);
+                }
+            }
         }
 
-        let stems = image_stem(Path::new(file_name)).into_iter().chain([lowercase(xml.file_stem())]).collect();
-        let wanted = Wanted { name: file_name.to_lowercase(), stems };
-        let named_folders = folders.iter().filter_map(|folder| Some(folder.join(Path::new(&named).parent()?)));
-        let near: Vec<_> = named_folders.chain(folders.clone()).map(|folder| self.listing(&folder)).collect();
-        if let Some(path) = wanted.among(&near.iter().map(|listing| &listing.images).collect::<Vec<_>>()).first() {
-            return Ok(path.to_path_buf());
+        // Then look for a similar name in the same places.
+        let query = Query::new(file_name, xml);
+        let mut near_folders = Vec::new();
+        if let Some(named_folder) = Path::new(&named).parent() {
+            near_folders.extend(folders.iter().map(|folder| folder.join(named_folder)));
+        }
+        near_folders.extend_from_slice(&folders);
+        let listings: Vec<Arc<Listing>> = near_folders.iter().map(|folder| self.listing(folder)).collect();
+        let near_images: Vec<&ImagesByStem> = listings.iter().map(|listing| &listing.images).collect();
+        if let Some(&path) = query.best_matches(&near_images).first() {
+            return Ok(path.clone());
         }
 
-        let further = folders.map(|folder| self.in_subfolders(&folder));
-        match wanted.among(&[&further[0], &further[1]])[..] {
+        // Last, look in their subfolders, where a match counts only if no other subfolder has one.
+        let below_xml = self.images_in_subfolders(&folders[0]);
+        let below_parent = self.images_in_subfolders(&folders[1]);
+        match query.best_matches(&[&below_xml, &below_parent])[..] {
             [] => Err(Kind::NoPartner.problem(
                 format!("its page image {named:?} was not found"),
                 "put it beside the XML, in the folder above, or in a folder of images within either",
@@ -98,41 +67,104 @@ impl PageImages {
     }
 
     fn listing(&self, folder: &Path) -> Arc<Listing> {
-        cached(&self.listings, folder, || {
-            let mut paths: Vec<PathBuf> =
-                folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
-            paths.sort();
-            let mut listing = Listing::default();
-            for path in paths {
-                match File::recognise(&path) {
-                    Some(File { role: Role::Image(_), stem, .. }) => {
-                        listing.images.0.entry(stem.to_lowercase()).or_default().push(path);
-                    }
-                    Some(file) => listing.has_xml |= file.role == Role::Layout,
-                    None if path.is_dir() && !lowercase(path.file_name()).starts_with('.') => {
-                        listing.folders.push(path)
-                    }
-                    None => {}
-                }
-            }
-            listing
-        })
+        self.listings.get_or_insert_with(folder, || Listing::read(folder))
     }
 
-    /// A folder with XML in it or just below it is another book, whose pages may well have the same names.
-    fn in_subfolders(&self, folder: &Path) -> Arc<Images> {
-        cached(&self.image_folders, folder, || {
-            let mut all = Images::default();
-            for subfolder in &self.listing(folder).folders {
+    /// Returns the images in the subfolders of `folder`.
+    ///
+    /// A subfolder with XML in it or just below it is left out. It is another book, whose pages may well have the same
+    /// names.
+    fn images_in_subfolders(&self, folder: &Path) -> Arc<ImagesByStem> {
+        self.subfolder_images.get_or_insert_with(folder, || {
+            let mut images = ImagesByStem::new();
+            for subfolder in &self.listing(folder).subfolders {
                 let listing = self.listing(subfolder);
-                if listing.has_xml || listing.folders.iter().any(|inner| self.listing(inner).has_xml) {
+                if listing.has_xml || listing.subfolders.iter().any(|inner| self.listing(inner).has_xml) {
                     continue;
                 }
-                for (stem, paths) in &listing.images.0 {
-                    all.0.entry(stem.clone()).or_default().extend_from_slice(paths);
+                for (stem, paths) in &listing.images {
+                    images.entry(stem.clone()).or_default().extend_from_slice(paths);
                 }
             }
-            all
+            images
         })
     }
+}
+
+/// The stems are in lower case.
+type ImagesByStem = HashMap<String, Vec<PathBuf>>;
+
+#[derive(Default)]
+struct Listing {
+    images: ImagesByStem,
+    /// The subfolders that are not hidden.
+    subfolders: Vec<PathBuf>,
+    has_xml: bool,
+}
+
+impl Listing {
+    /// A folder that cannot be read counts as empty.
+    fn read(folder: &Path) -> Self {
+        let mut listing = Self::default();
+        let Ok(entries) = folder.read_dir() else { return listing };
+        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+        paths.sort();
+        for path in paths {
+            match File::recognise(&path) {
+                Some(file) if file.is_image() => listing.images.entry(file.stem.to_lowercase()).or_default().push(path),
+                Some(file) => listing.has_xml |= file.role == Role::Layout,
+                None if path.is_dir() && !lowercase(path.file_name()).starts_with('.') => listing.subfolders.push(path),
+                None => {}
+            }
+        }
+        listing
+    }
+}
+
+/// What the image may be called, in lower case.
+struct Query {
+    file_name: String,
+    /// The stem of that name if it is an image's name, and then the stem of the XML file.
+    stems: Vec<String>,
+}
+
+impl Query {
+    fn new(file_name: &str, xml: &Path) -> Self {
+        let mut stems = Vec::new();
+        if let Some(file) = File::recognise(Path::new(file_name))
+            && file.is_image()
+        {
+            stems.push(file.stem.to_lowercase());
+        }
+        stems.push(lowercase(xml.file_stem()));
+        Self { file_name: file_name.to_lowercase(), stems }
+    }
+
+    /// Returns the images that have the whole name or, if there are none, those with the first stem that any has.
+    fn best_matches<'a>(&self, places: &[&'a ImagesByStem]) -> Vec<&'a PathBuf> {
+        let with_stem = |stem: &String| -> Vec<&'a PathBuf> {
+            places.iter().filter_map(|images| images.get(stem)).flatten().collect()
+        };
+        let mut with_name = with_stem(&self.stems[0]);
+        with_name.retain(|path| lowercase(path.file_name()) == self.file_name);
+        if !with_name.is_empty() {
+            return with_name;
+        }
+        self.stems.iter().map(with_stem).find(|found| !found.is_empty()).unwrap_or_default()
+    }
+}
+
+/// Remembers a value for each folder, by whichever path the folder is reached.
+#[derive(Default)]
+struct FolderCache<T>(Mutex<HashMap<PathBuf, Arc<T>>>);
+
+impl<T> FolderCache<T> {
+    fn get_or_insert_with(&self, folder: &Path, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut values = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        values.entry(canonical(folder)).or_insert_with(|| Arc::new(make())).clone()
+    }
+}
+
+fn lowercase(name: Option<&OsStr>) -> String {
+    name.unwrap_or_default().to_string_lossy().to_lowercase()
 }

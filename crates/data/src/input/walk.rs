@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::identity;
-use crate::Problem;
+use crate::files::canonical;
+use crate::problem::Problem;
 
 pub(super) enum Visit {
+    /// The folder has not been seen before.
     First,
-    /// A link to a folder that has another path.
+    /// The path leads to a folder that has been seen under another path.
     Again,
     Failed(Problem),
 }
 
-/// `root` and the folders below it that are not hidden, in the order of their paths.
+/// Returns `root` and the folders below it that are not hidden, in the order of their paths.
 ///
 /// Links are followed last, so that a folder goes by its own path where it has one.
 pub(super) fn folders(root: &Path) -> Vec<(PathBuf, Visit)> {
@@ -23,11 +24,7 @@ pub(super) fn folders(root: &Path) -> Vec<(PathBuf, Visit)> {
     let mut seen = HashSet::new();
     let mut roots = BTreeSet::from([root.to_owned()]);
     while let Some(root) = roots.pop_first() {
-        let is_wanted = |entry: &DirEntry| {
-            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            entry.depth() == 0 || !is_hidden && (entry.file_type().is_dir() || entry.path_is_symlink())
-        };
-        let mut walk = WalkDir::new(&root).into_iter().filter_entry(is_wanted);
+        let mut walk = WalkDir::new(&root).into_iter().filter_entry(may_be_wanted_folder);
         while let Some(entry) = walk.next() {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -38,14 +35,16 @@ pub(super) fn folders(root: &Path) -> Vec<(PathBuf, Visit)> {
             };
             if entry.depth() > 0 && entry.path_is_symlink() {
                 match entry.path().metadata() {
-                    Ok(target) if target.is_dir() => drop(roots.insert(entry.into_path())),
+                    Ok(target) if target.is_dir() => {
+                        roots.insert(entry.into_path());
+                    }
                     Ok(_) => {}
                     Err(cause) => {
                         let problem = Problem::new(format!("the link leads nowhere ({cause}); mend or remove it"));
                         found.push((entry.into_path(), Visit::Failed(problem)));
                     }
                 }
-            } else if seen.insert(identity(entry.path())) {
+            } else if seen.insert(canonical(entry.path())) {
                 found.push((entry.into_path(), Visit::First));
             } else {
                 found.push((entry.into_path(), Visit::Again));
@@ -53,6 +52,13 @@ pub(super) fn folders(root: &Path) -> Vec<(PathBuf, Visit)> {
             }
         }
     }
-    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found.sort_by(|(a, _), (b, _)| a.cmp(b));
     found
+}
+
+/// Whether an entry is the root itself, or a folder or link that is not hidden.
+fn may_be_wanted_folder(entry: &DirEntry) -> bool {
+    let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+    let may_be_folder = entry.file_type().is_dir() || entry.path_is_symlink();
+    entry.depth() == 0 || (may_be_folder && !is_hidden)
 }

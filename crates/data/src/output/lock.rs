@@ -7,18 +7,20 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
-use super::{Writer, replace};
-use crate::{Error, Problem};
+use super::replace;
+use super::writer::Writer;
+use crate::error::Error;
+use crate::problem::Problem;
 
-/// A file that is being written under a name is called `.NAME.` and this many random letters and digits.
+/// The temporary name of a file that is being written is `.NAME.` followed by this many random letters and digits.
 const RANDOM_CHARACTERS: usize = 6;
 
-/// An output that is this process's to write, until this is dropped or the process ends, however it ends.
+/// The sole right to write an output. It lasts until it is dropped or the process ends, in whatever way.
 #[must_use]
 pub struct Lock {
     path: PathBuf,
     file: File,
-    /// The folders that were made to hold it, innermost first.
+    /// The folders that were created to hold the lock file, innermost first.
     new_folders: Vec<PathBuf>,
 }
 
@@ -28,16 +30,17 @@ impl Writer {
         let mut name = OsString::from(".");
         name.push(stem.file_name().unwrap_or_default());
         name.push(".lock");
-        self.lock_by(&stem.with_file_name(name), stem)
+        self.lock_with_file(&stem.with_file_name(name), stem)
     }
 
     /// Locks a whole folder.
     pub fn lock_folder(&self, folder: &Path) -> Result<Lock, Error> {
-        self.lock_by(&folder.join(".lock"), folder)
+        self.lock_with_file(&folder.join(".lock"), folder)
     }
 
-    fn lock_by(&self, path: &Path, output: &Path) -> Result<Lock, Error> {
-        let failure = |cause: io::Error| replace::failure(output, cause.into());
+    /// Locks the file at `path`, which stands for `output`.
+    fn lock_with_file(&self, path: &Path, output: &Path) -> Result<Lock, Error> {
+        let failure = |cause: io::Error| replace::cannot_write(output, cause.into());
         let folder = path.parent().unwrap_or(Path::new(""));
         let missing = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
         let new_folders = missing.map(Path::to_owned).collect();
@@ -45,7 +48,7 @@ impl Writer {
             fs::create_dir_all(folder).map_err(failure)?;
             let file = File::options().create(true).truncate(false).write(true).open(path).map_err(failure)?;
             match file.try_lock() {
-                // The process before may have removed the file after this one opened it.
+                // The previous holder may have removed the file after this process opened it.
                 Ok(()) if !is_at(&file, path).map_err(failure)? => continue,
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => {
@@ -53,10 +56,8 @@ impl Writer {
                     return Err(Error::new(output, Problem::new(cause)));
                 }
                 Err(TryLockError::Error(cause)) => {
-                    (self.warn)(format!(
-                        "cannot lock {} ({cause}), so nothing keeps a second run out",
-                        output.display()
-                    ));
+                    let output = output.display();
+                    (self.warn)(format!("cannot lock {output} ({cause}), so nothing keeps a second run out"));
                 }
             }
             return Ok(Lock { path: path.to_owned(), file, new_folders });
@@ -64,6 +65,7 @@ impl Writer {
     }
 }
 
+/// Whether `path` still leads to the open `file`.
 fn is_at(file: &File, path: &Path) -> io::Result<bool> {
     match Handle::from_path(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
@@ -72,20 +74,14 @@ fn is_at(file: &File, path: &Path) -> io::Result<bool> {
 }
 
 impl Lock {
-    /// Removes the partial files that a killed process left beside the lock, of the outputs that have such a name.
+    /// Removes the partial files that a killed process left beside the lock. `is_output` is given the name that a
+    /// partial file was to have, and says whether that is one of the caller's outputs.
     ///
     /// On Linux there are seldom any, as most of its file systems can write a file before it has a name.
     pub fn remove_partial_files(&self, is_output: impl Fn(&str) -> bool) {
-        let is_partial = |name: &str| {
-            let Some((output, end)) = name.strip_prefix('.').and_then(|name| name.rsplit_once('.')) else {
-                return false;
-            };
-            // A word or a date, as in `.NAME.backup`, is a person's choice.
-            let is_chosen = end.bytes().all(|c| c.is_ascii_lowercase()) || end.bytes().all(|c| c.is_ascii_digit());
-            end.len() == RANDOM_CHARACTERS && !is_chosen && is_output(output)
-        };
-        for entry in self.path.with_file_name(".").read_dir().into_iter().flatten().flatten() {
-            if entry.file_name().to_str().is_some_and(is_partial) {
+        let Ok(entries) = self.path.with_file_name(".").read_dir() else { return };
+        for entry in entries.flatten() {
+            if entry.file_name().to_str().and_then(final_name).is_some_and(&is_output) {
                 // One that cannot be removed does no harm.
                 let _ = fs::remove_file(entry.path());
             }
@@ -93,12 +89,26 @@ impl Lock {
     }
 }
 
+/// Returns the name that a partial file was to have, or `None` if `name` is not that of a partial file.
+fn final_name(name: &str) -> Option<&str> {
+    let (output, suffix) = name.strip_prefix('.')?.rsplit_once('.')?;
+    // A word or a date, as in `.NAME.backup`, was chosen by a person and is not random.
+    let is_word = suffix.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_date = suffix.bytes().all(|byte| byte.is_ascii_digit());
+    if suffix.len() == RANDOM_CHARACTERS && !is_word && !is_date { Some(output) } else { None }
+}
+
 impl Drop for Lock {
     fn drop(&mut self) {
-        // Whatever stays is harmless. A file with any content is not ours, and a folder with any file stays.
+        // Failures are ignored, because whatever stays is harmless. A lock file with any content is not ours.
         if self.file.metadata().is_ok_and(|metadata| metadata.len() == 0) {
             let _ = fs::remove_file(&self.path);
         }
-        let _ = self.new_folders.iter().try_for_each(fs::remove_dir);
+        for folder in &self.new_folders {
+            // This fails for a folder that is not empty, and then the folders around it are not empty either.
+            if fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! The mark by which a command knows a file that it wrote.
 //!
-//! It is an extended attribute, so it needs no second file and comes into place together with the content. It holds a
-//! hash of the command, the path, the size and the time of the file. So it ceases to hold when the file is changed,
-//! moved or copied. Where a system has no such attributes, every old file looks like a user's, and is kept.
+//! The mark is an extended attribute, so it needs no second file and appears together with the content. It is a hash of
+//! the command and of the file's path, size and time, so it no longer matches once the file is changed, moved or
+//! copied. On a system without such attributes, every old file looks like a user's and is kept.
 
 use std::fs::{File, Metadata};
 use std::io;
@@ -27,10 +27,12 @@ pub fn set(file: &File, command: &str, path: &Path) -> io::Result<()> {
     xattr::FileExt::set_xattr(file, ATTRIBUTE, &value(command, path, &file.metadata()?)?)
 }
 
+/// Whether `command` wrote the file at `path`, and nothing has changed it since.
 #[cfg(unix)]
 pub fn is_current(path: &Path, command: &str) -> bool {
+    let Ok(Some(found)) = xattr::get(path, ATTRIBUTE) else { return false };
     let expected = path.metadata().and_then(|metadata| value(command, path, &metadata));
-    matches!((xattr::get(path, ATTRIBUTE), expected), (Ok(Some(found)), Ok(expected)) if found == expected)
+    expected.is_ok_and(|expected| found == expected)
 }
 
 #[cfg(unix)]

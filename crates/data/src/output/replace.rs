@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
-use crate::{Error, Problem};
+use crate::error::Error;
+use crate::problem::Problem;
 
-/// Linux follows as many before it takes them for a circle.
+/// Linux follows this many links before it decides that they form a loop.
 const MAX_LINKS: usize = 40;
 
 /// Replaces a file with these bytes, whoever made it. For files that may be a user's, see [`Writer`](crate::Writer).
@@ -26,6 +27,8 @@ pub fn write_with<T>(
     write(path, fill, |_, _| Ok(()))
 }
 
+/// Writes as [`write_with`] does, and calls `before_commit` just before the file is replaced.
+///
 /// `before_commit` is given the complete new file and its [`destination`], where the old file still is.
 pub(super) fn write<T>(
     path: &Path,
@@ -56,14 +59,14 @@ pub(super) fn write<T>(
         file.commit()?;
         Ok(result)
     };
-    attempt().map_err(|cause| failure(path, cause))
+    attempt().map_err(|cause| cannot_write(path, cause))
 }
 
-pub(super) fn failure(path: &Path, cause: Problem) -> Error {
+pub(super) fn cannot_write(path: &Path, cause: Problem) -> Error {
     Error::new(path, Problem::new(format!("cannot write it: {cause}")))
 }
 
-/// The one name of the file that `path` stands for, whether or not that exists yet.
+/// Follows links to the canonical path of the file that `path` stands for, whether or not that file exists yet.
 pub(super) fn destination(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {

@@ -2,18 +2,22 @@
 
 use hayro_ccitt::{DecodeSettings, Decoder, EncodingMode};
 
-use crate::Problem;
+use crate::problem::Problem;
 
+// These are values of the Compression tag.
 pub(super) const RUN_LENGTH: u16 = 2;
 pub(super) const GROUP_3: u16 = 3;
+/// This bit of the T4Options tag says that a row may be coded by its differences from the row above.
+const TWO_DIMENSIONAL: u32 = 1;
 
-/// Rows with 255 for a set bit.
+/// Collects decoded rows, with 0 for a clear bit and 255 for a set one.
 struct Rows {
     width: usize,
     samples: Vec<u8>,
 }
 
 impl Decoder for Rows {
+    /// `changes` has the columns at which the colour changes. A row starts with clear bits.
     fn push_row(&mut self, changes: &[u32]) {
         let start = self.samples.len();
         let ends = changes.iter().map(|&end| (end as usize).min(self.width)).chain([self.width]);
@@ -23,7 +27,7 @@ impl Decoder for Rows {
     }
 }
 
-/// One strip, with 255 for a set bit. `options` is the T4Options tag.
+/// Decodes one strip, with 255 for a set bit. `options` is the value of the T4Options tag.
 pub(super) fn decode(
     strip: &[u8],
     (columns, rows): (u32, u32),
@@ -36,7 +40,7 @@ pub(super) fn decode(
         end_of_block: false,
         end_of_line: compression == GROUP_3,
         rows_are_byte_aligned: compression == RUN_LENGTH,
-        encoding: if options & 1 == 0 { EncodingMode::Group3_1D } else { EncodingMode::Group3_2D },
+        encoding: if options & TWO_DIMENSIONAL == 0 { EncodingMode::Group3_1D } else { EncodingMode::Group3_2D },
         strict: false,
         cancel: None,
     };

@@ -1,4 +1,4 @@
-//! Multi-page TIFF.
+//! Reads and writes TIFF files, which may have several pages.
 
 mod directory;
 mod fax;

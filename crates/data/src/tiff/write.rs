@@ -5,7 +5,8 @@ use std::io::{Seek, Write};
 use tiff::encoder::{Rational, TiffEncoder};
 use tiff::tags::Tag;
 
-use crate::{Image, Problem};
+use crate::image::Image;
+use crate::problem::Problem;
 
 /// A black and white page, compressed with CCITT Group 4.
 pub struct FaxPage {

@@ -1,0 +1,128 @@
+//! Reads all inputs into one dataset, a chunk of sources at a time.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::discover;
+use super::load::{Loaded, Loader};
+use super::page_image::PageImages;
+use super::source::Source;
+use crate::dataset::Dataset;
+use crate::error::Error;
+use crate::files::canonical;
+use crate::origin::Origin;
+use crate::problem::Kind;
+use crate::spool::Spool;
+
+/// This many sources are read in parallel at a time.
+const CHUNK: usize = 4096;
+
+/// Reads ground truth in parallel. An input is a folder, a line image with its `.gt.txt`, a page with its `.box` or XML
+/// file, an `.lstmf` file, a file of records, or a list of any of these.
+///
+/// It fails only if an input is missing or of no known kind. Whatever is wrong inside one is listed in the result.
+pub fn read(inputs: &[PathBuf]) -> Result<Dataset, Error> {
+    Reader::default().read(inputs)
+}
+
+/// Options for reading ground truth. [`read`] uses the defaults.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reader {
+    /// Whether every line is treated as vertical text. See [`Line::as_vertical`](crate::Line::as_vertical).
+    pub vertical: bool,
+    /// The folder for the nameless temporary file that takes the images which do not fit in memory.
+    pub temporary_folder: PathBuf,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self { vertical: false, temporary_folder: std::env::temp_dir() }
+    }
+}
+
+impl Reader {
+    /// Reads ground truth as [`read`] does. It also fails if the temporary file cannot be written.
+    pub fn read(&self, inputs: &[PathBuf]) -> Result<Dataset, Error> {
+        let mut sources = discover::sources(inputs)?;
+        let spool = Spool::new(&self.temporary_folder);
+        let loader = Loader {
+            postprocess: &|part| self.rotate_and_store(part, &spool),
+            page_images: &PageImages::default(),
+            vertical: self.vertical,
+        };
+
+        // Chunks are split off the end, so that the memory of the sources that have been read can serve for their
+        // lines. The list is reversed first, and each chunk again, to keep the order.
+        sources.reverse();
+        let mut collector = Collector::default();
+        while !sources.is_empty() && !spool.has_failed() {
+            let chunk = sources.split_off(sources.len().saturating_sub(CHUNK));
+            let loaded: Vec<Loaded> = chunk.par_iter().map(|source| loader.load(source)).collect();
+            for (source, loaded) in chunk.into_iter().zip(loaded).rev() {
+                collector.add(source, loaded);
+            }
+        }
+        spool.finish()?;
+        Ok(collector.finish())
+    }
+
+    fn rotate_and_store(&self, mut part: Dataset, spool: &Spool) -> Dataset {
+        if self.vertical {
+            // Each line is stored as soon as it has been rotated, so that a large part is never all in memory.
+            return part.map_lines(|line| {
+                let mut rotated = line.as_vertical()?;
+                spool.store(&mut rotated);
+                Ok(rotated)
+            });
+        }
+        for line in &mut part.lines {
+            spool.store(line);
+        }
+        part
+    }
+}
+
+/// Joins the lines of all sources, and settles what can be known only once the XML files have been read.
+#[derive(Default)]
+struct Collector {
+    dataset: Dataset,
+    /// The first XML file that described each page image. An export can describe one page in both formats.
+    xml_by_page_image: HashMap<PathBuf, PathBuf>,
+    /// The images without a transcription, each under the index of its finding among the skipped.
+    lone_images: HashMap<usize, PathBuf>,
+}
+
+impl Collector {
+    fn add(&mut self, source: Source, Loaded { dataset: mut part, page_image }: Loaded) {
+        match (source, page_image) {
+            (Source::Layout { xml, .. }, Some(image)) => {
+                let first_xml = self.xml_by_page_image.entry(canonical(&image)).or_insert_with(|| xml.clone());
+                if *first_xml != xml {
+                    let cause = format!("its page was already read from {}", first_xml.display());
+                    let problem = Kind::Duplicated.problem(cause, "name only one of them");
+                    part = Dataset::from_skipped(problem, &Origin::file(&xml));
+                }
+            }
+            (Source::LoneImage(image), _) => {
+                self.lone_images.insert(self.dataset.skipped.len(), image);
+            }
+            _ => {}
+        }
+        self.dataset.append(part);
+    }
+
+    /// Drops the findings about images that have turned out to be the pages of XML files.
+    fn finish(mut self) -> Dataset {
+        let is_page = |image: &PathBuf| self.xml_by_page_image.contains_key(&canonical(image));
+        let mut index = 0;
+        self.dataset.skipped.retain(|_| {
+            let is_about_a_page = self.lone_images.get(&index).is_some_and(is_page);
+            index += 1;
+            !is_about_a_page
+        });
+        self.dataset
+    }
+}

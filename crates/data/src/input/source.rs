@@ -1,0 +1,55 @@
+//! A file, or a few files that belong together, from which lines can be read.
+
+use std::path::{Path, PathBuf};
+
+use crate::problem::Problem;
+
+pub(super) enum Source {
+    /// An image with its `.gt.txt`, and perhaps with a box file too.
+    Pair {
+        image: PathBuf,
+        text: PathBuf,
+        boxes: Option<Box<Path>>,
+    },
+    /// An image with only a box file.
+    Page {
+        image: PathBuf,
+        boxes: PathBuf,
+    },
+    /// An XML file. One that was only found in a folder, and not named by the user, need not be ground truth.
+    Layout {
+        xml: PathBuf,
+        is_named: bool,
+    },
+    /// An image that has no transcription, unless some XML file turns out to describe it.
+    LoneImage(PathBuf),
+    Lstmf(PathBuf),
+    Records {
+        path: PathBuf,
+        /// The ground truth in their folder that has changed since they were written.
+        newer: Vec<Source>,
+    },
+    /// A file or folder that is reported as skipped.
+    Unusable(PathBuf, Problem),
+    /// A path that is not read and is reported with a warning, because no line is lost with it.
+    Warning(PathBuf, Problem),
+}
+
+impl Source {
+    /// Returns the files that belong to this source.
+    pub fn files(&self) -> Vec<&Path> {
+        match self {
+            Self::Pair { image, text, boxes: Some(boxes) } => vec![image, text, boxes],
+            Self::Pair { image, text, boxes: None } => vec![image, text],
+            Self::Page { image, boxes } => vec![image, boxes],
+            Self::Records { path, newer } => {
+                let mut files: Vec<&Path> = newer.iter().flat_map(Self::files).collect();
+                files.push(path);
+                files
+            }
+            Self::Layout { xml: path, .. } | Self::LoneImage(path) | Self::Lstmf(path) => vec![path],
+            Self::Unusable(path, _) if !path.is_dir() => vec![path],
+            Self::Unusable(..) | Self::Warning(..) => Vec::new(),
+        }
+    }
+}

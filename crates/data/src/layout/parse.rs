@@ -1,0 +1,60 @@
+//! Decodes an XML file, checks it against the limits, and hands it to the reader for its schema.
+
+use encoding_rs::Encoding;
+use roxmltree::{Document, ParsingOptions};
+
+use super::page::PageLayout;
+use super::xml::descendants;
+use super::{alto, page_xml};
+use crate::problem::Problem;
+
+pub(crate) const MAX_BYTES: u64 = 32 << 20;
+const MAX_NODES: u32 = 1_000_000;
+const MAX_DEPTH: usize = 100;
+
+/// Returns the text of an XML file. One that is not Unicode is read in the encoding that it declares.
+pub(crate) fn decode(bytes: &[u8]) -> Result<String, Problem> {
+    if let Ok(text) = ocrtrain_text::decode(bytes) {
+        return Ok(text);
+    }
+    decode_as_declared(bytes).ok_or_else(|| {
+        Problem::new("it is not text in the encoding that it declares; save it as UTF-8, or correct its declaration")
+    })
+}
+
+fn decode_as_declared(bytes: &[u8]) -> Option<String> {
+    let declaration_end = bytes.iter().position(|&byte| byte == b'>')?;
+    let declaration = String::from_utf8_lossy(&bytes[..declaration_end]);
+    let (_, after_keyword) = declaration.split_once("encoding")?;
+    let label = after_keyword.split(['"', '\'']).nth(1)?;
+    let encoding = Encoding::for_label(label.as_bytes())?.output_encoding();
+    Some(encoding.decode_without_bom_handling_and_without_replacement(bytes)?.into_owned())
+}
+
+impl PageLayout {
+    /// Reads a PAGE or ALTO document. Well-formed XML of any other kind gives `None`.
+    pub fn parse(text: &str) -> Result<Option<Self>, Problem> {
+        let options = ParsingOptions { allow_dtd: true, nodes_limit: MAX_NODES, ..ParsingOptions::default() };
+        let document = Document::parse_with_options(text.trim_start(), options).map_err(|error| match error {
+            roxmltree::Error::NodesLimitReached => {
+                Problem::new(format!("it has more than {MAX_NODES} XML nodes; give each page its own file"))
+            }
+            _ => Problem::new(format!("it is not well-formed XML ({error}); export it again")),
+        })?;
+        let root = document.root_element();
+        let mut leaves = root.descendants().filter(|node| !node.has_children());
+        if leaves.any(|leaf| leaf.ancestors().nth(MAX_DEPTH).is_some()) {
+            return Err(Problem::new(format!("its XML is nested more than {MAX_DEPTH} deep; export it again")));
+        }
+
+        let pages: Vec<_> = descendants(root, "Page").collect();
+        match (root.tag_name().name(), &pages[..]) {
+            ("PcGts", &[page]) => Ok(Some(page_xml::read(page))),
+            ("alto", &[page]) => Ok(Some(alto::read(root, page))),
+            ("PcGts" | "alto", _) => {
+                Err(Problem::new(format!("it has {} pages; give each page its own file", pages.len())))
+            }
+            _ => Ok(None),
+        }
+    }
+}
