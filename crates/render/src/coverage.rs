@@ -1,54 +1,76 @@
-//! How much of a text a font can draw, and which fonts suit it.
+//! Measures how much of a text a font can draw, and chooses the fonts that suit the text.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use crate::{Font, words::drawn_text};
+use crate::font::Font;
+use crate::tokens::drawn_text;
 
-/// A font suits a text if it draws this share of what the best font does. Fonts for one script often lack punctuation.
-const SUITABLE: f64 = 0.85;
-/// Fonts are compared on this many of the commonest characters.
-const COMPARED: usize = 60;
+/// A font suits a text if it draws at least this fraction of what the best font draws. The fraction is not higher
+/// because fonts for one script often lack punctuation.
+const SUITABLE_FRACTION: f64 = 0.85;
+/// To find duplicates, fonts are compared on this many of the commonest characters.
+const COMPARED_CHARACTERS: usize = 60;
 
 /// The characters of a text, with how often each occurs.
 pub struct Repertoire {
-    /// The commonest first.
+    /// They are sorted with the commonest first.
     characters: Vec<char>,
     counts: HashMap<char, usize>,
 }
 
-/// What a font makes of a text.
+/// How much of a text a font can draw.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Coverage {
-    /// The share of the text's characters that it draws, from 0 to 1.
+    /// The fraction of the text's characters that the font draws, from 0 to 1.
     pub share: f64,
-    /// The characters that it lacks, the commonest first.
+    /// The characters that the font lacks, with the commonest first.
     pub missing: Vec<char>,
 }
 
-/// Fonts sorted by whether they are worth using for a text.
+/// A word that was not drawn, so that no character appears as an empty box.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LeftOut {
+    /// The first character of the word that could not be used.
+    pub character: char,
+    /// The word.
+    pub word: String,
+}
+
+/// Fonts, sorted by whether they are worth using for a text.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Selection {
-    /// Those to use.
+    /// The fonts to use.
     pub fonts: Vec<Font>,
-    /// Those that draw other shapes for letters.
+    /// The fonts that draw symbols in place of letters.
     pub symbolic: Vec<Font>,
-    /// Those that lack much of the text, and have nothing that the chosen ones lack.
+    /// The fonts that lack much of the text, and have nothing that the chosen ones lack.
     pub unsuited: Vec<Font>,
-    /// Those that draw the text just as one of the chosen does.
+    /// The fonts that draw the text exactly as one of the chosen ones does.
     pub repeated: Vec<Font>,
 }
 
+/// A font that has been measured against a text.
+struct Candidate {
+    font: Font,
+    /// Its position in the list that the caller gave.
+    index: usize,
+    coverage: Coverage,
+    fingerprint: u64,
+}
+
 impl Repertoire {
-    /// Counts all characters but spaces.
+    /// Counts all characters of `text` except spaces.
     pub fn new(text: &str) -> Self {
         let mut counts = HashMap::new();
         for row in text.lines() {
-            drawn_text(row).chars().filter(|&c| c != ' ').for_each(|c| *counts.entry(c).or_default() += 1);
+            for character in drawn_text(row).chars().filter(|&character| character != ' ') {
+                *counts.entry(character).or_default() += 1;
+            }
         }
         let mut characters: Vec<char> = counts.keys().copied().collect();
         characters.sort_by_key(|character| (Reverse(counts[character]), *character));
@@ -60,41 +82,66 @@ impl Repertoire {
         self.characters.len()
     }
 
-    /// Whether the text has only spaces.
+    /// Whether the text has nothing but spaces.
     pub fn is_empty(&self) -> bool {
         self.characters.is_empty()
     }
 
-    /// What `font` can and cannot draw.
+    /// Measures what `font` can and cannot draw.
     pub fn coverage(&self, font: &Font) -> Coverage {
-        let missing = font.missing(self.characters.iter().copied());
-        let total =
-            |characters: &[char]| characters.iter().map(|character| self.counts[character]).sum::<usize>() as f64;
-        Coverage { share: 1.0 - total(&missing) / total(&self.characters).max(1.0), missing }
+        let missing = font.missing(&self.characters);
+        let share = 1.0 - self.occurrences(&missing) / self.occurrences(&self.characters).max(1.0);
+        Coverage { share, missing }
     }
 
-    /// Picks the fonts to use when nobody has named any, and keeps their order.
+    fn occurrences(&self, characters: &[char]) -> f64 {
+        characters.iter().map(|character| self.counts[character]).sum::<usize>() as f64
+    }
+
+    /// Chooses the fonts to use when the user has named none. The chosen ones keep their order.
+    ///
+    /// Fonts are considered from the best coverage down. One is chosen if it draws a character that none before it
+    /// does, or if it suits the text and does not duplicate an earlier one.
     pub fn choose(&self, candidates: Vec<Font>) -> Selection {
         let (symbolic, candidates): (Vec<_>, Vec<_>) = candidates.into_iter().partition(Font::is_symbolic);
-        let compared = &self.characters[..self.characters.len().min(COMPARED)];
-        let measure = |(place, font): (usize, Font)| (place, self.coverage(&font), font.likeness(compared), font);
-        let mut ranked: Vec<_> = candidates.into_par_iter().enumerate().map(measure).collect();
-        ranked.sort_by(|a, b| b.1.share.total_cmp(&a.1.share));
+        let ranked = self.rank(candidates);
+        let suitable_share = ranked.first().map_or(0.0, |best| SUITABLE_FRACTION * best.coverage.share);
 
-        let enough = ranked.first().map_or(0.0, |best| SUITABLE * best.1.share);
-        let (mut selection, mut chosen) = (Selection { symbolic, ..Selection::default() }, Vec::new());
-        let (mut undrawn, mut seen) = (self.characters.clone(), HashSet::new());
-        for (place, Coverage { share, missing }, likeness, font) in ranked {
-            let (missing, before): (HashSet<char>, _) = (missing.into_iter().collect(), undrawn.len());
+        let mut selection = Selection { symbolic, ..Selection::default() };
+        let mut chosen = Vec::new();
+        let mut undrawn = self.characters.clone();
+        let mut fingerprints = HashSet::new();
+        for Candidate { font, index, coverage, fingerprint } in ranked {
+            let missing: HashSet<char> = coverage.missing.into_iter().collect();
+            let undrawn_before = undrawn.len();
             undrawn.retain(|character| missing.contains(character));
-            let (is_needed, is_new) = (undrawn.len() < before || chosen.is_empty(), seen.insert(likeness));
-            match (is_needed, share >= enough && share > 0.0, is_new) {
-                (false, false, _) => selection.unsuited.push(font),
-                (false, true, false) => selection.repeated.push(font),
-                _ => chosen.push((place, font)),
+            let is_needed = undrawn.len() < undrawn_before || chosen.is_empty();
+            let is_suitable = coverage.share >= suitable_share && coverage.share > 0.0;
+            let is_duplicate = !fingerprints.insert(fingerprint);
+            if is_needed || (is_suitable && !is_duplicate) {
+                chosen.push((index, font));
+            } else if is_suitable {
+                selection.repeated.push(font);
+            } else {
+                selection.unsuited.push(font);
             }
         }
-        chosen.sort_by_key(|&(place, _)| place);
-        Selection { fonts: chosen.into_iter().map(|(_, font)| font).collect(), ..selection }
+        chosen.sort_by_key(|&(index, _)| index);
+        selection.fonts = chosen.into_iter().map(|(_, font)| font).collect();
+        selection
+    }
+
+    /// Measures fonts, and sorts them with the best coverage first.
+    fn rank(&self, fonts: Vec<Font>) -> Vec<Candidate> {
+        let commonest = &self.characters[..self.characters.len().min(COMPARED_CHARACTERS)];
+        let measure = |(index, font): (usize, Font)| Candidate {
+            index,
+            coverage: self.coverage(&font),
+            fingerprint: font.fingerprint(commonest),
+            font,
+        };
+        let mut ranked: Vec<Candidate> = fonts.into_par_iter().enumerate().map(measure).collect();
+        ranked.sort_by(|a, b| b.coverage.share.total_cmp(&a.coverage.share));
+        ranked
     }
 }

@@ -1,131 +1,159 @@
-//! What printing, ageing and scanning do to type, in that order.
+//! Imitates what printing, ageing and scanning do to type, in that order.
 
 use image::codecs::jpeg::JpegEncoder;
 use image::{ExtendedColorType, ImageFormat};
 use rand::{Rng, RngExt};
 
-use crate::Error;
-use crate::plane::{CLOUDS, GRAIN, HISS, Plane, WHITE};
+use crate::error::Error;
+use crate::plane::{BLACK, Plane, WHITE};
+use crate::texture::{BLOTCHES, PAPER_GRAIN, SENSOR_NOISE};
 
-/// The fewest pixels to the em that a scan is left with: in grey, and in black and white.
-const COARSEST: [f32; 2] = [15.0, 24.0];
-/// Beyond this many pixels to the em, flaws stay the same size. It bounds the cost of a blur.
-const FINEST: f32 = 150.0;
+/// A scan keeps at least this many pixels to the em. Black and white needs more of them than grey does.
+const MIN_GREY_EM: f32 = 15.0;
+const MIN_BINARY_EM: f32 = 24.0;
+/// Flaws grow with the type only up to this many pixels to the em. That bounds the cost of a blur.
+const MAX_FLAW_EM: f32 = 150.0;
 
-/// What a scan must be.
+/// What the degraded image is for.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Scan {
-    /// Grey or black and white, and perhaps smaller than what was printed.
-    Any,
-    /// Black and white and of the same size, as a page with boxes is.
+pub(crate) enum Target {
+    /// A line may be grey or black and white, and may be smaller than it was drawn.
+    Line,
+    /// A page must be black and white, and must keep its size so that its boxes still fit.
     Page,
 }
 
-pub(crate) struct Wear<'a, R> {
+/// Applies a random choice of flaws to an image.
+pub(crate) struct Degrader<'a, R> {
     /// The type size in pixels, which sets the size of the flaws.
     pub em: f32,
-    /// 1 spans good and poor scans of ordinary print.
+    /// At a strength of 1, the results range from good to poor scans of ordinary print.
     pub strength: f32,
     pub random: &'a mut R,
 }
 
-impl<R: Rng> Wear<'_, R> {
-    fn happens(&mut self, chance: f32) -> bool {
-        self.random.random::<f32>() < chance * self.strength
-    }
+impl<R: Rng> Degrader<'_, R> {
+    pub fn apply(&mut self, clean: Plane, target: Target) -> Result<Plane, Error> {
+        let width = clean.width;
+        let height = clean.height();
+        let is_binary = target == Target::Page || self.random.random_bool(0.45);
+        let mut plane = if self.happens(0.75) { self.ink_unevenly(clean) } else { clean };
 
-    /// From 0 to `most`, and more often small.
-    fn up_to(&mut self, most: f32) -> f32 {
-        most * self.strength * self.random.random::<f32>().powf(1.5)
-    }
-
-    pub fn apply(&mut self, clean: Plane, scan: Scan) -> Result<Plane, Error> {
-        let (width, height) = (clean.width, clean.height());
-        let is_binary = scan == Scan::Page || self.random.random_bool(0.45);
-        let mut plane = if self.happens(0.75) { self.print(clean) } else { clean };
-
-        let coarsest = (COARSEST[usize::from(is_binary)] / self.em).min(1.0);
-        let scale = if self.happens(0.35) { self.random.random_range(coarsest..=1.0) } else { 1.0 };
-        let focus = self.up_to(0.025) * self.em.min(FINEST) + 0.35 * (1.0 / scale - 1.0);
-        plane = plane.blurred(focus);
-        let depth = plane.ink_depth();
+        // The scan is out of focus, and may have a lower resolution. The blur then also prevents aliasing.
+        let min_em = if is_binary { MIN_BINARY_EM } else { MIN_GREY_EM };
+        let min_scale = (min_em / self.em).min(1.0);
+        let scale = if self.happens(0.35) { self.random.random_range(min_scale..=1.0) } else { 1.0 };
+        let sigma = self.up_to(0.025) * self.flaw_em() + 0.35 * (1.0 / scale - 1.0);
+        plane = plane.blurred(sigma);
+        let darkness = plane.ink_darkness();
         if self.happens(0.12) {
-            self.bleed_through(&mut plane, depth);
+            self.add_bleed_through(&mut plane, darkness);
         }
         if scale < 1.0 {
-            let [width, height] = [width, height].map(|side| (side as f32 * scale).ceil() as usize);
-            plane = plane.resized(width, height);
+            let scaled = |side: usize| (side as f32 * scale).ceil() as usize;
+            plane = plane.resized(scaled(width), scaled(height));
         }
 
-        // Levels are in eighths, as `stretch` rounds them.
-        let (paper, contrast) = (255.0 - self.up_to(45.0), (8.0 - self.up_to(3.5)).round().max(3.0) / 8.0);
-        plane.stretch(255.0, paper, contrast);
-        let depth = depth * contrast;
-        for (texture, most) in [(&CLOUDS, 0.06), (&GRAIN, 0.05), (&HISS, 0.07)] {
+        // The paper darkens and the ink fades. The contrast is in eighths, because `remap_levels` rounds it to those.
+        let paper = 255.0 - self.up_to(45.0);
+        let contrast = (8.0 - self.up_to(3.5)).round().max(3.0) / 8.0;
+        plane.remap_levels(255.0, paper, contrast);
+        let darkness = darkness * contrast;
+        for (texture, max_sigma) in [(&BLOTCHES, 0.06), (&PAPER_GRAIN, 0.05), (&SENSOR_NOISE, 0.07)] {
             if self.happens(0.5) {
-                let deviation = self.up_to(most) * depth;
-                plane.add(texture, deviation, self.random);
+                let sigma = self.up_to(max_sigma) * darkness;
+                plane.add_noise(texture, sigma, self.random);
             }
         }
-        if self.happens(if is_binary { 0.05 } else { 0.3 }) {
-            plane = jpeg(&plane, (80.0 - self.up_to(70.0)).max(8.0) as u8)?;
+
+        let jpeg_probability = if is_binary { 0.05 } else { 0.3 };
+        if self.happens(jpeg_probability) {
+            let quality = (80.0 - self.up_to(70.0)).max(8.0) as u8;
+            plane = through_jpeg(&plane, quality)?;
         }
-        if scan == Scan::Page && scale < 1.0 {
+        if target == Target::Page && scale < 1.0 {
             plane = plane.resized(width, height);
         }
         if is_binary {
-            plane.binarise((paper - depth * self.random.random_range(0.45..0.7)) as u8);
+            let threshold = paper - darkness * self.random.random_range(0.45..0.7);
+            plane.binarise(threshold as u8);
         }
         Ok(plane)
     }
 
-    /// Ink spreads or fails to take, with ragged edges and specks. How far is measured against the ink that there is, so
-    /// a hairline face keeps its letters.
-    fn print(&mut self, mut plane: Plane) -> Plane {
-        let em = self.em.min(FINEST);
+    /// Decides whether a flaw occurs. It has this probability at a strength of 1.
+    fn happens(&mut self, probability: f32) -> bool {
+        self.random.random::<f32>() < probability * self.strength
+    }
+
+    /// Draws the size of a flaw. At a strength of 1 it is from 0 to `limit`, and small sizes are more likely.
+    fn up_to(&mut self, limit: f32) -> f32 {
+        limit * self.strength * self.random.random::<f32>().powf(1.5)
+    }
+
+    fn flaw_em(&self) -> f32 {
+        self.em.min(MAX_FLAW_EM)
+    }
+
+    /// Makes strokes thicker or thinner, with ragged edges: it blurs them, adds noise, and sharpens them again around a
+    /// random level.
+    ///
+    /// That level is relative to the darkness of the blurred ink, so even a hairline face keeps its letters.
+    fn ink_unevenly(&mut self, mut plane: Plane) -> Plane {
         if self.happens(0.25) {
-            let specks = self.up_to(1.0) * plane.pixels.len() as f32 / (self.em * self.em);
-            for _ in 0..specks as usize {
-                let side = 1 + (self.up_to(0.07) * em) as usize;
-                let (start, width) = (self.random.random_range(0..plane.pixels.len()), plane.width);
-                let shade = if self.random.random_bool(0.3) { 0 } else { WHITE };
-                plane.pixels[start..]
-                    .chunks_mut(width)
-                    .take(side)
-                    .for_each(|row| row.iter_mut().take(side).for_each(|pixel| *pixel = shade));
-            }
+            self.add_specks(&mut plane);
         }
-        plane = plane.blurred(em * self.random.random_range(0.01..0.024));
-        let depth = plane.ink_depth();
-        let spread = self.strength.min(1.2) * self.random.random_range(-0.4..0.27);
-        let edge = depth * (0.66 + spread);
-        for (texture, most) in [(&GRAIN, 0.25), (&CLOUDS, 0.14)] {
-            let deviation = self.up_to(most) * edge.min(0.6 * depth);
-            plane.add(texture, deviation, self.random);
+        plane = plane.blurred(self.flaw_em() * self.random.random_range(0.01..0.024));
+        let darkness = plane.ink_darkness();
+        let thinning = self.strength.min(1.2) * self.random.random_range(-0.4..0.27);
+        let edge_darkness = darkness * (0.66 + thinning);
+        for (texture, max_sigma) in [(&PAPER_GRAIN, 0.25), (&BLOTCHES, 0.14)] {
+            let sigma = self.up_to(max_sigma) * edge_darkness.min(0.6 * darkness);
+            plane.add_noise(texture, sigma, self.random);
         }
-        plane.stretch(255.0 - edge, 128.0, (self.random.random_range(2.0..4.0) * 200.0 / depth).max(200.0 / edge));
+        let gain = (self.random.random_range(2.0..4.0) * 200.0 / darkness).max(200.0 / edge_darkness);
+        plane.remap_levels(255.0 - edge_darkness, 128.0, gain);
         plane
     }
 
-    /// The other side of the sheet shows, mirrored and soft.
-    fn bleed_through(&mut self, plane: &mut Plane, depth: f32) {
-        let back = plane.clone().blurred(0.035 * self.em.min(FINEST));
-        let (shift, height) = (self.random.random_range(0..back.height()), back.height());
-        let opacity = (depth * (0.08 + self.up_to(0.22))).min(255.0) as u16;
+    /// Scatters small black and white squares, up to one for each square em.
+    fn add_specks(&mut self, plane: &mut Plane) {
+        let count = self.up_to(1.0) * plane.pixels.len() as f32 / (self.em * self.em);
+        for _ in 0..count as usize {
+            let side = 1 + (self.up_to(0.07) * self.flaw_em()) as usize;
+            let corner = self.random.random_range(0..plane.pixels.len());
+            let shade = if self.random.random_bool(0.3) { BLACK } else { WHITE };
+            for row in plane.pixels[corner..].chunks_mut(plane.width).take(side) {
+                let length = side.min(row.len());
+                row[..length].fill(shade);
+            }
+        }
+    }
+
+    /// Lets the other side of the sheet show through. The image itself stands in for that side: it is blurred,
+    /// mirrored and shifted down.
+    fn add_bleed_through(&mut self, plane: &mut Plane, darkness: f32) {
+        let back = plane.clone().blurred(0.035 * self.flaw_em());
+        let height = back.height();
+        let shift = self.random.random_range(0..height);
+        let opacity = (darkness * (0.08 + self.up_to(0.22))).min(255.0) as u16;
         for (y, row) in plane.rows_mut() {
-            for (front, &behind) in row.iter_mut().zip(back.row(((y as usize + shift) % height) as isize).iter().rev())
-            {
-                *front = front.saturating_sub(((u16::from(!behind) * opacity) >> 8) as u8);
+            let back_row = back.row(((y as usize + shift) % height) as isize);
+            for (front, &behind) in row.iter_mut().zip(back_row.iter().rev()) {
+                let ink_behind = u16::from(WHITE - behind);
+                *front = front.saturating_sub(((ink_behind * opacity) >> 8) as u8);
             }
         }
     }
 }
 
-fn jpeg(plane: &Plane, quality: u8) -> Result<Plane, Error> {
+/// Compresses an image as a JPEG and decodes it again.
+fn through_jpeg(plane: &Plane, quality: u8) -> Result<Plane, Error> {
+    let failure = |cause| Error::Style(format!("cannot degrade the image: {cause}"));
     let mut file = Vec::new();
-    let decoded = JpegEncoder::new_with_quality(&mut file, quality)
+    JpegEncoder::new_with_quality(&mut file, quality)
         .encode(&plane.pixels, plane.width as u32, plane.height() as u32, ExtendedColorType::L8)
-        .and_then(|()| image::load_from_memory_with_format(&file, ImageFormat::Jpeg));
-    let decoded = decoded.map_err(|cause| Error::Style(format!("cannot degrade the image: {cause}")))?;
+        .map_err(failure)?;
+    let decoded = image::load_from_memory_with_format(&file, ImageFormat::Jpeg).map_err(failure)?;
     Ok(Plane { width: plane.width, pixels: decoded.into_luma8().into_raw() })
 }

@@ -1,4 +1,4 @@
-//! Font names as Pango writes them, and so as `text2image` lists them: a family, then words of style in any order.
+//! Font names as Pango writes them and as `text2image` lists them: a family, and then words of style in any order.
 
 use std::collections::BTreeSet;
 
@@ -36,22 +36,21 @@ const STYLES: &[(&str, &str)] = &[
     ("ultraexpanded", "ultraexpanded"),
 ];
 
-/// It is equal for names that ask for the same face.
+/// A parsed font name. Two names that ask for the same face have equal descriptions.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Description {
-    /// Its letters and digits, in lower case.
+    /// The letters and digits of the family's name, in lower case.
     family: String,
     styles: BTreeSet<&'static str>,
 }
 
 impl Description {
     pub fn of(name: &str) -> Self {
-        let letters = |word: &str| word.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let mut words: Vec<String> = name.split([' ', ',']).map(letters).filter(|word| !word.is_empty()).collect();
+        let mut words: Vec<String> = name.split([' ', ',']).map(lowercase_alphanumerics).collect();
+        words.retain(|word| !word.is_empty());
         let mut styles = BTreeSet::new();
         // A style may be written as two words, as in `Semi Bold`.
-        while let Some((length, style)) = [2, 1].into_iter().find_map(|length| last_style(&words, length)) {
-            words.truncate(words.len() - length);
+        while let Some(style) = pop_style(&mut words, 2).or_else(|| pop_style(&mut words, 1)) {
             styles.insert(style);
         }
         styles.remove("");
@@ -59,10 +58,22 @@ impl Description {
     }
 }
 
-/// The style that the last `length` words spell. The first word always belongs to the family.
-fn last_style(words: &[String], length: usize) -> Option<(usize, &'static str)> {
-    let spelled = words[words.len().checked_sub(length).filter(|&start| start > 0)?..].concat();
-    STYLES.iter().find(|(word, _)| *word == spelled).map(|&(_, style)| (length, style))
+/// Removes the last `count` words if they spell a style, and returns that style.
+fn pop_style(words: &mut Vec<String>, count: usize) -> Option<&'static str> {
+    // The first word always belongs to the family.
+    if words.len() <= count {
+        return None;
+    }
+    let start = words.len() - count;
+    let spelled = words[start..].concat();
+    let &(_, style) = STYLES.iter().find(|(word, _)| *word == spelled)?;
+    words.truncate(start);
+    Some(style)
+}
+
+/// Returns only the letters and digits of a name, in lower case.
+pub(crate) fn lowercase_alphanumerics(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 #[cfg(test)]

@@ -8,24 +8,28 @@ use skrifa::{GlyphId, ScalerFont};
 
 /// The PANOSE family of pictures and symbols.
 const PANOSE_SYMBOL: u8 = 5;
+/// A font is tested on these letters to see whether it draws symbols in their place.
+const TEST_LETTERS: [char; 4] = ['a', 'e', 'o', 'T'];
+/// A glyph name that starts with one of these is only a number, and does not say what the glyph shows.
+const NUMBERED_NAMES: [&str; 5] = ["gid", "cid", "glyph", "uni", "u0"];
 
 /// One face of a font, or one named instance of a variable font.
 #[derive(Clone)]
 pub struct Font {
-    pub(crate) name: String,
-    pub(crate) file: Option<PathBuf>,
+    name: String,
+    file: Option<PathBuf>,
     pub(crate) face: skrifa::Font,
     /// Whether it is neither bold, light nor italic.
-    pub(crate) is_plain: bool,
-}
-
-/// Joiners and variation selectors only steer shaping, and need no glyph.
-fn is_invisible(character: char) -> bool {
-    matches!(character, '\u{34F}' | '\u{200C}' | '\u{200D}' | '\u{FE00}'..='\u{FE0F}' | '\u{E0100}'..='\u{E01EF}')
+    pub(crate) is_regular: bool,
 }
 
 impl Font {
-    /// Its family and style, or its file's name.
+    /// Creates a font that counts as regular.
+    pub(crate) fn new(name: String, file: Option<PathBuf>, face: skrifa::Font) -> Self {
+        Self { name, file, face, is_regular: true }
+    }
+
+    /// Its family and style, or the name of its file if it was opened by path.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -36,40 +40,62 @@ impl Font {
     }
 
     pub(crate) fn glyph(&self, character: char) -> Option<GlyphId> {
-        self.face.charmap().map_unicode(character).filter(|glyph| glyph.to_u32() != 0 && !character.is_control())
+        if character.is_control() {
+            return None;
+        }
+        // Glyph 0 is the box that stands for a missing character.
+        self.face.charmap().map_unicode(character).filter(|glyph| glyph.to_u32() != 0)
     }
 
-    /// Those of `characters` that it cannot draw. A glyph that is blank, or only a bitmap, draws nothing.
-    pub(crate) fn missing(&self, characters: impl IntoIterator<Item = char>) -> Vec<char> {
-        let (outlines, metrics) = (ScalerFont::unhinted(self.face.clone(), None), self.face.glyph_metrics());
+    /// Returns those of `characters` that it cannot draw. That includes any whose glyph is blank or only a bitmap.
+    pub(crate) fn missing(&self, characters: &[char]) -> Vec<char> {
+        let outlines = ScalerFont::unhinted(self.face.clone(), None);
+        let metrics = self.face.glyph_metrics();
         let has_ink =
             |glyph| outlines.outline(glyph).is_some() && metrics.extents(glyph).is_some_and(|ink| ink.width != 0.0);
-        characters.into_iter().filter(|&c| !is_invisible(c) && !self.glyph(c).is_some_and(has_ink)).collect()
+        let can_draw = |character: char| needs_no_glyph(character) || self.glyph(character).is_some_and(has_ink);
+        characters.iter().copied().filter(|&character| !can_draw(character)).collect()
     }
 
-    /// Whether it draws other shapes for the Latin letters, as Symbol and Dingbats do.
+    /// Whether it draws symbols in place of the Latin letters, as Symbol and Dingbats do.
     pub fn is_symbolic(&self) -> bool {
-        let letters = ['a', 'e', 'o', 'T'].into_iter().filter_map(|letter| Some((letter, self.glyph(letter)?)));
-        let is_misnamed = |(letter, glyph): &(char, GlyphId)| {
-            let name = self.face.glyph_name(*glyph).map(|name| name.to_string()).unwrap_or_default();
-            let stem = name.split(['.', '_', '-']).next().unwrap_or_default();
-            let says_nothing =
-                stem.is_empty() || ["gid", "cid", "glyph", "uni", "u0"].iter().any(|start| stem.starts_with(start));
-            !says_nothing && !stem.eq_ignore_ascii_case(&letter.to_string())
-        };
-        let letters: Vec<_> = letters.collect();
-        let says_so = self.face.tables().os2().is_ok_and(|table| table.panose_10().first() == Some(&PANOSE_SYMBOL));
-        !letters.is_empty() && (says_so || self.face.charmap().unicode_is_symbol() || letters.iter().all(is_misnamed))
+        let letters: Vec<(char, GlyphId)> =
+            TEST_LETTERS.into_iter().filter_map(|letter| Some((letter, self.glyph(letter)?))).collect();
+        if letters.is_empty() {
+            return false;
+        }
+        let has_symbol_panose =
+            self.face.tables().os2().is_ok_and(|table| table.panose_10().first() == Some(&PANOSE_SYMBOL));
+        has_symbol_panose
+            || self.face.charmap().unicode_is_symbol()
+            || letters.iter().all(|&(letter, glyph)| self.is_named_as_something_else(glyph, letter))
     }
 
-    /// A number that is the same for fonts whose glyphs for these characters have the same measurements.
-    pub(crate) fn likeness(&self, characters: &[char]) -> u64 {
-        let (metrics, mut hasher) = (self.face.glyph_metrics(), DefaultHasher::new());
-        for glyph in characters.iter().map(|&character| self.glyph(character)) {
-            let sizes = glyph
-                .and_then(|glyph| metrics.extents(glyph).map(|ink| [metrics.h_advance(glyph), ink.width, ink.height]));
-            sizes.map(|sizes| sizes.map(f32::to_bits)).hash(&mut hasher);
+    /// Whether the name of a glyph says that it does not show `letter`, as `alpha` does for `a`.
+    fn is_named_as_something_else(&self, glyph: GlyphId, letter: char) -> bool {
+        let name = self.face.glyph_name(glyph).map(|name| name.to_string()).unwrap_or_default();
+        let stem = name.split(['.', '_', '-']).next().unwrap_or_default();
+        let says_nothing = stem.is_empty() || NUMBERED_NAMES.iter().any(|prefix| stem.starts_with(prefix));
+        !says_nothing && !stem.eq_ignore_ascii_case(&letter.to_string())
+    }
+
+    /// Hashes the measurements of the glyphs for these characters. Copies of one design get the same hash.
+    pub(crate) fn fingerprint(&self, characters: &[char]) -> u64 {
+        let metrics = self.face.glyph_metrics();
+        let measurements = |character: char| {
+            let glyph = self.glyph(character)?;
+            let ink = metrics.extents(glyph)?;
+            Some([metrics.h_advance(glyph), ink.width, ink.height].map(f32::to_bits))
+        };
+        let mut hasher = DefaultHasher::new();
+        for &character in characters {
+            measurements(character).hash(&mut hasher);
         }
         hasher.finish()
     }
+}
+
+/// Whether a character is a joiner or a variation selector, which only steers shaping.
+fn needs_no_glyph(character: char) -> bool {
+    matches!(character, '\u{34F}' | '\u{200C}' | '\u{200D}' | '\u{FE00}'..='\u{FE0F}' | '\u{E0100}'..='\u{E01EF}')
 }

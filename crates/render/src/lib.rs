@@ -1,57 +1,43 @@
-//! From text and fonts to images: whole pages with their boxes, or single varied lines to train on.
+//! Turns text and fonts into images: whole pages with their boxes, or single varied lines to train on.
+//!
+//! A [`FontLibrary`] finds fonts, and a [`Repertoire`] says which of them suit a text. A [`Document`] then sets the
+//! text on pages, or a [`Synthesiser`] makes new lines from its words.
 
 #![warn(missing_docs)]
 
+mod canvas;
 mod coverage;
 mod degrade;
 mod description;
-mod flow;
+mod error;
 mod font;
-mod glyph;
+mod glyph_cache;
+mod hold_out;
 mod library;
 mod line;
+mod listing;
 mod page;
+mod page_style;
 mod plane;
+mod raster;
 mod shape;
 mod sheet;
 mod synthetic;
+mod texture;
+mod tokens;
 mod vocabulary;
 mod warp;
-mod words;
+mod wrap;
+mod writing;
 
-pub use coverage::{Coverage, Repertoire, Selection};
+pub use coverage::{Coverage, LeftOut, Repertoire, Selection};
+pub use error::Error;
 pub use font::Font;
 pub use library::FontLibrary;
 pub use line::Rendered;
-pub use page::{Document, Page, PageStyle};
-pub use shape::Writing;
+pub use page::{Document, Page};
+pub use page_style::PageStyle;
 pub use sheet::contact_sheet;
 pub use synthetic::{LineStyle, Synthesiser};
 pub use vocabulary::Corpus;
-
-/// Why text cannot be rendered.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// A font that is missing or broken, or that cannot draw the text.
-    #[error("{0}")]
-    Font(String),
-    /// Sizes that make no page.
-    #[error("{0}")]
-    Style(String),
-    /// Text with no words.
-    #[error("it has no text")]
-    Empty,
-    /// A font file that cannot be read.
-    #[error(transparent)]
-    File(#[from] ocrtrain_data::Error),
-}
-
-/// A word that was not drawn, so that no character appears as an empty box.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LeftOut {
-    /// The first character of it that could not be used.
-    pub character: char,
-    /// The word.
-    pub word: String,
-}
+pub use writing::Writing;

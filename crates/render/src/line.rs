@@ -1,131 +1,202 @@
-//! One line set in type, and its image as a line finder would cut it from a page.
+//! One line set in type, and its image as a line finder would crop it from a page.
 
 use std::ops::Range;
 
 use ocrtrain_data::{Image, Rect};
 use rand::{Rng, RngExt};
 
-use crate::degrade::{Scan, Wear};
-use crate::glyph::{GlyphCache, Stamp, ink, print};
-use crate::{Error, shape::Pen, warp::Warp};
+use crate::canvas::{self, PlacedMask, Shades, ink_bounds};
+use crate::degrade::{Degrader, Target};
+use crate::error::Error;
+use crate::glyph_cache::GlyphCache;
+use crate::plane::Plane;
+use crate::shape::Typesetter;
+use crate::warp::Warp;
 
-/// A line image with its text in visual order.
+/// A line image with its text.
 pub struct Rendered {
-    /// Grey, or black and white. A vertical line lies on its left side.
+    /// The image, in grey or in black and white. A vertical line is rotated anticlockwise so that it lies flat.
     pub image: Image,
-    /// What it says.
+    /// The text, in visual order.
     pub text: String,
 }
 
-/// A cluster in its place.
-pub(crate) struct Sort {
+/// A cluster with its glyphs in place on the paper.
+pub(crate) struct PlacedCluster {
     pub text: String,
+    /// The range of x over which it advances the line.
     pub span: Range<f32>,
-    pub stamps: Vec<Stamp>,
+    pub masks: Vec<PlacedMask>,
 }
 
-/// The clusters of a line, from left to right.
-pub(crate) struct SetLine {
-    pub sorts: Vec<Sort>,
+/// Where a line stands along x.
+#[derive(Clone, Copy)]
+pub(crate) enum Anchor {
+    LeftAt(f32),
+    RightAt(f32),
+}
+
+/// The probabilities with which words are underlined.
+#[derive(Clone, Copy)]
+pub(crate) struct Underlining {
+    /// For a word that follows a plain one.
+    pub starts: f32,
+    /// For a word that follows an underlined one.
+    pub continues: f32,
+}
+
+pub(crate) struct TypesetLine {
+    /// They are in order from left to right.
+    pub clusters: Vec<PlacedCluster>,
     baseline: f32,
     em: f32,
 }
 
-impl SetLine {
-    /// `start` is given the line's length, and says where its baseline begins.
-    pub fn new(pen: Pen, cache: &GlyphCache, text: &str, start: impl FnOnce(f32) -> (f32, f32)) -> Result<Self, Error> {
-        let clusters = pen.shape(text)?;
-        let (x, y) = start(clusters.last().map_or(0.0, |cluster| cluster.span.end));
-        let mut sorts = Vec::with_capacity(clusters.len());
-        for cluster in clusters {
-            let (stamps, span) = (cache.stamps(pen, &cluster, (x, y))?, x + cluster.span.start..x + cluster.span.end);
-            sorts.push(Sort { text: cluster.text, span, stamps });
+impl TypesetLine {
+    /// Shapes and rasterises a line, and puts the origin of each glyph on a whole pixel.
+    pub fn new(
+        typesetter: Typesetter,
+        cache: &GlyphCache,
+        text: &str,
+        anchor: Anchor,
+        baseline: f32,
+    ) -> Result<Self, Error> {
+        let shaped = typesetter.shape(text)?;
+        let left = match anchor {
+            Anchor::LeftAt(left) => left,
+            Anchor::RightAt(right) => right - shaped.last().map_or(0.0, |cluster| cluster.span.end),
+        };
+        let mut clusters = Vec::with_capacity(shaped.len());
+        for cluster in shaped {
+            let mut masks = Vec::with_capacity(cluster.glyphs.len());
+            for glyph in &cluster.glyphs {
+                masks.push(PlacedMask {
+                    mask: cache.mask(typesetter, glyph)?,
+                    x: (left + glyph.x).round() as i32,
+                    y: (baseline + glyph.y).round() as i32,
+                });
+            }
+            let span = left + cluster.span.start..left + cluster.span.end;
+            clusters.push(PlacedCluster { text: cluster.text, span, masks });
         }
-        Ok(Self { sorts, baseline: y, em: pen.size })
+        Ok(Self { clusters, baseline, em: typesetter.size })
     }
 
-    pub fn stamps(&self) -> impl Iterator<Item = &Stamp> + Clone {
-        self.sorts.iter().flat_map(|sort| &sort.stamps)
+    pub fn masks(&self) -> impl Iterator<Item = &PlacedMask> {
+        self.clusters.iter().flat_map(|cluster| &cluster.masks)
     }
 
-    /// Around its ink, and at least as high as a small letter.
+    /// Returns the rectangle around the line's ink, grown to at least the height of a small letter.
     pub fn bounds(&self) -> Rect {
-        let left = self.sorts.first().map_or(0, |sort| sort.span.start as i32);
-        let Rect { left, right, .. } = ink(self.stamps()).unwrap_or(Rect { left, right: left + 1, top: 0, bottom: 0 });
-        let small = Rect { left, right, top: (self.baseline - self.em / 2.0) as i32, bottom: self.baseline as i32 };
-        ink(self.stamps()).map_or(small, |ink| ink.union(small))
+        let top = (self.baseline - self.em / 2.0) as i32;
+        let bottom = self.baseline as i32;
+        match ink_bounds(self.masks()) {
+            Some(ink) => ink.union(Rect { top, bottom, ..ink }),
+            None => {
+                let left = self.clusters.first().map_or(0, |cluster| cluster.span.start as i32);
+                Rect { left, top, right: left + 1, bottom }
+            }
+        }
     }
 
-    /// Underlines words: one begins a run with the first chance, and the next goes on with it with the second.
-    pub fn underline(&mut self, [starts, continues]: [f32; 2], random: &mut impl Rng) {
+    /// Underlines random runs of words.
+    pub fn underline(&mut self, probabilities: Underlining, random: &mut impl Rng) {
         let top = (self.baseline + 0.1 * self.em).round() as i32;
-        let (bottom, mut is_on) = (top + (0.05 * self.em).round().max(1.0) as i32, false);
+        let bottom = top + (0.05 * self.em).round().max(1.0) as i32;
+        let mut is_underlined = false;
         // Each word comes with the space before it.
-        for word in self.sorts.chunk_by_mut(|_, next| next.text != " ") {
-            let was_on = is_on;
-            is_on = random.random::<f32>() < if was_on { continues } else { starts };
-            for sort in word.iter_mut().filter(|sort| is_on && (was_on || sort.text != " ")) {
-                let [left, right] = [sort.span.start, sort.span.end].map(|edge| edge.round() as i32);
-                sort.stamps.extend((left < right).then(|| Stamp::solid(Rect { left, top, right, bottom })));
+        for word in self.clusters.chunk_by_mut(|_, next| next.text != " ") {
+            let follows_underline = is_underlined;
+            let probability = if follows_underline { probabilities.continues } else { probabilities.starts };
+            is_underlined = random.random::<f32>() < probability;
+            if !is_underlined {
+                continue;
+            }
+            for cluster in word {
+                let is_space_before_run = cluster.text == " " && !follows_underline;
+                let left = cluster.span.start.round() as i32;
+                let right = cluster.span.end.round() as i32;
+                if left < right && !is_space_before_run {
+                    cluster.masks.push(PlacedMask::solid(Rect { left, top, right, bottom }));
+                }
             }
         }
     }
 
-    fn rendered(&self, image: Image) -> Rendered {
-        Rendered { image, text: self.sorts.iter().map(|sort| sort.text.as_str()).collect() }
+    /// Draws the line cleanly, with `margin` pixels around its ink.
+    pub fn draw_clean(&self, margin: i32) -> Result<Rendered, Error> {
+        self.with_text(canvas::draw(self.masks(), self.bounds().grown(margin, margin), Shades::Grey))
     }
 
-    /// Clean, with this many pixels around its ink.
-    pub fn cut_out(&self, margin: i32) -> Result<Rendered, Error> {
-        Ok(self.rendered(print(self.stamps(), self.bounds().grown(margin, margin), false).into_image()?))
-    }
-
-    /// Cropped tightly or loosely, and degraded with this strength.
-    pub fn scan(&self, strength: f32, random: &mut impl Rng) -> Result<Rendered, Error> {
-        let (em, flat) = (self.em, self.bounds());
-        // However long the line is, its ends stay within a fraction of an em of its middle.
-        let slope = (0.6 * em / (flat.right - flat.left) as f32).min(0.025);
-        let bent = if random.random_bool(0.6) { strength } else { 0.0 };
-        let warp = Warp::random(flat, em, bent * slope, bent * 0.05 * em, random);
-
-        // Tesseract crops to the ink, grown to the line's ascenders and descenders or not, with a few pixels to spare.
-        let [above, below] = if random.random_bool(0.4) { [0.8, 0.22] } else { [0.5, 0.0] };
-        let body = |ink: Rect| {
-            ink.union(Rect {
-                top: (self.baseline - above * em) as i32,
-                bottom: (self.baseline + below * em) as i32,
-                ..ink
-            })
-        };
-        let area =
-            self.sorts.iter().filter_map(|sort| ink(&sort.stamps)).map(|ink| warp.moved(body(ink))).reduce(Rect::union);
-        let most = em * if random.random_bool(0.3) { 0.35 } else { 0.12 };
-        let [left, top, right, bottom] = [(); 4].map(|()| random.random_range(0..=most as i32));
-        let area = area.unwrap_or(flat);
-        let area = Rect {
-            left: area.left - left,
-            top: area.top - top,
-            right: area.right + right,
-            bottom: area.bottom + bottom,
-        };
+    /// Draws the line as if it had been cropped from a scan. At a `strength` of 0, only the crop and the choice between
+    /// grey and black and white are random.
+    pub fn draw_scanned(&self, strength: f32, random: &mut impl Rng) -> Result<Rendered, Error> {
+        let em = self.em;
+        let bounds = self.bounds();
+        // However long the line is, its ends stay within a fraction of an em of the height of its middle.
+        let max_slope = (0.6 * em / (bounds.right - bounds.left) as f32).min(0.025);
+        let warp_strength = if random.random_bool(0.6) { strength } else { 0.0 };
+        let warp = Warp::random(bounds, em, warp_strength * max_slope, warp_strength * 0.05 * em, random);
+        let area = self.random_crop(bounds, &warp, random);
         if strength == 0.0 {
-            return Ok(self.rendered(print(self.stamps(), area, random.random_bool(0.6)).into_image()?));
+            let shades = if random.random_bool(0.6) { Shades::BlackAndWhite } else { Shades::Grey };
+            return self.with_text(canvas::draw(self.masks(), area, shades));
         }
 
-        // Its own glyphs, moved along, stand in for the lines above and below.
-        let (mut neighbours, pitch) =
-            (Vec::new(), ((flat.bottom - flat.top) as f32).max(em) * random.random_range(1.02..1.3));
-        for down in [-pitch as i32, pitch as i32] {
+        let neighbours = self.random_neighbours(bounds, strength, random);
+        let draw = |area| canvas::draw(self.masks().chain(&neighbours), area, Shades::Grey);
+        let plane = if warp_strength > 0.0 { warp.apply(area, draw) } else { draw(area) };
+        self.with_text(Degrader { em, strength, random }.apply(plane, Target::Line)?)
+    }
+
+    /// Chooses the part of the warped paper that a line finder might crop.
+    ///
+    /// Tesseract crops to the ink with a few pixels to spare, and sometimes leaves room for ascenders and descenders
+    /// even where the line has none.
+    fn random_crop(&self, bounds: Rect, warp: &Warp, random: &mut impl Rng) -> Rect {
+        let has_full_height = random.random_bool(0.4);
+        let ascent = if has_full_height { 0.8 } else { 0.5 };
+        let descent = if has_full_height { 0.22 } else { 0.0 };
+        let top = (self.baseline - ascent * self.em) as i32;
+        let bottom = (self.baseline + descent * self.em) as i32;
+        let inks = self.clusters.iter().filter_map(|cluster| ink_bounds(&cluster.masks));
+        let warped_inks = inks.map(|ink| warp.moved(ink.union(Rect { top, bottom, ..ink })));
+        let tight = warped_inks.reduce(Rect::union).unwrap_or(bounds);
+
+        let is_loose = random.random_bool(0.3);
+        let max_margin = (self.em * if is_loose { 0.35 } else { 0.12 }) as i32;
+        let mut margin = || random.random_range(0..=max_margin);
+        Rect {
+            left: tight.left - margin(),
+            top: tight.top - margin(),
+            right: tight.right + margin(),
+            bottom: tight.bottom + margin(),
+        }
+    }
+
+    /// Imitates the lines above and below, which may reach into the crop. They are made of this line's own glyphs,
+    /// moved sideways.
+    fn random_neighbours(&self, bounds: Rect, strength: f32, random: &mut impl Rng) -> Vec<PlacedMask> {
+        let width = bounds.right - bounds.left;
+        let height = (bounds.bottom - bounds.top) as f32;
+        let pitch = (height.max(self.em) * random.random_range(1.02..1.3f32)) as i32;
+        // Two copies stand side by side, a space apart, so that a neighbour covers the whole width wherever it starts.
+        let period = width + self.em as i32 / 3;
+        let mut masks = Vec::new();
+        for down in [-pitch, pitch] {
             if random.random::<f32>() < 0.4 * strength {
-                let (length, along) =
-                    (flat.right - flat.left + em as i32 / 3, random.random_range(0..flat.right - flat.left));
-                neighbours.extend(
-                    self.stamps().flat_map(|stamp| [along - length, along].map(|across| stamp.moved(across, down))),
-                );
+                let shift = random.random_range(0..width);
+                for mask in self.masks() {
+                    masks.push(mask.moved(shift - period, down));
+                    masks.push(mask.moved(shift, down));
+                }
             }
         }
-        let draw = |area| print(self.stamps().chain(&neighbours), area, false);
-        let plane = if bent > 0.0 { warp.apply(area, draw) } else { draw(area) };
-        Ok(self.rendered(Wear { em, strength, random }.apply(plane, Scan::Any)?.into_image()?))
+        masks
+    }
+
+    fn with_text(&self, plane: Plane) -> Result<Rendered, Error> {
+        let text = self.clusters.iter().map(|cluster| cluster.text.as_str()).collect();
+        Ok(Rendered { image: plane.into_image()?, text })
     }
 }

@@ -1,103 +1,36 @@
 //! Pages of text, with a box for every cluster.
 
 use ocrtrain_data::boxes::{Entry, LINE_END};
-use ocrtrain_data::{Image, Rect};
+use ocrtrain_data::{Image, LINE_MARGIN, Rect};
 use ocrtrain_text::{describe, is_right_to_left};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use crate::degrade::{Scan, Wear};
-use crate::glyph::{GlyphCache, ink, print};
-use crate::line::SetLine;
-use crate::{Error, Font, LeftOut, Rendered, Writing, flow::Flow, shape::Pen, warp::Warp};
+use crate::canvas::{self, Shades, ink_bounds};
+use crate::coverage::{LeftOut, Repertoire};
+use crate::degrade::{Degrader, Target};
+use crate::error::Error;
+use crate::font::Font;
+use crate::glyph_cache::GlyphCache;
+use crate::line::{Anchor, Rendered, TypesetLine, Underlining};
+use crate::page_style::{MAX_SIDE, PageStyle};
+use crate::shape::Typesetter;
+use crate::warp::Warp;
+use crate::wrap::WrappedText;
+use crate::writing::Writing;
 
-/// Tesseract keeps box coordinates in 16 bits, and reads no larger image.
-const MAX_SIDE: u32 = 32_767;
-const MAX_PIXELS: u32 = 200_000_000;
-const POINTS_PER_INCH: f32 = 72.0;
-/// The most that a degraded page is turned, in radians.
+/// A degraded page is rotated by at most this many radians, at a strength of 1.
 const MAX_ROTATION: f32 = 0.015;
-
-/// How text is set. Lengths are in pixels unless they say otherwise. The defaults are those of `text2image`.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct PageStyle {
-    /// The type size, in points.
-    pub size: f32,
-    /// Dots to the inch.
-    pub resolution: u32,
-    /// Of the page.
-    pub width: u32,
-    /// Of the page.
-    pub height: u32,
-    /// On all four sides.
-    pub margin: u32,
-    /// Extra space between lines.
-    pub leading: u32,
-    /// Taken from the space between lines, down to half of their height.
-    pub overlap: u32,
-    /// Extra space between characters, in ems.
-    pub character_spacing: f32,
-    /// Thickens the strokes, or thins them if negative.
-    pub exposure: i8,
-    /// Whether every line of the text starts a new line. Otherwise only a blank line does.
-    pub keep_line_breaks: bool,
-    /// Which way the lines run.
-    pub writing: Writing,
-    /// The chance that a word begins an underline, and that the next word goes on with it.
-    pub underline: [f32; 2],
-    /// Added to every side of every box.
-    pub box_padding: u32,
-    /// The lines that do not fit on this many pages are left out.
-    pub max_pages: Option<usize>,
-    /// How worn the print and how poor the scan is: 0 is clean, and 1 spans ordinary scans.
-    pub degradation: f32,
-    /// Whether a degraded page is also turned and bent.
-    pub is_warped: bool,
-    /// Decides the underlines and the degradation.
-    pub seed: u64,
-}
-
-impl PageStyle {
-    /// From one baseline to the next.
-    fn pitch(&self, line_height: f32) -> f32 {
-        (line_height + self.leading as f32 - self.overlap as f32).max(line_height / 2.0)
-    }
-}
-
-impl Default for PageStyle {
-    fn default() -> Self {
-        Self {
-            size: 12.0,
-            resolution: 300,
-            width: 3600,
-            height: 4800,
-            margin: 100,
-            leading: 12,
-            overlap: 0,
-            character_spacing: 0.0,
-            exposure: 0,
-            keep_line_breaks: false,
-            writing: Writing::Horizontal,
-            underline: [0.0; 2],
-            box_padding: 0,
-            max_pages: None,
-            degradation: 0.0,
-            is_warped: true,
-            seed: 0,
-        }
-    }
-}
 
 /// A black and white page.
 pub struct Page {
     /// Its pixels.
     pub image: Image,
-    /// Its clusters, spaces and line ends, each line from left to right or from top to bottom.
+    /// The boxes of its clusters, spaces and line ends. Each line runs from left to right, or from top to bottom.
     pub boxes: Vec<Entry>,
 }
 
-/// What a random draw is for.
+/// What a random generator is for. Each purpose has its own stream of numbers.
 #[derive(Clone, Copy)]
 enum Purpose {
     Underline,
@@ -107,74 +40,69 @@ enum Purpose {
 
 /// A text in one font, broken into lines. Its pages can be drawn in any order, and in parallel.
 pub struct Document<'a> {
-    pen: Pen<'a>,
+    typesetter: Typesetter<'a>,
     style: PageStyle,
-    /// The page with its lines lying along x, which for vertical writing is the page on its left side.
+    /// The page with its lines along x. For vertical writing, that is the page rotated anticlockwise.
     paper: Rect,
-    flow: Flow,
+    wrapped: WrappedText,
     lines_per_page: usize,
     cache: GlyphCache,
 }
 
 impl<'a> Document<'a> {
-    /// Breaks `text` into lines, without the words that `font` cannot draw. It fails if that leaves none.
+    /// Breaks `text` into lines, and leaves out the words that `font` cannot draw. It fails if no word is left.
     pub fn new(text: &str, font: &'a Font, style: PageStyle) -> Result<Self, Error> {
-        let size = style.size * style.resolution as f32 / POINTS_PER_INCH;
-        let pen =
-            Pen { spacing: style.character_spacing, exposure: style.exposure, ..Pen::new(font, size, style.writing) };
+        style.check()?;
         let PageStyle { width, height, margin, .. } = style;
-        if width.max(height) > MAX_SIDE || width * height > MAX_PIXELS {
-            return Err(Error::Style(format!(
-                "a page may have sides of up to {MAX_SIDE} pixels, and {MAX_PIXELS} in all"
-            )));
-        }
-        if !(4.0..=1000.0).contains(&size) {
-            return Err(Error::Style(format!(
-                "this size and resolution give type of {size:.0} pixels; it must be 4 to 1000"
-            )));
-        }
-        let sides = if style.writing == Writing::Horizontal { [width, height] } else { [height, width] };
-        let [room_across, room_down] = sides.map(|side| side as f32 - 2.0 * margin as f32);
-        let line_height = pen.extents().0 + pen.extents().1;
-        if room_down < line_height || room_across < 2.0 * size {
-            let cause =
-                format!("a {width} x {height} page with margins of {margin} has no room for type of {size:.0} pixels");
-            return Err(Error::Style(cause));
-        }
-        let lines_per_page = 1 + ((room_down - line_height) / style.pitch(line_height)) as usize;
+        let em = style.em();
+        let typesetter = Typesetter {
+            letter_spacing: style.character_spacing,
+            exposure: style.exposure,
+            ..Typesetter::new(font, em, style.writing)
+        };
+        let paper = match style.writing {
+            Writing::Horizontal => Rect { left: 0, top: 0, right: width as i32, bottom: height as i32 },
+            _ => Rect { left: 0, top: 0, right: height as i32, bottom: width as i32 },
+        };
 
-        let flow = Flow::new(text, pen, room_across, style.keep_line_breaks)?;
-        match flow.left_out.first() {
-            _ if flow.lines.len() > 0 => {
-                let paper = Rect { left: 0, top: 0, right: sides[0] as i32, bottom: sides[1] as i32 };
-                Ok(Self { pen, style, paper, flow, lines_per_page, cache: GlyphCache::hinted(pen) })
-            }
-            Some(first) => {
-                let (font, example) = (font.name(), describe(first.character));
-                Err(Error::Font(format!(
-                    "{font} can draw none of its words, having no glyph for {example} and the like; choose another font"
-                )))
-            }
-            None => Err(Error::Empty),
+        let text_width = paper.right as f32 - 2.0 * margin as f32;
+        let text_height = paper.bottom as f32 - 2.0 * margin as f32;
+        let line_height = typesetter.line_metrics().height();
+        if text_height < line_height || text_width < 2.0 * em {
+            let page = format!("a {width} x {height} page with margins of {margin}");
+            return Err(Error::Style(format!("{page} has no room for type of {em:.0} pixels")));
         }
+        let lines_per_page = 1 + ((text_height - line_height) / style.line_pitch(line_height)) as usize;
+
+        let wrapped = WrappedText::new(text, &Repertoire::new(text), typesetter, &style, text_width)?;
+        if wrapped.lines.is_empty() {
+            let Some(example) = wrapped.left_out.first() else { return Err(Error::Empty) };
+            return Err(Error::Font(format!(
+                "{} can draw none of its words, having no glyph for {} and the like; choose another font",
+                font.name(),
+                describe(example.character)
+            )));
+        }
+        Ok(Self { typesetter, style, paper, wrapped, lines_per_page, cache: GlyphCache::hinted(typesetter) })
     }
 
     /// The words that the font cannot draw.
     pub fn left_out(&self) -> impl Iterator<Item = &LeftOut> {
-        self.flow.left_out.iter()
+        self.wrapped.left_out.iter()
     }
 
     /// The number of lines on its pages.
     pub fn lines(&self) -> usize {
-        self.flow
-            .lines
-            .len()
-            .min(self.style.max_pages.map_or(usize::MAX, |pages| pages.saturating_mul(self.lines_per_page)))
+        let all = self.wrapped.lines.len();
+        match self.style.max_pages {
+            Some(pages) => all.min(pages.saturating_mul(self.lines_per_page)),
+            None => all,
+        }
     }
 
     /// The number of lines that the limit on pages leaves out.
     pub fn lines_beyond_limit(&self) -> usize {
-        self.flow.lines.len() - self.lines()
+        self.wrapped.lines.len() - self.lines()
     }
 
     /// The number of pages.
@@ -184,84 +112,119 @@ impl<'a> Document<'a> {
 
     /// The text of a line, in logical order.
     pub fn text(&self, line: usize) -> Option<&str> {
-        (line < self.lines()).then(|| self.flow.lines.get(line))
+        (line < self.lines()).then(|| self.wrapped.lines.get(line))
     }
 
-    /// Each font and exposure of a text has its own draws, and they do not depend on what else is rendered.
-    fn random(&self, purpose: Purpose, index: usize) -> ChaCha8Rng {
-        let font = crc32fast::hash(self.pen.font.name().as_bytes());
-        let key =
-            [self.style.seed, u64::from(font) << 8 | u64::from(self.pen.exposure as u8), purpose as u64, index as u64];
-        ChaCha8Rng::from_seed(std::array::from_fn(|byte| key[byte / 8].to_le_bytes()[byte % 8]))
-    }
-
-    fn set(&self, line: usize) -> Result<SetLine, Error> {
-        let text = self.text(line).ok_or(Error::Empty)?;
-        let (margin, (ascent, descent)) = (self.style.margin as f32, self.pen.extents());
-        let y = (margin + ascent + (line % self.lines_per_page) as f32 * self.style.pitch(ascent + descent)).round();
-        let start =
-            |length| (if is_right_to_left(text) { self.paper.right as f32 - margin - length } else { margin }, y);
-        let mut set = SetLine::new(self.pen, &self.cache, text, start)?;
-        set.underline(self.style.underline, &mut self.random(Purpose::Underline, line));
-        Ok(set)
-    }
-
-    /// Draws one line alone, in shades of grey. Its degradation is its own, and not that of its page.
+    /// Draws one line alone, in shades of grey. It is degraded on its own, and not in the same way as its page.
     pub fn draw_line(&self, line: usize) -> Result<Rendered, Error> {
-        match self.style.degradation {
-            0.0 => self.set(line)?.cut_out(ocrtrain_data::LINE_MARGIN + self.style.box_padding.min(MAX_SIDE) as i32),
-            strength => self.set(line)?.scan(strength, &mut self.random(Purpose::Line, line)),
+        let typeset = self.typeset(line)?;
+        if self.style.degradation == 0.0 {
+            typeset.draw_clean(LINE_MARGIN + self.box_padding())
+        } else {
+            typeset.draw_scanned(self.style.degradation, &mut self.random(Purpose::Line, line))
         }
     }
 
     /// Draws the page at `index`. Its boxes say that it is page `number` of their file.
     pub fn draw(&self, index: usize, number: u32) -> Result<Page, Error> {
-        let lines = (0..self.lines()).skip(index.saturating_mul(self.lines_per_page)).take(self.lines_per_page);
-        let lines = lines.map(|line| self.set(line)).collect::<Result<Vec<_>, _>>()?;
-        let (paper, em, strength) = (self.paper, self.pen.size, self.style.degradation);
-        let (stamps, mut random) = (lines.iter().flat_map(SetLine::stamps), self.random(Purpose::Page, index));
+        let first_line = index.saturating_mul(self.lines_per_page);
+        let end = first_line.saturating_add(self.lines_per_page).min(self.lines());
+        let lines = (first_line..end).map(|line| self.typeset(line)).collect::<Result<Vec<_>, _>>()?;
+        let masks = lines.iter().flat_map(TypesetLine::masks);
 
-        // No corner of the text may be moved off the page.
-        let room = if self.style.is_warped { self.style.margin as f32 / 2.0 } else { 0.0 };
-        let slope = (MAX_ROTATION * strength).min(2.0 * room / paper.right.max(paper.bottom) as f32);
-        let warp =
-            (strength > 0.0).then(|| Warp::random(paper, em, slope, (0.08 * strength * em).min(room), &mut random));
-        let plane = match &warp {
-            Some(warp) => {
-                let warped = warp.apply(paper, |area| print(stamps, area, false));
-                Wear { em, strength, random: &mut random }.apply(warped, Scan::Page)?
-            }
-            None => print(stamps, paper, true),
+        let strength = self.style.degradation;
+        let mut warp = None;
+        let plane = if strength > 0.0 {
+            let random = &mut self.random(Purpose::Page, index);
+            let warp = warp.insert(self.random_warp(random));
+            let warped = warp.apply(self.paper, |area| canvas::draw(masks, area, Shades::Grey));
+            Degrader { em: self.typesetter.size, strength, random }.apply(warped, Target::Page)?
+        } else {
+            canvas::draw(masks, self.paper, Shades::BlackAndWhite)
         };
 
-        // Spreading ink outgrows the outlines.
-        let padding = self.style.box_padding.min(MAX_SIDE) as i32 + (0.03 * strength * em).ceil() as i32;
-        let mut boxes = Vec::new();
-        let mut add_box = |text: &str, rect: Rect| {
-            let rect = warp.as_ref().map_or(rect, |warp| warp.moved(rect)).grown(padding, padding);
-            boxes.push(self.entry(text, rect, number));
-        };
-        for line in &lines {
-            // A cluster without ink, such as a space, is as high as the ink of its line.
-            let band = ink(line.stamps()).unwrap_or(line.bounds());
-            for sort in &line.sorts {
-                let empty = Rect { left: sort.span.start as i32, right: sort.span.end as i32, ..band };
-                add_box(&sort.text, ink(&sort.stamps).unwrap_or(empty));
-            }
-            add_box(LINE_END, Rect { left: band.right, right: band.right + 1, top: band.bottom - 1, ..band });
-        }
         let image = plane.into_image()?;
-        Ok(Page { image: if self.style.writing == Writing::Horizontal { image } else { image.turned_right() }, boxes })
+        let image = if self.style.writing == Writing::Horizontal { image } else { image.turned_right() };
+        Ok(Page { image, boxes: self.boxes(&lines, warp.as_ref(), number) })
     }
 
-    fn entry(&self, text: &str, rect: Rect, page: u32) -> Entry {
-        let (left, top) = (rect.left.clamp(0, self.paper.right - 1), rect.top.clamp(0, self.paper.bottom - 1));
-        let (right, bottom) =
-            (rect.right.clamp(left + 1, self.paper.right), rect.bottom.clamp(top + 1, self.paper.bottom));
-        let rect = match self.style.writing {
+    /// Returns the generator for one line or page. Each font and exposure has its own, so the result does not depend on
+    /// what else is rendered.
+    fn random(&self, purpose: Purpose, index: usize) -> ChaCha8Rng {
+        let font = crc32fast::hash(self.typesetter.font.name().as_bytes());
+        let font_and_exposure = (u64::from(font) << 8) | u64::from(self.typesetter.exposure as u8);
+        let key = [self.style.seed, font_and_exposure, purpose as u64, index as u64];
+        ChaCha8Rng::from_seed(std::array::from_fn(|byte| key[byte / 8].to_le_bytes()[byte % 8]))
+    }
+
+    /// Sets a line in its place on its page.
+    fn typeset(&self, line: usize) -> Result<TypesetLine, Error> {
+        let text = self.text(line).ok_or(Error::Empty)?;
+        let margin = self.style.margin as f32;
+        let metrics = self.typesetter.line_metrics();
+        let lines_above = (line % self.lines_per_page) as f32;
+        let baseline = (margin + metrics.ascent + lines_above * self.style.line_pitch(metrics.height())).round();
+        let anchor = if is_right_to_left(text) {
+            Anchor::RightAt(self.paper.right as f32 - margin)
+        } else {
+            Anchor::LeftAt(margin)
+        };
+
+        let mut typeset = TypesetLine::new(self.typesetter, &self.cache, text, anchor, baseline)?;
+        let [starts, continues] = self.style.underline;
+        typeset.underline(Underlining { starts, continues }, &mut self.random(Purpose::Underline, line));
+        Ok(typeset)
+    }
+
+    /// Chooses a warp that cannot move any of the text off the page. The rotation and the waves may each use half of
+    /// the margin.
+    fn random_warp(&self, random: &mut ChaCha8Rng) -> Warp {
+        let em = self.typesetter.size;
+        let strength = self.style.degradation;
+        let max_shift = if self.style.is_warped { self.style.margin as f32 / 2.0 } else { 0.0 };
+        let longer_side = self.paper.right.max(self.paper.bottom) as f32;
+        let max_slope = (MAX_ROTATION * strength).min(2.0 * max_shift / longer_side);
+        let max_amplitude = (0.08 * strength * em).min(max_shift);
+        Warp::random(self.paper, em, max_slope, max_amplitude, random)
+    }
+
+    fn box_padding(&self) -> i32 {
+        self.style.box_padding.min(MAX_SIDE) as i32
+    }
+
+    fn boxes(&self, lines: &[TypesetLine], warp: Option<&Warp>, page: u32) -> Vec<Entry> {
+        // On a degraded page, the ink spreads beyond the outlines.
+        let ink_spread = (0.03 * self.style.degradation * self.typesetter.size).ceil() as i32;
+        let padding = self.box_padding() + ink_spread;
+        let entry = |text: &str, rect: Rect| {
+            let warped = warp.map_or(rect, |warp| warp.moved(rect));
+            Entry::new(text, self.on_page(warped.grown(padding, padding)), page, self.style.height as usize)
+        };
+
+        let mut boxes = Vec::new();
+        for line in lines {
+            let line_ink = ink_bounds(line.masks()).unwrap_or(line.bounds());
+            for cluster in &line.clusters {
+                // A cluster without ink, such as a space, is as high as the ink of its line.
+                let blank = Rect { left: cluster.span.start as i32, right: cluster.span.end as i32, ..line_ink };
+                boxes.push(entry(&cluster.text, ink_bounds(&cluster.masks).unwrap_or(blank)));
+            }
+            let Rect { right, bottom, .. } = line_ink;
+            boxes.push(entry(LINE_END, Rect { left: right, top: bottom - 1, right: right + 1, bottom }));
+        }
+        boxes
+    }
+
+    /// Clips a rectangle to the paper, keeping at least one pixel. For vertical writing, it also rotates the rectangle
+    /// with the page.
+    fn on_page(&self, rect: Rect) -> Rect {
+        let left = rect.left.clamp(0, self.paper.right - 1);
+        let top = rect.top.clamp(0, self.paper.bottom - 1);
+        let right = rect.right.clamp(left + 1, self.paper.right);
+        let bottom = rect.bottom.clamp(top + 1, self.paper.bottom);
+        match self.style.writing {
             Writing::Horizontal => Rect { left, top, right, bottom },
             _ => Rect { left: self.paper.bottom - bottom, top: left, right: self.paper.bottom - top, bottom: right },
-        };
-        Entry::new(text, rect, page, self.style.height as usize)
+        }
     }
 }

@@ -1,63 +1,22 @@
 //! A grey image with the few filters that degradation needs.
 //!
-//! They work on whole rows in 16-bit arithmetic, which the compiler vectorises: a line must cost far less to make than
-//! to learn from.
-
-use std::sync::LazyLock;
+//! The filters work on whole rows in 16-bit arithmetic, which the compiler vectorises. That matters because rendering a
+//! line must cost far less than training on it.
 
 use ocrtrain_data::Image;
-use rand::{Rng, RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use rand::{Rng, RngExt};
 
-use crate::Error;
+use crate::error::Error;
+use crate::texture::{SIGMA_BITS, TILE, Texture};
 
+pub(crate) const BLACK: u8 = 0;
 pub(crate) const WHITE: u8 = 255;
-/// The side of a texture, which repeats.
-const TILE: usize = 256;
-/// A texture's deviation is 2 to this power.
-const TEXTURE_BITS: u32 = 5;
 
-/// Noise of one coarseness. Each row is stored twice over, so that a tile's width can be read from any offset.
-pub(crate) struct Texture(Vec<i8>);
-
-/// Every pixel on its own: a sensor.
-pub(crate) static HISS: LazyLock<Texture> = LazyLock::new(|| Texture::new(1));
-/// A few pixels across: the fibres of paper.
-pub(crate) static GRAIN: LazyLock<Texture> = LazyLock::new(|| Texture::new(3));
-/// A few letters across: stains, and uneven inking.
-pub(crate) static CLOUDS: LazyLock<Texture> = LazyLock::new(|| Texture::new(40));
-
-impl Texture {
-    fn new(coarseness: usize) -> Self {
-        let mut random = ChaCha8Rng::seed_from_u64(coarseness as u64);
-        let mut values: Vec<f32> = (0..TILE * TILE).map(|_| random.random::<f32>() - random.random::<f32>()).collect();
-        // Each pass sums along the rows and transposes.
-        for _ in 0..4 {
-            let sum = |index: usize| {
-                (0..coarseness).map(|step| values[index % TILE * TILE + (index / TILE + step) % TILE]).sum()
-            };
-            values = (0..TILE * TILE).map(sum).collect();
-        }
-        let mean = values.iter().sum::<f32>() / values.len() as f32;
-        let deviation = (values.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / values.len() as f32).sqrt();
-        let level = |value: &f32| ((value - mean) / deviation * (1 << TEXTURE_BITS) as f32) as i8;
-        Self(values.chunks(TILE).flat_map(|row| row.iter().chain(row).map(level)).collect())
-    }
-}
-
-/// At least one pixel, row by row, in which 0 is black.
+/// A grey image of at least one pixel, stored row by row.
 #[derive(Clone)]
 pub(crate) struct Plane {
     pub width: usize,
     pub pixels: Vec<u8>,
-}
-
-/// Sets `out` to `a` and `b` mixed, with `share` of `b`.
-pub(crate) fn mix(out: &mut [u8], a: &[u8], b: &[u8], share: f32) {
-    let share = (share * 256.0) as u16;
-    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-        *out = ((u16::from(a) * (256 - share) + u16::from(b) * share + 128) >> 8) as u8;
-    }
 }
 
 impl Plane {
@@ -69,11 +28,13 @@ impl Plane {
         self.pixels.len() / self.width
     }
 
-    /// The row nearest to `y`.
+    /// Returns row `y`, or the nearest row if `y` lies outside the image.
     pub fn row(&self, y: isize) -> &[u8] {
-        &self.pixels[y.clamp(0, self.height() as isize - 1) as usize * self.width..][..self.width]
+        let y = y.clamp(0, self.height() as isize - 1) as usize;
+        &self.pixels[y * self.width..][..self.width]
     }
 
+    /// Yields each row with its y.
     pub fn rows_mut(&mut self) -> impl Iterator<Item = (isize, &mut [u8])> {
         (0..).zip(self.pixels.chunks_exact_mut(self.width))
     }
@@ -82,88 +43,133 @@ impl Plane {
         Image::grey(self.width, self.pixels).map_err(|cause| Error::Style(cause.to_string()))
     }
 
-    /// A Gaussian blur, with its deviation in pixels.
-    pub fn blurred(self, deviation: f32) -> Self {
-        let radius = (2.0 * deviation).round() as usize;
+    /// Applies a Gaussian blur whose standard deviation is `sigma` pixels. Beyond the edges, the edge pixels repeat.
+    pub fn blurred(self, sigma: f32) -> Self {
+        let radius = (2.0 * sigma).round() as usize;
         if radius == 0 {
             return self;
         }
-        let curve: Vec<f32> =
-            (0..=2 * radius).map(|tap| (-0.5 * (tap.abs_diff(radius) as f32 / deviation).powi(2)).exp()).collect();
-        let mut weights: Vec<u16> =
-            curve.iter().map(|weight| (256.0 * weight / curve.iter().sum::<f32>()) as u16).collect();
-        weights[radius] += 256 - weights.iter().sum::<u16>();
-
-        let mut sums = vec![0u16; self.width];
-        let mut convolve = |out: &mut [u8], taps: &mut dyn Iterator<Item = &[u8]>| {
-            sums.fill(128);
-            for (tap, &weight) in taps.zip(&weights) {
-                sums.iter_mut().zip(tap).for_each(|(sum, &value)| *sum += weight * u16::from(value));
-            }
-            out.iter_mut().zip(&sums).for_each(|(out, sum)| *out = (sum >> 8) as u8);
-        };
-        let (mut blurred, mut padded) = (self.clone(), vec![0; self.width + 2 * radius]);
+        let kernel = gaussian_kernel(sigma, radius);
+        let mut blurred = self.clone();
+        let mut sums = vec![0; self.width];
+        // This holds one row that has been blurred down the columns, with `radius` more pixels at each end.
+        let mut padded = vec![0; self.width + 2 * radius];
         for (y, out) in blurred.rows_mut() {
-            convolve(&mut padded[radius..], &mut (y - radius as isize..).map(|y| self.row(y)));
-            let (first, last) = (padded[radius], padded[radius + self.width - 1]);
+            let rows_around = (y - radius as isize..).map(|y| self.row(y));
+            weighted_sum(&mut padded[radius..], rows_around, &kernel, &mut sums);
+            let first = padded[radius];
+            let last = padded[radius + self.width - 1];
             padded[..radius].fill(first);
             padded[radius + self.width..].fill(last);
-            convolve(out, &mut padded.windows(self.width));
+            weighted_sum(out, padded.windows(self.width), &kernel, &mut sums);
         }
         blurred
     }
 
-    /// Bilinear, so blur first to shrink by much.
+    /// Resizes with bilinear interpolation. To shrink an image by much without aliasing, blur it first.
     pub fn resized(&self, width: usize, height: usize) -> Self {
-        let source =
-            |index: usize, old: usize, new: usize| ((index as f32 + 0.5) * old as f32 / new as f32 - 0.5).max(0.0);
-        let columns: Vec<usize> = (0..width).map(|x| (256.0 * source(x, self.width, width)) as usize).collect();
-        let (mut resized, mut row) = (Self::white(width, height), vec![0; self.width + 1]);
+        let source = |index: usize, old_side: usize, new_side: usize| {
+            ((index as f32 + 0.5) * old_side as f32 / new_side as f32 - 0.5).max(0.0)
+        };
+        // These positions are in 256ths of a pixel.
+        let source_columns: Vec<usize> = (0..width).map(|x| (256.0 * source(x, self.width, width)) as usize).collect();
+        let mut resized = Self::white(width, height);
+        // This holds one interpolated row, with its last pixel repeated.
+        let mut row = vec![0; self.width + 1];
         for (y, out) in resized.rows_mut() {
             let y = source(y as usize, self.height(), height);
-            mix(&mut row, self.row(y as isize), self.row(y as isize + 1), y.fract());
+            lerp_rows(&mut row, self.row(y as isize), self.row(y as isize + 1), y.fract());
             row[self.width] = row[self.width - 1];
-            for (out, &x) in out.iter_mut().zip(&columns) {
-                *out = ((usize::from(row[x / 256]) * (256 - x % 256) + usize::from(row[x / 256 + 1]) * (x % 256)) >> 8)
-                    as u8;
+            for (out, &x) in out.iter_mut().zip(&source_columns) {
+                let left = usize::from(row[x / 256]);
+                let right = usize::from(row[x / 256 + 1]);
+                let fraction = x % 256;
+                *out = ((left * (256 - fraction) + right * fraction) >> 8) as u8;
             }
         }
         resized
     }
 
-    /// Adds a random part of a texture, with this deviation in levels.
-    pub fn add(&mut self, texture: &Texture, deviation: f32, random: &mut impl Rng) {
-        let (left, top) = (random.random_range(0..TILE), random.random_range(0..TILE));
-        let deviation = deviation.min(255.0) as i16;
-        for (y, row) in self.rows_mut().filter(|_| deviation > 0) {
-            let noise = &texture.0[(top + y as usize) % TILE * 2 * TILE + left..][..TILE];
+    /// Adds a texture at a random offset, scaled so that its standard deviation is `sigma` levels.
+    pub fn add_noise(&mut self, texture: &Texture, sigma: f32, random: &mut impl Rng) {
+        let left = random.random_range(0..TILE);
+        let top = random.random_range(0..TILE);
+        let sigma = sigma.min(255.0) as i16;
+        if sigma <= 0 {
+            return;
+        }
+        for (y, row) in self.rows_mut() {
+            let noise = texture.row(left, top + y as usize);
             for part in row.chunks_mut(TILE) {
                 for (value, &noise) in part.iter_mut().zip(noise) {
-                    *value = (i16::from(*value) + ((i16::from(noise) * deviation) >> TEXTURE_BITS)).clamp(0, 255) as u8;
+                    let change = (i16::from(noise) * sigma) >> SIGMA_BITS;
+                    *value = (i16::from(*value) + change).clamp(0, 255) as u8;
                 }
             }
         }
     }
 
-    /// Takes the level `from` to `to`, and multiplies distances from it by `gain`, which is at most 16.
-    pub fn stretch(&mut self, from: f32, to: f32, gain: f32) {
-        let (from, to, gain) = (from as i16, to as i16, (gain.min(16.0) * 8.0) as i16);
+    /// Sets each pixel to `(value - from) * gain + to`. The gain is rounded down to eighths, and is at most 16.
+    pub fn remap_levels(&mut self, from: f32, to: f32, gain: f32) {
+        let from = from as i16;
+        let to = to as i16;
+        let eighths = (gain.min(16.0) * 8.0) as i16;
         for value in &mut self.pixels {
-            *value = ((((i16::from(*value) - from) * gain) >> 3) + to).clamp(0, 255) as u8;
+            let distance = ((i16::from(*value) - from) * eighths) >> 3;
+            *value = (distance + to).clamp(0, 255) as u8;
         }
     }
 
+    /// Makes the pixels below `threshold` black, and the others white.
     pub fn binarise(&mut self, threshold: u8) {
-        self.pixels.iter_mut().for_each(|value| *value = if *value < threshold { 0 } else { WHITE });
+        for value in &mut self.pixels {
+            *value = if *value < threshold { BLACK } else { WHITE };
+        }
     }
 
-    /// How far below white the average piece of ink is. It is small where strokes are thin and blurred.
-    pub fn ink_depth(&self) -> f32 {
-        let (mut sum, mut squares) = (0u64, 0u64);
-        for part in self.pixels.chunks(TILE) {
-            sum += u64::from(part.iter().map(|&value| u16::from(!value)).sum::<u16>());
-            squares += u64::from(part.iter().map(|&value| u32::from(!value).pow(2)).sum::<u32>());
+    /// Returns how many levels below white the ink typically is. That is low where strokes are thin and blurred.
+    ///
+    /// It is the mean darkness of the pixels, with each weighted by its own darkness so that paper does not count.
+    pub fn ink_darkness(&self) -> f32 {
+        let mut sum = 0u64;
+        let mut sum_of_squares = 0u64;
+        // The sums over 256 pixels fit in 16 and 32 bits, which vectorise better.
+        for part in self.pixels.chunks(256) {
+            sum += u64::from(part.iter().map(|&value| u16::from(WHITE - value)).sum::<u16>());
+            sum_of_squares += u64::from(part.iter().map(|&value| u32::from(WHITE - value).pow(2)).sum::<u32>());
         }
-        if sum == 0 { 255.0 } else { squares as f32 / sum as f32 }
+        if sum == 0 { 255.0 } else { sum_of_squares as f32 / sum as f32 }
+    }
+}
+
+/// Sets `out` to `a * (1 - fraction) + b * fraction`.
+pub(crate) fn lerp_rows(out: &mut [u8], a: &[u8], b: &[u8], fraction: f32) {
+    let fraction = (fraction * 256.0) as u16;
+    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+        *out = ((u16::from(a) * (256 - fraction) + u16::from(b) * fraction + 128) >> 8) as u8;
+    }
+}
+
+/// Returns `2 * radius + 1` weights that add up to exactly 256.
+fn gaussian_kernel(sigma: f32, radius: usize) -> Vec<u16> {
+    let gaussian = |tap: usize| (-0.5 * (tap.abs_diff(radius) as f32 / sigma).powi(2)).exp();
+    let curve: Vec<f32> = (0..=2 * radius).map(gaussian).collect();
+    let total: f32 = curve.iter().sum();
+    let mut kernel: Vec<u16> = curve.iter().map(|weight| (256.0 * weight / total) as u16).collect();
+    kernel[radius] += 256 - kernel.iter().sum::<u16>();
+    kernel
+}
+
+/// Sets `out` to the sum of `rows`, each multiplied by its weight in `kernel`. `sums` is scratch space for one row.
+fn weighted_sum<'a>(out: &mut [u8], rows: impl Iterator<Item = &'a [u8]>, kernel: &[u16], sums: &mut [u16]) {
+    // Starting from a half makes the shift at the end round to the nearest.
+    sums.fill(128);
+    for (row, &weight) in rows.zip(kernel) {
+        for (sum, &value) in sums.iter_mut().zip(row) {
+            *sum += weight * u16::from(value);
+        }
+    }
+    for (out, sum) in out.iter_mut().zip(sums) {
+        *out = (*sum >> 8) as u8;
     }
 }

@@ -1,50 +1,75 @@
-//! Single lines, rendered on demand in varied fonts, sizes, crops and states of wear.
+//! Renders single lines on demand, in varied fonts, sizes and crops, and with varied degradation.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use ocrtrain_text::{Order, Units, clean_line, describe};
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::vocabulary::Vocabulary;
-use crate::words::{Pieces, pieces};
-use crate::{
-    Corpus, Error, Font, LeftOut, Rendered, Repertoire, Writing, glyph::GlyphCache, line::SetLine, shape::Pen,
-};
+use crate::coverage::{LeftOut, Repertoire};
+use crate::error::Error;
+use crate::font::Font;
+use crate::glyph_cache::GlyphCache;
+use crate::hold_out::{self, MAX_HELD_OUT, PASSAGE_TOKENS, Split};
+use crate::line::{Anchor, Rendered, TypesetLine, Underlining};
+use crate::shape::Typesetter;
+use crate::tokens::{StringList, tokenise};
+use crate::vocabulary::{Corpus, Vocabulary};
+use crate::writing::Writing;
 
-/// In pixels to the em: 7 to 12 points at 300 dpi. They are few, so that glyphs come from the cache.
+/// The type sizes in pixels, which are 7 to 12 points at 300 dpi. They are few, so that glyphs come from the cache.
 const SIZES: [f32; 3] = [30.0, 39.0, 50.0];
-/// The text is cut into passages of this many words, and every tenth is kept from training.
-const PASSAGE_WORDS: usize = 8;
-const MAX_HELD_OUT: usize = 300;
-/// In graphemes. A longer run in which no line can break is cut up.
-const MAX_WORD: usize = 40;
+/// A token of more graphemes than this is cut up, so that it fits in a line.
+const MAX_TOKEN_GRAPHEMES: usize = 40;
+/// Each held-out passage is drawn in up to this many fonts.
+const FONTS_PER_PASSAGE: usize = 3;
 
-/// How lines look.
+/// How synthetic lines look.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct LineStyle {
-    /// Which way they run.
+    /// The direction in which the lines run.
     pub writing: Writing,
-    /// How worn the print and how poor the scan is: 0 is clean, and 1 spans ordinary scans.
+    /// How worn the print and how poor the scan is. 0 is clean, and 1 covers the range of ordinary scans.
     pub degradation: f32,
 }
 
+/// A font, with what is known of it for the text.
 struct Face {
     font: Font,
+    /// It identifies the font in the cache of glyphs.
     number: usize,
     missing: HashSet<char>,
-    /// A training word that it can draw.
-    fallback: String,
-    /// How often it is used: less if it draws little of the text, and more if it is plain, as most print is.
+    /// A training word that it can draw, for when a random line turns out to be one that it cannot.
+    fallback_word: String,
+    /// How often it is chosen, relative to the others.
     weight: f64,
+}
+
+impl Face {
+    fn new(font: Font, number: usize, repertoire: &Repertoire) -> Self {
+        let coverage = repertoire.coverage(&font);
+        // A font is used less if it draws little of the text. It is used more if it is regular, as most print is.
+        let style_weight = if font.is_regular { 2.0 } else { 1.0 };
+        let weight = coverage.share.max(0.02) * style_weight;
+        Self { font, number, missing: coverage.missing.into_iter().collect(), fallback_word: String::new(), weight }
+    }
+
+    fn first_missing(&self, text: &str) -> Option<char> {
+        text.chars().find(|character| self.missing.contains(character))
+    }
+
+    fn can_draw(&self, text: &str) -> bool {
+        self.first_missing(text).is_none()
+    }
 }
 
 /// Makes training and held-out lines from a text and some fonts.
 pub struct Synthesiser {
     faces: Vec<Face>,
     vocabulary: Vocabulary,
+    /// The tokens of each held-out passage.
     held_out: Vec<Vec<String>>,
     left_out: BTreeSet<LeftOut>,
     style: LineStyle,
@@ -52,51 +77,40 @@ pub struct Synthesiser {
 }
 
 impl Synthesiser {
-    /// For clean, horizontal lines. See [`with_style`](Self::with_style).
+    /// Creates a synthesiser of clean, horizontal lines. See [`with_style`](Self::with_style).
     pub fn new(text: &str, fonts: Vec<Font>, refuse: impl Fn(&str) -> Option<char>) -> Result<Self, Error> {
         Self::with_style(&Corpus { text: text.into(), ..Corpus::default() }, fonts, LineStyle::default(), refuse)
     }
 
-    /// Leaves out the words that no font can draw, and those in which `refuse` finds a character.
+    /// Creates a synthesiser. It leaves out the words that no font can draw, and the words for which `refuse` returns a
+    /// character.
     pub fn with_style(
         corpus: &Corpus,
         fonts: Vec<Font>,
         style: LineStyle,
         refuse: impl Fn(&str) -> Option<char>,
     ) -> Result<Self, Error> {
-        let repertoire = Repertoire::new(&corpus.text);
-        let face = |(number, font): (usize, Font)| {
-            let coverage = repertoire.coverage(&font);
-            let weight = coverage.share.max(0.02) * if font.is_plain { 2.0 } else { 1.0 };
-            Face { font, number, missing: coverage.missing.into_iter().collect(), fallback: String::new(), weight }
-        };
-        let mut faces: Vec<Face> = fonts.into_par_iter().enumerate().map(face).collect();
+        let repertoire = &Repertoire::new(&corpus.text);
+        let numbered_fonts = fonts.into_par_iter().enumerate();
+        let mut faces: Vec<Face> = numbered_fonts.map(|(number, font)| Face::new(font, number, repertoire)).collect();
 
-        let (mut usable, mut left_out, mut is_spaced) = (Pieces::default(), BTreeSet::new(), false);
-        for piece in corpus.text.lines().flat_map(|row| pieces(&style.writing.label(row))).flat_map(shortened) {
-            let word = piece.trim_start();
-            is_spaced |= word.len() < piece.len();
-            let undrawn = || faces.iter().map(|face| face.lacks(word)).collect::<Option<Vec<_>>>()?.pop();
-            match refuse(word).or_else(undrawn) {
-                Some(character) => drop(left_out.insert(LeftOut { character, word: word.into() })),
-                None => usable.push(&[if std::mem::take(&mut is_spaced) { " " } else { "" }, word].concat()),
-            }
+        let unusable_character = |word: &str| refuse(word).or_else(|| undrawable_character(&faces, word));
+        let (tokens, left_out) = usable_tokens(&corpus.text, style.writing, unusable_character);
+        let Split { training, held_out } = hold_out::split(&tokens);
+        for face in &mut faces {
+            let drawable = training.iter().map(str::trim_start).find(|word| face.can_draw(word));
+            face.fallback_word = drawable.unwrap_or_default().into();
         }
-        let (training, held_out) = hold_out(&usable);
-        faces.retain_mut(|face| {
-            face.fallback =
-                training.iter().map(str::trim_start).find(|word| face.lacks(word).is_none()).unwrap_or_default().into();
-            !face.fallback.is_empty()
-        });
-        let Some(vocabulary) = Vocabulary::new(training, corpus).filter(|_| !faces.is_empty()) else {
-            let unusable = |first: &LeftOut| {
-                let example = describe(first.character);
-                Error::Font(format!(
-                    "none of its words can be used: the fonts or the model lack {example} and the like"
-                ))
-            };
-            return Err(left_out.first().map_or(Error::Empty, unusable));
-        };
+        faces.retain(|face| !face.fallback_word.is_empty());
+
+        // A font that is left has a training word, so the vocabulary is not empty either.
+        if faces.is_empty() {
+            let Some(example) = left_out.first() else { return Err(Error::Empty) };
+            let character = describe(example.character);
+            let cause = format!("none of its words can be used: the fonts or the model lack {character} and the like");
+            return Err(Error::Font(cause));
+        }
+        let vocabulary = Vocabulary::new(training, corpus);
         Ok(Self { faces, vocabulary, held_out, left_out, style, cache: GlyphCache::default() })
     }
 
@@ -105,9 +119,10 @@ impl Synthesiser {
         self.faces.iter().map(|face| &face.font)
     }
 
-    /// The words of the text that lines are made from, the held-out ones included.
+    /// The words of the text that lines are made from, including the held-out ones.
     pub fn words(&self) -> impl Iterator<Item = &str> {
-        self.vocabulary.pieces.iter().chain(self.held_out.iter().flatten().map(String::as_str)).map(str::trim_start)
+        let held_out = self.held_out.iter().flatten().map(String::as_str);
+        self.vocabulary.tokens.iter().chain(held_out).map(str::trim_start)
     }
 
     /// The words that are never drawn.
@@ -115,117 +130,126 @@ impl Synthesiser {
         self.left_out.iter()
     }
 
-    /// About how many lines the training words would fill once in every font.
+    /// Estimates how many lines it would take to draw all training words once in every font.
     pub fn lines_per_pass(&self) -> usize {
-        self.vocabulary.pieces.len().div_ceil(PASSAGE_WORDS) * self.faces.len()
+        self.vocabulary.tokens.len().div_ceil(PASSAGE_TOKENS) * self.faces.len()
     }
 
-    /// The training line for a seed.
+    /// Renders a training line. The same seed always gives the same line.
     pub fn training_line(&self, seed: u64) -> Result<Rendered, Error> {
-        self.line(seed, self.style.degradation)
+        self.random_line(seed, self.style.degradation)
     }
 
-    /// The same without degradation, from which a new network learns sooner.
+    /// Renders a training line without degradation. A new network learns sooner from such lines.
     pub fn clean_line(&self, seed: u64) -> Result<Rendered, Error> {
-        self.line(seed, 0.0)
+        self.random_line(seed, 0.0)
     }
 
-    fn line(&self, seed: u64, degradation: f32) -> Result<Rendered, Error> {
+    fn random_line(&self, seed: u64, degradation: f32) -> Result<Rendered, Error> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let face = self.faces.choose_weighted(&mut random, |face| face.weight).map_err(|_| Error::Empty)?;
-        let text = self.vocabulary.line(|character| !face.missing.contains(&character), &mut random);
-        let text =
-            Some(clean_line(&text, Order::Logical)).filter(|text| !text.is_empty() && face.lacks(text).is_none());
-        self.draw(face, text.as_ref().unwrap_or(&face.fallback), degradation, &mut random)
+        let text = self.vocabulary.random_line(|character| !face.missing.contains(&character), &mut random);
+        // Cleaning can compose a character that the font lacks.
+        let text = clean_line(&text, Order::Logical);
+        let text = if !text.is_empty() && face.can_draw(&text) { &text } else { &face.fallback_word };
+        self.draw(face, text, degradation, &mut random)
     }
 
-    /// Passages that no training line is made from, each in up to three fonts. A text of under 80 words gives none.
+    /// Renders the passages that no training line is made from, each in up to three fonts. A text of under 80 words has
+    /// no such passages.
     pub fn held_out_lines(&self) -> Result<Vec<Rendered>, Error> {
-        let (passages, faces) = (self.held_out.len(), self.faces.len());
-        let lines = (passages * faces.min(3)).min(MAX_HELD_OUT);
-        let line = |index: usize| {
-            // A passage takes fonts from each third of the list, so that all of a long list are tried.
-            let face = &self.faces
-                [(index % passages * faces.div_ceil(3 * passages) + index / passages * (faces / 3).max(1)) % faces];
-            let words = self.held_out[index % passages].iter().filter(|word| face.lacks(word).is_none());
-            let text: String = words.map(String::as_str).collect();
-            let mut random = ChaCha8Rng::seed_from_u64(index as u64);
-            (!text.is_empty()).then(|| self.draw(face, text.trim_start(), self.style.degradation, &mut random))
-        };
-        (0..lines).into_par_iter().filter_map(line).collect()
+        let count = (self.held_out.len() * self.faces.len().min(FONTS_PER_PASSAGE)).min(MAX_HELD_OUT);
+        (0..count).into_par_iter().filter_map(|index| self.held_out_line(index)).collect()
+    }
+
+    /// Returns `None` if the font for this line can draw no word of its passage.
+    fn held_out_line(&self, index: usize) -> Option<Result<Rendered, Error>> {
+        let passages = self.held_out.len();
+        let passage = index % passages;
+        let round = index / passages;
+        // Each round takes its fonts from another third of the list, so that all parts of a long list are tried.
+        let faces = self.faces.len();
+        let step_per_passage = faces.div_ceil(FONTS_PER_PASSAGE * passages);
+        let step_per_round = (faces / FONTS_PER_PASSAGE).max(1);
+        let face = &self.faces[(passage * step_per_passage + round * step_per_round) % faces];
+
+        let tokens = self.held_out[passage].iter().map(String::as_str);
+        let text: String = tokens.filter(|token| face.can_draw(token)).collect();
+        if text.is_empty() {
+            return None;
+        }
+        let mut random = ChaCha8Rng::seed_from_u64(index as u64);
+        Some(self.draw(face, text.trim_start(), self.style.degradation, &mut random))
     }
 
     fn draw(&self, face: &Face, text: &str, degradation: f32, random: &mut ChaCha8Rng) -> Result<Rendered, Error> {
-        // Justified lines have wide spaces.
-        let widest = if random.random_bool(0.25) { 0.6 } else { 0.1 };
-        let pen = Pen {
+        let is_justified = random.random_bool(0.25);
+        let max_word_spacing = if is_justified { 0.6 } else { 0.1 };
+        let letter_spacing: f32 = if random.random_bool(0.35) { random.random_range(-0.035..0.07) } else { 0.0 };
+        let word_spacing: f32 = random.random_range(-0.04..max_word_spacing);
+        let size = SIZES[random.random_range(0..SIZES.len())];
+        let typesetter = Typesetter {
             font_number: face.number,
-            spacing: if random.random_bool(0.35) { random.random_range(-0.035..0.07) } else { 0.0 },
-            word_spacing: random.random_range(-0.04..widest),
-            ..Pen::new(&face.font, SIZES[random.random_range(0..SIZES.len())], self.style.writing)
+            letter_spacing,
+            // Where letters are spaced apart, words need still more space to stand out.
+            word_spacing: word_spacing + 2.0 * letter_spacing.max(0.0),
+            ..Typesetter::new(&face.font, size, self.style.writing)
         };
-        let pen = Pen { word_spacing: pen.word_spacing + 2.0 * pen.spacing.max(0.0), ..pen };
-        let mut line = SetLine::new(pen, &self.cache, text, |_| (0.0, 0.0))?;
+
+        let mut line = TypesetLine::new(typesetter, &self.cache, text, Anchor::LeftAt(0.0), 0.0)?;
+        // An underline would hide an underscore.
         if random.random::<f32>() < 0.03 * degradation && !text.contains('_') {
-            line.underline([0.3, 0.7], random);
+            line.underline(Underlining { starts: 0.3, continues: 0.7 }, random);
         }
-        line.scan(degradation, random)
+        line.draw_scanned(degradation, random)
     }
 }
 
-impl Face {
-    fn lacks(&self, text: &str) -> Option<char> {
-        text.chars().find(|character| self.missing.contains(character))
+/// If no font can draw all of `word`, returns a character of it that the last font lacks.
+fn undrawable_character(faces: &[Face], word: &str) -> Option<char> {
+    if faces.iter().any(|face| face.can_draw(word)) {
+        return None;
     }
+    faces.last()?.first_missing(word)
 }
 
-/// A piece in parts that are short enough for a line.
-fn shortened(piece: String) -> Vec<String> {
-    if piece.len() <= MAX_WORD {
-        return vec![piece];
+/// Cuts a text into tokens. Returns those that can be used, and the words in which `unusable_character` found one.
+fn usable_tokens(
+    text: &str,
+    writing: Writing,
+    unusable_character: impl Fn(&str) -> Option<char>,
+) -> (StringList, BTreeSet<LeftOut>) {
+    let mut usable = StringList::default();
+    let mut left_out = BTreeSet::new();
+    // The space before a word that is left out goes to the next word.
+    let mut has_pending_space = false;
+    for row in text.lines() {
+        for token in tokenise(&writing.label(row)).into_iter().flat_map(split_long_token) {
+            let word = token.trim_start();
+            has_pending_space |= word.len() < token.len();
+            if let Some(character) = unusable_character(word) {
+                left_out.insert(LeftOut { character, word: word.into() });
+            } else {
+                let space = if has_pending_space { " " } else { "" };
+                usable.push(&[space, word].concat());
+                has_pending_space = false;
+            }
+        }
     }
-    let mut parts: Vec<String> = Units::Graphemes.split(&piece).chunks(MAX_WORD).map(<[&str]>::concat).collect();
-    if let Some(first) = parts.first_mut().filter(|_| piece.starts_with(' ')) {
+    (usable, left_out)
+}
+
+fn split_long_token(token: String) -> Vec<String> {
+    // A token has no more graphemes than bytes, so most tokens need no splitting.
+    if token.len() <= MAX_TOKEN_GRAPHEMES {
+        return vec![token];
+    }
+    let graphemes = Units::Graphemes.split(&token);
+    let mut parts: Vec<String> = graphemes.chunks(MAX_TOKEN_GRAPHEMES).map(<[&str]>::concat).collect();
+    if token.starts_with(' ')
+        && let Some(first) = parts.first_mut()
+    {
         first.insert(0, ' ');
     }
     parts
-}
-
-/// Keeps every tenth passage from training, unless the text has it again or it has the last of some character.
-fn hold_out(pieces: &Pieces) -> (Pieces, Vec<Vec<String>>) {
-    let passage = |start: usize| pieces.run(start..start + PASSAGE_WORDS);
-    let starts = 0..(pieces.len() + 1).saturating_sub(PASSAGE_WORDS);
-    let stride = PASSAGE_WORDS * (pieces.len() / (PASSAGE_WORDS * MAX_HELD_OUT)).max(10);
-    let candidates = starts.clone().skip(stride - PASSAGE_WORDS).step_by(stride);
-    let mut copies: HashMap<&str, usize> = candidates.clone().map(|start| (passage(start), 0)).collect();
-    for start in starts {
-        copies.entry(passage(start)).and_modify(|copies| *copies += 1);
-    }
-    let mut remaining = HashMap::<char, isize>::new();
-    pieces.iter().flat_map(str::chars).for_each(|character| *remaining.entry(character).or_default() += 1);
-
-    let mut is_spare = |text: &str| {
-        let mut change = |by: isize| {
-            text.chars()
-                .filter_map(|c| {
-                    remaining.get_mut(&c).map(|left| {
-                        *left += by;
-                        *left
-                    })
-                })
-                .min()
-        };
-        let is_spare = change(-1) > Some(0);
-        if !is_spare {
-            change(1);
-        }
-        is_spare
-    };
-    let held: BTreeSet<usize> =
-        candidates.filter(|&start| copies[passage(start)] == 1 && is_spare(passage(start))).collect();
-    let mut training = Pieces::default();
-    let is_held = |index: usize| held.contains(&(index - index % PASSAGE_WORDS));
-    (0..pieces.len()).filter(|&index| !is_held(index)).for_each(|index| training.push(pieces.get(index)));
-    let words = |&start: &usize| (start..start + PASSAGE_WORDS).map(|index| pieces.get(index).to_owned()).collect();
-    (training, held.iter().map(words).collect())
 }

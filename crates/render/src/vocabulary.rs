@@ -1,153 +1,149 @@
-//! Makes lines of text from the words of a sample, varied enough that a network learns glyphs and not the sample.
+//! Makes lines of text from the words of a sample. They are varied enough that a network learns the glyphs, and does
+//! not learn the sample by heart.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use ocrtrain_text::{Units, is_mark, is_unspaced, script_of};
 use rand::{Rng, RngExt, seq::IndexedRandom};
 
-use crate::words::Pieces;
+use crate::tokens::StringList;
 
-/// In the widths of Latin letters. Short lines give more updates in the same time.
-const LINE_LENGTH: std::ops::Range<usize> = 12..55;
-/// How many words are tried for a line, in a font that lacks most of them.
-const ATTEMPTS: usize = 300;
-/// How many words are kept as examples of each character.
-const EXAMPLES: usize = 64;
+/// The length of a line, in the widths of Latin letters. Short lines give more updates in the same time.
+const LINE_LENGTH: Range<usize> = 12..55;
+/// At most this many tokens are tried for a line. That matters only for a font that lacks most of them.
+const MAX_ATTEMPTS: usize = 300;
+/// At most this many tokens are kept as examples of each character.
+const MAX_EXAMPLES: usize = 64;
 /// An alphabet of this size is taken to be a syllabary or Han, most of whose characters are rare.
 const LARGE_ALPHABET: usize = 250;
 
-/// What lines are made from.
+/// The material from which lines are made.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Corpus {
-    /// Running text. It decides the alphabet.
+    /// Running text, which also decides the alphabet.
     pub text: String,
-    /// More words. Those with characters that the text lacks are not used.
+    /// Further words. Those with characters that the text lacks are not used.
     pub words: Vec<String>,
     /// Patterns in which a space stands for a digit.
     pub numbers: Vec<String>,
     /// Patterns in which a space stands for a word.
     pub punctuation: Vec<String>,
-    /// Characters of the text that are to be in most lines.
+    /// Characters of the text that are to appear in most lines.
     pub favoured: Vec<char>,
 }
 
-/// Where the next word of a line comes from.
+/// Where the next token of a line comes from.
 #[derive(Clone, Copy)]
-enum Draw {
-    /// The text goes on.
+enum Source {
+    /// It is the token that follows in the text.
     Next,
-    /// Anywhere in the text.
-    Jump,
-    /// The word list.
-    Listed,
-    /// A word with a character that is picked evenly from the alphabet, which favours the rare ones.
-    Rare,
-    Favoured,
-    /// The start of one word and the end of another.
+    /// It is from anywhere in the text.
+    Anywhere,
+    /// It is from the list of further words.
+    WordList,
+    /// It has a character that was picked evenly from the alphabet, which favours the rare ones.
+    RareCharacter,
+    /// It has one of the favoured characters.
+    FavouredCharacter,
+    /// It is the start of one word joined to the end of another.
     Spliced,
     Number,
-    /// Characters in any order.
-    Nonsense,
+    /// It is a few characters in any order.
+    RandomCharacters,
 }
 
 pub(crate) struct Vocabulary {
-    /// In the order of the text. Never empty.
-    pub pieces: Pieces,
-    listed: Vec<String>,
-    numbers: Vec<String>,
-    punctuation: Vec<String>,
-    /// For each character, some of the pieces that have it.
+    /// The tokens in the order of the text.
+    pub tokens: StringList,
+    word_list: Vec<String>,
+    number_patterns: Vec<String>,
+    punctuation_patterns: Vec<String>,
+    /// For each character, the indices of some tokens that have it.
     examples: BTreeMap<char, Vec<usize>>,
-    characters: Vec<char>,
+    alphabet: Vec<char>,
     favoured: Vec<char>,
-    /// Characters that can stand in any order: no marks, and no scripts that join or reorder.
-    loose: Vec<char>,
-    /// Of each system of numerals.
-    digits: Vec<Vec<char>>,
-    draws: [(Draw, u32); 8],
-}
-
-fn is_digit(character: char) -> bool {
-    character.is_numeric() && !character.is_alphabetic() && (character.is_ascii() || script_of(character) != "Common")
+    /// The characters that can stand in any order, which excludes marks and scripts that join or reorder.
+    unjoined: Vec<char>,
+    /// The digits of each system of numerals.
+    digit_systems: Vec<Vec<char>>,
+    source_weights: [(Source, u32); 8],
 }
 
 impl Vocabulary {
-    pub fn new(pieces: Pieces, corpus: &Corpus) -> Option<Self> {
-        let (mut examples, mut affixes) = (BTreeMap::<char, Vec<usize>>::new(), BTreeSet::new());
-        for (index, word) in pieces.iter().map(str::trim_start).enumerate() {
+    /// Builds the vocabulary of `tokens`, which must not be empty, and of the lists in `corpus`.
+    pub fn new(tokens: StringList, corpus: &Corpus) -> Self {
+        let mut examples = BTreeMap::<char, Vec<usize>>::new();
+        let mut patterns_in_text = BTreeSet::new();
+        for (index, word) in tokens.iter().map(str::trim_start).enumerate() {
             for character in word.chars() {
                 let known = examples.entry(character).or_default();
-                if known.len() < EXAMPLES && known.last() != Some(&index) {
+                if known.len() < MAX_EXAMPLES && known.last() != Some(&index) {
                     known.push(index);
                 }
             }
-            let core = word.trim_matches(|c: char| !c.is_alphanumeric() && !is_mark(c));
-            if (1..word.len()).contains(&core.len()) {
-                affixes.insert(word.replacen(core, " ", 1));
+            if let Some(pattern) = punctuation_pattern(word) {
+                patterns_in_text.insert(pattern);
             }
         }
-        let usable = |entries: &[String]| -> Vec<String> {
-            let is_usable = |entry: &&String| entry.chars().all(|c| c == ' ' || examples.contains_key(&c));
-            entries.iter().filter(is_usable).cloned().collect()
-        };
-        let (listed, mut numbers, mut punctuation) =
-            (usable(&corpus.words), usable(&corpus.numbers), usable(&corpus.punctuation));
-        numbers.extend((1..=4).map(|length| " ".repeat(length)));
-        punctuation.extend(affixes);
 
-        let characters: Vec<char> = examples.keys().copied().collect();
-        let is_loose = |c: &char| matches!(script_of(*c), "Latin" | "Greek" | "Cyrillic") || c.is_ascii_graphic();
-        let loose: Vec<char> = characters.iter().copied().filter(is_loose).collect();
-        let digits: Vec<char> = characters.iter().copied().filter(|&c| is_digit(c)).collect();
-        let digits: Vec<_> =
-            digits.chunk_by(|&a, &b| u32::from(a) / 16 == u32::from(b) / 16).map(<[char]>::to_vec).collect();
+        let within_alphabet = |entries: &[String]| -> Vec<String> {
+            let is_within = |entry: &&String| entry.chars().all(|c| c == ' ' || examples.contains_key(&c));
+            entries.iter().filter(is_within).cloned().collect()
+        };
+        let word_list = within_alphabet(&corpus.words);
+        let mut number_patterns = within_alphabet(&corpus.numbers);
+        number_patterns.extend((1..=4).map(|digits| " ".repeat(digits)));
+        let mut punctuation_patterns = within_alphabet(&corpus.punctuation);
+        punctuation_patterns.extend(patterns_in_text);
+
+        let alphabet: Vec<char> = examples.keys().copied().collect();
+        let unjoined: Vec<char> = alphabet.iter().copied().filter(|&c| is_unjoined(c)).collect();
+        let digit_systems = digit_systems(&alphabet);
         let favoured: Vec<char> = corpus.favoured.iter().copied().filter(|c| examples.contains_key(c)).collect();
-        let draws = [
-            (Draw::Next, 36),
-            (Draw::Jump, 14),
-            (Draw::Listed, if listed.is_empty() { 0 } else { 30 }),
-            (Draw::Rare, if characters.len() < LARGE_ALPHABET { 8 } else { 50 }),
-            (Draw::Favoured, if favoured.is_empty() { 0 } else { 60 }),
-            (Draw::Spliced, 12),
-            (Draw::Number, if digits.is_empty() { 0 } else { 6 }),
-            (Draw::Nonsense, if loose.is_empty() { 0 } else { 7 }),
+        let source_weights = [
+            (Source::Next, 36),
+            (Source::Anywhere, 14),
+            (Source::WordList, if word_list.is_empty() { 0 } else { 30 }),
+            (Source::RareCharacter, if alphabet.len() < LARGE_ALPHABET { 8 } else { 50 }),
+            (Source::FavouredCharacter, if favoured.is_empty() { 0 } else { 60 }),
+            (Source::Spliced, 12),
+            (Source::Number, if digit_systems.is_empty() { 0 } else { 6 }),
+            (Source::RandomCharacters, if unjoined.is_empty() { 0 } else { 7 }),
         ];
-        (pieces.len() > 0).then_some(Self {
-            pieces,
-            listed,
-            numbers,
-            punctuation,
+        Self {
+            tokens,
+            word_list,
+            number_patterns,
+            punctuation_patterns,
             examples,
-            characters,
+            alphabet,
             favoured,
-            loose,
-            digits,
-            draws,
-        })
+            unjoined,
+            digit_systems,
+            source_weights,
+        }
     }
 
-    /// A line of the sample's characters that `can_draw` accepts. It is empty if no such word came up.
-    pub fn line(&self, can_draw: impl Fn(char) -> bool, random: &mut impl Rng) -> String {
-        let (length, mut place) = (random.random_range(LINE_LENGTH), random.random_range(0..self.pieces.len()));
-        let (in_capitals, mut line, mut width) = (random.random_bool(0.04), String::new(), 0);
-        let is_usable = |text: &String| text.chars().all(|c| c == ' ' || self.examples.contains_key(&c) && can_draw(c));
-        for _ in 0..ATTEMPTS {
-            let Some(piece) = self.piece(&mut place, random).filter(is_usable) else { continue };
-            let piece = Some(self.varied(&piece, in_capitals, random)).filter(is_usable).unwrap_or(piece);
-            width += piece
-                .chars()
-                .map(|c| {
-                    if is_mark(c) {
-                        0
-                    } else if is_unspaced(c) && c > '\u{1100}' {
-                        2
-                    } else {
-                        1
-                    }
-                })
-                .sum::<usize>();
-            line += &piece;
+    /// Makes a line from those characters of the sample that `can_draw` accepts. It is empty if no such word came up.
+    pub fn random_line(&self, can_draw: impl Fn(char) -> bool, random: &mut impl Rng) -> String {
+        let length = random.random_range(LINE_LENGTH);
+        let mut position = random.random_range(0..self.tokens.len());
+        let is_all_capitals = random.random_bool(0.04);
+        let is_usable = |text: &str| text.chars().all(|c| c == ' ' || (self.examples.contains_key(&c) && can_draw(c)));
+
+        let mut line = String::new();
+        let mut width = 0;
+        for _ in 0..MAX_ATTEMPTS {
+            let Some(token) = self.random_token(&mut position, random) else { continue };
+            if !is_usable(&token) {
+                continue;
+            }
+            let varied = if is_all_capitals { token.to_uppercase() } else { self.vary(&token, random) };
+            let token = if is_usable(&varied) { varied } else { token };
+            width += token.chars().map(approximate_width).sum::<usize>();
+            line.push_str(&token);
             if width > length {
                 break;
             }
@@ -155,66 +151,133 @@ impl Vocabulary {
         line.trim_start().into()
     }
 
-    /// A word, with the space before it if it has one.
-    fn piece(&self, place: &mut usize, random: &mut impl Rng) -> Option<String> {
-        let draw = self.draws.choose_weighted(random, |&(_, weight)| weight).ok()?.0;
-        *place = match draw {
-            Draw::Next => (*place + 1) % self.pieces.len(),
-            Draw::Rare => *self.examples[self.characters.choose(random)?].choose(random)?,
-            Draw::Favoured => *self.examples[self.favoured.choose(random)?].choose(random)?,
-            _ => random.random_range(0..self.pieces.len()),
+    /// Moves `position` to another token of the text, and returns either that token or a made-up one in its place.
+    fn random_token(&self, position: &mut usize, random: &mut impl Rng) -> Option<String> {
+        let &(source, _) = self.source_weights.choose_weighted(random, |&(_, weight)| weight).ok()?;
+        *position = match source {
+            Source::Next => (*position + 1) % self.tokens.len(),
+            Source::RareCharacter => self.example_of_any(&self.alphabet, random)?,
+            Source::FavouredCharacter => self.example_of_any(&self.favoured, random)?,
+            _ => random.random_range(0..self.tokens.len()),
         };
-        let piece = self.pieces.get(*place);
-        // A made-up word is spaced as the one that it replaces, so unspaced text stays so.
-        let (space, word) = piece.split_at(usize::from(piece.starts_with(' ')));
-        let made_up: String = match draw {
-            Draw::Next | Draw::Jump | Draw::Rare | Draw::Favoured => return Some(piece.into()),
-            Draw::Listed => self.listed.choose(random)?.clone(),
-            Draw::Spliced => {
-                let other = self
-                    .listed
-                    .choose(random)
-                    .map_or(self.pieces.get(random.random_range(0..self.pieces.len())), String::as_str);
-                splice(word, other.trim_start(), random)?
-            }
-            Draw::Number => {
-                let (pattern, digits) = (self.numbers.choose(random)?, self.digits.choose(random)?);
-                pattern
-                    .chars()
-                    .map(|c| if c == ' ' { digits.choose(random).copied() } else { Some(c) })
-                    .collect::<Option<_>>()?
-            }
-            Draw::Nonsense => (0..random.random_range(1..7)).filter_map(|_| self.loose.choose(random)).collect(),
+        let token = self.tokens.get(*position);
+
+        // A made-up word has a space before it only if the word that it replaces does, so unspaced text stays so.
+        let (space, word) = match token.strip_prefix(' ') {
+            Some(word) => (" ", word),
+            None => ("", token),
         };
-        let pattern = self.punctuation.choose(random).filter(|_| random.random_bool(0.15));
-        let pattern = pattern.filter(|pattern| pattern.matches(' ').count() == 1).map_or(" ", String::as_str);
-        Some(space.to_owned() + &pattern.replace(' ', &made_up))
+        let made_up = match source {
+            Source::Next | Source::Anywhere | Source::RareCharacter | Source::FavouredCharacter => {
+                return Some(token.into());
+            }
+            Source::WordList => self.word_list.choose(random)?.clone(),
+            Source::Spliced => {
+                let listed = self.word_list.choose(random);
+                let from_text = self.tokens.get(random.random_range(0..self.tokens.len()));
+                splice(word, listed.map_or(from_text, String::as_str).trim_start(), random)?
+            }
+            Source::Number => self.random_number(random)?,
+            Source::RandomCharacters => {
+                let count: i32 = random.random_range(1..7);
+                (0..count).filter_map(|_| self.unjoined.choose(random)).collect()
+            }
+        };
+        Some(space.to_owned() + &self.sometimes_punctuate(made_up, random))
     }
 
-    /// The piece with other digits, or in another case.
-    fn varied(&self, piece: &str, in_capitals: bool, random: &mut impl Rng) -> String {
-        if in_capitals || random.random_bool(0.04) {
-            return piece.to_uppercase();
+    /// Picks one of `characters`, and returns the index of a token that has it.
+    fn example_of_any(&self, characters: &[char], random: &mut impl Rng) -> Option<usize> {
+        let character = characters.choose(random)?;
+        self.examples[character].choose(random).copied()
+    }
+
+    fn random_number(&self, random: &mut impl Rng) -> Option<String> {
+        let pattern = self.number_patterns.choose(random)?;
+        let digits = self.digit_systems.choose(random)?;
+        let mut number = String::new();
+        for character in pattern.chars() {
+            number.push(if character == ' ' { *digits.choose(random)? } else { character });
+        }
+        Some(number)
+    }
+
+    fn sometimes_punctuate(&self, word: String, random: &mut impl Rng) -> String {
+        if let Some(pattern) = self.punctuation_patterns.choose(random)
+            && random.random_bool(0.15)
+            && pattern.matches(' ').count() == 1
+        {
+            return pattern.replace(' ', &word);
+        }
+        word
+    }
+
+    /// Returns the token in capitals, with an initial capital, or with other digits.
+    fn vary(&self, token: &str, random: &mut impl Rng) -> String {
+        if random.random_bool(0.04) {
+            return token.to_uppercase();
         }
         if random.random_bool(0.1) {
-            let (head, rest) =
-                piece.split_at(piece.ceil_char_boundary(piece.find(char::is_alphabetic).map_or(0, |first| first + 1)));
-            return head.to_uppercase() + rest;
+            let initial_end = token.find(char::is_alphabetic).map_or(0, |first| token.ceil_char_boundary(first + 1));
+            let (initial, rest) = token.split_at(initial_end);
+            return initial.to_uppercase() + rest;
         }
-        let mut other_digit =
-            |digit: char| self.digits.iter().find(|system| system.contains(&digit))?.choose(random).copied();
-        piece.chars().map(|character| other_digit(character).unwrap_or(character)).collect()
+        token.chars().map(|character| self.other_digit(character, random).unwrap_or(character)).collect()
+    }
+
+    /// If `character` is a digit, returns a random digit of the same system.
+    fn other_digit(&self, character: char, random: &mut impl Rng) -> Option<char> {
+        let system = self.digit_systems.iter().find(|system| system.contains(&character))?;
+        system.choose(random).copied()
     }
 }
 
-/// The first graphemes of one word and the last of another, if both are letters of one script.
-fn splice(first: &str, second: &str, random: &mut impl Rng) -> Option<String> {
-    let script = script_of(first.chars().next()?);
-    if script == "Common" || !first.chars().chain(second.chars()).all(|c| script_of(c) == script && !c.is_numeric()) {
+/// Returns the punctuation around a word, with a space in place of the word itself, if it has any.
+fn punctuation_pattern(word: &str) -> Option<String> {
+    let bare = word.trim_matches(|c: char| !c.is_alphanumeric() && !is_mark(c));
+    if bare.is_empty() || bare.len() == word.len() {
         return None;
     }
-    let (head, tail) = (Units::Graphemes.split(first), Units::Graphemes.split(second));
-    let (kept, dropped) = (random.random_range(1..=head.len()), random.random_range(0..tail.len().max(1)));
-    Some(head[..kept].concat() + &tail[dropped..].concat())
-        .filter(|_| !tail.get(dropped).is_some_and(|unit| unit.starts_with(is_mark)))
+    Some(word.replacen(bare, " ", 1))
+}
+
+fn is_unjoined(character: char) -> bool {
+    matches!(script_of(character), "Latin" | "Greek" | "Cyrillic") || character.is_ascii_graphic()
+}
+
+/// Groups the digits of a sorted alphabet by system. Unicode keeps each system's ten digits in one row of 16.
+fn digit_systems(alphabet: &[char]) -> Vec<Vec<char>> {
+    // Fractions, superscripts and the like belong to the common script, and are not digits.
+    let is_digit = |c: char| c.is_numeric() && !c.is_alphabetic() && (c.is_ascii() || script_of(c) != "Common");
+    let digits: Vec<char> = alphabet.iter().copied().filter(|&c| is_digit(c)).collect();
+    digits.chunk_by(|&a, &b| u32::from(a) / 16 == u32::from(b) / 16).map(<[char]>::to_vec).collect()
+}
+
+/// Estimates the width of a character, in the widths of Latin letters.
+fn approximate_width(character: char) -> usize {
+    // Of the scripts without spaces, Thai comes before U+1100 and is narrow. The others are square.
+    if is_mark(character) {
+        0
+    } else if is_unspaced(character) && character > '\u{1100}' {
+        2
+    } else {
+        1
+    }
+}
+
+/// Joins the first graphemes of one word to the last graphemes of another, if both are letters of one script.
+fn splice(first: &str, second: &str, random: &mut impl Rng) -> Option<String> {
+    let script = script_of(first.chars().next()?);
+    let is_letter_of_script = |c: char| script_of(c) == script && !c.is_numeric();
+    if script == "Common" || !first.chars().chain(second.chars()).all(is_letter_of_script) {
+        return None;
+    }
+    let first = Units::Graphemes.split(first);
+    let second = Units::Graphemes.split(second);
+    let head = first[..random.random_range(1..=first.len())].concat();
+    let tail = second[random.random_range(0..second.len().max(1))..].concat();
+    if tail.starts_with(is_mark) {
+        return None;
+    }
+    Some(head + &tail)
 }
