@@ -8,32 +8,73 @@ use rten_simd::SimdOp;
 
 use crate::warp::Warp;
 
-/// Distorts the columns of a line, with a strength of up to 1.5. Lengths below are in line heights.
+/// Distorts a line that is stored column after column. The strength may be up to 1.5.
 pub(crate) fn augment(columns: &[f32], height: usize, strength: f32, random: &mut impl Rng) -> Vec<f32> {
-    let (width, unit) = (columns.len() / height, height as f32);
-    let mut around = |middle: f32, reach: f32| middle + strength * reach * random.random_range(-1.0..=1.0f32);
-    // How many source pixels one new pixel covers.
-    let step_y = around(1.04, 0.1);
-    let step_x = step_y * around(1.0, 0.1);
-    let (shift, tilt, shear) = (around(0.0, 0.05), around(0.0, 0.08), around(0.0, 0.12));
-    let [before, after] = [(); 2].map(|()| around(0.1, 0.15).max(0.0) * unit);
-    let mut wave = |depth: f32, length: f32| {
-        let (depth, length, phase) = (around(0.0, depth) * unit, around(length, 0.6 * length) * unit, around(0.0, TAU));
-        move |x: f32| depth * (TAU * x / length + phase).sin()
-    };
-    let (sway, heave) = (wave(0.03, 2.0), wave(0.03, 4.0));
-    let (weight, crispness) = (around(0.0, 0.4), around(0.25, 0.25));
+    let width = (columns.len() / height) as f32;
+    let line_height = height as f32;
+    let mut jitter = Jitter { strength, random };
 
-    let new_width = ((before + width as f32 + after) / step_x).ceil() as usize;
-    let middle = (unit - 1.0) / 2.0;
+    // One new pixel covers this many pixels of the source.
+    let step_y = jitter.around(1.04, 0.1);
+    let step_x = step_y * jitter.around(1.0, 0.1);
+    // The shift moves the whole line up or down, and the tilt moves one end against the other, both in line heights.
+    let shift = jitter.around(0.0, 0.05);
+    let tilt = jitter.around(0.0, 0.08);
+    let shear = jitter.around(0.0, 0.12);
+    let left_padding = jitter.around(0.1, 0.15).max(0.0) * line_height;
+    let right_padding = jitter.around(0.1, 0.15).max(0.0) * line_height;
+    let horizontal_wave = jitter.wave(0.03, 2.0, line_height);
+    let vertical_wave = jitter.wave(0.03, 4.0, line_height);
+    let thinning = jitter.around(0.0, 0.4);
+    let sharpening = jitter.around(0.25, 0.25);
+
+    let new_width = ((left_padding + width + right_padding) / step_x).ceil() as usize;
+    let middle_row = (line_height - 1.0) / 2.0;
     let centre = |column: usize| {
-        let along = column as f32 * step_x - before;
-        [along + sway(along), middle + heave(along) + (shift + tilt * (along / width as f32 - 0.5)) * unit]
+        let along = column as f32 * step_x - left_padding;
+        let x = along + horizontal_wave.at(along);
+        let y = middle_row + vertical_wave.at(along) + (shift + tilt * (along / width - 0.5)) * line_height;
+        [x, y]
     };
-    let down: Vec<f32> = (0..height).map(|row| (row as f32 - middle) * step_y).collect();
-    let across: Vec<f32> = down.iter().map(|down| shear * down).collect();
     let centres: Vec<[f32; 2]> = (0..new_width).map(centre).collect();
-    Warp { columns, centres: &centres, across: &across, down: &down, weight, crispness }.dispatch()
+    let offsets_y: Vec<f32> = (0..height).map(|row| (row as f32 - middle_row) * step_y).collect();
+    let offsets_x: Vec<f32> = offsets_y.iter().map(|offset_y| shear * offset_y).collect();
+    Warp { columns, centres: &centres, offsets_x: &offsets_x, offsets_y: &offsets_y, thinning, sharpening }.dispatch()
+}
+
+/// Draws the parameters of a distortion.
+struct Jitter<'a, R> {
+    strength: f32,
+    random: &'a mut R,
+}
+
+impl<R: Rng> Jitter<'_, R> {
+    /// Draws a uniform number. At a strength of 1, it lies within `reach` of `middle`.
+    fn around(&mut self, middle: f32, reach: f32) -> f32 {
+        middle + self.strength * reach * self.random.random_range(-1.0..=1.0f32)
+    }
+
+    /// Draws a wave. `max_amplitude` and `mean_wavelength` are in line heights.
+    fn wave(&mut self, max_amplitude: f32, mean_wavelength: f32, line_height: f32) -> Wave {
+        Wave {
+            amplitude: self.around(0.0, max_amplitude) * line_height,
+            wavelength: self.around(mean_wavelength, 0.6 * mean_wavelength) * line_height,
+            phase: self.around(0.0, TAU),
+        }
+    }
+}
+
+/// A displacement that varies as a sine along the line. Its lengths are in pixels.
+struct Wave {
+    amplitude: f32,
+    wavelength: f32,
+    phase: f32,
+}
+
+impl Wave {
+    fn at(&self, x: f32) -> f32 {
+        self.amplitude * (TAU * x / self.wavelength + self.phase).sin()
+    }
 }
 
 #[cfg(test)]
@@ -44,17 +85,31 @@ mod tests {
     use super::*;
     use crate::warp::PAPER;
 
+    const HEIGHT: usize = 36;
+    const INK: f32 = -1.0;
+
+    /// Draws ten upright bars, of which the first and the last are near the ends.
+    fn bars() -> Vec<f32> {
+        let mut columns = Vec::new();
+        for x in 0..190 {
+            for y in 0..HEIGHT {
+                let is_in_bar = (3..7).contains(&(x % 20)) && (6..30).contains(&y);
+                columns.push(if is_in_bar { INK } else { PAPER });
+            }
+        }
+        columns
+    }
+
     #[test]
     fn every_stroke_survives_in_order() {
-        // Ten upright bars, the first and last near the ends.
-        let bars: Vec<f32> = (0..190 * 36)
-            .map(|i| if (3..7).contains(&(i / 36 % 20)) && (6..30).contains(&(i % 36)) { -1.0 } else { PAPER })
-            .collect();
+        let bars = bars();
         for seed in 0..200 {
-            let distorted = augment(&bars, 36, 1.0, &mut ChaCha8Rng::seed_from_u64(seed));
-            let middle_row: Vec<bool> = distorted.chunks(36).map(|column| column[18] < 0.0).collect();
-            assert_eq!(middle_row.chunk_by(|a, b| a == b).filter(|run| run[0]).count(), 10, "seed {seed}");
-            assert!(distorted != bars && distorted.iter().all(|value| value.abs() < 1.3));
+            let distorted = augment(&bars, HEIGHT, 1.0, &mut ChaCha8Rng::seed_from_u64(seed));
+            let is_ink: Vec<bool> = distorted.chunks(HEIGHT).map(|column| column[HEIGHT / 2] < 0.0).collect();
+            let strokes = is_ink.chunk_by(|a, b| a == b).filter(|run| run[0]).count();
+            assert_eq!(strokes, 10, "seed {seed}");
+            assert!(distorted != bars);
+            assert!(distorted.iter().all(|value| value.abs() < 1.3));
         }
     }
 }
