@@ -1,3 +1,5 @@
+//! Reads a checkpoint.
+
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

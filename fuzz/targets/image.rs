@@ -1,3 +1,5 @@
+//! Decodes an image file of any format.
+
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -1,3 +1,5 @@
+//! Parses a PAGE or ALTO file.
+
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -1,3 +1,5 @@
+//! Reads an lstmf file.
+
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

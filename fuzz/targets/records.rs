@@ -1,3 +1,5 @@
+//! Reads a file of line records.
+
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
