@@ -1,7 +1,9 @@
 //! One face of a font, and what it can draw.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use skrifa::raw::TableProvider;
 use skrifa::{GlyphId, ScalerFont};
@@ -21,12 +23,15 @@ pub struct Font {
     pub(crate) face: skrifa::Font,
     /// Whether it is neither bold, light nor italic.
     pub(crate) is_regular: bool,
+    /// Whether each glyph that has been measured leaves any ink. Clones of the font share this, because measuring can
+    /// mean tracing the outline, and a font is measured against a text both when it is chosen and when it is used.
+    has_ink: Arc<Mutex<HashMap<GlyphId, bool>>>,
 }
 
 impl Font {
     /// Creates a font that counts as regular.
     pub(crate) fn new(name: String, file: Option<PathBuf>, face: skrifa::Font) -> Self {
-        Self { name, file, face, is_regular: true }
+        Self { name, file, face, is_regular: true, has_ink: Arc::default() }
     }
 
     /// Its family and style, or the name of its file if it was opened by path.
@@ -51,10 +56,20 @@ impl Font {
     pub(crate) fn missing(&self, characters: &[char]) -> Vec<char> {
         let outlines = ScalerFont::unhinted(self.face.clone(), None);
         let metrics = self.face.glyph_metrics();
-        let has_ink =
+        let measure =
             |glyph| outlines.outline(glyph).is_some() && metrics.extents(glyph).is_some_and(|ink| ink.width != 0.0);
-        let can_draw = |character: char| needs_no_glyph(character) || self.glyph(character).is_some_and(has_ink);
-        characters.iter().copied().filter(|&character| !can_draw(character)).collect()
+        let mut has_ink = self.has_ink.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut missing = Vec::new();
+        for &character in characters.iter().filter(|&&character| !needs_no_glyph(character)) {
+            let is_drawn = match self.glyph(character) {
+                Some(glyph) => *has_ink.entry(glyph).or_insert_with(|| measure(glyph)),
+                None => false,
+            };
+            if !is_drawn {
+                missing.push(character);
+            }
+        }
+        missing
     }
 
     /// Whether it draws symbols in place of the Latin letters, as Symbol and Dingbats do.
