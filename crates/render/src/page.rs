@@ -52,6 +52,16 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     /// Breaks `text` into lines, and leaves out the words that `font` cannot draw. It fails if no word is left.
     pub fn new(text: &str, font: &'a Font, style: PageStyle) -> Result<Self, Error> {
+        Self::with_repertoire(text, &Repertoire::new(text), font, style)
+    }
+
+    /// Does the same as [`new`](Self::new) without counting the text again. `repertoire` must be that of `text`.
+    pub fn with_repertoire(
+        text: &str,
+        repertoire: &Repertoire,
+        font: &'a Font,
+        style: PageStyle,
+    ) -> Result<Self, Error> {
         style.check()?;
         let PageStyle { width, height, margin, .. } = style;
         let em = style.em();
@@ -74,7 +84,7 @@ impl<'a> Document<'a> {
         }
         let lines_per_page = 1 + ((text_height - line_height) / style.line_pitch(line_height)) as usize;
 
-        let wrapped = WrappedText::new(text, &Repertoire::new(text), typesetter, &style, text_width)?;
+        let wrapped = WrappedText::new(text, repertoire, typesetter, &style, text_width)?;
         if wrapped.lines.is_empty() {
             let Some(example) = wrapped.left_out.first() else { return Err(Error::Empty) };
             return Err(Error::Font(format!(

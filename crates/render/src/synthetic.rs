@@ -90,7 +90,18 @@ impl Synthesiser {
         style: LineStyle,
         refuse: impl Fn(&str) -> Option<char>,
     ) -> Result<Self, Error> {
-        let repertoire = &Repertoire::new(&corpus.text);
+        Self::with_repertoire(corpus, &Repertoire::new(&corpus.text), fonts, style, refuse)
+    }
+
+    /// Does the same as [`with_style`](Self::with_style) without counting the text again. `repertoire` must be that of
+    /// the corpus's text.
+    pub fn with_repertoire(
+        corpus: &Corpus,
+        repertoire: &Repertoire,
+        fonts: Vec<Font>,
+        style: LineStyle,
+        refuse: impl Fn(&str) -> Option<char>,
+    ) -> Result<Self, Error> {
         let numbered_fonts = fonts.into_par_iter().enumerate();
         let mut faces: Vec<Face> = numbered_fonts.map(|(number, font)| Face::new(font, number, repertoire)).collect();
 
