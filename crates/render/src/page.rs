@@ -1,7 +1,7 @@
 //! Pages of text, with a box for every cluster.
 
 use ocrtrain_data::boxes::{Entry, LINE_END};
-use ocrtrain_data::{Image, LINE_MARGIN, Rect};
+use ocrtrain_data::{Image, LINE_MARGIN, Rect, seed_from_key};
 use ocrtrain_text::{describe, is_right_to_left};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -163,8 +163,7 @@ impl<'a> Document<'a> {
     fn random(&self, purpose: Purpose, index: usize) -> ChaCha8Rng {
         let font = crc32fast::hash(self.typesetter.font.name().as_bytes());
         let font_and_exposure = (u64::from(font) << 8) | u64::from(self.typesetter.exposure as u8);
-        let key = [self.style.seed, font_and_exposure, purpose as u64, index as u64];
-        ChaCha8Rng::from_seed(std::array::from_fn(|byte| key[byte / 8].to_le_bytes()[byte % 8]))
+        ChaCha8Rng::from_seed(seed_from_key([self.style.seed, font_and_exposure, purpose as u64, index as u64]))
     }
 
     /// Sets a line in its place on its page.
