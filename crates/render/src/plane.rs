@@ -2,6 +2,9 @@
 //!
 //! The filters work on whole rows in 16-bit arithmetic, which the compiler vectorises. That matters because rendering a
 //! line must cost far less than training on it.
+//!
+//! They do not come from `imageproc` 0.27, which on a line takes 12 to 18 times as long to blur, 16 times as long to
+//! resize, 110 times as long to add noise, 8 times as long to set levels and 6 times as long to measure the ink.
 
 use ocrtrain_data::Image;
 use rand::{Rng, RngExt};

@@ -1,5 +1,7 @@
 //! Random distortions of a line that leave its text readable: scale, shift, shear, tilt, a smooth warp and stroke
 //! weight.
+//!
+//! All of them are applied in one pass of our own warp, because `imageproc` 0.27 takes nearly 8 times as long for it.
 
 use std::f32::consts::TAU;
 
