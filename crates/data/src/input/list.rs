@@ -32,7 +32,8 @@ fn unknown_kind(path: &Path) -> Error {
     let description = if is_hocr {
         "hOCR is not read; convert it to PAGE or ALTO"
     } else {
-        "it is not a folder, an image, a .gt.txt, .box, .lstmf or .xml file, extracted records, or a UTF-8 list of these"
+        "it is not a folder, an image, a .gt.txt, .box, .lstmf or .xml file, extracted records, \
+         or a UTF-8 list of these"
     };
     Error::new(path, Problem::new(description))
 }
