@@ -123,11 +123,7 @@ impl<'a> Batcher<'a> {
 
     /// The random numbers for one purpose at one position or epoch.
     fn random(&self, purpose: Purpose, position: u64) -> ChaCha8Rng {
-        let mut key = [0; 32];
-        key[..8].copy_from_slice(&self.seed.to_le_bytes());
-        key[8..16].copy_from_slice(&(purpose as u64).to_le_bytes());
-        key[16..24].copy_from_slice(&position.to_le_bytes());
-        ChaCha8Rng::from_seed(key)
+        ChaCha8Rng::from_seed(ocrtrain_data::seed_from_key([self.seed, purpose as u64, position, 0]))
     }
 
     /// The index of the line that the run trains on at this position.
