@@ -4,7 +4,8 @@
 //! line must cost far less than training on it.
 //!
 //! They do not come from `imageproc` 0.27, which on a line takes 12 to 18 times as long to blur, 16 times as long to
-//! resize, 110 times as long to add noise, 8 times as long to set levels and 6 times as long to measure the ink.
+//! resize, 110 times as long to add noise, 8 times as long to set levels and 6 times as long to measure the ink. Its
+//! threshold is as fast as ours, but those three lines are not worth the 11 crates that it would add to the build.
 
 use ocrtrain_data::Image;
 use rand::{Rng, RngExt};
