@@ -6,7 +6,8 @@ use crate::tokens::drawn_text;
 const FULLWIDTH_OFFSET: u32 = 0xFEE0;
 
 /// The direction in which lines run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Writing {
     /// Lines run across the page, in the direction of their script.
     #[default]

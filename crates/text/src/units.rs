@@ -15,7 +15,8 @@ const MAX_BYTES: usize = 29;
 const SUBSCRIPT_SCRIPTS: [&str; 5] = ["Telugu", "Kannada", "Khmer", "Myanmar", "Javanese"];
 
 /// What one entry holds. These are Tesseract's three normalisation modes, except that they never add or drop anything.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Units {
     /// In mode 1, an entry is a letter with all of its marks, or a whole Indic syllable.
     Graphemes,
