@@ -1,0 +1,85 @@
+//! Gathers the lines, and makes their alphabet.
+
+use std::collections::BTreeMap;
+
+use ocrtrain_data::{Line, Writer, records};
+use ocrtrain_model::starter_with;
+
+use super::config::ExtractConfig;
+use super::files::{self, ExtractedFile, OutputFolder};
+use crate::compute::on_threads;
+use crate::error::Result;
+use crate::notice::{Dictionaries, Notice, Notify};
+use crate::output::with_writer;
+use crate::render::render_on_this_pool;
+use crate::{ground_truth, models};
+
+/// What [`extract`] collected and wrote.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Extracted {
+    /// How many lines were collected.
+    pub lines: usize,
+    /// How many lines and files could not be used.
+    pub skipped: usize,
+    /// How many entries the alphabet has.
+    pub characters: usize,
+    /// The dictionaries that were put into the starter, if there are any.
+    pub dictionaries: Option<Dictionaries>,
+    /// The files that were written.
+    pub files: Vec<ExtractedFile>,
+}
+
+/// Collects ground truth, or pages rendered from a text, into line records, a unicharset and a starter traineddata.
+pub fn extract(config: &ExtractConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Extracted> {
+    config.validate()?;
+    on_threads(|| with_writer("extract", &mut notify, |writer, notify| collect(config, writer, notify)))
+}
+
+fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Extracted> {
+    let starting_model = config.from.as_deref().map(|name| models::load(name, notify)).transpose()?;
+    // A model's own dictionaries give way only to a list that is named for the purpose.
+    let lists = match starting_model {
+        Some(_) => config.language.named_lists()?,
+        None => config.language.all_lists()?,
+    };
+    let lock = writer.lock(&config.output.join(records::FILE_NAME))?;
+    lock.remove_partial_files(files::is_output);
+
+    let scratch = tempfile::tempdir()?;
+    let mut inputs = config.inputs.clone();
+    if let Some(pages) = config.pages_to_render() {
+        let are_pages_kept = pages.save_box_tiff;
+        let folder = if are_pages_kept { &config.output } else { scratch.path() };
+        inputs.extend(render_on_this_pool(&config.render_config(&pages, folder), &mut |notice| {
+            if are_pages_kept || !matches!(notice, Notice::Wrote(_)) {
+                notify(notice);
+            }
+        })?);
+    }
+    let dataset = ground_truth::read_near(&config.output, &inputs, config.vertical)?;
+    ground_truth::account_for(&dataset, notify)?;
+
+    let texts: Vec<String> = dataset.lines.iter().map(Line::visual_text).collect();
+    let texts = texts.iter().map(String::as_str);
+    let (codec, starter, left_out) = match &starting_model {
+        Some(model) => {
+            let mut extended = model.with_characters(texts, &BTreeMap::new())?;
+            let left_out = extended.set_language(&lists);
+            (extended.codec().clone(), extended.to_starter(), left_out)
+        }
+        None => {
+            let codec = config.language.codec(texts)?;
+            let (starter, left_out) = starter_with(&codec, &lists);
+            (codec, starter, left_out)
+        }
+    };
+
+    Ok(Extracted {
+        lines: dataset.lines.len(),
+        skipped: dataset.skipped.len(),
+        characters: codec.unicharset().printable().count(),
+        dictionaries: Dictionaries::of(&lists, &left_out),
+        files: OutputFolder::new(config, writer).write(&dataset.lines, &codec, &starter, notify)?,
+    })
+}

@@ -1,0 +1,110 @@
+//! A model that is ready to read lines.
+
+use std::path::{Path, PathBuf};
+
+use ocrtrain_data::{Image, Problem};
+use ocrtrain_model::Model;
+use ocrtrain_nn::Engine;
+use ocrtrain_recognise::{Evaluation, Reading, Recogniser};
+use rayon::prelude::*;
+
+use crate::compute::{Compute, ComputeConfig};
+use crate::error::Result;
+use crate::notice::Notice;
+use crate::{ground_truth, models};
+
+/// A model that is loaded on a device, and reads line images as Tesseract does without its dictionaries.
+pub struct Predictor {
+    model: Model,
+    engine: Box<dyn Engine>,
+    compute: Compute,
+    notices: Vec<Notice>,
+    vertical: bool,
+}
+
+impl Predictor {
+    /// Loads a model on the fastest device that works.
+    ///
+    /// `name` is a `.traineddata` file, a checkpoint, a run's folder, or an installed Tesseract language such as `eng`.
+    pub fn load(name: impl AsRef<Path>) -> Result<Self> {
+        Self::load_on(name, &ComputeConfig::default())
+    }
+
+    /// Loads a model with these threads, on this device.
+    pub fn load_on(name: impl AsRef<Path>, config: &ComputeConfig) -> Result<Self> {
+        let name = name.as_ref();
+        let compute = Compute::start(config)?;
+        let mut notices = Vec::new();
+        let (model, engine) = compute.install(|| -> Result<_> {
+            let notify = &mut |notice| notices.push(notice);
+            let model = models::load(name, notify)?;
+            let engine = compute.open_device_for_reading(model.spec(), notify)?.load(&model)?;
+            Ok((model, engine))
+        })?;
+        Ok(Self { model, engine, compute, notices, vertical: false })
+    }
+
+    /// What loading had to tell, such as which device was chosen and why.
+    pub fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+
+    /// Says that the text is vertical, so that images which are taller than they are wide are rotated first.
+    pub fn set_vertical(&mut self, vertical: bool) {
+        self.vertical = vertical;
+    }
+
+    /// Reads images that each show one line. An image that cannot be used gives its problem, and spoils no other.
+    pub fn recognize(&mut self, images: &[Image]) -> Result<Vec<Result<Reading, Problem>>> {
+        let mut recogniser = Recogniser::on(&mut *self.engine, &self.model);
+        if !self.vertical {
+            return Ok(self.compute.install(|| recogniser.recognise(images))?);
+        }
+        let lay_flat = |image: &Image| if image.lies_flat() { image.clone() } else { image.turned_left() };
+        let flat: Vec<Image> = images.iter().map(lay_flat).collect();
+        Ok(self.compute.install(|| recogniser.recognise(&flat))?)
+    }
+
+    /// Reads image files that each show one line. A file that cannot be used gives its error, and spoils no other.
+    ///
+    /// All of the images are in memory at once, so give a long list in parts.
+    pub fn recognize_files<P: AsRef<Path> + Sync>(&mut self, paths: &[P]) -> Result<Vec<Result<Reading>>> {
+        let opened: Vec<_> = self.compute.install(|| paths.par_iter().map(|path| Image::open(path.as_ref())).collect());
+        let mut images = Vec::new();
+        let mut failures = Vec::new();
+        for (index, image) in opened.into_iter().enumerate() {
+            match image {
+                Ok(image) => images.push(image),
+                Err(error) => failures.push((index, error)),
+            }
+        }
+
+        let mut readings = self.recognize(&images)?.into_iter();
+        let mut failures = failures.into_iter().peekable();
+        let mut results = Vec::new();
+        for (index, path) in paths.iter().enumerate() {
+            if let Some((_, error)) = failures.next_if(|&(failed, _)| failed == index) {
+                results.push(Err(error.into()));
+            } else if let Some(reading) = readings.next() {
+                results.push(reading.map_err(|problem| ocrtrain_data::Error::new(path.as_ref(), problem).into()));
+            }
+        }
+        Ok(results)
+    }
+
+    /// Reads ground truth and counts the errors. The evaluation lists every line that could not be used.
+    ///
+    /// `input` is a folder, file or list of any kind that a run trains on.
+    pub fn evaluate(&mut self, input: impl Into<PathBuf>) -> Result<Evaluation> {
+        let inputs = [input.into()];
+        let mut recogniser = Recogniser::on(&mut *self.engine, &self.model);
+        self.compute.install(|| {
+            let mut dataset = ground_truth::read(&inputs, self.vertical)?;
+            dataset.retain(|line| ground_truth::check_readable(line, self.model.spec()));
+            ground_truth::require_lines(&dataset)?;
+            let mut evaluation = recogniser.evaluate(&dataset.lines)?;
+            evaluation.skipped.extend(dataset.skipped);
+            Ok(evaluation)
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! Sets a text in fonts, as multi-page TIFFs with box files or as line images.
+
+mod config;
+mod job;
+mod line_images;
+mod pages;
+
+pub use config::{MAX_EXPOSURE, MILD_DEGRADATION, RenderConfig, font_label};
+pub use job::render;
+pub(crate) use job::render_on_this_pool;

@@ -1,0 +1,22 @@
+//! The names of the files in a run's folder.
+
+/// The newest checkpoint.
+pub const CHECKPOINT: &str = "checkpoint.safetensors";
+/// The checkpoint before it.
+pub const PREVIOUS_CHECKPOINT: &str = "checkpoint.previous.safetensors";
+/// Some of the lines that the run is evaluated on.
+pub const EVALUATION_LINES: &str = "evaluation.arrow";
+/// The lines and files that could not be used.
+pub const SKIPPED: &str = "skipped.txt";
+/// The result of the run.
+pub const SUMMARY: &str = "summary.json";
+/// What the run has said.
+pub const LOG: &str = "train.log";
+/// The run as a web page.
+pub const REPORT: &str = "report.html";
+/// One JSON object for each evaluation.
+pub const METRICS: &str = "metrics.jsonl";
+/// One JSON object for every few hundred lines of training.
+pub const PROGRESS: &str = "progress.jsonl";
+/// The end of the names of our TensorBoard files.
+pub const TENSORBOARD_SUFFIX: &str = ".ocrtrain";

@@ -1,0 +1,183 @@
+//! What a run learns from and is measured on: ground truth from files, lines rendered as they are needed, or both.
+
+use ocrtrain_data::{Finding, Image, Kind, Line};
+use ocrtrain_device::Device;
+use ocrtrain_model::Model;
+use ocrtrain_render::Font;
+use ocrtrain_train::LineSource;
+
+use super::config::TrainConfig;
+use super::identity::{Fingerprint, Split};
+use super::initial_model::{InitialModel, Vocabulary};
+use super::rendered::{ScarceLines, TrainingText, line_style};
+use super::scans::{Scans, line_fingerprint};
+use super::setup::{EvaluationLines, LineMix};
+use super::sources::Sources;
+use crate::error::Result;
+use crate::fail;
+use crate::model_words::to_lines;
+use crate::notice::Notify;
+
+/// When no lines are held out, the error is measured on this many training lines.
+const STAND_IN_LINES: usize = 20;
+/// More of the lines that are held out by default would hardly sharpen the error rate, and take minutes to read.
+const MAX_EVALUATED: usize = 1000;
+const CONTACT_SHEET_LINES: usize = 90;
+
+/// What is needed to load a run's lines, besides its settings.
+pub struct Loading<'a> {
+    pub initial_model: InitialModel,
+    /// The model that the run fine-tunes, as it was given.
+    pub starting_model: Option<&'a Model>,
+    pub split: Split,
+    /// The device for the few readings that decide what is trained on.
+    pub cpu: &'a Device,
+    /// How much more memory than usual to spend on keeping lines decoded.
+    pub cache_bytes: usize,
+}
+
+pub struct TrainingData {
+    /// The first model, with an alphabet that covers the lines.
+    pub model: Model,
+    pub source: Box<dyn LineSource>,
+    pub mix: LineMix,
+    pub evaluation: Vec<Line>,
+    pub evaluation_kind: EvaluationLines,
+    /// Held-out lines of the starting model's own words.
+    pub old_domain: Vec<Line>,
+    pub skipped: Vec<Finding>,
+    /// The kinds of warning that a tenth of the lines have, or more.
+    pub widespread_warnings: Vec<Kind>,
+    pub line_fingerprint: Fingerprint,
+    pub image_fingerprint: Fingerprint,
+    pub font_fingerprint: Fingerprint,
+}
+
+impl TrainingData {
+    pub fn load(config: &TrainConfig, loading: Loading, notify: Notify) -> Result<Self> {
+        let Loading { initial_model, starting_model, split, cpu, cache_bytes } = loading;
+
+        // The alphabet comes from the lines and the text, and then decides which lines can be used.
+        let mut scans = Scans::read(config, initial_model.spec(), notify)?;
+        let style = line_style(config, &scans.inputs.lines);
+        let lists = config.language.all_lists()?;
+        let text = TrainingText::read(config, &lists, style, initial_model.fixed_alphabet(), notify)?;
+        let mut vocabulary = Vocabulary { lines: Vec::new(), words: Vec::new(), lists };
+        if initial_model.fixed_alphabet().is_none() {
+            vocabulary.lines = scans.wide_enough(initial_model.spec());
+            vocabulary.words = text.as_ref().map(TrainingText::words).unwrap_or_default();
+        }
+        let model = initial_model.build(vocabulary, config, cpu, notify)?;
+        let mut widespread_warnings = Vec::new();
+        if !config.inputs.is_empty() {
+            scans.keep_trainable(&model, notify)?;
+            widespread_warnings = scans.check(notify);
+        }
+
+        let image_fingerprint = scans.image_fingerprint();
+        let skipped = scans.skipped();
+        let (training, held_out) = scans.split(config, split);
+        let (evaluation, evaluation_kind) = choose_evaluation(config, &training, held_out, text.as_ref())?;
+        let mut line_fingerprint = line_fingerprint(&training) ^ line_fingerprint(&evaluation).rotate_left(1);
+
+        let new_characters = starting_model.map(|before| added_characters(before, &model)).unwrap_or_default();
+        let mut scarce = None;
+        if !new_characters.is_empty() && config.rendered_share != Some(0.0) {
+            scarce = ScarceLines::find(&new_characters, &training, config.fonts.given_and_installed()?, style);
+        }
+
+        let mut sources = Sources::new(training, &model, cache_bytes);
+        if let Some(text) = text {
+            line_fingerprint ^= text_fingerprint(&text);
+            sources.add_text(text, config)?;
+        }
+        if let Some(scarce) = scarce {
+            sources.add_scarce(scarce)?;
+        }
+        if let Some(starting_model) = starting_model {
+            sources.add_rehearsal(starting_model, config, style, cpu)?;
+        }
+        let Sources { source, mut mix, font_fingerprint, old_domain, .. } = sources;
+        let Some(source) = source else { fail!("no line is left to train on; lower --held-out, or add lines") };
+        mix.skipped = skipped.len();
+        mix.new_characters = new_characters;
+
+        Ok(Self {
+            model,
+            source,
+            mix,
+            evaluation,
+            evaluation_kind,
+            old_domain,
+            skipped,
+            widespread_warnings,
+            line_fingerprint,
+            image_fingerprint,
+            font_fingerprint,
+        })
+    }
+
+    /// Evaluates on only some of very many held-out lines, evenly spaced.
+    pub fn thin_evaluation(&mut self) {
+        let total = self.evaluation.len();
+        if total > MAX_EVALUATED {
+            let kept = (0..MAX_EVALUATED).map(|index| self.evaluation[index * total / MAX_EVALUATED].clone());
+            self.evaluation = kept.collect();
+            self.evaluation_kind = EvaluationLines::HeldOut { read: MAX_EVALUATED, total };
+        }
+    }
+
+    /// Lines from all parts of an epoch, before augmentation.
+    pub fn contact_sheet_lines(&self) -> Result<Vec<Image>> {
+        let mut images = Vec::new();
+        for index in 0..CONTACT_SHEET_LINES {
+            let position = index * self.source.epoch_lines() / CONTACT_SHEET_LINES;
+            images.push(self.source.example(position, index as u64)?.image.image().clone());
+        }
+        Ok(images)
+    }
+}
+
+/// The held-out ground truth if there is any, or else held-out lines of the text, or else some of the training lines.
+fn choose_evaluation(
+    config: &TrainConfig,
+    training: &[Line],
+    mut held_out: Vec<Line>,
+    text: Option<&TrainingText>,
+) -> Result<(Vec<Line>, EvaluationLines)> {
+    let only_text = if training.is_empty() { text } else { None };
+    if held_out.is_empty()
+        && let Some(text) = only_text
+    {
+        held_out = to_lines(text.synthesiser.held_out_lines()?, &text.name)?;
+    }
+    if !held_out.is_empty() {
+        let kind = EvaluationLines::HeldOut { read: held_out.len(), total: held_out.len() };
+        return Ok((held_out, kind));
+    }
+
+    let stand_ins = match only_text {
+        Some(text) => {
+            let rendered = (0..STAND_IN_LINES as u64).map(|seed| text.synthesiser.training_line(seed));
+            to_lines(rendered.collect::<Result<_, _>>()?, &text.name)?
+        }
+        None => training.iter().take(STAND_IN_LINES).cloned().collect(),
+    };
+    let kind = if config.held_out == Some(0.0) { EvaluationLines::NoneHeldOut } else { EvaluationLines::TooFewLines };
+    Ok((stand_ins, kind))
+}
+
+/// New entries always follow the old ones in a model's alphabet.
+fn added_characters(before: &Model, after: &Model) -> Vec<char> {
+    let old_entries = before.codec().unicharset().texts().len();
+    after.codec().unicharset().texts().skip(old_entries).flat_map(str::chars).collect()
+}
+
+/// A fingerprint of the words of a text and of the names of its fonts.
+fn text_fingerprint(text: &TrainingText) -> Fingerprint {
+    let mut hasher = crc32fast::Hasher::new();
+    for word in text.synthesiser.words().chain(text.synthesiser.fonts().map(Font::name)) {
+        hasher.update(word.as_bytes());
+    }
+    hasher.finalize()
+}

@@ -1,0 +1,110 @@
+//! Tells a run that is not learning, and what is likely to be wrong with it.
+
+use ocrtrain_data::Kind;
+use ocrtrain_train::{Progress, Recipe};
+
+/// A model with a higher CER only guesses.
+pub(super) const GUESSING_CER: f64 = 50.0;
+/// A new network reads after this many lines.
+const PATIENCE_FROM_SCRATCH: u64 = 10_000;
+/// A trained one has improved after this many.
+const PATIENCE_FINE_TUNING: u64 = 3000;
+/// A new network needs about this many updates before it prints anything but blanks.
+const OPENING_UPDATES: u64 = 1000;
+/// A loss for each character below this means that the training lines are read well.
+const FITTED_LOSS: f64 = 0.5;
+/// A learning rate works from about the first of these multiples of the default to the second.
+const MIN_RATE_FACTOR: f32 = 0.1;
+const MAX_RATE_FACTOR: f32 = 4.0;
+
+/// A run that is not learning.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// The latest CER, in percent.
+    pub cer: f64,
+    /// How many lines have been trained on.
+    pub lines: u64,
+    /// Whether a new network may simply not have begun to read yet.
+    pub may_be_too_early: bool,
+    /// The likely causes. Those for which there is evidence come first.
+    pub causes: Vec<Cause>,
+}
+
+/// A reason why a run may not be learning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The learning rate is far from the default.
+    LearningRate {
+        /// The run's rate.
+        rate: f32,
+        /// The default.
+        usual: f32,
+    },
+    /// Right-to-left text is stored in the wrong order.
+    ReversedText,
+    /// The lines are vertical.
+    VerticalLines,
+    /// The images hold several lines each.
+    SeveralLines,
+    /// The text is light on a dark ground.
+    InvertedImages,
+    /// Too much of the network is frozen.
+    FrozenLayers,
+    /// The batches are so large that there have been only this many updates.
+    TooFewUpdates(u64),
+    /// The training lines are read well, so they are too few or unlike the evaluation lines.
+    Overfitting,
+    /// The run is shorter than the number of lines that learning can take.
+    TooShort(u64),
+    /// The transcriptions may not belong to their images.
+    WrongTranscriptions,
+    /// A new network needs far more lines than a trained one.
+    NoStartingModel,
+}
+
+/// Whether the model cannot read, or training has only harmed it.
+pub(super) fn has_failed(recipe: &Recipe, progress: &Progress) -> bool {
+    let Some((best_cer, best_at)) = progress.best else { return false };
+    let Some((latest_cer, _)) = progress.latest else { return false };
+    let is_harmed = !recipe.from_scratch && best_at == 0 && latest_cer > 1.5 * best_cer + 1.0;
+    let only_guesses = best_cer > GUESSING_CER && (recipe.from_scratch || progress.lines > 0);
+    is_harmed || only_guesses
+}
+
+/// Whether the run has failed for so long that more patience is unlikely to help.
+pub(super) fn is_stuck(recipe: &Recipe, progress: &Progress) -> bool {
+    has_failed(recipe, progress) && progress.lines >= patience(recipe)
+}
+
+fn patience(recipe: &Recipe) -> u64 {
+    if recipe.from_scratch { PATIENCE_FROM_SCRATCH } else { PATIENCE_FINE_TUNING }
+}
+
+/// `widespread` are the kinds of warning that many of the run's lines have.
+pub(super) fn diagnose(recipe: &Recipe, progress: &Progress, widespread: &[Kind]) -> Diagnosis {
+    let is_early = progress.lines < patience(recipe);
+    let is_fitted = progress.loss.is_some_and(|loss| loss < FITTED_LOSS);
+    let rate = recipe.learning_rates[0];
+    let usual = Recipe::new(recipe.from_scratch, 1).learning_rates[0];
+    let signs = [
+        (Cause::LearningRate { rate, usual }, rate > MAX_RATE_FACTOR * usual || rate < MIN_RATE_FACTOR * usual),
+        (Cause::ReversedText, widespread.contains(&Kind::Reversed)),
+        (Cause::VerticalLines, widespread.contains(&Kind::Vertical)),
+        (Cause::SeveralLines, widespread.contains(&Kind::SeveralLines)),
+        (Cause::InvertedImages, widespread.contains(&Kind::Inverted)),
+        (Cause::FrozenLayers, recipe.frozen_layers > 0),
+        (Cause::TooFewUpdates(progress.steps), recipe.from_scratch && !is_early && progress.steps < OPENING_UPDATES),
+        (Cause::Overfitting, is_fitted),
+        (Cause::TooShort(patience(recipe)), is_early),
+        (Cause::WrongTranscriptions, !is_fitted),
+        (Cause::NoStartingModel, recipe.from_scratch),
+    ];
+    Diagnosis {
+        cer: progress.latest.map_or(100.0, |(cer, _)| cer),
+        lines: progress.lines,
+        may_be_too_early: is_early && recipe.from_scratch,
+        causes: signs.into_iter().filter(|&(_, applies)| applies).map(|(cause, _)| cause).collect(),
+    }
+}

@@ -1,0 +1,40 @@
+//! A training run, from its settings to its exported model.
+//!
+//! The settings flow one way. [`TrainConfig`] is checked first. `plan` resolves it against any checkpoint, `data` reads
+//! the lines and makes the model, and `session` saves what the trainer produces. [`Summary`] is measured last.
+
+mod cluster;
+mod config;
+mod data;
+mod devices;
+mod diagnosis;
+mod discrepancy;
+mod event;
+mod folder;
+mod identity;
+mod initial_model;
+mod layout;
+mod measure;
+mod plan;
+mod preset;
+mod recorder;
+mod rendered;
+mod run;
+mod scans;
+mod session;
+mod setup;
+mod sources;
+mod summary;
+mod validate;
+mod warning;
+
+pub use config::TrainConfig;
+pub use diagnosis::{Cause, Diagnosis};
+pub use discrepancy::Discrepancy;
+pub use event::Event;
+pub use preset::Preset;
+pub use recorder::Recorder;
+pub use run::Run;
+pub use setup::{EvaluationLines, LineMix, Rehearsal, RenderedText, ScarceCharacters, Setup, StartingPoint};
+pub use summary::{ErrorRates, Measurements, Summary};
+pub use warning::Warning;

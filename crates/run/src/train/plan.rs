@@ -1,0 +1,226 @@
+//! Resolves the settings, and any checkpoint to resume, into a run that is ready to start.
+
+use ocrtrain_device::{Device, Host};
+use ocrtrain_model::{Model, Spec};
+use ocrtrain_train::{Budget, Checkpoint, Recipe};
+
+use super::config::TrainConfig;
+use super::data::{Loading, TrainingData};
+use super::identity::{self, Fingerprint, Identity, Split};
+use super::initial_model::InitialModel;
+use super::preset::Preset;
+use super::setup::{Setup, StartingPoint};
+use crate::compute::line_cache_bytes;
+use crate::error::{About, Error, Result};
+use crate::notice::{Notice, Notify};
+use crate::{fail, models};
+
+const OTHER_LINES: &str = "other training or evaluation lines";
+
+/// A run whose settings agree with each other and with its checkpoint, before any line has been read.
+pub struct Plan<'a> {
+    config: &'a TrainConfig,
+    initial_model: InitialModel,
+    recipe: Recipe,
+    saved: Option<Checkpoint>,
+    starting_model: Option<Model>,
+    /// Of the model that the settings name. A resumed run need not name it.
+    starting_fingerprint: Option<Fingerprint>,
+}
+
+/// A run that needs only to be trained.
+pub struct Prepared {
+    pub checkpoint: Checkpoint,
+    pub data: TrainingData,
+    pub setup: Setup,
+}
+
+impl<'a> Plan<'a> {
+    /// `threads` is the number of threads in all processes of the run.
+    pub fn new(config: &'a TrainConfig, saved: Option<Checkpoint>, threads: usize, notify: Notify) -> Result<Self> {
+        let named_model = config.from.as_deref().map(|name| models::load(name, notify)).transpose()?;
+        let starting_fingerprint = named_model.as_ref().map(identity::model_fingerprint).transpose()?;
+        let spec = requested_network(config, named_model.as_ref())?;
+
+        if let Some(checkpoint) = &saved {
+            check_same_settings(config, checkpoint, spec.as_ref(), starting_fingerprint)?;
+            return Ok(Self {
+                config,
+                initial_model: InitialModel::Resumed(Box::new(checkpoint.latest.clone())),
+                recipe: checkpoint.recipe,
+                starting_model: checkpoint.base.clone(),
+                saved,
+                starting_fingerprint,
+            });
+        }
+
+        let has_untrained_top = named_model.is_none() || config.keep_layers.is_some();
+        let recipe = config.apply_to(Recipe::new(has_untrained_top, threads));
+        let initial_model = match (&named_model, config.keep_layers) {
+            (None, _) => InitialModel::New { spec: spec.unwrap_or_default(), seed: recipe.seed },
+            (Some(model), None) => InitialModel::FineTuned(Box::new(model.clone())),
+            (Some(model), Some(kept)) => {
+                InitialModel::FineTuned(Box::new(model.with_top(spec.unwrap_or_default(), kept, recipe.seed)?))
+            }
+        };
+        let trained_layers = config.keep_layers.unwrap_or(initial_model.spec().layers().len());
+        if recipe.frozen_layers > trained_layers {
+            fail!("--freeze: {} has only {trained_layers} trained layers below its top", initial_model.spec());
+        }
+        Ok(Self { config, initial_model, recipe, saved, starting_model: named_model, starting_fingerprint })
+    }
+
+    pub fn spec(&self) -> &Spec {
+        self.initial_model.spec()
+    }
+
+    /// The batch size once the network has begun to read.
+    pub fn batch_size(&self) -> usize {
+        self.recipe.batch_sizes[1]
+    }
+
+    /// Reads the lines, and makes sure that a resumed run gets the same ones as before.
+    pub fn prepare(self, host: &Host, device: &Device, notify: Notify) -> Result<Prepared> {
+        let config = self.config;
+        let start = self.starting_point();
+        let before = self.saved.as_ref().map(Identity::of);
+        let split = before.as_ref().map_or(Split::ByHash, |identity| identity.split);
+        let loading = Loading {
+            initial_model: self.initial_model,
+            starting_model: self.starting_model.as_ref(),
+            split,
+            cpu: &Device::cpu(host),
+            cache_bytes: line_cache_bytes(device),
+        };
+        let mut data = TrainingData::load(config, loading, notify)?;
+
+        let mut identity = Identity {
+            lines: Some(data.line_fingerprint),
+            images: Some(data.image_fingerprint),
+            starting_model: self.starting_fingerprint,
+            given_fonts: Some(identity::given_fonts_fingerprint(config)?),
+            fonts_in_use: Some(data.font_fingerprint),
+            settings: identity::settings(config)?,
+            split,
+        };
+        // A run from before these two fingerprints existed goes on without them, and so on all of its held-out lines.
+        if before.as_ref().is_some_and(|before| before.images.is_none()) {
+            identity.images = None;
+            identity.given_fonts = None;
+        }
+        if identity.images.is_some() && config.eval.is_empty() && config.held_out.is_none() {
+            data.thin_evaluation();
+        }
+
+        let mut checkpoint = match self.saved {
+            Some(checkpoint) => resume_on_same_lines(config, checkpoint, &identity, notify)?,
+            None => Checkpoint::new(&data.model, self.recipe, Budget::default())?,
+        };
+        identity.store_in(&mut checkpoint.identity);
+        checkpoint.base = self.starting_model;
+        checkpoint.budget = config.budget().unwrap_or(checkpoint.budget);
+
+        let model = &checkpoint.latest;
+        let setup = Setup {
+            network: model.spec().clone(),
+            weights: model.spec().weights(model.codec().recoder().outputs()),
+            characters: model.codec().unicharset().printable().count(),
+            start,
+            mix: data.mix.clone(),
+            evaluation: data.evaluation_kind,
+            recipe: checkpoint.recipe,
+            budget: checkpoint.budget,
+        };
+        Ok(Prepared { checkpoint, data, setup })
+    }
+
+    fn starting_point(&self) -> StartingPoint {
+        match (&self.saved, &self.config.from) {
+            (Some(checkpoint), _) if checkpoint.progress.lines > 0 => {
+                StartingPoint::Checkpoint(checkpoint.progress.lines)
+            }
+            (_, Some(model)) => StartingPoint::Model(model.clone()),
+            (Some(_), None) => StartingPoint::Checkpoint(0),
+            (None, None) if self.config.resume => StartingPoint::NothingToResume,
+            (None, None) => StartingPoint::Scratch,
+        }
+    }
+}
+
+/// The whole network that the settings ask for, if they ask for one.
+fn requested_network(config: &TrainConfig, starting_model: Option<&Model>) -> Result<Option<Spec>> {
+    if let (Some(model), Some(kept), Some(top)) = (starting_model, config.keep_layers, &config.net_spec) {
+        return Ok(Some(model.spec().with_top(kept, top).about("--net-spec")?));
+    }
+    models::parse_net_spec(config.net_spec.as_deref().or(config.preset.map(Preset::vgsl)))
+}
+
+fn refusal(config: &TrainConfig, difference: &str) -> Error {
+    Error::Failed(format!(
+        "cannot resume {}, which was started with {difference}; repeat its command, or start a new run from it with \
+         --from and another --output",
+        config.output.display()
+    ))
+}
+
+/// Refuses to resume with a setting that differs from the checkpoint's. One that is not given does not differ.
+fn check_same_settings(
+    config: &TrainConfig,
+    checkpoint: &Checkpoint,
+    spec: Option<&Spec>,
+    starting_fingerprint: Option<Fingerprint>,
+) -> Result<()> {
+    let before = Identity::of(checkpoint);
+    let saved = checkpoint.recipe;
+    let asked = config.apply_to(saved);
+    let differences = [
+        ("--net-spec", spec.is_some_and(|spec| spec != checkpoint.latest.spec())),
+        ("--from", starting_fingerprint.is_some() && starting_fingerprint != before.starting_model),
+        ("--seed", asked.seed != saved.seed),
+        ("--batch-size", asked.batch_sizes != saved.batch_sizes),
+        ("--learning-rate", asked.learning_rates != saved.learning_rates),
+        ("--augment", asked.augment != saved.augment),
+        ("--distortion", asked.distortion != saved.distortion),
+        ("--dropout", asked.dropout != saved.dropout),
+        ("--freeze", asked.frozen_layers != saved.frozen_layers),
+    ];
+    for (flag, differs) in differences {
+        if differs {
+            return Err(refusal(config, &format!("another {flag}")));
+        }
+    }
+    if identity::settings(config)? != before.settings {
+        return Err(refusal(
+            config,
+            &format!("other flags for its alphabet or rendered lines ({:?})", before.settings),
+        ));
+    }
+    Ok(())
+}
+
+fn resume_on_same_lines(
+    config: &TrainConfig,
+    mut checkpoint: Checkpoint,
+    now: &Identity,
+    notify: Notify,
+) -> Result<Checkpoint> {
+    let before = Identity::of(&checkpoint);
+    if now.images != before.images {
+        return Err(refusal(config, OTHER_LINES));
+    }
+    if now.given_fonts != before.given_fonts {
+        return Err(refusal(config, "other fonts"));
+    }
+    if now.lines != before.lines {
+        // The release that wrote version 1 rendered other lines from the same text.
+        if checkpoint.version != 1 || !config.inputs.is_empty() {
+            return Err(refusal(config, OTHER_LINES));
+        }
+        notify(Notice::RendererChanged);
+        checkpoint.forget_evaluations();
+    }
+    if before.fonts_in_use.is_some() && now.fonts_in_use != before.fonts_in_use {
+        notify(Notice::SystemFontsChanged);
+    }
+    Ok(checkpoint)
+}

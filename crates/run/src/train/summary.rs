@@ -1,0 +1,108 @@
+//! What a run achieved.
+
+use std::path::{Path, PathBuf};
+
+use ocrtrain_train::StopReason;
+use serde::{Serialize, Serializer};
+
+use super::warning::Warning;
+
+/// The result of a run. Serialised, it is the run's `summary.json`. Error rates are in percent.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The `.traineddata` file with the best weights.
+    #[serde(serialize_with = "path_as_text")]
+    pub model: PathBuf,
+    /// The device, as `--device` spells it.
+    pub device: String,
+    /// How long the device computed for in this process, in seconds.
+    pub device_seconds: f64,
+    /// The number of threads in this process.
+    pub threads: usize,
+    /// The number of processes.
+    pub ranks: usize,
+    /// The instruction set of the CPU's kernels.
+    pub instruction_set: String,
+    /// The network, in VGSL.
+    pub net_spec: String,
+    /// The seed.
+    pub seed: u64,
+    /// How many lines have been trained on, also before the run was resumed.
+    pub lines_trained: u64,
+    /// How long that took, with the evaluations.
+    pub seconds: f64,
+    /// The speed of training.
+    pub lines_per_second: f64,
+    /// The CER of the best weights on the held-out lines. It is `None` if no lines are held out.
+    pub eval_cer: Option<f64>,
+    /// The CER of the starting model on the same lines.
+    pub eval_cer_before: Option<f64>,
+    /// The number of those lines.
+    pub eval_lines: usize,
+    /// How many lines the best weights were trained on.
+    pub best_at_lines: Option<u64>,
+    /// The CER on held-out lines as the installed Tesseract reads them.
+    pub tesseract_cer: Option<f64>,
+    /// The same for the starting model.
+    pub tesseract_cer_before: Option<f64>,
+    /// The CER on rendered lines of the starting model's own words, which shows what has been forgotten.
+    pub old_domain_cer: Option<f64>,
+    /// The same for the starting model.
+    pub old_domain_cer_before: Option<f64>,
+    /// The characters that the starting model could not spell.
+    pub new_characters: Vec<char>,
+    /// How many lines and files could not be used. The run's `skipped.txt` lists them.
+    pub skipped: usize,
+    /// How many updates were left out, because their loss or gradient was not a number.
+    pub refused_updates: u64,
+    /// Why the run ended.
+    pub stop_reason: StopReason,
+
+    /// What is wrong with the model, if anything is.
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
+    /// The measurements behind the error rates above, which are taken on training lines if none are held out.
+    #[serde(skip)]
+    pub measurements: Measurements,
+}
+
+/// Every reading that a run made with its best model.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Measurements {
+    /// Whether the evaluation lines were kept from training.
+    pub is_held_out: bool,
+    /// Our own reading of the evaluation lines. There is none if the run was stopped before its first evaluation.
+    pub own: Option<ErrorRates>,
+    /// Our reading of the starting model's own words.
+    pub old_domain: Option<ErrorRates>,
+    /// Tesseract's reading of the evaluation lines.
+    pub tesseract: Option<ErrorRates>,
+    /// Tesseract's name and version, if it is installed.
+    pub tesseract_version: Option<String>,
+}
+
+/// The CER of the best model and of the starting model, on the same lines.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct ErrorRates {
+    /// That of the starting model, if there is one.
+    pub before: Option<f64>,
+    /// That of the best model.
+    pub after: f64,
+    /// The number of lines.
+    pub lines: usize,
+}
+
+impl ErrorRates {
+    /// How many points worse the best model is than the starting model.
+    pub(super) fn rise(self) -> f64 {
+        self.before.map_or(0.0, |before| self.after - before)
+    }
+}
+
+/// A path need not be Unicode, and JSON must be.
+fn path_as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
