@@ -1,0 +1,118 @@
+//! The page that sets models side by side, each with the interval of its error.
+
+use std::path::{Path, PathBuf};
+
+use maud::{Markup, html};
+use ocrtrain_run::evaluate::{EvalConfig, Reader, Scores};
+use ocrtrain_run::output::with_writer;
+use ocrtrain_run::{Notice, Result, fail, models};
+
+use super::page::Page;
+use super::{errors, markup};
+use crate::text::{self, Field};
+
+/// The web page of an evaluation, with the error by character and the worst lines as images.
+pub struct EvalPage {
+    path: PathBuf,
+    top: Option<usize>,
+}
+
+impl EvalPage {
+    /// A page that will list `top` confusions and lines, or else 10 and 20.
+    ///
+    /// It refuses the path of an existing file that is not a web page, so call it before the evaluation.
+    pub fn new(path: &Path, top: Option<usize>) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if path.is_file() && extension != "html" && extension != "htm" {
+            fail!("{} exists and is not a web page; give --report another name", path.display());
+        }
+        Ok(Self { path: path.into(), top })
+    }
+
+    /// The file that the page is written to.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Writes the page for the scores that these settings gave.
+    pub fn write(&self, config: &EvalConfig, scores: &Scores, mut notify: impl FnMut(Notice)) -> Result<()> {
+        let evaluation = &scores.first.evaluation;
+        let figures = [
+            Field::new("CER", format_args!("{:.2}%", evaluation.errors.cer())),
+            Field::new("WER", format_args!("{:.2}%", evaluation.errors.wer())),
+            Field::new("lines", evaluation.lines),
+            Field::new("skipped", scores.skipped),
+        ];
+        let body = html! {
+            (comparison(scores))
+            (errors::sections(evaluation, self.top))
+            @for other in &scores.compared {
+                details {
+                    summary { "The errors of " (markup::text(other.model.display())) }
+                    (errors::sections(&other.evaluation, self.top))
+                }
+            }
+            (markup::fields("Settings", &reader(&scores.reader)))
+        };
+        let inputs: Vec<_> = config.inputs.iter().map(|input| input.display().to_string()).collect();
+        let page = Page {
+            title: &scores.first.model.display().to_string(),
+            subtitle: &format!("Evaluated on {}", inputs.join(", ")),
+            is_live: false,
+            figures: &figures,
+            warnings: &[],
+            body,
+        };
+        with_writer("eval", &mut notify, |writer, _| {
+            let writer = writer.reading(config.models().flat_map(models::files)).reading_ground_truth(&config.inputs);
+            page.write(&writer, &self.path)
+        })
+    }
+}
+
+fn reader(reader: &Reader) -> Vec<Field> {
+    match reader {
+        Reader::Ocrtrain(device) => {
+            let mut fields = vec![Field::new("read by", "ocrtrain, without dictionaries")];
+            fields.extend(text::device(device));
+            fields
+        }
+        Reader::Tesseract { version, psm } => vec![Field::new("read by", format_args!("{version} with --psm {psm}"))],
+        _ => Vec::new(),
+    }
+}
+
+fn comparison(scores: &Scores) -> Markup {
+    let widest = scores.all().map(|score| score.interval[1]).fold(f64::MIN_POSITIVE, f64::max);
+    let position = |cer: f64| format!("{:.1}%", 100.0 * cer / widest);
+    html! {
+        h2 { "Models" }
+        p.note {
+            "Intervals hold 95% of the results from drawing these lines again at random. "
+            "A difference is clear if its interval does not hold 0."
+        }
+        table {
+            tr {
+                th { "Model" } th.number { "WER" } th.number { "CER" } th.number { "Interval" } th style="width:18%" {}
+                th { "Against the first, in points" }
+            }
+            @for score in scores.all() {
+                @let cer = score.evaluation.errors.cer();
+                @let [low, high] = score.interval;
+                tr {
+                    td { (markup::text(score.model.display())) }
+                    td.number { (format!("{:.2}%", score.evaluation.errors.wer())) }
+                    td.number { (format!("{cer:.2}%")) }
+                    td.number { (format!("{low:.2} to {high:.2}")) }
+                    td {
+                        svg height="12" aria-hidden="true" {
+                            line.interval x1=(position(low)) x2=(position(high)) y1="6" y2="6" {}
+                            circle cx=(position(cer)) cy="6" r="4" {}
+                        }
+                    }
+                    td { @if let Some(difference) = &score.difference { (text::difference(difference)) } }
+                }
+            }
+        }
+    }
+}
