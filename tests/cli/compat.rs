@@ -147,7 +147,7 @@ fn components_are_unpacked_and_joined_unchanged() {
 #[test]
 fn text2image_is_render_with_other_defaults() {
     let dir = with_samples();
-    let stock = "--text=latin.txt --font='DejaVu Sans,' --ptsize 32 --ptsize=10 --xsize 2000 --ysize=600 \
+    let stock = "--text=latin.txt --font='DejaVu Sans,' --ptsize 32 -ptsize=10 --xsize 2000 --ysize=600 \
                  --max_pages=0 --fonts_dir=";
     dir.run(&format!(
         "ocrtrain compat text2image {stock} --outputbase a --char_spacing=0.5 --degrade_image=false --blur=false"

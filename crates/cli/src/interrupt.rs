@@ -1,53 +1,55 @@
 //! Ctrl-C and SIGTERM, which ask a run to save its work and end.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::{fmt, sync::Arc, thread, time::Duration};
+use std::time::Duration;
+use std::{fmt, io, thread};
 
 use anyhow::{Context, Result};
+use ocrtrain::StopHandle;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-/// `timeout` and some launchers send their one request twice. Only a signal this long after the first is a second.
+/// `timeout` and some launchers send their one request twice. So only a signal this long after the first is a second.
 const ECHO: Duration = Duration::from_secs(1);
 /// Shells report a process that a signal ended as this plus the signal's number.
 const SIGNAL_STATUS: i32 = 128;
 
-pub struct Interruption {
-    pub is_requested: Arc<AtomicBool>,
-    signal: Arc<AtomicUsize>,
+#[derive(Default)]
+pub struct Signals {
+    /// The number of the signal that has arrived, or 0.
+    received: Arc<AtomicUsize>,
     ends_at_once: Arc<AtomicBool>,
 }
 
-impl Interruption {
-    /// From now on a first signal only sets the flag. A second ends the process.
-    pub fn watch() -> Result<Self> {
-        let [is_requested, ends_at_once]: [Arc<AtomicBool>; 2] = Default::default();
-        let signal = Arc::<AtomicUsize>::default();
+impl Signals {
+    /// From now on a first signal only stops the handle. A second ends the process.
+    pub fn catch(&self, handle: &StopHandle) -> io::Result<()> {
         for number in [SIGINT, SIGTERM] {
-            flag::register_conditional_shutdown(number, SIGNAL_STATUS + number, ends_at_once.clone())
-                .and_then(|_| flag::register_usize(number, signal.clone(), number as usize))
-                .and_then(|_| flag::register(number, is_requested.clone()))
-                .context("cannot catch signals")?;
+            flag::register_conditional_shutdown(number, SIGNAL_STATUS + number, self.ends_at_once.clone())?;
+            flag::register_usize(number, self.received.clone(), number as usize)?;
+            flag::register(number, handle.flag().clone())?;
         }
-        let (first, second) = (is_requested.clone(), ends_at_once.clone());
+        let handle = handle.clone();
+        let ends_at_once = self.ends_at_once.clone();
         thread::spawn(move || {
-            while !first.load(SeqCst) {
+            while !handle.is_stopped() {
                 thread::sleep(ECHO / 10);
             }
             thread::sleep(ECHO);
-            second.store(true, SeqCst);
+            ends_at_once.store(true, SeqCst);
         });
-        Ok(Self { is_requested, signal, ends_at_once })
+        Ok(())
     }
 
-    /// For when there is nothing left to save: any signal now ends the process.
+    /// Lets any signal end the process again, as there is nothing left to save.
     pub fn release(&self) {
         self.ends_at_once.store(true, SeqCst);
     }
 
-    /// With no signal of its own, a process was stopped by that of another rank.
-    pub fn error(&self) -> Interrupted {
-        let signal = if self.signal.load(SeqCst) == SIGINT as usize { SIGINT } else { SIGTERM };
+    /// A process that has received no signal was stopped by that of another rank, and ends as for SIGTERM.
+    pub fn interrupted(&self) -> Interrupted {
+        let signal = if self.received.load(SeqCst) == SIGINT as usize { SIGINT } else { SIGTERM };
         Interrupted { status: (SIGNAL_STATUS + signal) as u8 }
     }
 }

@@ -1,32 +1,30 @@
-//! The `ocrtrain` program: flags, the choice of device, and everything that is printed.
+//! The `ocrtrain` program. It turns flags into the library's settings, and its results into text. It decides nothing.
 
-mod cluster;
+#![expect(clippy::disallowed_methods, reason = "this is the program, so it may look for its own file")]
+
 mod commands;
-mod device;
-mod html;
+mod flags;
 mod interrupt;
-mod language;
-mod models;
-mod output;
-mod own_words;
-mod report;
-mod tesseract;
-mod typesetting;
+mod launcher;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod terminal;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 /// Train models for Tesseract, from scanned lines or from text and fonts.
 #[derive(Parser)]
-#[command(
-    version,
-    after_help = "Results go to standard output and messages to standard error. Exit status: 0 done, 1 failed, 2 bad usage, 130 or 143 interrupted."
-)]
+#[command(version, after_help = AFTER_HELP)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
+
+const AFTER_HELP: &str = "Results go to standard output and messages to standard error. \
+                          Exit status: 0 done, 1 failed, 2 bad usage, 130 or 143 interrupted.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -35,7 +33,7 @@ enum Command {
     Eval(commands::eval::Arguments),
     Recognize(commands::recognize::Arguments),
     Export(commands::export::Arguments),
-    Render(Box<commands::render::Arguments>),
+    Render(Box<ocrtrain_compat::flags::RenderFlags>),
     Fonts(commands::fonts::Arguments),
     Extract(Box<commands::extract::Arguments>),
     Inspect(commands::inspect::Arguments),
@@ -46,22 +44,22 @@ enum Command {
     Completions(commands::manual::Completions),
     Man(commands::manual::Pages),
     #[command(hide = true)]
-    Probe(device::ProbeArguments),
+    Probe(commands::probe::Arguments),
 }
 
-fn run() -> anyhow::Result<()> {
+fn run() -> Result<()> {
     interrupt::survive_file_size_limit()?;
-    let line: Vec<_> = std::env::args_os().collect();
-    if let Some((tool, arguments)) = commands::compat::Tool::called(&line) {
-        return tool.run(arguments);
+    let command_line: Vec<_> = std::env::args_os().collect();
+    if let Some((tool, arguments)) = commands::compat::called_tool(&command_line) {
+        return commands::compat::run_tool(tool, arguments);
     }
-    match Arguments::parse_from(line).command {
+    match Arguments::parse_from(command_line).command {
         Command::Train(arguments) => arguments.run(),
         Command::Check(arguments) => arguments.run(),
         Command::Eval(arguments) => arguments.run(),
         Command::Recognize(arguments) => arguments.run(),
         Command::Export(arguments) => arguments.run(),
-        Command::Render(arguments) => arguments.run(),
+        Command::Render(flags) => commands::render::run(&flags),
         Command::Fonts(arguments) => arguments.run(),
         Command::Extract(arguments) => arguments.run(),
         Command::Inspect(arguments) => arguments.run(),
@@ -75,15 +73,9 @@ fn run() -> anyhow::Result<()> {
     }
 }
 
-/// Tells of an error, and returns the exit status for it.
-fn fail(error: &anyhow::Error) -> u8 {
-    if let Some(interrupt::Interrupted { status }) = error.downcast_ref() {
-        return *status;
-    }
-    report::message(format_args!("error: {error:#}"));
-    if error.is::<commands::Usage>() { 2 } else { 1 }
-}
-
 fn main() -> ExitCode {
-    run().map_or_else(|error| fail(&error).into(), |()| ExitCode::SUCCESS)
+    match run().and_then(|()| terminal::check_output()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => terminal::report_failure(&error).into(),
+    }
 }

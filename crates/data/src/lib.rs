@@ -33,7 +33,7 @@ pub use layout::PageLayout;
 pub use line::Line;
 pub use normalise::Scaled;
 pub use origin::Origin;
-pub use output::{Lock, Writer, write_bytes, write_with};
+pub use output::{Lock, WriteWarning, Writer, write_bytes, write_with};
 pub use problem::{Kind, Problem};
 pub use rect::{LINE_MARGIN, Rect};
 pub use seed::seed_from_key;

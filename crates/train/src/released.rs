@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use ocrtrain_data::{Finding, Line, Origin, Scaled};
 use ocrtrain_model::Model;
-use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network};
+use ocrtrain_nn::{AnyDevice, DeviceKind, Kernels, Network};
 use ocrtrain_recognise as recognise;
 use ocrtrain_text::{Confusion, ErrorCounts};
 
@@ -19,13 +19,6 @@ use crate::error::Error;
 /// An [`ocrtrain_recognise::Recogniser`] whose methods return the types of this crate.
 pub struct Recogniser<'a, K: DeviceKind = AnyDevice> {
     pub(crate) inner: recognise::Recogniser<'a, K::Engine>,
-}
-
-impl<'a> Recogniser<'a> {
-    /// Reads on `engine`, which must have been loaded with `model`, though it may have been trained since.
-    pub fn on(engine: &'a mut (dyn Engine + 'static), model: &'a Model) -> Self {
-        Self { inner: recognise::Recogniser::on(engine, model) }
-    }
 }
 
 impl<'a, K: Kernels> Recogniser<'a, K> {

@@ -1,15 +1,18 @@
 //! `ocrtrain bench`
 
 use anyhow::Result;
+use ocrtrain_compat::flags::{DeviceFlags, between};
 use ocrtrain_device::{BatchTiming, Bench, LayerKernel, Measurement, VariantTiming};
 use ocrtrain_model::Spec;
+use ocrtrain_report::text::Field;
+use ocrtrain_run::compute::Compute;
+use ocrtrain_run::models::parse_net_spec;
 use serde_json::{Value, json};
 
-use super::between;
-use crate::device::DeviceArguments;
-use crate::report::{self, field};
+use crate::flags::compute_config;
+use crate::terminal::{self, field, result};
 
-/// Time the CPU and the GPUs side by side. With --device, only that one is set beside the CPU
+/// Time the CPU and the GPUs side by side. With --device, only that device is compared with the CPU
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The network [default: that of train]
@@ -26,24 +29,34 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    device: DeviceArguments,
+    device: DeviceFlags,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let host = self.device.host()?;
-        let spec = super::net_spec(self.net_spec.as_deref())?.unwrap_or_default();
-        let bench = Bench::new(&self.device.device, &host)?;
-        for cause in &bench.passed_over {
-            report::message(field("passed over", cause));
-        }
-        let starting = |device: &str| report::message(format_args!("timing {device}"));
-        let results = bench.run(&spec, &self.batch_sizes, self.seconds, starting)?;
+        let config = compute_config(&self.device);
+        let compute = Compute::start(&config)?;
+        let spec = parse_net_spec(self.net_spec.as_deref())?.unwrap_or_default();
+        let results = compute.install(|| {
+            let bench = Bench::new(&config.device, compute.host())?;
+            for cause in &bench.passed_over {
+                terminal::message(Field::new("passed over", cause));
+            }
+            bench.run(&spec, &self.batch_sizes, self.seconds, |device| {
+                terminal::message(format_args!("timing {device}"))
+            })
+        })?;
+
         if self.json {
-            let devices: Vec<Value> = results.iter().map(to_json).collect();
-            return report::json(&json!({ "net_spec": spec.to_string(), "devices": devices }));
+            let devices: Value = results.iter().map(measurement_json).collect();
+            terminal::json(&json!({ "net_spec": spec.to_string(), "devices": devices }));
+            return Ok(());
         }
-        table(&spec, &results).into_iter().chain(results.iter().flat_map(kernel_rows)).try_for_each(report::result)
+        print_table(&spec, &results);
+        for measured in &results {
+            print_kernels(measured);
+        }
+        Ok(())
     }
 }
 
@@ -55,79 +68,91 @@ fn milliseconds(seconds: f64) -> f64 {
     1000.0 * seconds
 }
 
-fn to_json(measured: &Measurement) -> Value {
-    let variant = |VariantTiming { variant, outcome, .. }: &VariantTiming| json!({ "variant": variant, "ms": outcome.clone().ok().map(milliseconds), "problem": outcome.as_ref().err() });
-    let kernel = |LayerKernel { layer, chosen, timings, .. }: &LayerKernel| json!({ "layer": layer, "chosen": chosen, "variants": timings.iter().map(variant).collect::<Vec<_>>() });
-    let batch = |batch: &BatchTiming| {
-        json!({
-            "batch_size": batch.batch_size,
-            "lines_per_second": lines_per_second(batch),
-            "step_ms": milliseconds(batch.step_seconds),
-            "compute_ms": milliseconds(batch.compute_seconds),
-            "transfer_ms": milliseconds(batch.transfer_seconds),
-            "kernels": batch.kernels.iter().map(kernel).collect::<Vec<_>>(),
-        })
-    };
+fn measurement_json(measured: &Measurement) -> Value {
     json!({
         "device": measured.device,
         "description": measured.description,
         "startup_seconds": measured.startup_seconds,
         "matmul_gflops": measured.matmul_gflops,
-        "batches": measured.batches.iter().map(batch).collect::<Vec<_>>(),
+        "batches": measured.batches.iter().map(batch_json).collect::<Value>(),
         "wins_from_batch_size": measured.wins_from_batch_size,
     })
 }
 
-fn table(spec: &Spec, results: &[Measurement]) -> Vec<String> {
-    let row = |label: &str, cell: &dyn Fn(&Measurement) -> String| {
-        format!("{label:<30}{}", results.iter().map(|measured| format!("{:>12}", cell(measured))).collect::<String>())
-    };
-    let mut rows = vec![field("network", spec)];
-    rows.extend(results.iter().map(|measured| field(&measured.device, &measured.description)));
-    rows.extend([
-        String::new(),
-        row("", &|measured| measured.device.clone()),
-        row("start-up, s", &|measured| format!("{:.2}", measured.startup_seconds)),
-        row("matmul, GFLOP/s", &|measured| format!("{:.1}", measured.matmul_gflops)),
-    ]);
-    for (index, BatchTiming { batch_size, .. }) in results[0].batches.iter().enumerate() {
-        rows.extend([
-            row(&format!("batches of {batch_size}, lines/s"), &|measured| {
-                format!("{:.1}", lines_per_second(&measured.batches[index]))
-            }),
-            row("  compute, ms a step", &|measured| {
-                format!("{:.2}", milliseconds(measured.batches[index].compute_seconds))
-            }),
-            row("  transfer, ms a step", &|measured| {
-                format!("{:.2}", milliseconds(measured.batches[index].transfer_seconds))
-            }),
-        ]);
-    }
-    rows.extend(results[1..].iter().map(|measured| match measured.wins_from_batch_size {
-        Some(size) => format!("{} beats the CPU from a batch size of {size}", measured.device),
-        None => format!("{} does not beat the CPU at the largest of these batch sizes", measured.device),
-    }));
-    rows
+fn batch_json(batch: &BatchTiming) -> Value {
+    json!({
+        "batch_size": batch.batch_size,
+        "lines_per_second": lines_per_second(batch),
+        "step_ms": milliseconds(batch.step_seconds),
+        "compute_ms": milliseconds(batch.compute_seconds),
+        "transfer_ms": milliseconds(batch.transfer_seconds),
+        "kernels": batch.kernels.iter().map(kernel_json).collect::<Value>(),
+    })
 }
 
-/// The variant that won for each layer and batch size, and then the time of each that was tried.
-fn kernel_rows(measured: &Measurement) -> Vec<String> {
-    let describe = |VariantTiming { variant, outcome, .. }: &VariantTiming| match outcome {
-        Ok(seconds) => format!("{variant} {:.3}", milliseconds(*seconds)),
-        Err(cause) => format!("{variant} failed ({cause})"),
+fn kernel_json(kernel: &LayerKernel) -> Value {
+    let variant = |timing: &VariantTiming| {
+        json!({
+            "variant": timing.variant,
+            "ms": timing.outcome.clone().ok().map(milliseconds),
+            "problem": timing.outcome.as_ref().err(),
+        })
     };
-    let mut rows = Vec::new();
-    for BatchTiming { batch_size, kernels, .. } in &measured.batches {
-        for LayerKernel { layer, chosen, timings, .. } in kernels {
-            let tried = timings.iter().map(describe).collect::<Vec<_>>().join(", ");
-            let label = format!("{layer} in batches of {batch_size}");
-            rows.push(format!("{label:<30}{:<13}{tried}", chosen.to_string()).trim_end().into());
+    let variants: Value = kernel.timings.iter().map(variant).collect();
+    json!({ "layer": kernel.layer, "chosen": kernel.chosen, "variants": variants })
+}
+
+/// Each device has a column. The first is the CPU's.
+fn print_table(spec: &Spec, results: &[Measurement]) {
+    let row = |label: &str, cell: &dyn Fn(&Measurement) -> String| {
+        let cells: String = results.iter().map(|measured| format!("{:>12}", cell(measured))).collect();
+        result(format_args!("{label:<30}{cells}"));
+    };
+    field("network", spec);
+    for measured in results {
+        field(&measured.device, &measured.description);
+    }
+    result("");
+    row("", &|measured| measured.device.clone());
+    row("start-up, s", &|measured| format!("{:.2}", measured.startup_seconds));
+    row("matmul, GFLOP/s", &|measured| format!("{:.1}", measured.matmul_gflops));
+    for (index, batch) in results[0].batches.iter().enumerate() {
+        let label = format!("batches of {}, lines/s", batch.batch_size);
+        row(&label, &|measured| format!("{:.1}", lines_per_second(&measured.batches[index])));
+        row("  compute, ms a step", &|measured| {
+            format!("{:.2}", milliseconds(measured.batches[index].compute_seconds))
+        });
+        row("  transfer, ms a step", &|measured| {
+            format!("{:.2}", milliseconds(measured.batches[index].transfer_seconds))
+        });
+    }
+    for Measurement { device, wins_from_batch_size, .. } in &results[1..] {
+        match wins_from_batch_size {
+            Some(size) => result(format_args!("{device} beats the CPU from a batch size of {size}")),
+            None => result(format_args!("{device} does not beat the CPU at the largest of these batch sizes")),
         }
     }
-    if !rows.is_empty() {
-        let heading =
-            format!("LSTM kernels on {}: the winner, and each one's ms for a batch of short lines", measured.device);
-        rows.splice(..0, [String::new(), heading]);
+}
+
+/// Prints the variant that won for each layer and batch size, and then the time of each that was tried.
+fn print_kernels(measured: &Measurement) {
+    if measured.batches.iter().all(|batch| batch.kernels.is_empty()) {
+        return;
     }
-    rows
+    let describe = |timing: &VariantTiming| match &timing.outcome {
+        Ok(seconds) => format!("{} {:.3}", timing.variant, milliseconds(*seconds)),
+        Err(cause) => format!("{} failed ({cause})", timing.variant),
+    };
+    result("");
+    result(format_args!(
+        "LSTM kernels on {}: the winner, and each one's ms for a batch of short lines",
+        measured.device
+    ));
+    for batch in &measured.batches {
+        for kernel in &batch.kernels {
+            let label = format!("{} in batches of {}", kernel.layer, batch.batch_size);
+            let tried: Vec<_> = kernel.timings.iter().map(describe).collect();
+            result(format!("{label:<30}{:<13}{}", kernel.chosen.to_string(), tried.join(", ")).trim_end());
+        }
+    }
 }

@@ -1,11 +1,13 @@
 //! `ocrtrain devices`
 
 use anyhow::Result;
+use ocrtrain::ComputeConfig;
 use ocrtrain_device::{BackendReport, CheckReport, DeviceReport, Request, Survey};
+use ocrtrain_run::compute::Compute;
 use serde_json::{Value, json};
 
-use crate::device;
-use crate::report::{self, field};
+use crate::flags::own_program;
+use crate::terminal::{self, field};
 
 /// List the CPU and each GPU, with its memory, driver, libraries and health
 #[derive(clap::Args)]
@@ -14,7 +16,7 @@ pub struct Arguments {
     /// GPU
     #[arg(long)]
     check: bool,
-    /// List and check only these, such as opencl or cuda:1 [default: list all, and check the CUDA GPUs or else the
+    /// List and check only these devices, such as opencl or cuda:1 [default: list all, and check the CUDA GPUs or else the
     /// OpenCL GPUs]
     #[arg(long, value_name = "D")]
     device: Option<Request>,
@@ -28,63 +30,70 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut host = device::start_host(None)?;
-        host.refreshes_profile = self.refresh_profile || self.check;
-        let survey = Survey::take(&self.device.unwrap_or_default(), &host);
-        let show = |row: String| if self.json { Ok(()) } else { report::result(row) };
-        survey
-            .devices
-            .iter()
-            .map(device_row)
-            .chain(survey.backends.iter().flat_map(backend_rows))
-            .try_for_each(show)?;
+        let mut config = ComputeConfig::default();
+        config.refresh_profile = self.refresh_profile || self.check;
+        config.probe_program = Some(own_program());
+        let compute = Compute::start(&config)?;
+        compute.install(|| self.report(&Survey::take(&self.device.clone().unwrap_or_default(), compute.host())))
+    }
 
-        let mut checks = Vec::new();
-        let mut shown = Ok(());
-        let tell = |check: CheckReport| {
-            if shown.is_ok() {
-                shown = show(check_row(&check));
+    fn report(&self, survey: &Survey) -> Result<()> {
+        if !self.json {
+            for device in &survey.devices {
+                print_device(device);
             }
-            checks.push(check);
-        };
-        let verdict = if self.check { survey.check(tell) } else { Ok(()) };
-        shown?;
-        if self.json {
-            report::json(&to_json(&survey, &checks))?;
+            for backend in &survey.backends {
+                print_backend(backend);
+            }
         }
-        Ok(verdict?)
+        let mut checks = Vec::new();
+        let mut outcome = Ok(());
+        if self.check {
+            outcome = survey.check(|check| {
+                if !self.json {
+                    print_check(&check);
+                }
+                checks.push(check);
+            });
+        }
+        if self.json {
+            terminal::json(&to_json(survey, &checks));
+        }
+        Ok(outcome?)
     }
 }
 
-fn device_row(device: &DeviceReport) -> String {
+fn print_device(device: &DeviceReport) {
+    let is_cpu_in_disguise = device.is_cpu && device.device != "cpu";
     let parts = [
         device.name.clone(),
         device.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30))),
         device.compute_capability.as_ref().map(|capability| format!("compute capability {capability}")),
         device.driver.clone(),
-        (device.is_cpu && device.device != "cpu").then(|| "only the CPU".into()),
+        if is_cpu_in_disguise { Some("only the CPU".into()) } else { None },
         device.same_card_as.as_ref().map(|other| format!("the same card as {other}")),
         device.kernels.clone(),
         Some(device.problem.as_ref().map_or("healthy".into(), |cause| format!("unusable: {cause}"))),
     ];
-    field(&device.device, parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    field(&device.device, parts.into_iter().flatten().collect::<Vec<_>>().join(", "));
 }
 
-fn backend_rows(backend: &BackendReport) -> Vec<String> {
+fn print_backend(backend: &BackendReport) {
     if let Some(cause) = &backend.problem {
-        return vec![field(backend.name, format_args!("unavailable: {cause}"))];
+        field(backend.name, format_args!("unavailable: {cause}"));
+    } else if let Some(version) = &backend.interface_version {
+        // Only CUDA has one driver for all of its devices.
+        let release = backend.driver_version.as_ref().map(|release| format!("{release}, ")).unwrap_or_default();
+        field("driver", format_args!("{release}supports CUDA {version}"));
+        field("cuBLAS", backend.library_version.as_deref().unwrap_or("not in use"));
     }
-    // Only CUDA has one driver for all of its devices.
-    let Some(version) = &backend.interface_version else { return Vec::new() };
-    let release = backend.driver_version.as_ref().map(|release| format!("{release}, ")).unwrap_or_default();
-    vec![
-        field("driver", format_args!("{release}supports CUDA {version}")),
-        field("cuBLAS", backend.library_version.as_deref().unwrap_or("not in use")),
-    ]
 }
 
-fn check_row(CheckReport { device, check, problem, .. }: &CheckReport) -> String {
-    field(device, problem.as_ref().map_or(format!("passed: {check}"), |cause| format!("FAILED: {check}: {cause}")))
+fn print_check(report: &CheckReport) {
+    match &report.problem {
+        None => field(&report.device, format_args!("passed: {}", report.check)),
+        Some(cause) => field(&report.device, format_args!("FAILED: {}: {cause}", report.check)),
+    }
 }
 
 fn to_json(survey: &Survey, checks: &[CheckReport]) -> Value {
@@ -102,7 +111,14 @@ fn to_json(survey: &Survey, checks: &[CheckReport]) -> Value {
             "problem": device.problem,
         })
     };
-    let check = |CheckReport { device, check, problem, .. }: &CheckReport| json!({ "device": device, "check": check, "passed": problem.is_none(), "problem": problem });
+    let check = |report: &CheckReport| {
+        json!({
+            "device": report.device,
+            "check": report.check,
+            "passed": report.problem.is_none(),
+            "problem": report.problem,
+        })
+    };
     let backend = |name| survey.backends.iter().find(|backend| backend.name == name).cloned().unwrap_or_default();
     let cuda = backend("cuda");
     json!({

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use ocrtrain_render::{Coverage, Font, FontLibrary, Repertoire};
+use anyhow::Result;
+use ocrtrain_compat::flags::LangdataFlags;
+use ocrtrain_report::text::count;
+use ocrtrain_run::fonts::{RankedFont, rank_fonts};
 use ocrtrain_text::describe;
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::language::Langdata;
-use crate::report::{self, count};
+use crate::terminal;
 
-/// How many missing characters a row shows.
+/// How many missing characters a line shows.
 const SHOWN: usize = 6;
 
 /// List fonts, or rank them by how much of a text they can draw
@@ -27,67 +27,48 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    langdata: Langdata,
-}
-
-struct Row<'a> {
-    font: &'a Font,
-    is_symbolic: bool,
-    coverage: Option<Coverage>,
+    langdata: LangdataFlags,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let text = self.langdata.text(self.text.as_deref())?;
-        let repertoire = text.map(|(name, text)| (name, Repertoire::new(&text)));
-        if let Some((name, repertoire)) = &repertoire {
-            ensure!(!repertoire.is_empty(), "{name}: it has no text to rank fonts by");
-        }
-        let fonts = FontLibrary::new(&self.fonts_dir)?.all();
-        let measure = |font| Row {
-            font,
-            is_symbolic: Font::is_symbolic(font),
-            coverage: repertoire.as_ref().map(|(_, text)| text.coverage(font)),
-        };
-        let mut rows: Vec<Row> = fonts.par_iter().map(measure).collect();
-        rows.sort_by(|a, b| b.rank().total_cmp(&a.rank()).then(a.font.name().cmp(b.font.name())));
+        let fonts = rank_fonts(&self.fonts_dir, self.text.as_deref(), &self.langdata.config())?;
         if self.json {
-            return report::json(&rows.iter().map(Row::to_json).collect::<Value>());
+            terminal::json(&fonts.iter().map(to_json).collect());
+            return Ok(());
         }
-        let width = rows.iter().map(|row| row.font.name().chars().count()).max().unwrap_or(0);
-        rows.iter().try_for_each(|row| report::result(row.to_text(width).trim_end()))
+        let name_width = fonts.iter().map(|font| font.name.chars().count()).max().unwrap_or(0);
+        for font in &fonts {
+            terminal::result(to_text(font, name_width).trim_end());
+        }
+        Ok(())
     }
 }
 
-impl Row<'_> {
-    fn rank(&self) -> f64 {
-        self.coverage.as_ref().map_or(0.0, |coverage| if self.is_symbolic { -1.0 } else { coverage.share })
-    }
+fn to_json(font: &RankedFont) -> Value {
+    json!({
+        "name": font.name,
+        "file": font.file.as_ref().map(|path| path.to_string_lossy()),
+        "symbolic": font.is_symbolic,
+        "coverage": font.coverage.as_ref().map(|coverage| 100.0 * coverage.share),
+        "missing": font.coverage.as_ref().map(|coverage| &coverage.missing),
+    })
+}
 
-    fn to_json(&self) -> Value {
-        json!({
-            "name": self.font.name(),
-            "file": self.font.file().map(|path| path.to_string_lossy()),
-            "symbolic": self.is_symbolic,
-            "coverage": self.coverage.as_ref().map(|coverage| 100.0 * coverage.share),
-            "missing": self.coverage.as_ref().map(|coverage| &coverage.missing),
-        })
-    }
-
-    fn to_text(&self, width: usize) -> String {
-        let (name, note) =
-            (self.font.name(), if self.is_symbolic { "(symbols, never chosen automatically) " } else { "" });
-        let Some(Coverage { share, missing, .. }) = &self.coverage else {
-            let file = self.font.file().map_or("built in".into(), |path| path.to_string_lossy());
-            return format!("{name:width$}  {note}{file}");
-        };
-        let shown = missing.iter().take(SHOWN).map(|&character| describe(character)).collect::<Vec<_>>().join(" ");
-        let lacks = match missing.len() {
-            0 => String::new(),
-            1..=SHOWN => format!("lacks {shown}"),
-            many => format!("lacks {}, such as {shown}", count(many, "character")),
-        };
-        // Rounded down, so that 100% means all.
-        format!("{:6.2}%  {name:width$}  {note}{lacks}", (share * 1e4).floor() / 100.0)
-    }
+fn to_text(font: &RankedFont, name_width: usize) -> String {
+    let name = &font.name;
+    let note = if font.is_symbolic { "(symbols, never chosen automatically) " } else { "" };
+    let Some(coverage) = &font.coverage else {
+        let file = font.file.as_ref().map_or("built in".into(), |path| path.to_string_lossy());
+        return format!("{name:name_width$}  {note}{file}");
+    };
+    let examples: Vec<_> = coverage.missing.iter().take(SHOWN).map(|&character| describe(character)).collect();
+    let lacks = match coverage.missing.len() {
+        0 => String::new(),
+        1..=SHOWN => format!("lacks {}", examples.join(" ")),
+        many => format!("lacks {}, such as {}", count(many, "character"), examples.join(" ")),
+    };
+    // It is rounded down, so that 100% means all.
+    let percent = (coverage.share * 1e4).floor() / 100.0;
+    format!("{percent:6.2}%  {name:name_width$}  {note}{lacks}")
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Command;
 use clap_mangen::Man;
+use ocrtrain_run::output;
 
-use crate::{output, report};
+use crate::terminal;
 
 /// Print a script that completes commands and flags in a shell
 #[derive(clap::Args)]
@@ -26,7 +27,8 @@ impl Completions {
     pub fn run(self, mut program: Command) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, "ocrtrain", &mut script);
-        report::verbatim(&script)
+        terminal::verbatim(&script);
+        Ok(())
     }
 }
 
@@ -37,13 +39,15 @@ impl Pages {
         let Some(folder) = self.output else {
             let mut page = Vec::new();
             Man::new(program).render(&mut page)?;
-            return report::verbatim(&page);
+            terminal::verbatim(&page);
+            return Ok(());
         };
-        let writer = output::writer("man");
+        let writer = output::writer("man", terminal::notice);
         for command in program.get_subcommands().filter(|command| !command.is_hide_set()).chain([&program]) {
             let page = Man::new(command.clone());
             writer.write_with(&folder.join(page.get_filename()), |file| Ok(page.render(file)?))?;
         }
-        report::result(format_args!("wrote the man pages into {}", folder.display()))
+        terminal::result(format_args!("wrote the man pages into {}", folder.display()));
+        Ok(())
     }
 }

@@ -1,13 +1,14 @@
 //! `ocrtrain recognize`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use ocrtrain_data::{Error, Image, Scaled};
-use ocrtrain_train::Recogniser;
-use rayon::prelude::*;
+use ocrtrain::Model;
+use ocrtrain_compat::flags::DeviceFlags;
+use ocrtrain_report::text::count;
 
-use crate::{device::DeviceArguments, models, report};
+use crate::flags::{MODEL_HELP, VERTICAL_HELP, compute_config};
+use crate::terminal;
 
 /// How many images are in memory at once.
 const CHUNK: usize = 128;
@@ -15,43 +16,40 @@ const CHUNK: usize = 128;
 /// Read line images, and print one line of text for each
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(help = models::HELP)]
+    #[arg(help = MODEL_HELP)]
     model: PathBuf,
     /// Images that each show one line
     #[arg(required = true, value_name = "IMAGE")]
     images: Vec<PathBuf>,
+    #[arg(long, help = VERTICAL_HELP)]
+    vertical: bool,
     #[command(flatten)]
-    orientation: super::Orientation,
-    #[command(flatten)]
-    device: DeviceArguments,
+    device: DeviceFlags,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let model = models::load(&self.model)?;
-        let mut engine = self.device.choose_for_reading(model.spec())?.load(&model)?;
+        let mut model = Model::load_on(&self.model, &compute_config(&self.device))?;
+        model.set_vertical(self.vertical);
+        for notice in model.notices() {
+            terminal::notice(notice.clone());
+        }
+
         let mut failures = 0;
         for paths in self.images.chunks(CHUNK) {
-            let loaded: Vec<_> =
-                paths.par_iter().map(|path| load(path, model.spec().height(), self.orientation.vertical)).collect();
-            let images: Vec<Scaled> = loaded.iter().flatten().cloned().collect();
-            let mut texts = Recogniser::on(&mut *engine, &model).read(&images)?.into_iter();
-            for image in loaded {
-                // An unreadable image still gets its row, so that rows and arguments stay in step.
-                report::result(image.as_ref().ok().and_then(|_| texts.next()).unwrap_or_default())?;
-                if let Err(error) = image {
-                    report::message(error);
-                    failures += 1;
+            for reading in model.recognize_files(paths)? {
+                match reading {
+                    Ok(reading) => terminal::result(reading.text),
+                    Err(error) => {
+                        // An unreadable image still gets its line, so that lines and arguments stay in step.
+                        terminal::result("");
+                        terminal::message(error);
+                        failures += 1;
+                    }
                 }
             }
         }
-        ensure!(failures == 0, "{} could not be read", report::count(failures, "image"));
+        ensure!(failures == 0, "{} could not be read", count(failures, "image"));
         Ok(())
     }
-}
-
-fn load(path: &Path, height: usize, is_vertical: bool) -> Result<Scaled, Error> {
-    let image = Image::open(path)?;
-    let image = if is_vertical && !image.lies_flat() { image.turned_left() } else { image };
-    Scaled::new(&image, height).map_err(|cause| Error::new(path, cause))
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use same_file::Handle;
 
 use super::replace;
+use super::warning::WriteWarning;
 use super::writer::Writer;
 use crate::error::Error;
 use crate::problem::Problem;
@@ -56,8 +57,7 @@ impl Writer {
                     return Err(Error::new(output, Problem::new(cause)));
                 }
                 Err(TryLockError::Error(cause)) => {
-                    let output = output.display();
-                    (self.warn)(format!("cannot lock {output} ({cause}), so nothing keeps a second run out"));
+                    (self.warn)(WriteWarning::NotLocked { output: output.into(), cause: cause.to_string() });
                 }
             }
             return Ok(Lock { path: path.to_owned(), file, new_folders });

@@ -3,8 +3,10 @@
 mod lock;
 mod mark;
 mod replace;
+mod warning;
 mod writer;
 
 pub use lock::Lock;
 pub use replace::{write_bytes, write_with};
+pub use warning::WriteWarning;
 pub use writer::Writer;

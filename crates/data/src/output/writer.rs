@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use same_file::is_same_file;
 
+use super::warning::WriteWarning;
 use super::{mark, replace};
 use crate::error::Error;
 use crate::input;
@@ -27,7 +28,7 @@ pub struct Writer {
     ground_truth: Vec<PathBuf>,
     /// The files that belong to this command although they have no mark.
     unmarked: Arc<Mutex<HashSet<PathBuf>>>,
-    pub(super) warn: Arc<dyn Fn(String) + Send + Sync>,
+    pub(super) warn: Arc<dyn Fn(WriteWarning) + Send + Sync>,
 }
 
 /// Whose an existing file is.
@@ -40,7 +41,7 @@ enum Owner {
 
 impl Writer {
     /// Creates a writer for the command of this name. `warn` gets a message for every old file that is kept.
-    pub fn new(command: &str, warn: impl Fn(String) + Send + Sync + 'static) -> Self {
+    pub fn new(command: &str, warn: impl Fn(WriteWarning) + Send + Sync + 'static) -> Self {
         Self {
             command: command.into(),
             inputs: Vec::new(),
@@ -171,7 +172,7 @@ impl Writer {
     }
 
     fn warn_of_backup(&self, path: &Path, kept: &Path) {
-        (self.warn)(format!("{} was there before, and is kept as {}", path.display(), kept.display()));
+        (self.warn)(WriteWarning::Kept { path: path.into(), kept_as: kept.into() });
     }
 }
 

@@ -1,0 +1,155 @@
+//! `ocrtrain eval`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ocrtrain::{EvalConfig, Misreading, Scores};
+use ocrtrain_compat::flags::DeviceFlags;
+use ocrtrain_report::EvalPage;
+use ocrtrain_report::text::{self, count};
+use ocrtrain_run::evaluate::Score;
+use ocrtrain_text::Confusion;
+use serde_json::{Value, json};
+
+use crate::flags::{INPUT_HELP, MODEL_HELP, VERTICAL_HELP, compute_config};
+use crate::terminal::{self, result};
+
+/// How many confusions and lines are printed by default.
+const DEFAULT_TOP: usize = 10;
+
+/// Measure a model's character and word error rates, with its commonest confusions and worst lines
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(help = MODEL_HELP)]
+    model: PathBuf,
+    #[arg(required = true, value_name = "INPUT", help = INPUT_HELP)]
+    inputs: Vec<PathBuf>,
+    /// Another model to read the same lines, with a confidence interval for the difference; may be repeated
+    #[arg(long, value_name = "MODEL")]
+    compare: Vec<PathBuf>,
+    /// Also write a web page, with the error by character and the worst lines as images
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Read with the installed Tesseract, which also uses the model's dictionaries
+    #[arg(long)]
+    tesseract: bool,
+    /// Tesseract's page segmentation mode. 13 takes each image as it is; 6 and 7 find the line in it first [default: 13]
+    #[arg(long, value_name = "N")]
+    psm: Option<u8>,
+    /// How many confusions and lines to list [default: 10, and 20 lines in a report]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[arg(long, help = VERTICAL_HELP)]
+    vertical: bool,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let mut config = EvalConfig::new(self.model, PathBuf::new());
+        config.inputs = self.inputs;
+        config.compare = self.compare;
+        config.tesseract = self.tesseract;
+        config.psm = self.psm;
+        config.vertical = self.vertical;
+        config.compute = compute_config(&self.device);
+        let page = self.report.as_deref().map(|path| EvalPage::new(path, self.top)).transpose()?;
+
+        let scores = ocrtrain::evaluate(&config, terminal::notice)?;
+        let top = self.top.unwrap_or(DEFAULT_TOP);
+        if self.json {
+            terminal::json(&to_json(&scores, top));
+        } else {
+            print(&scores, top);
+        }
+        if let Some(page) = page {
+            page.write(&config, &scores, terminal::notice)?;
+            terminal::message(format_args!("wrote {}", page.path().display()));
+        }
+        Ok(())
+    }
+}
+
+fn print(scores: &Scores, top: usize) {
+    let evaluation = &scores.first.evaluation;
+    let rates = format!("CER {:.2}%, WER {:.2}%", evaluation.errors.cer(), evaluation.errors.wer());
+    result(format_args!("{rates} on {}, {} skipped", count(evaluation.lines, "line"), scores.skipped));
+
+    if !scores.compared.is_empty() {
+        heading("CER with its 95% interval, and the difference in points");
+        for score in scores.all() {
+            let [low, high] = score.interval;
+            let cer = score.evaluation.errors.cer();
+            let mut line = format!("{cer:6.2}% ({low:.2} to {high:.2})  {}", score.model.display());
+            if let Some(difference) = &score.difference {
+                line += &format!("  {}", text::difference(difference));
+            }
+            result(line);
+        }
+    }
+
+    let confusions = evaluation.confusions();
+    if confusions.is_empty() || top == 0 {
+        return;
+    }
+    heading("commonest confusions");
+    for (Confusion { truth, reading }, times) in confusions.iter().take(top) {
+        match (truth.as_str(), reading.as_str()) {
+            (_, "") => result(format_args!("{times:6}  {truth:?} missed")),
+            ("", _) => result(format_args!("{times:6}  {reading:?} added")),
+            _ => result(format_args!("{times:6}  {truth:?} read as {reading:?}")),
+        }
+    }
+    heading("worst lines, by edits");
+    for Misreading { origin, truth, reading, edits, .. } in evaluation.worst().into_iter().take(top) {
+        result(format_args!("{edits:6}  {origin}"));
+        result(format_args!("        truth  {truth}"));
+        result(format_args!("        read   {reading}"));
+    }
+}
+
+fn heading(title: &str) {
+    result("");
+    result(title);
+}
+
+fn to_json(scores: &Scores, top: usize) -> Value {
+    let evaluation = &scores.first.evaluation;
+    let confusion =
+        |(Confusion { truth, reading }, count)| json!({ "truth": truth, "reading": reading, "count": count });
+    json!({
+        "cer": evaluation.errors.cer(),
+        "wer": evaluation.errors.wer(),
+        "lines": evaluation.lines,
+        "skipped": scores.skipped,
+        "cer_interval": scores.first.interval,
+        "compared": scores.compared.iter().map(compared_json).collect::<Value>(),
+        "confusions": evaluation.confusions().into_iter().take(top).map(confusion).collect::<Value>(),
+        "worst": evaluation.worst().into_iter().take(top).map(misreading_json).collect::<Value>(),
+    })
+}
+
+fn compared_json(score: &Score) -> Value {
+    json!({
+        "model": score.model.to_string_lossy(),
+        "cer": score.evaluation.errors.cer(),
+        "wer": score.evaluation.errors.wer(),
+        "cer_interval": score.interval,
+        "difference": score.difference.map(|difference| difference.points),
+        "difference_interval": score.difference.map(|difference| difference.interval),
+    })
+}
+
+fn misreading_json(line: &Misreading) -> Value {
+    json!({
+        "file": line.origin.path(),
+        "line": line.origin.number(),
+        "truth": line.truth,
+        "reading": line.reading,
+        "edits": line.edits,
+    })
+}

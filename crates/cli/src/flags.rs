@@ -1,0 +1,70 @@
+//! The flags and the help that several commands share.
+
+use std::path::PathBuf;
+
+use ocrtrain::{ComputeConfig, LanguageConfig, Recoder, Units};
+use ocrtrain_compat::flags::{Choice, DeviceFlags, LangdataFlags, norm_mode, one_of};
+
+pub const INPUT_HELP: &str = "Ground truth: folders of line images with .gt.txt files, images with .box files, PAGE or \
+                              ALTO XML, .lstmf files, folders written by extract, or lists of these";
+pub const MODEL_HELP: &str =
+    "A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng";
+pub const VERTICAL_HELP: &str = "The text is vertical. Rotate line images that are taller than they are wide";
+
+/// This program, which is run again to try a GPU's driver where a crash does no harm.
+pub fn own_program() -> PathBuf {
+    std::env::current_exe().unwrap_or_else(|_| "ocrtrain".into())
+}
+
+pub fn compute_config(flags: &DeviceFlags) -> ComputeConfig {
+    flags.config(Some(own_program()))
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Language")]
+pub struct LanguageFlags {
+    #[command(flatten)]
+    langdata: LangdataFlags,
+    /// A word list for the model's dictionary, with one word on each line
+    #[arg(long, value_name = "FILE", alias = "wordlist")]
+    words: Option<PathBuf>,
+    /// Patterns for the model's number dictionary, in which a space stands for a digit
+    #[arg(long, value_name = "FILE")]
+    numbers: Option<PathBuf>,
+    /// Patterns for the model's punctuation dictionary, in which a space stands for a word
+    #[arg(long, value_name = "FILE")]
+    punctuation: Option<PathBuf>,
+    /// Settings for Tesseract to store in the model, as lines of `variable value`. They replace any that it has
+    #[arg(long, value_name = "FILE")]
+    tesseract_config: Option<PathBuf>,
+    /// What one entry of the alphabet holds, numbered as in Tesseract [default: 3]
+    #[arg(long, value_name = "MODE", value_parser = norm_mode())]
+    norm_mode: Option<Units>,
+    /// How the entries of the alphabet become outputs of the network [default: compressed]
+    #[arg(long, value_name = "KIND", value_parser = one_of(vec![
+        Choice::new("compressed", Recoder::Compressed, "One output for each code point. Hangul and Han are spelled out"),
+        Choice::new("pass-through", Recoder::PassThrough, "One output for each entry"),
+    ]))]
+    recoder: Option<Recoder>,
+    /// Tesseract's radical-stroke.txt, by which the compressed recoder spells Han [default: that of --langdata-dir]
+    #[arg(long, value_name = "FILE")]
+    radical_stroke: Option<PathBuf>,
+}
+
+impl LanguageFlags {
+    pub fn config(self) -> LanguageConfig {
+        let mut config = LanguageConfig::default();
+        let langdata = self.langdata.config();
+        config.lang = langdata.lang;
+        config.langdata_dir = langdata.langdata_dir;
+        config.words = self.words;
+        config.numbers = self.numbers;
+        config.punctuation = self.punctuation;
+        config.tesseract_config = self.tesseract_config;
+        config.norm_mode = self.norm_mode;
+        config.recoder = self.recoder;
+        config.radical_stroke = self.radical_stroke;
+        config
+    }
+}

@@ -1,0 +1,79 @@
+//! Printing. File names and transcriptions are other people's text, so control characters are shown escaped.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+use std::sync::OnceLock;
+
+use anyhow::{Result, bail};
+use ocrtrain::Notice;
+use ocrtrain_report::text;
+use ocrtrain_run::output::escape_controls;
+
+use crate::interrupt::Interrupted;
+
+/// The first failure to write to standard output. The command goes on with its work, and then fails.
+static OUTPUT_FAILURE: OnceLock<io::Error> = OnceLock::new();
+
+/// Prints one line on standard error. If that is closed, there is nowhere to say so.
+pub fn message(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", escape_controls(line));
+}
+
+/// Prints one line on standard output.
+pub fn result(line: impl Display) {
+    verbatim((escape_controls(line) + "\n").as_bytes());
+}
+
+/// Prints one entry of a two-column listing on standard output.
+pub fn field(name: &str, value: impl Display) {
+    result(text::Field::new(name, value));
+}
+
+/// Prints one line of JSON on standard output. JSON leaves some control characters bare, so those get its own escapes.
+pub fn json(value: &serde_json::Value) {
+    let mut line = String::new();
+    for character in value.to_string().chars() {
+        if character.is_control() {
+            line += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            line.push(character);
+        }
+    }
+    result(line);
+}
+
+/// Prints output of our own, which needs no escaping. A reader that has stopped, such as `head`, is no failure.
+pub fn verbatim(bytes: &[u8]) {
+    if let Err(error) = io::stdout().write_all(bytes)
+        && error.kind() != ErrorKind::BrokenPipe
+    {
+        OUTPUT_FAILURE.get_or_init(|| error);
+    }
+}
+
+/// Prints a notice: what has been written as a result, and everything else as a message.
+pub fn notice(notice: Notice) {
+    for line in text::notice(&notice) {
+        match notice {
+            Notice::Wrote(_) => result(line),
+            _ => message(line),
+        }
+    }
+}
+
+/// Fails if any result could not be printed.
+pub fn check_output() -> Result<()> {
+    match OUTPUT_FAILURE.get() {
+        Some(cause) => bail!("cannot write to standard output: {cause}"),
+        None => Ok(()),
+    }
+}
+
+/// Tells of an error, and returns the exit status for it.
+pub fn report_failure(error: &anyhow::Error) -> u8 {
+    if let Some(Interrupted { status }) = error.downcast_ref() {
+        return *status;
+    }
+    message(format_args!("error: {error:#}"));
+    if error.downcast_ref().is_some_and(ocrtrain::Error::is_usage) { 2 } else { 1 }
+}

@@ -1,0 +1,67 @@
+//! Trains the line recogniser that Tesseract runs, and writes it as a `.traineddata` file that stock Tesseract loads.
+//!
+//! ```no_run
+//! use ocrtrain::{Model, Run, TrainConfig};
+//!
+//! let config = TrainConfig::new("lines/", "run").from_model("eng");
+//! let summary = Run::new(config)?.train(|event| println!("{event:?}"))?;
+//!
+//! let evaluation = Model::load(&summary.model)?.evaluate("more-lines/")?;
+//! println!("CER {:.2}%", evaluation.errors.cer());
+//! # Ok::<(), ocrtrain::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Train or fine-tune a model | [`TrainConfig`], [`Run`], [`Event`], [`Summary`] |
+//! | Read lines, and score a model | [`Model`], [`Reading`], [`Evaluation`] |
+//! | Compare models, or score one in Tesseract | [`evaluate`] |
+//! | Find bad ground truth | [`check`] |
+//! | Set a text as pages or line images | [`render`] |
+//! | Collect ground truth into records | [`extract`] |
+//! | Write a model as float or int8 | [`export`] |
+//!
+//! The settings of each job are a plain struct, whose fields are named after the flags of the `ocrtrain` program. To
+//! leave that program and its dependencies out, depend on this crate with `default-features = false`.
+//!
+//! # Inside another program
+//!
+//! The library prints nothing, installs no signal handler, and leaves rayon's global pool alone. Each job has threads of
+//! its own, so several may run in one process, also at the same time. What a job has to tell arrives as a [`Notice`] or
+//! an [`Event`], and [`describe`] has the program's words for a notice. A [`StopHandle`] ends a run early.
+//!
+//! # GPUs
+//!
+//! A GPU's driver is tried before it is trusted. By default that happens on a thread of this process, under a time
+//! limit: a driver that hangs, panics or computes wrongly is passed over with its reason, but one that crashes takes the
+//! process with it. To isolate the trial, set [`ComputeConfig::probe_program`] to an installed `ocrtrain` program, which
+//! is then run as a child process. The program does that for itself.
+
+#![warn(missing_docs)]
+
+mod run;
+
+pub use ocrtrain_data::{Finding, Image, Problem};
+pub use ocrtrain_device::Request as Device;
+pub use ocrtrain_model::Precision;
+pub use ocrtrain_recognise::{Character, Evaluation, Misreading, Reading};
+pub use ocrtrain_render::{PageStyle, Writing};
+pub use ocrtrain_report::text::notice as describe;
+pub use ocrtrain_run::check::{CheckConfig, CheckReport, check};
+pub use ocrtrain_run::compute::ComputeConfig;
+pub use ocrtrain_run::evaluate::{EvalConfig, Scores, evaluate};
+pub use ocrtrain_run::export::{ExportConfig, Exported, export};
+pub use ocrtrain_run::extract::{ExtractConfig, Extracted, PagesConfig, extract};
+pub use ocrtrain_run::fonts::FontConfig;
+pub use ocrtrain_run::language::{LanguageConfig, Recoder};
+pub use ocrtrain_run::render::{RenderConfig, render};
+pub use ocrtrain_run::train::{Event, Preset, Setup, Summary, TrainConfig, Warning};
+pub use ocrtrain_run::{Error, Notice, Predictor as Model, Result, StopHandle};
+pub use ocrtrain_text::Units;
+pub use ocrtrain_train::{Augment, Peers, Progress, StopReason};
+pub use run::Run;
+
+/// Has the code in the guide compiled with the other examples of the documentation.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guides/library.md")]
+struct Guide;
