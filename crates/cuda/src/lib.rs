@@ -13,6 +13,7 @@ mod context;
 mod driver;
 mod graph;
 mod inventory;
+mod lane;
 mod memory;
 mod search;
 mod stream;
@@ -25,15 +26,11 @@ pub use blas::Cublas;
 use context::Context;
 use driver::CudaDriver;
 pub use inventory::{Description, Inventory};
+pub use lane::{Cuda, Lane, Tape};
 pub use search::installed_cublas;
 
 /// The kernels, as `tools/ptx.py` compiled them.
 pub const PTX: &str = include_str!("../kernels/kernels.ptx");
-
-/// One lane of a device, which does one GPU's share of the work.
-pub type Cuda = ocrtrain_gpu::Lane<CudaDriver>;
-/// What a layer keeps from its forward pass for its backward pass.
-pub type Tape = ocrtrain_gpu::Tape<CudaDriver>;
 
 /// What multiplies matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,28 +58,28 @@ impl Gpu {
     /// Makes a lane on this GPU.
     pub fn lane(&self, matmul: Matmul) -> Result<Cuda> {
         if matmul == Matmul::BuiltIn {
-            return self.lane_without_cublas("as requested");
+            return self.lane_without_cublas("as requested").map(Cuda);
         }
         let mut reason = "cuBLAS is not installed".to_owned();
         for path in installed_cublas() {
             match Cublas::load(&path).and_then(|cublas| self.lane_with(&cublas)) {
-                Ok(lane) => return Ok(lane),
+                Ok(lane) => return Ok(Cuda(lane)),
                 Err(error) => reason = error.to_string(),
             }
         }
-        self.lane_without_cublas(&reason)
+        self.lane_without_cublas(&reason).map(Cuda)
     }
 
     /// Makes a lane that uses this cuBLAS. It tries some small products, because a release that no longer supports the
     /// GPU fails only then.
-    pub fn lane_with(&self, cublas: &Cublas) -> Result<Cuda> {
-        let mut lane = Cuda::new(CudaDriver::with_cublas(&self.0, cublas)?);
+    pub fn lane_with(&self, cublas: &Cublas) -> Result<Lane> {
+        let mut lane = Lane::new(CudaDriver::with_cublas(&self.0, cublas)?);
         lane.check_products(5, 3, 4)?;
         Ok(lane)
     }
 
     /// Makes a lane that uses our own matrix product, and gives this reason for it.
-    pub fn lane_without_cublas(&self, reason: &str) -> Result<Cuda> {
-        CudaDriver::without_cublas(&self.0, reason).map(Cuda::new)
+    pub fn lane_without_cublas(&self, reason: &str) -> Result<Lane> {
+        CudaDriver::without_cublas(&self.0, reason).map(Lane::new)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_cuda::{Cublas, Description, Gpu, Inventory, Matmul, PTX, installed_cublas};
+use ocrtrain_cuda::{Cublas, Description, Gpu, Inventory, PTX, installed_cublas};
 use ocrtrain_gpu::Variant;
 use ocrtrain_nn::Result;
 
@@ -51,7 +51,7 @@ impl Backend for Cuda {
             let cublas = start_cublas(&gpu, &mut route)?;
             factories.push(Box::new(move || match &cublas {
                 Some(cublas) => gpu.lane_with(cublas),
-                None => gpu.lane(Matmul::BuiltIn),
+                None => gpu.lane_without_cublas("as requested"),
             }));
             routes.push(route);
         }
