@@ -99,6 +99,7 @@ fn ranks_that_disagree_or_fail_end_the_job_with_the_cause() {
 }
 
 #[test]
+#[expect(clippy::disallowed_methods, reason = "cargo builds the driver beside the test")]
 fn each_rank_takes_its_own_gpu() {
     let dir = Scratch::new();
     let driver = std::env::current_exe().unwrap().with_file_name("libstand_in_driver.so");

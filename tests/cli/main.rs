@@ -2,10 +2,13 @@
 
 mod check;
 mod compat;
+#[path = "../support/embedded.rs"]
+mod embedded;
 mod fine_tune;
 mod folders;
 mod inputs;
 mod language;
+mod library;
 mod makefile;
 mod models;
 #[cfg(unix)]

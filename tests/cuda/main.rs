@@ -4,8 +4,11 @@
 mod choice;
 mod counts;
 mod cublas;
+#[path = "../support/embedded.rs"]
+mod embedded;
 mod faults;
 mod kernels;
+mod library;
 #[path = "../support/machine.rs"]
 mod machine;
 #[path = "../support/mod.rs"]

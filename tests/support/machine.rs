@@ -40,6 +40,7 @@ impl Machine {
     }
 
     /// Links the stand-in driver, which is also a cuBLAS, to this path.
+    #[expect(clippy::disallowed_methods, reason = "cargo builds the driver beside the test")]
     pub fn install(&self, path: &str) {
         let beside_the_test = std::env::current_exe().unwrap().with_file_name("libstand_in_driver.so");
         assert!(beside_the_test.exists());

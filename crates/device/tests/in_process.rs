@@ -1,5 +1,6 @@
 //! GPUs from inside another program, on the stand-in driver in `tools/stand-in-driver`.
 #![cfg(target_os = "linux")]
+#![expect(clippy::disallowed_methods, reason = "the test plays the part of a program that embeds the library")]
 
 use std::os::unix::fs::symlink;
 use std::process::Command;
