@@ -1,7 +1,8 @@
-# Training runs with tesstrain's folders, targets and variables. `make help` lists them; see docs/migrating.md.
+# Trains a model with tesstrain's folders, targets and variables, which `make help` lists. docs/guides/tesstrain.md shows
+# how to use this Makefile, and docs/migrating.md lists its differences from tesstrain's.
 #
-# No file is a target here, because make cannot name files with spaces. Each step leaves a stamp with a checksum of its
-# command and its input files, and runs again only when that changes.
+# No file is a target here, because make cannot handle file names with spaces. Instead, each step writes a stamp file
+# with a checksum of its command and its input files. The step runs again only when that checksum changes.
 
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 
@@ -22,48 +23,50 @@ TARGET_ERROR_RATE = 0.01
 
 define HELP
 Targets
-  training     Train, and write DATA_DIR/MODEL_NAME.traineddata
-  traineddata  Write the best model as float in OUTPUT_DIR/tessdata_best, and as int8 in tessdata_fast
-  evaluation   Score both on the evaluation lines, into OUTPUT_DIR/eval
+  training     Train a model, and write it to DATA_DIR/MODEL_NAME.traineddata
+  traineddata  Write the best model to OUTPUT_DIR/tessdata_best as float, and to OUTPUT_DIR/tessdata_fast as int8
+  evaluation   Score those two models on the evaluation lines, and write the results to OUTPUT_DIR/eval
   plot         Draw the CER and the loss, as OUTPUT_DIR/MODEL_NAME.plot_cer.png and .plot_log.png
-               These three take the run as it stands, even while it trains. They train only if there is no run
   unicharset, lists, proto-model
-               Write OUTPUT_DIR/unicharset, list.train and list.eval, and the starter MODEL_NAME.traineddata
+               Write unicharset, list.train, list.eval and the starter MODEL_NAME.traineddata to OUTPUT_DIR
   charfreq     Count the characters of the ground truth
   tesseract-langdata
-               Nothing: no file has to be downloaded
+               Do nothing, because no file has to be downloaded
   bench        Time each device
   clean, clean-output, clean-lstmf, clean-box
-               Remove files that these targets made in OUTPUT_DIR, and no others
+               Remove the files that these targets made in OUTPUT_DIR, and no other files
 
-Variables
-  MODEL_NAME         [$(MODEL_NAME)]
-  START_MODEL        A language to fine-tune [$(START_MODEL)]
-  TESSDATA           Its folder; by default that of the installed Tesseract [$(TESSDATA)]
+  The targets traineddata, evaluation and plot use the run as it is, even while it is still training.
+  They start training only if there is no run.
+
+Variables, with their current values in brackets
+  MODEL_NAME         The name of the new model [$(MODEL_NAME)]
+  START_MODEL        The language of a model to fine-tune. Without it, training starts from scratch [$(START_MODEL)]
+  TESSDATA           The folder that holds START_MODEL. The default is that of the installed Tesseract [$(TESSDATA)]
   DATA_DIR           [$(DATA_DIR)]
   OUTPUT_DIR         [$(OUTPUT_DIR)]
   GROUND_TRUTH_DIR   [$(GROUND_TRUTH_DIR)]
-  LANGDATA_DIR       Where radical-stroke.txt and MODEL_NAME/MODEL_NAME.config are, if any [$(LANGDATA_DIR)]
-  WORDLIST_FILE      Used if it exists [$(WORDLIST_FILE)]
-  NUMBERS_FILE       Likewise [$(NUMBERS_FILE)]
-  PUNC_FILE          Likewise [$(PUNC_FILE)]
-  LOG_FILE           Training adds its messages to this [$(LOG_FILE)]
-  MAX_ITERATIONS     Lines to train on; 0 is until CER stops falling [$(MAX_ITERATIONS)]
-  EPOCHS             In place of MAX_ITERATIONS [$(EPOCHS)]
-  TARGET_ERROR_RATE  Stop at this CER on the evaluation lines, in percent [$(TARGET_ERROR_RATE)]
-  LEARNING_RATE      For a batch; by default ocrtrain's own [$(LEARNING_RATE)]
-  NET_SPEC           VGSL, or a preset: fast, balanced or best; by default tesstrain's [$(NET_SPEC)]
-  LANG_TYPE          Indic, RTL or nothing [$(LANG_TYPE)]
-  RATIO_TRAIN        The share of the lines to train on [$(RATIO_TRAIN)]
-  RANDOM_SEED        [$(RANDOM_SEED)]
-  DEVICE             auto, cpu, cuda, opencl, cuda:N or opencl:N [$(DEVICE)]
-  TEXT               A text to render lines from, with ground truth or without [$(TEXT)]
-  FONTS              Font names or files, with commas between them [$(FONTS)]
-  FONTS_DIR          A folder of fonts [$(FONTS_DIR)]
-  OCRTRAIN           The program [$(OCRTRAIN)]
+  LANGDATA_DIR       Where to look for radical-stroke.txt and MODEL_NAME/MODEL_NAME.config [$(LANGDATA_DIR)]
+  WORDLIST_FILE      Words for the dictionary, used if the file exists [$(WORDLIST_FILE)]
+  NUMBERS_FILE       Patterns of numbers, used if the file exists [$(NUMBERS_FILE)]
+  PUNC_FILE          Patterns of punctuation, used if the file exists [$(PUNC_FILE)]
+  LOG_FILE           The file to which training appends its messages [$(LOG_FILE)]
+  MAX_ITERATIONS     How many lines to train on. With 0, training goes on until the CER stops falling [$(MAX_ITERATIONS)]
+  EPOCHS             How many passes to make over the lines, in place of MAX_ITERATIONS [$(EPOCHS)]
+  TARGET_ERROR_RATE  Training stops at this CER on the evaluation lines, in percent [$(TARGET_ERROR_RATE)]
+  LEARNING_RATE      The learning rate for a whole batch. The default is ocrtrain's own [$(LEARNING_RATE)]
+  NET_SPEC           The network in VGSL, or the preset fast, balanced or best. The default is tesstrain's [$(NET_SPEC)]
+  LANG_TYPE          The kind of script: Indic, RTL, or empty for any other [$(LANG_TYPE)]
+  RATIO_TRAIN        The fraction of the lines to train on. The rest are for evaluation [$(RATIO_TRAIN)]
+  RANDOM_SEED        The seed for training [$(RANDOM_SEED)]
+  DEVICE             Where to compute: auto, cpu, cuda, opencl, cuda:N or opencl:N [$(DEVICE)]
+  TEXT               A text to render training lines from, with or without ground truth [$(TEXT)]
+  FONTS              The names or files of fonts for TEXT, separated by commas [$(FONTS)]
+  FONTS_DIR          A folder of fonts for TEXT [$(FONTS_DIR)]
+  OCRTRAIN           The ocrtrain program to run [$(OCRTRAIN)]
 endef
 
-# Of tesstrain's variables and targets, these belong to its own way of working.
+# These variables and file targets only make sense inside tesstrain. A variable gets a note, and a file target an error.
 UNUSED_VARIABLES := PROTO_MODEL LAST_CHECKPOINT CHECKPOINT_FILES TESSDATA_REPO DEBUG_INTERVAL PSM FINETUNE_TYPE NORM_MODE \
   RECODER GENERATE_BOX_SCRIPT PY_CMD ALL_GT ALL_LSTMF
 $(foreach name,$(UNUSED_VARIABLES),$(if $(filter command,$(origin $(name))),\
@@ -118,17 +121,17 @@ override checksum = $(firstword $(shell printf %s $(call q,$(FILES) $1) | cksum)
 override SUM_extract := $(call checksum,$(EXTRACT))
 override SUM_setup := $(call checksum,$(SETUP))
 override SUM_train := $(call checksum,$(SETUP) $(BUDGET))
-# The other steps depend on the run alone, which may change while make is at work.
+# The other steps depend only on the run. It may change while make is running, so the shell computes their checksum later.
 override SUM_export = "$$(cat $(FOLDER)/checkpoint.safetensors $(FOLDER)/metrics.jsonl 2>/dev/null | cksum)"
 override SUM_evaluate = $(SUM_export)
 override SUM_draw = $(SUM_export)
 
-# `$(call needed,STEP,FILES)` is the step's rule, unless its stamp is current and its files exist.
+# `$(call needed,STEP,FILES)` expands to the step's target, or to nothing if its stamp is current and its files exist.
 override is_current = [ "$$(cat $(STAMPS)/$1 2>/dev/null)" = $(SUM_$1) ]
 override needed = $(if $(filter clean%,$(MAKECMDGOALS)),.$1,$(shell $(is_current) && ls $2 >/dev/null 2>&1 || echo .$1))
 override stamp = @mkdir -p $(STAMPS) && echo $(SUM_$1) > $(STAMPS)/$1
 
-# Moves a file that is somebody else's out of the way, as ocrtrain itself does.
+# Renames a file that this Makefile did not write to NAME.old, as ocrtrain itself does.
 override keep = { kept=$1.old; number=1; while [ -e "$$kept" ]; do number=$$((number + 1)); kept=$1.old$$number; done; \
   mv $1 "$$kept" && echo warning: $1 was there before, and is kept as "$$kept" >&2; }
 # Fails if one of these outputs is the start model.
@@ -142,14 +145,14 @@ override EXTRACTED := $(addprefix $(OUT)/,unicharset charfreq list.train list.ev
 override LSTMF := $(addprefix $(OUT)/,lines.lstmf train.lstmf eval.lstmf lstmf.list)
 override TRAINED := $(addprefix $(FOLDER)/,checkpoint.safetensors evaluation.arrow metrics.jsonl skipped.txt summary.json train.log) \
   $(FOLDER)/$(NAME).traineddata
-# A run may lack some of these.
+# A run does not always write all of these files.
 override ALSO_TRAINED := $(addprefix $(FOLDER)/,checkpoint.previous.safetensors progress.jsonl report.html events.out.tfevents.*.ocrtrain)
 override EXPORTED := $(foreach kind,best fast,$(OUT)/tessdata_$(kind)/$(NAME).traineddata)
 override EVALUATED := $(OUT)/eval/$(NAME).eval.log $(OUT)/eval/$(NAME)_fast.eval.log
 override DRAWN := $(OUT)/$(NAME).plot_cer.png $(OUT)/$(NAME).plot_log.png
 
 override TRAINING := $(call needed,train,$(RESULT) $(TRAINED))
-# The steps that use a run wait for training only if that is asked for too, or if there is no run.
+# The steps that use a run depend on training only if `training` is also a goal, or if there is no run yet.
 override HAS_RUN := $(if $(filter clean%,$(MAKECMDGOALS)),,$(call found,e,$(OUTPUT_DIR)/checkpoints/checkpoint.safetensors))
 override FIRST := $(if $(HAS_RUN),$(if $(filter training,$(MAKECMDGOALS)),$(TRAINING)),.train)
 override needed_after = $(if $(FIRST),.$1,$(call needed,$1,$2))
@@ -183,7 +186,7 @@ tesseract-langdata:
 	@cp $(OUT)/starter.traineddata $(PROTO)
 	$(call stamp,extract)
 
-# A larger budget goes on from the checkpoint. Other changes start again, and the old run is moved aside.
+# If only the budget has changed, the run resumes. Any other change moves the old run aside and starts a new one.
 .train: lists
 	@$(call spare,$(RESULT) $(FOLDER)/$(NAME).traineddata)
 	$(if $(and $(START),$(NET_SPEC)$(LANG_TYPE)),@echo 'note: START_MODEL brings its own network and recoder' >&2)
@@ -220,7 +223,7 @@ clean: clean-lstmf clean-output
 clean-box:
 	@echo 'No box file is ever made here, so none is removed.'
 
-# Without a stamp, files of these names are somebody else's.
+# If there is no stamp, this Makefile did not write the files with these names, so they stay.
 clean-lstmf:
 	[ ! -e $(STAMPS)/extract ] || rm -f $(LSTMF)
 
