@@ -53,6 +53,8 @@ pub struct Pinned {
 
 // SAFETY: it owns its memory, which any thread may use and free.
 unsafe impl Send for Pinned {}
+// SAFETY: a shared reference gives only reads, as a shared slice does.
+unsafe impl Sync for Pinned {}
 
 impl Pinned {
     pub(crate) fn new(context: &Arc<Context>, words: usize) -> Result<Self> {
