@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 use std::{fmt, io, thread};
 
-use anyhow::{Context, Result};
 use ocrtrain::StopHandle;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -69,8 +68,8 @@ impl fmt::Display for Interrupted {
 impl std::error::Error for Interrupted {}
 
 /// Makes a write past `ulimit -f` fail as one to a full disk does, with a message, and not end the process.
-pub fn survive_file_size_limit() -> Result<()> {
+pub fn survive_file_size_limit() -> io::Result<()> {
     #[cfg(unix)]
-    flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).context("cannot catch signals")?;
+    flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     Ok(())
 }

@@ -12,7 +12,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
 /// Train models for Tesseract, from scanned lines or from text and fonts.
@@ -48,7 +48,7 @@ enum Command {
 }
 
 fn run() -> Result<()> {
-    interrupt::survive_file_size_limit()?;
+    interrupt::survive_file_size_limit().context("cannot catch signals")?;
     let command_line: Vec<_> = std::env::args_os().collect();
     if let Some((tool, arguments)) = commands::compat::called_tool(&command_line) {
         return commands::compat::run_tool(tool, arguments);
