@@ -153,6 +153,9 @@ fn read_header(text: &str, tensors: &Views) -> Result<Header, Error> {
     if let Some(version) = json["version"].as_u64()
         && version > u64::from(CHECKPOINT_VERSION)
     {
+        if is_sealed_for_an_earlier_version(text, &json, tensors) {
+            return Err(damaged("wrong checksum"));
+        }
         return Err(Error::Newer(version));
     }
     if let Some((fields, _)) = text.rsplit_once(SEAL_FIELD)
@@ -173,6 +176,16 @@ fn read_header(text: &str, tensors: &Views) -> Result<Header, Error> {
         return Err(damaged("wrong checksum"));
     }
     Ok(header)
+}
+
+/// Whether the header's seal fits once its version is one that we know. Then damage has changed only the version.
+fn is_sealed_for_an_earlier_version(text: &str, json: &Value, tensors: &Views) -> bool {
+    let Some((fields, _)) = text.rsplit_once(SEAL_FIELD) else { return false };
+    let stated = format!(r#""version":{}"#, json["version"]);
+    (1..=CHECKPOINT_VERSION).any(|version| {
+        let restored = fields.replacen(&stated, &format!(r#""version":{version}"#), 1);
+        json["seal"] == seal(&restored, tensors)
+    })
 }
 
 /// The tensors `name.0`, `name.1` and so on: one for each weight matrix of `model`.
@@ -223,25 +236,29 @@ mod tests {
 
     use super::*;
 
-    /// A checkpoint's file in which the first digit of a field of the header is 9. Its seal no longer matches.
-    fn with_nine_in(field: &str) -> Vec<u8> {
+    /// A checkpoint's file in which the first digit of some fields of the header is 9. Its seal no longer matches.
+    fn with_nine_in(fields: &[&str]) -> Vec<u8> {
         let model = Model::new("[1,4,0,1 O1c#]".parse().unwrap(), Codec::from_texts(["a"]), 0).unwrap();
         let mut bytes = Checkpoint::new(&model, Recipe::new(true, 1), Budget::default()).unwrap().to_bytes().unwrap();
-        // The header is a string within the file's own JSON, so its quotation marks are escaped.
-        let key = format!(r#"\"{field}\":"#).into_bytes();
-        let start = bytes.windows(key.len()).position(|window| window == key).unwrap();
-        bytes[start + key.len()] = b'9';
+        for field in fields {
+            // The header is a string within the file's own JSON, so its quotation marks are escaped.
+            let key = format!(r#"\"{field}\":"#).into_bytes();
+            let start = bytes.windows(key.len()).position(|window| window == key).unwrap();
+            bytes[start + key.len()] = b'9';
+        }
         bytes
     }
 
     #[test]
     fn a_later_version_is_not_called_damaged_whatever_its_seal_is() {
-        assert!(matches!(Checkpoint::from_bytes(&with_nine_in("version")), Err(Error::Newer(9))));
+        assert!(matches!(Checkpoint::from_bytes(&with_nine_in(&["version", "seed"])), Err(Error::Newer(9))));
     }
 
     #[test]
-    fn a_wrong_seal_in_this_version_is_damage() {
-        let error = Checkpoint::from_bytes(&with_nine_in("seed")).unwrap_err();
-        assert!(error.to_string().contains("wrong checksum"), "{error}");
+    fn one_changed_digit_is_damage_even_in_the_version() {
+        for field in ["seed", "version"] {
+            let error = Checkpoint::from_bytes(&with_nine_in(&[field])).unwrap_err();
+            assert!(error.to_string().contains("wrong checksum"), "{error}");
+        }
     }
 }
