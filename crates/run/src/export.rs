@@ -93,7 +93,7 @@ pub fn export(config: &ExportConfig, mut notify: impl FnMut(Notice) + Send) -> R
 }
 
 fn write(config: &ExportConfig, cpu: &Device, writer: Writer, notify: Notify) -> Result<Exported> {
-    let mut model = models::load(&config.model, notify)?;
+    let model = models::load(&config.model, notify)?;
     let writer = writer.reading(models::files(&config.model)).reading_ground_truth(&config.eval);
     writer.check(&config.output)?;
     if replaces_the_starting_model(config) {
@@ -101,20 +101,21 @@ fn write(config: &ExportConfig, cpu: &Device, writer: Writer, notify: Notify) ->
     }
 
     let precision = config.precision.unwrap_or(model.precision());
+    let mut exported = model.clone();
+    if config.no_dictionaries {
+        exported.drop_dictionaries();
+    }
+    let bytes = exported.to_traineddata(precision)?;
+
     let mut int8_cost = None;
     if precision == Precision::Int8 {
         if let Some(layer) = model.spec().layers().iter().find(|layer| has_unbounded_outputs(layer)) {
             notify(Notice::Int8Clips(*layer));
         }
         if model.precision() != Precision::Int8 || !config.eval.is_empty() {
-            int8_cost = Some(measure_int8_cost(config, &model, cpu, notify)?);
+            int8_cost = Some(measure_int8_cost(config, &model, &Model::from_traineddata(&bytes)?, cpu, notify)?);
         }
     }
-
-    if config.no_dictionaries {
-        model.drop_dictionaries();
-    }
-    let bytes = model.to_traineddata(precision)?;
     writer.write_bytes(&config.output, &bytes)?;
     Ok(Exported { precision, bytes: bytes.len(), int8_cost })
 }
@@ -136,15 +137,20 @@ fn replaces_the_starting_model(config: &ExportConfig) -> bool {
     config.output.is_file() && is_the_same() == Some(true)
 }
 
-fn measure_int8_cost(config: &ExportConfig, model: &Model, cpu: &Device, notify: Notify) -> Result<Int8Cost> {
-    let quantised = Model::from_traineddata(&model.to_traineddata(Precision::Int8)?)?;
+fn measure_int8_cost(
+    config: &ExportConfig,
+    model: &Model,
+    quantised: &Model,
+    cpu: &Device,
+    notify: Notify,
+) -> Result<Int8Cost> {
     let (lines, source) = test_lines(config, model, notify)?;
     if lines.is_empty() {
         return Ok(Int8Cost::NoLines);
     }
     Ok(Int8Cost::Measured {
         cer_before: evaluate_on(cpu, model, &lines)?.errors.cer(),
-        cer_after: evaluate_on(cpu, &quantised, &lines)?.errors.cer(),
+        cer_after: evaluate_on(cpu, quantised, &lines)?.errors.cer(),
         lines: lines.len(),
         source,
     })

@@ -3,7 +3,7 @@
 use std::io::{Seek, Write};
 
 use tiff::encoder::{Rational, TiffEncoder};
-use tiff::tags::Tag;
+use tiff::tags::{PhotometricInterpretation, Tag};
 
 use crate::image::Image;
 use crate::problem::Problem;
@@ -43,7 +43,6 @@ impl<W: Write + Seek> FaxWriter<W> {
     /// Appends a page.
     pub fn add(&mut self, page: &FaxPage) -> Result<(), Problem> {
         const GROUP_4: u16 = 4;
-        const ZERO_IS_WHITE: u16 = 0;
         const INCH: u16 = 2;
         let mut directory = self.encoder.image_directory()?;
         let offset = u32::try_from(directory.write_data(&page.strip[..])?)?;
@@ -60,7 +59,7 @@ impl<W: Write + Seek> FaxWriter<W> {
             (Tag::BitsPerSample, 1),
             (Tag::SamplesPerPixel, 1),
             (Tag::Compression, GROUP_4),
-            (Tag::PhotometricInterpretation, ZERO_IS_WHITE),
+            (Tag::PhotometricInterpretation, PhotometricInterpretation::WhiteIsZero.to_u16()),
             (Tag::ResolutionUnit, INCH),
         ] {
             directory.write_tag(tag, value)?;

@@ -81,9 +81,11 @@ impl TrainingData {
         let mut line_fingerprint = line_fingerprint(&training) ^ line_fingerprint(&evaluation).rotate_left(1);
 
         let new_characters = starting_model.map(|before| added_characters(before, &model)).unwrap_or_default();
+        // Only fine-tuning renders lines that were not asked for, and so needs the system's fonts.
+        let all_fonts = if starting_model.is_some() { config.fonts.given_and_installed()? } else { Vec::new() };
         let mut scarce = None;
         if !new_characters.is_empty() && config.rendered_share != Some(0.0) {
-            scarce = ScarceLines::find(&new_characters, &training, config.fonts.given_and_installed()?, style);
+            scarce = ScarceLines::find(&new_characters, &training, all_fonts.clone(), style);
         }
 
         let mut sources = Sources::new(training, &model, cache_bytes);
@@ -95,7 +97,7 @@ impl TrainingData {
             sources.add_scarce(scarce)?;
         }
         if let Some(starting_model) = starting_model {
-            sources.add_rehearsal(starting_model, config, style, cpu)?;
+            sources.add_rehearsal(starting_model, config, all_fonts, style, cpu)?;
         }
         let Sources { source, mut mix, font_fingerprint, old_domain, .. } = sources;
         let Some(source) = source else { fail!("no line is left to train on; lower --held-out, or add lines") };

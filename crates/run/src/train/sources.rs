@@ -3,7 +3,7 @@
 use ocrtrain_data::Line;
 use ocrtrain_device::Device;
 use ocrtrain_model::Model;
-use ocrtrain_render::{LineStyle, Synthesiser};
+use ocrtrain_render::{Font, LineStyle, Synthesiser};
 use ocrtrain_train::{LineSource, Mixture, ScannedLines};
 
 use super::config::TrainConfig;
@@ -71,11 +71,11 @@ impl<'a> Sources<'a> {
         &mut self,
         starting_model: &Model,
         config: &TrainConfig,
+        fonts: Vec<Font>,
         style: LineStyle,
         cpu: &Device,
     ) -> Result<()> {
         let share = config.rehearsal.unwrap_or(REHEARSAL_SHARE);
-        let fonts = config.fonts.given_and_installed()?;
         let Some(synthesiser) = model_words::synthesiser(starting_model, fonts, style).about("--from")? else {
             self.mix.rehearsal = Some(if share == 0.0 { Rehearsal::Off } else { Rehearsal::NoFont });
             return Ok(());
