@@ -7,7 +7,7 @@ use ocrtrain_device::Device;
 use ocrtrain_model::{Activation, Layer, Model, Precision};
 use ocrtrain_render::{FontLibrary, LineStyle};
 
-use crate::compute::{Compute, ComputeConfig, evaluate_on};
+use crate::compute::{Compute, ComputeConfig, evaluate_on, on_threads};
 use crate::error::Result;
 use crate::notice::{Notice, Notify};
 use crate::output::with_writer;
@@ -87,12 +87,10 @@ pub fn export(config: &ExportConfig, mut notify: impl FnMut(Notice) + Send) -> R
         !config.eval.is_empty() && config.precision != Some(Precision::Int8),
         "--eval measures what int8 costs; add --int8",
     )?;
-    let compute = Compute::start(&ComputeConfig::default())?;
-    let cpu = Device::cpu(compute.host());
-    compute.install(|| with_writer("export", &mut notify, |writer, notify| write(config, &cpu, writer, notify)))
+    on_threads(|| with_writer("export", &mut notify, |writer, notify| write(config, writer, notify)))
 }
 
-fn write(config: &ExportConfig, cpu: &Device, writer: Writer, notify: Notify) -> Result<Exported> {
+fn write(config: &ExportConfig, writer: Writer, notify: Notify) -> Result<Exported> {
     let model = models::load(&config.model, notify)?;
     let writer = writer.reading(models::files(&config.model)).reading_ground_truth(&config.eval);
     writer.check(&config.output)?;
@@ -113,7 +111,7 @@ fn write(config: &ExportConfig, cpu: &Device, writer: Writer, notify: Notify) ->
             notify(Notice::Int8Clips(*layer));
         }
         if model.precision() != Precision::Int8 || !config.eval.is_empty() {
-            int8_cost = Some(measure_int8_cost(config, &model, &Model::from_traineddata(&bytes)?, cpu, notify)?);
+            int8_cost = Some(measure_int8_cost(config, &model, &Model::from_traineddata(&bytes)?, notify)?);
         }
     }
     writer.write_bytes(&config.output, &bytes)?;
@@ -137,23 +135,15 @@ fn replaces_the_starting_model(config: &ExportConfig) -> bool {
     config.output.is_file() && is_the_same() == Some(true)
 }
 
-fn measure_int8_cost(
-    config: &ExportConfig,
-    model: &Model,
-    quantised: &Model,
-    cpu: &Device,
-    notify: Notify,
-) -> Result<Int8Cost> {
+fn measure_int8_cost(config: &ExportConfig, model: &Model, quantised: &Model, notify: Notify) -> Result<Int8Cost> {
     let (lines, source) = test_lines(config, model, notify)?;
     if lines.is_empty() {
         return Ok(Int8Cost::NoLines);
     }
-    Ok(Int8Cost::Measured {
-        cer_before: evaluate_on(cpu, model, &lines)?.errors.cer(),
-        cer_after: evaluate_on(cpu, quantised, &lines)?.errors.cer(),
-        lines: lines.len(),
-        source,
-    })
+    let compute = Compute::start(&ComputeConfig::default())?;
+    let cpu = Device::cpu(compute.host());
+    let cer = |model: &Model| compute.install(|| evaluate_on(&cpu, model, &lines)).map(|read| read.errors.cer());
+    Ok(Int8Cost::Measured { cer_before: cer(model)?, cer_after: cer(quantised)?, lines: lines.len(), source })
 }
 
 fn test_lines(config: &ExportConfig, model: &Model, notify: Notify) -> Result<(Vec<Line>, TestLines)> {
