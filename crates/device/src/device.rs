@@ -73,14 +73,6 @@ impl Device {
         }
     }
 
-    /// The name of this kind of device, for messages: `cpu`, `cuda` or `opencl`.
-    pub fn kind(&self) -> &'static str {
-        match &self.gpus {
-            Some(gpus) => gpus.profile.kind.names().device,
-            None => "cpu",
-        }
-    }
-
     /// Whether the device is driven through CUDA or OpenCL, rather than by the host's own threads.
     pub fn is_gpu(&self) -> bool {
         self.gpus.is_some()

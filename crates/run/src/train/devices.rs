@@ -40,7 +40,8 @@ pub fn open_for_rank(
 
     let local = cluster.rank_at_gpus()?;
     let device = Device::choose(&request.share(local.index, local.count), host, spec, batch_size)?;
-    let arithmetic = if device.is_gpu() { device.kind().into() } else { host.instructions.to_string() };
+    let arithmetic =
+        if device.is_gpu() { device.request().without_numbers().to_string() } else { host.instructions.to_string() };
     cluster.require_same(arithmetic, "kinds of device", "give all the same --device, and the same OCRTRAIN_SIMD")?;
 
     let own = (cluster.machine.clone(), DeviceChoice::of(&device, spec)?);
