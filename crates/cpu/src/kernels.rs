@@ -114,22 +114,22 @@ impl Kernels for Cpu {
     }
 
     fn gather(&mut self, gather: Gather, pass: Forward<Self>) -> Result<()> {
-        tiles::gather(gather, pass);
+        tiles::gather(self.set, gather, pass);
         Ok(())
     }
 
     fn gather_backward(&mut self, gather: Gather, pass: Backward<Self>) -> Result<()> {
-        tiles::gather_backward(gather, pass);
+        tiles::gather_backward(self.set, gather, pass);
         Ok(())
     }
 
     fn pool(&mut self, tile: Size, pass: Forward<Self>) -> Result<()> {
-        tiles::pool(tile, pass);
+        tiles::pool(self.set, tile, pass);
         Ok(())
     }
 
     fn pool_backward(&mut self, tile: Size, pass: Backward<Self>) -> Result<()> {
-        tiles::pool_backward(tile, pass);
+        tiles::pool_backward(self.set, tile, pass);
         Ok(())
     }
 

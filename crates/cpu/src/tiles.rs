@@ -1,92 +1,180 @@
 //! Layers that only select and move values: gathering windows or tiles, and max-pooling.
+//!
+//! Cells are visited column by column, which is the order in which they lie in memory.
 
 use ocrtrain_model::Size;
-use ocrtrain_nn::kernels::{Backward, Forward, Gather, Layout, outside_cells};
+use ocrtrain_nn::kernels::{Backward, Forward, Gather, Layout, outside_before, outside_cells};
+use rten_simd::Isa;
+use rten_simd::ops::{BitOps, NumOps};
 
 use crate::lane::Cpu;
-use crate::matrix::add_to;
+use crate::matrix::{Matrix, add_to};
+use crate::simd::{InstructionSet, dispatch};
 
-/// Where one part of an output cell comes from: a row of the input, or a row of the noise.
-enum Source {
-    Input(usize),
-    Noise(usize),
+pub(crate) fn gather(set: InstructionSet, gather: Gather, pass: Forward<Cpu>) {
+    let Forward { layout, input, noise, output, .. } = pass;
+    match gather {
+        Gather::Windows(window) => dispatch!(set, |isa| windows(isa, window, layout, input, noise, output)),
+        Gather::Tiles(tile) => dispatch!(set, |isa| {
+            for (row, first_cell) in tiles(layout, tile) {
+                let parts = output.row_mut(row).chunks_exact_mut(input.columns());
+                for (part, cell) in parts.zip(cells_of_tile(layout, tile, first_cell)) {
+                    copy(isa, part, input.row(cell));
+                }
+            }
+        }),
+    }
 }
 
-/// Calls `visit(output row, position in the window or tile, source)` for every part of every output cell.
-fn each_part(gather: Gather, layout: &Layout, mut visit: impl FnMut(usize, usize, Source)) {
-    let (Gather::Windows(size) | Gather::Tiles(size)) = gather;
-    // The margin is how far a window reaches to the left of its centre, and above it.
-    let (stride, margin) = match gather {
-        Gather::Windows(_) => (Size::ONE, Size { x: size.x / 2, y: size.y / 2 }),
-        Gather::Tiles(_) => (size, Size { x: 0, y: 0 }),
-    };
-    let outputs = layout.tiled(stride);
-    let mut draws = 0;
+pub(crate) fn gather_backward(set: InstructionSet, gather: Gather, pass: Backward<Cpu>) {
+    let Backward { layout, d_output, d_input, .. } = pass;
+    let Some(d_input) = d_input else { return };
+    d_input.clear();
+    match gather {
+        Gather::Windows(window) => dispatch!(set, |isa| windows_backward(isa, window, layout, d_output, d_input)),
+        Gather::Tiles(tile) => dispatch!(set, |isa| {
+            for (row, first_cell) in tiles(layout, tile) {
+                let parts = d_output.row(row).chunks_exact(d_input.columns());
+                for (part, cell) in parts.zip(cells_of_tile(layout, tile, first_cell)) {
+                    copy(isa, d_input.row_mut(cell), part);
+                }
+            }
+        }),
+    }
+}
+
+#[inline(always)]
+fn windows<I: Isa>(isa: I, window: Size, layout: &Layout, input: &Matrix, noise: &Matrix, output: &mut Matrix) {
+    let depth = input.columns();
+    let mut first_draw = 0;
     for line in 0..layout.lines() {
-        let bounds = layout.size(line);
-        let first_draw = draws;
-        for out_y in 0..outputs.height() {
-            for out_x in 0..outputs.size(line).x {
-                let row = outputs.row(line, out_x, out_y);
-                for dx in 0..size.x {
-                    for dy in 0..size.y {
-                        let x = (out_x * stride.x + dx).wrapping_sub(margin.x);
-                        let y = (out_y * stride.y + dy).wrapping_sub(margin.y);
-                        if x < bounds.x && y < bounds.y {
-                            visit(row, dx * size.y + dy, Source::Input(layout.row(line, x, y)));
+        let size = layout.size(line);
+        let first_cell = layout.row(line, 0, 0);
+        for x in 0..size.x {
+            for y in 0..size.y {
+                let parts = output.row_mut(first_cell + x * size.y + y);
+                let mut outside = 0;
+                for dx in 0..window.x {
+                    for dy in 0..window.y {
+                        let from_x = (x + dx).wrapping_sub(window.x / 2);
+                        let from_y = (y + dy).wrapping_sub(window.y / 2);
+                        let part = &mut parts[(dx * window.y + dy) * depth..][..depth];
+                        if from_x < size.x && from_y < size.y {
+                            copy(isa, part, input.row(first_cell + from_x * size.y + from_y));
                         } else {
-                            visit(row, dx * size.y + dy, Source::Noise(draws));
-                            draws += 1;
+                            copy(isa, part, noise.row(first_draw + outside_before(window, size, x, y) + outside));
+                            outside += 1;
                         }
                     }
                 }
             }
         }
-        assert!(matches!(gather, Gather::Tiles(_)) || draws - first_draw == outside_cells(size, bounds));
+        first_draw += outside_cells(window, size);
     }
 }
 
-pub(crate) fn gather(gather: Gather, Forward { layout, input, noise, output, .. }: Forward<Cpu>) {
-    let depth = input.columns();
-    each_part(gather, layout, |row, part, source| {
-        let values = match source {
-            Source::Input(cell) => input.row(cell),
-            Source::Noise(draw) => noise.row(draw),
-        };
-        output.row_mut(row)[part * depth..][..depth].copy_from_slice(values);
-    });
-}
-
-pub(crate) fn gather_backward(gather: Gather, Backward { layout, d_output, d_input, .. }: Backward<Cpu>) {
-    let Some(d_input) = d_input else { return };
+/// Adds to each cell the gradient of its part in every window that holds it.
+#[inline(always)]
+fn windows_backward<I: Isa>(isa: I, window: Size, layout: &Layout, d_output: &Matrix, d_input: &mut Matrix) {
     let depth = d_input.columns();
-    d_input.clear();
-    each_part(gather, layout, |row, part, source| {
-        if let Source::Input(cell) = source {
-            add_to(d_input.row_mut(cell), &d_output.row(row)[part * depth..]);
+    for line in 0..layout.lines() {
+        let size = layout.size(line);
+        let first_cell = layout.row(line, 0, 0);
+        for x in 0..size.x {
+            for y in 0..size.y {
+                let sum = d_input.row_mut(first_cell + x * size.y + y);
+                for dy in (0..window.y).rev() {
+                    for dx in (0..window.x).rev() {
+                        let centre_x = (x + window.x / 2).wrapping_sub(dx);
+                        let centre_y = (y + window.y / 2).wrapping_sub(dy);
+                        if centre_x < size.x && centre_y < size.y {
+                            let parts = d_output.row(first_cell + centre_x * size.y + centre_y);
+                            add(isa, sum, &parts[(dx * window.y + dy) * depth..][..depth]);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub(crate) fn pool(set: InstructionSet, tile: Size, Forward { layout, input, output, .. }: Forward<Cpu>) {
+    // The input may be the image, whose rows are not whole vectors.
+    dispatch!(set, |isa| {
+        for (row, first_cell) in tiles(layout, tile) {
+            let best = output.row_mut(row);
+            copy(isa, best, input.row(first_cell));
+            for cell in cells_of_tile(layout, tile, first_cell).skip(1) {
+                for (best, &value) in best.iter_mut().zip(input.row(cell)) {
+                    *best = if value > *best { value } else { *best };
+                }
+            }
         }
     });
 }
 
-pub(crate) fn pool(tile: Size, Forward { layout, input, output, .. }: Forward<Cpu>) {
-    each_part(Gather::Tiles(tile), layout, |row, part, source| {
-        let Source::Input(cell) = source else { return };
-        for (best, &value) in output.row_mut(row).iter_mut().zip(input.row(cell)) {
-            *best = if part == 0 || value > *best { value } else { *best };
-        }
-    });
-}
-
-pub(crate) fn pool_backward(tile: Size, Backward { layout, input, output, d_output, d_input, .. }: Backward<Cpu>) {
+pub(crate) fn pool_backward(set: InstructionSet, tile: Size, pass: Backward<Cpu>) {
+    let Backward { layout, input, output, d_output, d_input, .. } = pass;
     let Some(d_input) = d_input else { return };
     d_input.clear();
-    each_part(Gather::Tiles(tile), layout, |row, _, source| {
-        let Source::Input(cell) = source else { return };
-        let gradients = d_input.row_mut(cell).iter_mut().zip(d_output.row_mut(row));
-        let values = input.row(cell).iter().zip(output.row(row));
-        for ((to, from), (value, best)) in gradients.zip(values) {
-            // Taking the gradient leaves none for a later cell with the same value.
-            *to = if value == best { std::mem::take(from) } else { 0.0 };
+    dispatch!(set, |isa| {
+        let ops = isa.f32();
+        for (row, first_cell) in tiles(layout, tile) {
+            for at in (0..input.columns()).step_by(ops.len()) {
+                let best = ops.load(&output.vectors(row)[at..]);
+                let mut gradient = ops.load(&d_output.vectors(row)[at..]);
+                for cell in cells_of_tile(layout, tile, first_cell) {
+                    let is_best = ops.eq(ops.load(&input.vectors(cell)[at..]), best);
+                    ops.store(ops.select(gradient, ops.zero(), is_best), &mut d_input.vectors_mut(cell)[at..]);
+                    // Taking the gradient leaves none for a later cell with the same value.
+                    gradient = ops.select(ops.zero(), gradient, is_best);
+                }
+            }
         }
     });
+}
+
+/// For each whole tile, its row in the output and the row of its first cell in the input.
+fn tiles(layout: &Layout, tile: Size) -> Vec<(usize, usize)> {
+    let outputs = layout.tiled(tile);
+    let mut tiles = Vec::with_capacity(outputs.cells());
+    for line in 0..layout.lines() {
+        for x in 0..outputs.size(line).x {
+            for y in 0..outputs.height() {
+                tiles.push((outputs.row(line, x, y), layout.row(line, x * tile.x, y * tile.y)));
+            }
+        }
+    }
+    tiles
+}
+
+/// The input rows of a tile's cells, column after column.
+#[inline(always)]
+fn cells_of_tile(layout: &Layout, tile: Size, first_cell: usize) -> impl Iterator<Item = usize> {
+    let height = layout.height();
+    (0..tile.x).flat_map(move |dx| first_cell + dx * height..first_cell + dx * height + tile.y)
+}
+
+/// `to = from`. A cell has so few features that a call to the C library would cost more than the copy.
+#[inline(always)]
+fn copy<I: Isa>(isa: I, to: &mut [f32], from: &[f32]) {
+    let ops = isa.f32();
+    if !from.len().is_multiple_of(ops.len()) {
+        return to.copy_from_slice(from);
+    }
+    for (to, from) in to.chunks_exact_mut(ops.len()).zip(from.chunks_exact(ops.len())) {
+        ops.store(ops.load(from), to);
+    }
+}
+
+/// `to += from`
+#[inline(always)]
+fn add<I: Isa>(isa: I, to: &mut [f32], from: &[f32]) {
+    let ops = isa.f32();
+    if !from.len().is_multiple_of(ops.len()) {
+        return add_to(to, from);
+    }
+    for (to, from) in to.chunks_exact_mut(ops.len()).zip(from.chunks_exact(ops.len())) {
+        ops.store(ops.add(ops.load(to), ops.load(from)), to);
+    }
 }
