@@ -38,6 +38,14 @@ pub(crate) struct Left<'a> {
     pub transposed: bool,
 }
 
+impl Left<'_> {
+    /// The same factor without its first rows.
+    pub fn skip_rows(self, rows: usize) -> Self {
+        let row_stride = if self.transposed { 1 } else { self.pitch };
+        Self { values: &self.values[rows * row_stride..], ..self }
+    }
+}
+
 impl Left<'static> {
     /// A column of ones, as high as needed. Multiplied by a row of biases, it repeats that row.
     pub const COLUMN_OF_ONES: Self = Self { values: &[1.0], pitch: 0, transposed: false };

@@ -13,6 +13,7 @@ mod kernels;
 mod lane;
 mod lstm;
 mod matrix;
+mod muon;
 mod optimiser;
 mod parameters;
 mod simd;

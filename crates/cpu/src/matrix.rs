@@ -1,6 +1,9 @@
 //! Row-major matrices whose rows are whole vectors, so that kernels need no code for a ragged edge.
 
+use std::ops::Range;
+
 use aligned_vec::{AVec, ConstAlign};
+use rayon::prelude::*;
 
 use crate::gemm::{Left, Panels};
 
@@ -125,6 +128,31 @@ impl Matrix {
     /// The result of a product, from this row on.
     pub(crate) fn panels_mut(&mut self, row: usize) -> Panels<&mut [f32]> {
         Panels::Plain { values: &mut self.values[row * self.pitch..self.rows * self.pitch], pitch: self.pitch }
+    }
+
+    /// Cuts the matrix into bands of `height` rows, as the results of products. Each comes with the range of its rows.
+    pub(crate) fn bands_mut(
+        &mut self,
+        height: usize,
+    ) -> impl ParallelIterator<Item = (Range<usize>, Panels<&mut [f32]>)> {
+        let Self { rows, pitch, .. } = *self;
+        self.values[..rows * pitch].par_chunks_mut(height * pitch).enumerate().map(move |(band, values)| {
+            let first = band * height;
+            (first..rows.min(first + height), Panels::Plain { values, pitch })
+        })
+    }
+
+    /// Completes a symmetric matrix in which each band of `height` rows has been written up to the diagonal.
+    pub(crate) fn mirror_bands(&mut self, height: usize) {
+        for first in (height..self.rows).step_by(height) {
+            let (above, band) = self.values[..self.rows * self.pitch].split_at_mut(first * self.pitch);
+            let columns = first..self.rows.min(first + height);
+            for (row, values) in above.chunks_exact_mut(self.pitch).enumerate() {
+                for (value, source) in values[columns.clone()].iter_mut().zip(band.chunks_exact(self.pitch)) {
+                    *value = source[row];
+                }
+            }
+        }
     }
 }
 

@@ -1,4 +1,6 @@
-//! Sums the lanes' gradients and applies AdamW.
+//! Sums the lanes' gradients, clips them, and applies AdamW and Muon.
+
+use std::ops::Range;
 
 use ocrtrain_nn::kernels::AdamW;
 use rayon::prelude::*;
@@ -6,13 +8,15 @@ use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
 use crate::matrix::add_to;
+use crate::muon;
 use crate::parameters::Parameters;
 use crate::simd::{InstructionSet, dispatch};
 
 /// The floats in one parallel task. It does not depend on the number of threads, so neither does the order of any sum.
 const TASK: usize = 1 << 14;
 
-/// Updates the weights, clears the gradients, and returns the norm of their scaled sum.
+/// Updates the weights, clears the gradients, and returns the norm of their scaled sum. `muon_blocks` are updated by
+/// Muon, and all others by AdamW.
 ///
 /// If that norm or the loss is not finite, the weights are left as they are.
 pub(crate) fn update(
@@ -21,34 +25,49 @@ pub(crate) fn update(
     gradients: &mut [&mut [f32]],
     parameters: &mut Parameters,
     adam: &AdamW,
+    muon_blocks: Range<usize>,
 ) -> f32 {
     let norm = sum_into_first(set, gradients).sqrt() as f32 * adam.gradient_scale;
+    let gradient = &mut *gradients[0];
     if !norm.is_finite() || !loss.is_finite() {
-        gradients[0].fill(0.0);
+        gradient.fill(0.0);
         return norm;
     }
-    let scale = adam.gradient_scale * (adam.max_norm / norm).min(1.0);
-    let AdamW { beta1, beta2, epsilon, .. } = *adam;
-    let [decay, step_size, square_correction] = adam.factors();
+    let clipped = AdamW { gradient_scale: adam.gradient_scale * (adam.max_norm / norm).min(1.0), ..*adam };
+    let muon_weights = parameters.span(muon_blocks.clone());
+    apply_adamw(set, &clipped, gradient, parameters, 0..muon_weights.start);
+    apply_adamw(set, &clipped, gradient, parameters, muon_weights.end..gradient.len());
+    muon::apply(set, &clipped, gradient, parameters, muon_blocks);
+    parameters.refresh_transposes();
+    norm
+}
 
+/// Applies and clears one `span` of the gradient.
+fn apply_adamw(
+    set: InstructionSet,
+    adam: &AdamW,
+    gradient: &mut [f32],
+    parameters: &mut Parameters,
+    span: Range<usize>,
+) {
+    let AdamW { beta1, beta2, epsilon, gradient_scale, .. } = *adam;
+    let [decay, step_size, square_correction] = adam.factors();
     let tasks = (
-        parameters.weights.par_chunks_mut(TASK),
-        parameters.means.par_chunks_mut(TASK),
-        parameters.squares.par_chunks_mut(TASK),
-        gradients[0].par_chunks_mut(TASK),
+        parameters.weights[span.clone()].par_chunks_mut(TASK),
+        parameters.means[span.clone()].par_chunks_mut(TASK),
+        parameters.squares[span.clone()].par_chunks_mut(TASK),
+        gradient[span].par_chunks_mut(TASK),
     );
     tasks.into_par_iter().for_each(|(weights, means, squares, gradient)| {
         dispatch!(set, |_isa| {
             for (((weight, mean), square), sum) in weights.iter_mut().zip(means).zip(squares).zip(gradient) {
-                let gradient = std::mem::take(sum) * scale;
+                let gradient = std::mem::take(sum) * gradient_scale;
                 *mean = beta1 * *mean + (1.0 - beta1) * gradient;
                 *square = beta2 * *square + (1.0 - beta2) * gradient * gradient;
                 *weight = decay * *weight - step_size * *mean / ((*square * square_correction).sqrt() + epsilon);
             }
         })
     });
-    parameters.refresh_transposes();
-    norm
 }
 
 /// Adds all gradients to the first and clears the others. Returns the sum of the squares of the result.

@@ -4,12 +4,15 @@
 //! the same layout, so an update is elementwise and the forward pass needs no repacking. Padding is zero and stays
 //! zero.
 
+use std::ops::Range;
+
 use ocrtrain_model::Block;
 use ocrtrain_nn::kernels::Values;
 use rayon::prelude::*;
 
 use crate::gemm::{Panels, panel_width};
 use crate::matrix::{Floats, padded, zeros};
+use crate::muon::Workspace;
 use crate::simd::InstructionSet;
 
 /// The size and place of one block among the weights.
@@ -39,15 +42,26 @@ impl Shape {
         self.inputs + 1 + self.units
     }
 
+    /// The number of weights, with their padding.
+    pub fn len(self) -> usize {
+        self.rows() * self.columns.next_multiple_of(self.panel_width)
+    }
+
     fn end(self) -> usize {
-        self.start + self.rows() * self.columns.next_multiple_of(self.panel_width)
+        self.start + self.len()
+    }
+
+    /// The index of one weight among those of this block.
+    #[inline(always)]
+    pub fn offset(self, row: usize, column: usize) -> usize {
+        let panel = column / self.panel_width;
+        (panel * self.rows() + row) * self.panel_width + column % self.panel_width
     }
 
     /// The index of one weight among those of the whole network.
     #[inline(always)]
     pub fn index(self, row: usize, column: usize) -> usize {
-        let panel = column / self.panel_width;
-        self.start + (panel * self.rows() + row) * self.panel_width + column % self.panel_width
+        self.start + self.offset(row, column)
     }
 
     /// The column that holds one of Tesseract's rows. Each gate of an LSTM is padded by itself.
@@ -119,8 +133,8 @@ impl Transpose {
 
 /// The weights of a network and the optimiser's moments.
 pub struct Parameters {
-    blocks: Vec<Block>,
-    shapes: Vec<Shape>,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) shapes: Vec<Shape>,
     /// For each block, the transpose of its input rows and that of its recurrent rows.
     transposes: Vec<[Transpose; 2]>,
     /// For each block of an int8 model, the factor for each column's sum. It is empty for a float model.
@@ -128,6 +142,8 @@ pub struct Parameters {
     pub(crate) weights: Floats,
     pub(crate) means: Floats,
     pub(crate) squares: Floats,
+    /// For each block, the memory that Muon works in. It is empty until Muon updates that block.
+    pub(crate) workspaces: Vec<Vec<Workspace>>,
 }
 
 impl Parameters {
@@ -153,8 +169,17 @@ impl Parameters {
             packed
         };
         let [weights, means, squares] = state.each_ref().map(pack);
-        let mut parameters =
-            Self { blocks: blocks.to_vec(), shapes, transposes, scales: Vec::new(), weights, means, squares };
+        let workspaces = blocks.iter().map(|_| Vec::new()).collect();
+        let mut parameters = Self {
+            blocks: blocks.to_vec(),
+            shapes,
+            transposes,
+            scales: Vec::new(),
+            weights,
+            means,
+            squares,
+            workspaces,
+        };
         parameters.refresh_transposes();
         parameters
     }
@@ -192,6 +217,11 @@ impl Parameters {
 
     pub(crate) fn shape(&self, block: usize) -> Shape {
         self.shapes[block]
+    }
+
+    /// Where the weights of some neighbouring blocks lie. The range must not include the last block.
+    pub(crate) fn span(&self, blocks: Range<usize>) -> Range<usize> {
+        self.shapes[blocks.start].start..self.shapes[blocks.end].start
     }
 
     /// A block's weights from `row` on.

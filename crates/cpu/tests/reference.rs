@@ -5,7 +5,7 @@ use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_model::{Model, Precision};
 use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, lines};
 use ocrtrain_nn::kernels::AdamW;
-use ocrtrain_nn::{Dropout, Line, Network, reference};
+use ocrtrain_nn::{Dropout, Line, Network, Optimiser, reference};
 
 /// The largest error that is allowed, as a fraction of a matrix's largest element. Sums of a few thousand terms in f32
 /// stay well within it.
@@ -144,20 +144,40 @@ fn updates_follow_adamw() {
 }
 
 #[test]
-fn a_gradient_that_is_not_a_number_never_reaches_the_weights() {
-    let model = model(NETWORKS[5]);
-    let mut network = network(&model, 2);
-    let mut lines = lines(&model, &[12, 12]);
-    lines[1].pixels[20] = f32::NAN;
-    network.learn(&lines, DROPOUT).unwrap();
-    network.update(&ADAM).unwrap();
-    assert_eq!(values(&network.state().unwrap().weights), values(model.weights()));
+fn the_updates_of_both_optimisers_match_the_reference() {
+    // The last network has matrices of several bands, whose rows are not whole vectors.
+    for spec in NETWORKS[1..].iter().chain(&["[1,2,0,1 S2,1 Ct3,1,53 Lfx101 O1c#]"]) {
+        let model = model(spec);
+        let lines = lines(&model, &[20, 13, 9]);
+        for set in InstructionSet::available() {
+            for optimiser in [Optimiser::Muon, Optimiser::AdamW] {
+                let mut network = Network::new(&model, Cpu::lanes(set, 2)).unwrap();
+                conformance::check_updates(&model, &lines, optimiser, 3, &mut network)
+                    .unwrap_or_else(|error| panic!("{set}: {error}"));
+            }
+        }
+    }
+}
 
-    network.learn(&lines[..1], DROPOUT).unwrap();
-    network.update(&ADAM).unwrap();
-    let outcomes = network.outcomes().unwrap();
-    let is_finite: Vec<bool> = outcomes.iter().map(|outcome| outcome.gradient_norm.is_finite()).collect();
-    assert_eq!(is_finite, [false, true]);
+#[test]
+fn a_gradient_that_is_not_a_number_never_reaches_the_weights() {
+    for optimiser in [Optimiser::Muon, Optimiser::AdamW] {
+        let model = model(NETWORKS[5]);
+        let mut network = network(&model, 2);
+        network.set_optimiser(optimiser);
+        let mut lines = lines(&model, &[12, 12]);
+        lines[1].pixels[20] = f32::NAN;
+        network.learn(&lines, DROPOUT).unwrap();
+        network.update(&ADAM).unwrap();
+        assert_eq!(values(&network.state().unwrap().weights), values(model.weights()));
+
+        network.learn(&lines[..1], DROPOUT).unwrap();
+        network.update(&ADAM).unwrap();
+        let outcomes = network.outcomes().unwrap();
+        let is_finite: Vec<bool> = outcomes.iter().map(|outcome| outcome.gradient_norm.is_finite()).collect();
+        assert_eq!(is_finite, [false, true]);
+        assert!(values(&network.state().unwrap().weights).iter().all(|weight| weight.is_finite()));
+    }
 }
 
 #[test]

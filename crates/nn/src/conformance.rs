@@ -11,13 +11,17 @@ use crate::kernels::{AdamW, Kernels};
 use crate::line::Line;
 use crate::network::Network;
 use crate::noise::Noise;
-use crate::reference;
+use crate::optimiser::Optimiser;
+use crate::{reference, reference_update};
 
 /// The largest error that is allowed, as a fraction of a matrix's largest element. Sums of a few thousand terms in f32
 /// stay well within it.
 const TOLERANCE: f64 = 1e-4;
 /// The tolerance after many updates, each of which builds on the rounding errors of those before it.
 const DRIFT_TOLERANCE: f64 = 1e-3;
+/// The tolerance for the change that one update makes. Muon's iteration magnifies the weakest directions of a gradient,
+/// and with them its rounding errors, by up to 3.4445^5 = 485.
+const UPDATE_TOLERANCE: f64 = 1e-3;
 /// A typical line has at least this many steps.
 const MIN_STEPS: usize = 5;
 
@@ -25,7 +29,7 @@ const MIN_STEPS: usize = 5;
 pub const DROPOUT: Dropout = Dropout { between: 0.1, last: 0.2 };
 
 /// Networks that cover every layer and direction, with sizes both below and above those of a vector and of a tile. The
-/// first is the default network, and the second uses every kernel.
+/// first is tesstrain's network, and the second uses every kernel.
 pub const NETWORKS: [&str; 8] = [
     "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]",
     "[1,13,0,1 Ct3,3,19 Mp3,2 Cr3,3,5 Mp2,1 Lfys5 Lbx17 S1,1 Lrx1 Lfx50 O1c#]",
@@ -136,6 +140,42 @@ impl<'a> Expected<'a> {
         compare(&[loss], &[self.loss], TOLERANCE, &format!("the loss of {spec}"))?;
         compare_blocks(&gradients, &self.gradients, TOLERANCE, &format!("the gradient of {spec}"))
     }
+}
+
+/// Checks some updates of a device on which `model` has just been loaded against the reference, one by one.
+///
+/// The reference is given the device's own gradient and state, so that errors do not build up.
+pub fn check_updates(
+    model: &Model,
+    lines: &[Line],
+    optimiser: Optimiser,
+    steps: u64,
+    network: &mut dyn Engine,
+) -> Result<()> {
+    let what = |part: &str| format!("{optimiser}'s {part} in {}", model.spec());
+    network.set_optimiser(optimiser);
+    for step in 1..=steps {
+        let before = network.state()?;
+        network.learn(lines, DROPOUT)?;
+        let (_, gradients) = network.gradient()?;
+        let expected = reference_update::update(&model.blocks(), &before, &gradients, optimiser, &update(step))?;
+        network.update(&update(step))?;
+        let found = network.state()?;
+
+        let found_change = differences(&found.weights, &before.weights)?;
+        let expected_change = differences(&expected.weights, &before.weights)?;
+        compare_blocks(&found_change, &expected_change, UPDATE_TOLERANCE, &what("change to the weights"))?;
+        compare_blocks(&found.means, &expected.means, TOLERANCE, &what("momentum"))?;
+    }
+    Ok(())
+}
+
+fn differences(after: &[Tensor], before: &[Tensor]) -> Result<Vec<Tensor>> {
+    let mut differences = Vec::new();
+    for (after, before) in after.iter().zip(before) {
+        differences.push((after.to_dtype(DType::F64)? - before.to_dtype(DType::F64)?)?);
+    }
+    Ok(differences)
 }
 
 /// Checks that two devices have the same losses and end with the same weights over some updates.

@@ -8,11 +8,14 @@ use crate::error::Result;
 use crate::kernels::{AdamW, Kernels, Outcome};
 use crate::line::Line;
 use crate::network::{Network, State};
+use crate::optimiser::Optimiser;
 
 /// A model that is loaded on a device of any kind. The methods are those of [`Network`].
 pub trait Engine: Send {
     /// See [`Network::freeze`].
     fn freeze(&mut self, layers: usize);
+    /// See [`Network::set_optimiser`].
+    fn set_optimiser(&mut self, optimiser: Optimiser);
     /// See [`Network::state`].
     fn state(&mut self) -> Result<State>;
     /// See [`Network::restore`].
@@ -38,6 +41,10 @@ pub trait Engine: Send {
 impl<K: Kernels> Engine for Network<K> {
     fn freeze(&mut self, layers: usize) {
         Network::freeze(self, layers);
+    }
+
+    fn set_optimiser(&mut self, optimiser: Optimiser) {
+        Network::set_optimiser(self, optimiser);
     }
 
     fn state(&mut self) -> Result<State> {

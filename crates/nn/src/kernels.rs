@@ -13,6 +13,7 @@ pub use crate::dropout::Mask;
 use crate::error::{Error, Result};
 pub use crate::layout::Layout;
 pub use crate::noise::{outside_before, outside_cells};
+pub use crate::optimiser::{AdamW, Muon};
 
 /// The bound on an LSTM cell's magnitude.
 pub const CELL_LIMIT: f32 = 100.0;
@@ -122,37 +123,6 @@ pub struct Lstm {
     pub offset: usize,
 }
 
-/// One AdamW update: with `g` the summed gradient times `gradient_scale`, shortened to a norm of `max_norm` if longer,
-///
-/// ```text
-/// m = beta1 m + (1 - beta1) g    v = beta2 v + (1 - beta2) g^2
-/// w = w - rate (weight_decay w + m / (1 - beta1^step) / (sqrt(v / (1 - beta2^step)) + epsilon))
-/// ```
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub struct AdamW {
-    /// Counted from 1.
-    pub step: u64,
-    pub rate: f32,
-    pub beta1: f32,
-    pub beta2: f32,
-    pub epsilon: f32,
-    pub weight_decay: f32,
-    pub gradient_scale: f32,
-    pub max_norm: f32,
-}
-
-impl AdamW {
-    /// The three factors of the update that are the same for every weight:
-    /// `[1 - rate weight_decay, rate / (1 - beta1^step), 1 / (1 - beta2^step)]`.
-    pub fn factors(&self) -> [f32; 3] {
-        let bias_correction = |beta: f32| (1.0 / (1.0 - f64::from(beta).powf(self.step as f64))) as f32;
-        let decay = 1.0 - self.rate * self.weight_decay;
-        let step_size = self.rate * bias_correction(self.beta1);
-        [decay, step_size, bias_correction(self.beta2)]
-    }
-}
-
 /// What a training step measured.
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
@@ -224,6 +194,11 @@ pub trait Kernels: Send + Sized {
     }
     /// Sums the lanes' gradients in a fixed order, applies them, and clears them.
     fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW) -> Result<()>;
+    /// Does the same as [`update`](Self::update), with Muon for some of the blocks.
+    fn update_with_muon(lanes: &mut [Self], parameters: &mut Self::Parameters, muon: &Muon) -> Result<()> {
+        let _ = (lanes, parameters, muon);
+        Err(Error::Device("this device has no kernels for Muon; train with AdamW".into()))
+    }
     /// Waits for all work, and gives the outcome of each update since the last call.
     fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>>;
 

@@ -17,8 +17,10 @@ mod layout;
 mod line;
 mod network;
 mod noise;
+mod optimiser;
 mod plan;
 pub mod reference;
+mod reference_update;
 
 pub use decode::{DecodedUnit, Probabilities};
 pub use dropout::Dropout;
@@ -27,3 +29,4 @@ pub use error::{Error, Result};
 pub use kernels::Kernels;
 pub use line::Line;
 pub use network::{Network, State};
+pub use optimiser::Optimiser;

@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use crate::decode::Probabilities;
 use crate::dropout::Dropout;
 use crate::error::{Error, Result};
-use crate::kernels::{AdamW, Kernels, Outcome, Values};
+use crate::kernels::{AdamW, Kernels, Muon, Outcome, Values};
 use crate::lane::{Buffers, Lane};
 use crate::line::Line;
+use crate::optimiser::Optimiser;
 use crate::plan::Plan;
 
 /// Everything that training changes, in the same form for every device: one tensor for each of the model's blocks.
@@ -40,6 +41,7 @@ pub struct Network<K: Kernels> {
     plan: Plan,
     blocks: Vec<Block>,
     parameters: K::Parameters,
+    optimiser: Optimiser,
     lanes: Vec<K>,
     buffers: Vec<Buffers<K>>,
     /// The time that has been spent in passes and updates.
@@ -71,12 +73,25 @@ impl<K: Kernels> Network<K> {
             None => K::load(&mut lanes, &blocks, &flatten(&State::of(model)?, &blocks)?)?,
         };
         let buffers = lanes.iter().map(|_| Buffers::new(&plan)).collect();
-        Ok(Self { plan, blocks, parameters, lanes, buffers, time_in_calls: Duration::ZERO })
+        Ok(Self {
+            plan,
+            blocks,
+            parameters,
+            optimiser: Optimiser::AdamW,
+            lanes,
+            buffers,
+            time_in_calls: Duration::ZERO,
+        })
     }
 
     /// Gives the first `layers` layers no gradient. Without weight decay, updates then leave them as they are.
     pub fn freeze(&mut self, layers: usize) {
         self.plan.frozen = layers;
+    }
+
+    /// Sets the rule that [`update`](Self::update) applies. It is AdamW until this is called.
+    pub fn set_optimiser(&mut self, optimiser: Optimiser) {
+        self.optimiser = optimiser;
     }
 
     /// Copies the weights and the optimiser's moments from the device.
@@ -139,11 +154,17 @@ impl<K: Kernels> Network<K> {
         K::change_gradient(&mut self.lanes, &mut change)
     }
 
-    /// Applies and clears the gathered gradient.
+    /// Applies and clears the gathered gradient. Muon takes its settings from `adam` too.
     pub fn update(&mut self, adam: &AdamW) -> Result<()> {
         self.require_float()?;
         let started = Instant::now();
-        K::update(&mut self.lanes, &mut self.parameters, adam)?;
+        match self.optimiser {
+            Optimiser::AdamW => K::update(&mut self.lanes, &mut self.parameters, adam)?,
+            Optimiser::Muon => {
+                let muon = Muon { adam: *adam, blocks: self.plan.hidden_blocks() };
+                K::update_with_muon(&mut self.lanes, &mut self.parameters, &muon)?;
+            }
+        }
         self.time_in_calls += started.elapsed();
         Ok(())
     }

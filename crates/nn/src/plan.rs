@@ -1,6 +1,8 @@
 //! A model's layers as a sequence of kernel calls.
 
-use ocrtrain_model::{Activation, Direction, Layer, Model, Precision, Size, Spec};
+use std::ops::Range;
+
+use ocrtrain_model::{Activation, Block, Direction, Layer, Model, Precision, Size, Spec};
 
 use crate::kernels::{Dense, Gather, Lstm, Stem};
 
@@ -76,6 +78,15 @@ impl Plan {
             _ => stage.completes.is_some_and(|layer| layer < self.frozen),
         };
         self.stages.iter().position(|stage| stage.has_weights() && !is_frozen(stage)).unwrap_or(0)
+    }
+
+    /// The blocks of weights that are trained, other than a first convolution and the output layer.
+    pub fn hidden_blocks(&self) -> Range<usize> {
+        let blocks = self.spec.blocks(self.classes);
+        let output = blocks.len() - 1;
+        let first_hidden = if matches!(blocks[0], Block::Dense { .. }) { 1 } else { 0 };
+        let frozen = self.spec.layers().iter().take(self.frozen).map(|layer| layer.blocks(1).len()).sum();
+        first_hidden.max(frozen).min(output)..output
     }
 }
 
