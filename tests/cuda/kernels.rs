@@ -25,7 +25,7 @@ fn the_whole_gpu_check_passes_with_both_matmul_routes_and_every_variant() {
     assert_eq!(first_fault(&machine), "");
     let listing = listing.json();
     let checks = listing["checks"].as_array().unwrap();
-    assert_eq!(checks.iter().filter(|check| check["passed"] == true).count(), 10);
+    assert_eq!(checks.iter().filter(|check| check["passed"] == true).count(), 11);
     assert!(machine.count("launch sgemm") > 0 && machine.count("launch graph") > 0);
     let log = machine.text("log");
     for name in PTX.split(".entry ").skip(1).map(|kernel| kernel.split('(').next().unwrap()) {

@@ -3,7 +3,7 @@
 use bytemuck::TransparentWrapper;
 use ocrtrain_model::{Block, Size};
 use ocrtrain_nn::kernels::{
-    AdamW, Backward, Dense, Forward, Gather, Layout, LineValues, Lstm, Mask, Outcome, Stem, Values,
+    AdamW, Backward, Dense, Forward, Gather, Layout, LineValues, Lstm, Mask, Muon, Outcome, Stem, Values,
 };
 use ocrtrain_nn::{Kernels, Result};
 
@@ -69,6 +69,10 @@ impl Kernels for Cuda {
 
     fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW) -> Result<()> {
         Lane::update(Self::peel_slice_mut(lanes), parameters, adam)
+    }
+
+    fn update_with_muon(lanes: &mut [Self], parameters: &mut Self::Parameters, muon: &Muon) -> Result<()> {
+        Lane::update_with_muon(Self::peel_slice_mut(lanes), parameters, muon)
     }
 
     fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {

@@ -5,8 +5,8 @@ use std::fmt;
 use ocrtrain_cpu::InstructionSet;
 use ocrtrain_gpu::{LstmLayer, Tuning, Variant};
 use ocrtrain_model::{Model, Precision};
-use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, compare_reading, compare_training};
-use ocrtrain_nn::{Dropout, Engine, Error, Line, Result};
+use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, check_updates, compare_reading, compare_training};
+use ocrtrain_nn::{Dropout, Engine, Error, Line, Optimiser, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{MatmulRoute, Opened, Setup};
@@ -32,7 +32,7 @@ struct ProductSize {
 const PRODUCT_SIZES: [ProductSize; 3] = [
     // A convolution.
     ProductSize { cells: 5760, inputs: 144, sums: 32 },
-    // An LSTM of the default network.
+    // An LSTM of tesstrain's network.
     ProductSize { cells: 1917, inputs: 96, sums: 384 },
     // The last LSTM of a stock model.
     ProductSize { cells: 331, inputs: 96, sums: 1536 },
@@ -47,6 +47,9 @@ const VARIANT_CASES: [(&str, &[usize]); 3] = [
     ("[1,1,0,3 Lfx97 Lrx511 O1c#]", &[3, 2]),
 ];
 
+/// Networks for Muon. Their matrices are wide and tall, of one tile and of several, and the last has none.
+const MUON_CASES: [&str; 3] = [NETWORKS[2], "[1,1,0,3 Lfx67 Lrx2 O1c#]", NETWORKS[7]];
+
 /// A function that opens some GPUs of one backend.
 type Open<'a> = &'a dyn Fn(&[Setup]) -> Result<Opened>;
 
@@ -58,6 +61,7 @@ pub(crate) enum Check {
     Large,
     Int8,
     Training,
+    Muon,
     /// An LSTM variant other than the general one.
     Variant(Variant),
     /// This is the only check that needs several GPUs.
@@ -72,6 +76,7 @@ impl fmt::Display for Check {
             Self::Large => write!(out, "large layers, long sums and saturated cells match the reference"),
             Self::Int8 => write!(out, "int8 models match the CPU"),
             Self::Training => write!(out, "{TRAINING_STEPS} training steps track the CPU"),
+            Self::Muon => write!(out, "Muon's updates match the reference"),
             Self::Variant(variant) => {
                 write!(out, "the {variant} LSTM matches the reference, and the general one to the bit")
             }
@@ -95,6 +100,7 @@ impl Check {
             Self::Large => check_large_layers(&*gpu),
             Self::Int8 => check_int8(&*gpu),
             Self::Training => check_training(&*gpu, &cpu()),
+            Self::Muon => check_muon(&*gpu),
             Self::Together => check_training(&*open(&setups)?.hardware, &*gpu),
             Self::Variant(variant) => check_variant(variant, &*gpu),
         }
@@ -117,8 +123,8 @@ pub(crate) fn quick(setup: &Setup, open: Open) -> Result<MatmulRoute> {
     }))
 }
 
-/// Checks a library's products at real sizes, a small step through every kernel against the reference, and one update
-/// against the CPU.
+/// Checks a library's products at real sizes, a small step through every kernel and an update by Muon against the
+/// reference, and an update by AdamW against the CPU.
 fn run_quick(mut gpu: Box<dyn GpuHardware>, route: &MatmulRoute, setup: &Setup, open: Open) -> Result<()> {
     if route.is_library() {
         for ProductSize { cells, inputs, sums } in PRODUCT_SIZES {
@@ -130,6 +136,7 @@ fn run_quick(mut gpu: Box<dyn GpuHardware>, route: &MatmulRoute, setup: &Setup, 
     }
     let (model, lines) = model_and_lines(EVERY_KERNEL, CLASSES, &WIDTHS[1..3])?;
     Expected::new(&model, &lines, DROPOUT)?.check_engine(&mut *gpu.load(&model, &[])?)?;
+    check_updates(&model, &lines, Optimiser::Muon, 1, &mut *gpu.load(&model, &[])?)?;
     compare_training(&lines, 1, &mut *gpu.load(&model, &[])?, &mut *cpu().load(&model, &[])?)
 }
 
@@ -163,6 +170,14 @@ fn check_int8(gpu: &dyn Hardware) -> Result<()> {
 fn check_training(tested: &dyn Hardware, trusted: &dyn Hardware) -> Result<()> {
     let (model, lines) = model_and_lines(EVERY_KERNEL, CLASSES, &WIDTHS[..3])?;
     compare_training(&lines, TRAINING_STEPS, &mut *tested.load(&model, &[])?, &mut *trusted.load(&model, &[])?)
+}
+
+fn check_muon(gpu: &dyn Hardware) -> Result<()> {
+    for spec in MUON_CASES {
+        let (model, lines) = model_and_lines(spec, CLASSES, &WIDTHS[1..3])?;
+        check_updates(&model, &lines, Optimiser::Muon, 2, &mut *gpu.load(&model, &[])?)?;
+    }
+    Ok(())
 }
 
 fn check_variant(variant: Variant, gpu: &dyn Hardware) -> Result<()> {

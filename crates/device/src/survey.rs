@@ -213,7 +213,7 @@ fn plan_checks(gpus: &CheckedGpus) -> Vec<(Check, Vec<Setup>)> {
         if setup.route.is_library() {
             checks.push(Check::Library);
         }
-        checks.extend([Check::Large, Check::Int8, Check::Training]);
+        checks.extend([Check::Large, Check::Int8, Check::Training, Check::Muon]);
         for &variant in gpus.profile.kind.backend().variants() {
             if variant != Variant::General {
                 checks.push(Check::Variant(variant));

@@ -5,7 +5,7 @@ use std::time::Instant;
 use ocrtrain_model::{Block, Model, Spec};
 use ocrtrain_nn::conformance::{self, DROPOUT};
 use ocrtrain_nn::kernels::{Dense, Forward, Layout};
-use ocrtrain_nn::{Engine, Kernels, Line, Result};
+use ocrtrain_nn::{Engine, Kernels, Line, Optimiser, Result};
 use rayon::prelude::*;
 
 use crate::error::device_error;
@@ -53,7 +53,7 @@ fn repeat(seconds: f64, mut work: impl FnMut(usize) -> Result<()>) -> Result<Rep
     Ok(Repeats { count: done, seconds: started.elapsed().as_secs_f64() })
 }
 
-/// A network that trains on the same batch again and again.
+/// A network that trains on the same batch again and again, with Muon.
 pub(crate) struct Workload {
     engine: Box<dyn Engine>,
     lines: Vec<Line>,
@@ -64,7 +64,8 @@ impl Workload {
     /// Loads the network and takes its first step, which is slow.
     pub fn start(load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>, spec: &Spec, batch_size: usize) -> Result<Self> {
         let model = conformance::model(spec, CLASSES)?;
-        let engine = load(&model)?;
+        let mut engine = load(&model)?;
+        engine.set_optimiser(Optimiser::Muon);
         let lines = conformance::typical_lines(&model, batch_size);
         let mut workload = Self { engine, lines, steps: 0 };
         workload.train(1)?;

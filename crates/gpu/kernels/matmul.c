@@ -37,7 +37,37 @@ INLINE void store_quad(GLOBAL float* to, float4 sums, int count, int accumulate)
     }
 }
 
-// result (+)= a b', for a of m x k and b of n x k. Each element is one chain of `multiply_add` from 0, in order of k.
+// The first row and the first column of the 4 x 4 elements that this thread computes, within its block's tile.
+INLINE int row_in_tile(void) { return THREAD / QUADS * 4; }
+INLINE int column_in_tile(void) { return THREAD % QUADS * 4; }
+
+// Sets `sums` to this thread's elements of a b', for a of m x k and b of n x k, summed over k in [first, end). The
+// block's tile starts at row `top` and column `left`. Each element is one chain of `multiply_add` from 0, in order of k.
+INLINE void multiply_tile(float4* sums, SHARED float4* a_tile, SHARED float4* b_tile, GLOBAL const float* a,
+                          const Strides a_strides, GLOBAL const float* b, const Strides b_strides, int top, int left,
+                          int m, int n, int first, int end) {
+#pragma unroll
+    for (int i = 0; i < 4; i++) sums[i] = zero4();
+    for (int from = first; from < end; from += DEPTH) {
+        stage((SHARED float*)a_tile, a, a_strides, top, m, from, end);
+        stage((SHARED float*)b_tile, b, b_strides, left, n, from, end);
+        BARRIER();
+        if (top + row_in_tile() < m && left + column_in_tile() < n) {
+#pragma unroll
+            for (int depth = 0; depth < DEPTH; depth++) {
+                const float4 x = a_tile[depth * STAGED_PITCH + THREAD / QUADS];
+                const float4 y = b_tile[depth * STAGED_PITCH + THREAD % QUADS];
+                sums[0] = multiply_add4(y, x.x, sums[0]);
+                sums[1] = multiply_add4(y, x.y, sums[1]);
+                sums[2] = multiply_add4(y, x.z, sums[2]);
+                sums[3] = multiply_add4(y, x.w, sums[3]);
+            }
+        }
+        BARRIER();
+    }
+}
+
+// result (+)= a b', for a of m x k and b of n x k.
 //
 // The shared dimension is cut into parts of `part_depth`, and part p goes to the rows from p * m. A weight gradient has
 // few tiles and a very long shared dimension, and would otherwise leave most of the GPU idle.
@@ -52,27 +82,11 @@ KERNEL(THREADS) matmul(GLOBAL const float* a, const Strides a_strides, GLOBAL co
     const int top = BLOCK / across % down * TILE;
     const int part = BLOCK / across / down;
     const int end = min(k, (part + 1) * part_depth);
-    const int row = top + THREAD / QUADS * 4;
-    const int column = left + THREAD % QUADS * 4;
+    float4 sums[4];
+    multiply_tile(sums, a_tile, b_tile, a, a_strides, b, b_strides, top, left, m, n, part * part_depth, end);
 
-    float4 sums[4] = {zero4(), zero4(), zero4(), zero4()};
-    for (int from = part * part_depth; from < end; from += DEPTH) {
-        stage((SHARED float*)a_tile, a, a_strides, top, m, from, end);
-        stage((SHARED float*)b_tile, b, b_strides, left, n, from, end);
-        BARRIER();
-        if (row < m && column < n) {
-#pragma unroll
-            for (int depth = 0; depth < DEPTH; depth++) {
-                const float4 x = a_tile[depth * STAGED_PITCH + THREAD / QUADS];
-                const float4 y = b_tile[depth * STAGED_PITCH + THREAD % QUADS];
-                sums[0] = multiply_add4(y, x.x, sums[0]);
-                sums[1] = multiply_add4(y, x.y, sums[1]);
-                sums[2] = multiply_add4(y, x.z, sums[2]);
-                sums[3] = multiply_add4(y, x.w, sums[3]);
-            }
-        }
-        BARRIER();
-    }
+    const int row = top + row_in_tile();
+    const int column = left + column_in_tile();
 #pragma unroll
     for (int i = 0; i < 4; i++) {
         if (row + i < m) store_quad(result + start + (part * m + row + i) * pitch + column, sums[i], n - column, accumulate);

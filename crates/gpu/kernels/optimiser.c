@@ -1,4 +1,4 @@
-// Clipping and AdamW. The equations are on `AdamW` in the nn crate.
+// Clipping, AdamW, and Muon's momentum. The equations are on `AdamW` and `Muon` in the nn crate.
 //
 // Both kernels are launched with the same number of blocks, which is at most THREADS.
 
@@ -23,6 +23,9 @@ KERNEL(THREADS) sum_squares(GLOBAL const float* gradient, int count, GLOBAL floa
     if (THREAD == 0) parts[BLOCK] = sum;
 }
 
+// An update is refused unless the norm of its gradient is finite.
+INLINE bool is_refused(float norm) { return !(norm < 3e38f); }
+
 typedef struct {
     float gradient_scale, max_norm, beta1, beta2, epsilon;
     // 1 - rate * weight_decay;  rate / (1 - beta1^step);  1 / (1 - beta2^step)
@@ -30,8 +33,11 @@ typedef struct {
 } AdamW;
 
 // Applies and clears `gradient`. The loss and the norm go to `outcome`.
+//
+// The weights in [muon_start, muon_end) are left to `orthogonalise.c`, for which this sets `directions`.
 KERNEL(THREADS) adamw(const AdamW adam, GLOBAL const float* parts, GLOBAL float* gradient, int count,
-                      GLOBAL float* weights, GLOBAL float* means, GLOBAL float* squares, GLOBAL float* outcome) {
+                      GLOBAL float* weights, GLOBAL float* means, GLOBAL float* squares, GLOBAL float* outcome,
+                      int muon_start, int muon_end, GLOBAL float* directions) {
     SHARED_ARRAY float partial[THREADS];
     const float norm = sqrt(block_sum(partial, THREAD < BLOCKS ? parts[THREAD] : 0.0f)) * adam.gradient_scale;
     const float scale = adam.gradient_scale * fmin(adam.max_norm / norm, 1.0f);
@@ -43,10 +49,14 @@ KERNEL(THREADS) adamw(const AdamW adam, GLOBAL const float* parts, GLOBAL float*
     for (int index = element(); index < count; index += BLOCKS * THREADS) {
         const float g = gradient[index] * scale;
         gradient[index] = 0.0f;
-        if (!(norm < 3e38f)) continue;
+        if (is_refused(norm)) continue;
         const float mean = adam.beta1 * means[index] + (1.0f - adam.beta1) * g;
-        const float square = adam.beta2 * squares[index] + (1.0f - adam.beta2) * g * g;
         means[index] = mean;
+        if (index >= muon_start && index < muon_end) {
+            directions[index] = adam.beta1 * mean + (1.0f - adam.beta1) * g;
+            continue;
+        }
+        const float square = adam.beta2 * squares[index] + (1.0f - adam.beta2) * g * g;
         squares[index] = square;
         weights[index] =
             adam.keep * weights[index] - adam.stride * mean / (sqrt(square * adam.unbias_square) + adam.epsilon);

@@ -2,7 +2,7 @@
 
 use ocrtrain_model::{Block, Size};
 use ocrtrain_nn::kernels::{
-    AdamW, Backward, Dense, Forward, Gather, Layout, LineValues, Lstm, Mask, Outcome, Stem, Values,
+    AdamW, Backward, Dense, Forward, Gather, Layout, LineValues, Lstm, Mask, Muon, Outcome, Stem, Values,
 };
 use ocrtrain_nn::{Kernels, Result};
 use rayon::prelude::*;
@@ -13,7 +13,7 @@ use crate::layers::Keep;
 use crate::matrix::Matrix;
 use crate::parameters::{self, Parameters};
 
-/// The columns in one pass. They are about 280 ordinary lines, which take 3 GB with the default network. A pass that
+/// The columns in one pass. They are about 280 ordinary lines, which take 3 GB with tesstrain's network. A pass that
 /// does not fit is halved.
 const PASS_WIDTH: usize = 200_000;
 
@@ -47,7 +47,11 @@ impl<D: Driver> Kernels for Lane<D> {
     }
 
     fn update(lanes: &mut [Self], parameters: &mut Parameters<D>, adam: &AdamW) -> Result<()> {
-        parameters.update(lanes, adam)
+        parameters.update(lanes, adam, None)
+    }
+
+    fn update_with_muon(lanes: &mut [Self], parameters: &mut Parameters<D>, muon: &Muon) -> Result<()> {
+        parameters.update(lanes, &muon.adam, Some(muon))
     }
 
     fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {

@@ -15,6 +15,7 @@ mod layers;
 mod lstm;
 mod matmul;
 mod matrix;
+mod muon;
 mod parameters;
 mod product_check;
 mod program;

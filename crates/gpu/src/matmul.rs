@@ -118,6 +118,7 @@ impl<D: Driver> Queue<D> {
     }
 }
 
-fn tiles(rows: usize, columns: usize) -> usize {
+/// The blocks that a result of this size needs.
+pub(crate) fn tiles(rows: usize, columns: usize) -> usize {
     rows.div_ceil(TILE) * columns.div_ceil(TILE)
 }

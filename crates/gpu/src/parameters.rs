@@ -3,14 +3,17 @@
 //! Every GPU has a copy of the weights. The first gathers the gradients, keeps the moments, and hands out the new
 //! weights, so the copies cannot drift apart.
 
+use std::ops::Range;
+
 use ocrtrain_model::Block;
 use ocrtrain_nn::Result;
-use ocrtrain_nn::kernels::{AdamW, Outcome, Values, int8_tables};
+use ocrtrain_nn::kernels::{AdamW, Muon, Outcome, Values, int8_tables};
 
 use crate::arguments::{arguments, structure};
 use crate::driver::{Driver, Kernel, Value, View};
 use crate::lane::Lane;
 use crate::matrix::{Matrix, offsets};
+use crate::muon::Orthogonaliser;
 use crate::program::THREADS;
 
 /// Each block of the optimiser's kernels should have at least this many weights.
@@ -36,6 +39,7 @@ pub struct Parameters<D: Driver> {
     norm_parts: Matrix<D>,
     /// The loss and the norm of the latest update.
     outcome: Matrix<D>,
+    orthogonaliser: Orthogonaliser<D>,
 }
 
 /// One block of weights, as one GPU sees it.
@@ -79,6 +83,8 @@ impl<D: Driver> Parameters<D> {
             replicas.push(lane.queue.store(&model)?);
         }
         let first = &mut lanes[0].queue;
+        // Muon never updates the output layer. Its memory is set aside now, before passes take all that there is.
+        let muon_blocks = if scales.is_some() { 0 } else { blocks.len().saturating_sub(1) };
         Ok(Self {
             blocks: blocks.to_vec(),
             starts: offsets(blocks.iter().map(|block| block.weights())),
@@ -89,6 +95,7 @@ impl<D: Driver> Parameters<D> {
             squares: first.store(&squares.concat())?,
             norm_parts: first.zeros(THREADS)?,
             outcome: first.zeros(2)?,
+            orthogonaliser: Orthogonaliser::new(first, &blocks[..muon_blocks])?,
         })
     }
 
@@ -127,14 +134,19 @@ impl<D: Driver> Parameters<D> {
         Ok((loss.into(), self.split(&sum)))
     }
 
-    pub(crate) fn update(&self, lanes: &mut [Lane<D>], adam: &AdamW) -> Result<()> {
+    /// Updates all weights by AdamW, except for those that `muon` is given for.
+    pub(crate) fn update(&self, lanes: &mut [Lane<D>], adam: &AdamW, muon: Option<&Muon>) -> Result<()> {
         let [first, others @ ..] = lanes else { return Ok(()) };
         for other in others.iter_mut() {
             first.queue.driver.follow(&other.queue.driver.mark()?)?;
             first.queue.copy(&other.total_gradient, &first.pass_gradient)?;
             first.add_pass_to_total()?;
         }
-        self.apply_adamw(first, adam)?;
+        let muon_weights = muon.map_or(0..0, |muon| self.starts[muon.blocks.start]..self.starts[muon.blocks.end]);
+        self.apply_adamw(first, adam, muon_weights)?;
+        if let Some(muon) = muon {
+            self.orthogonaliser.apply(&mut first.queue, muon, &self.outcome, &self.replicas[0])?;
+        }
 
         // The first GPU does the copying, so it cannot begin its next update while a copy is still to come.
         for (other, replica) in others.iter_mut().zip(&self.replicas[1..]) {
@@ -145,7 +157,8 @@ impl<D: Driver> Parameters<D> {
         Ok(())
     }
 
-    fn apply_adamw(&self, lane: &mut Lane<D>, adam: &AdamW) -> Result<()> {
+    /// For `muon_weights`, it only advances the momentum and sets the directions.
+    fn apply_adamw(&self, lane: &mut Lane<D>, adam: &AdamW, muon_weights: Range<usize>) -> Result<()> {
         let Lane { queue, total_gradient, .. } = lane;
         let Self { replicas, means, squares, norm_parts, outcome, .. } = self;
         let count = self.count();
@@ -158,7 +171,19 @@ impl<D: Driver> Parameters<D> {
         queue.launch(
             Kernel::essential("adamw"),
             blocks,
-            &arguments![adam, norm_parts, &*total_gradient, count, &replicas[0], means, squares, outcome],
+            &arguments![
+                adam,
+                norm_parts,
+                &*total_gradient,
+                count,
+                &replicas[0],
+                means,
+                squares,
+                outcome,
+                muon_weights.start,
+                muon_weights.end,
+                &self.orthogonaliser.directions
+            ],
         )?;
         queue.report(outcome)
     }

@@ -11,6 +11,7 @@ const LSTM_RESIDENT: &str = include_str!("../kernels/lstm_resident.c");
 const LSTM_SPLIT: &str = include_str!("../kernels/lstm_split.c");
 const MATMUL: &str = include_str!("../kernels/matmul.c");
 const OPTIMISER: &str = include_str!("../kernels/optimiser.c");
+const ORTHOGONALISE: &str = include_str!("../kernels/orthogonalise.c");
 const WINDOWS: &str = include_str!("../kernels/windows.c");
 
 /// The threads in a block of most kernels. It must match `common.c`.
@@ -34,7 +35,9 @@ impl Program {
     /// The program's source, which is OpenCL C 1.2.
     pub fn source(self) -> String {
         let own = match self {
-            Self::Essential => [CTC, ELEMENTWISE, LSTM_GENERAL, LSTM_PACK, MATMUL, OPTIMISER, WINDOWS].concat(),
+            Self::Essential => {
+                [CTC, ELEMENTWISE, LSTM_GENERAL, LSTM_PACK, MATMUL, OPTIMISER, ORTHOGONALISE, WINDOWS].concat()
+            }
             Self::Resident(size) => format!("{LSTM_RESIDENT}RESIDENT({size})\n"),
             Self::Columns(size) => format!("{LSTM_RESIDENT}COLUMNS({size})\n"),
             Self::Split => LSTM_SPLIT.into(),

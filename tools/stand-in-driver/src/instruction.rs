@@ -87,6 +87,7 @@ pub fn computation(name: &str) -> Option<fn(u64, u64, u64) -> u64> {
         "max.f32" => op!(f32 -> f32, |a, b| a.max(b)),
         "abs.f32" => op!(f32 -> f32, |a| a.abs()),
         "neg.f32" => op!(f32 -> f32, |a| -a),
+        "rcp.rn.f32" => op!(f32 -> f32, |a| a.recip()),
         "sqrt.rn.f32" => op!(f32 -> f32, |a| a.sqrt()),
 
         "div.approx.f32" => op!(f32 -> f32, |a, b| approximate::quotient(a, b)),
