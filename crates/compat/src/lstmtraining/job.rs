@@ -55,7 +55,7 @@ fn write_model(flags: &Arguments, io: &Io) -> Result<()> {
 
 fn train(flags: &Arguments, list: &Path, compute: &Compute, io: &Io) -> Result<Ending> {
     let (writer, _lock) = claim_checkpoint(flags, io)?;
-    let mut run = start::checkpoint(flags, compute.host().threads, io)?;
+    let mut run = start::checkpoint(flags, io)?;
     run.budget = budget(flags.max_iterations);
     let device = compute.open_device(run.latest.spec(), run.recipe.batch_sizes[1], &mut |notice| io.notify(notice))?;
 

@@ -15,11 +15,10 @@ use crate::networks;
 const TESSTRAIN_RATE: f32 = 0.002;
 
 /// The run that is to be trained, with its learning rate set.
-pub fn checkpoint(flags: &Arguments, threads: usize, io: &Io) -> Result<Checkpoint> {
-    let mut run =
-        if flags.checkpoint_path().exists() { restore(flags, threads, io)? } else { begin(flags, threads, io)? };
+pub fn checkpoint(flags: &Arguments, io: &Io) -> Result<Checkpoint> {
+    let mut run = if flags.checkpoint_path().exists() { restore(flags, io)? } else { begin(flags, io)? };
     let batch_size = run.recipe.batch_sizes[1];
-    let defaults = Recipe::new(run.recipe.from_scratch, threads).learning_rates;
+    let defaults = recipe(run.recipe.from_scratch).learning_rates;
     run.recipe.learning_rates = match flags.learning_rate {
         Some(rate) if run.recipe.from_scratch => defaults.map(|ours| ours * rate / TESSTRAIN_RATE),
         // A batch takes the place of that many steps. A rate far above our default would wreck a trained model, though.
@@ -32,7 +31,13 @@ pub fn checkpoint(flags: &Arguments, threads: usize, io: &Io) -> Result<Checkpoi
     Ok(run)
 }
 
-fn begin(flags: &Arguments, threads: usize, io: &Io) -> Result<Checkpoint> {
+/// The flags of `lstmtraining` are those of Adam, so its runs keep to AdamW. Their batches do not grow with the number
+/// of threads, as AdamW would then learn less from each line.
+fn recipe(from_scratch: bool) -> Recipe {
+    Recipe::new(from_scratch, 1)
+}
+
+fn begin(flags: &Arguments, io: &Io) -> Result<Checkpoint> {
     let starter = networks::container(&flags.traineddata)?;
     let append_index = usize::try_from(flags.append_index).ok();
     let model = match (&flags.continue_from, append_index, &flags.net_spec) {
@@ -59,7 +64,7 @@ fn begin(flags: &Arguments, threads: usize, io: &Io) -> Result<Checkpoint> {
     };
     let has_untrained_top = flags.continue_from.is_none() || append_index.is_some();
     let model = model.with_alphabet_of(starter).about(flags.traineddata.display())?;
-    Ok(Checkpoint::new(&model, Recipe::new(has_untrained_top, threads), Budget::default())?)
+    Ok(Checkpoint::new(&model, recipe(has_untrained_top), Budget::default())?)
 }
 
 fn new_model(spec: Spec, starter: &Container, flags: &Arguments) -> Result<Model> {
@@ -69,7 +74,7 @@ fn new_model(spec: Spec, starter: &Container, flags: &Arguments) -> Result<Model
 }
 
 /// Goes on from `MODEL_OUTPUT_checkpoint`: exactly if it is ours, and with a new optimiser if it is Tesseract's.
-fn restore(flags: &Arguments, threads: usize, io: &Io) -> Result<Checkpoint> {
+fn restore(flags: &Arguments, io: &Io) -> Result<Checkpoint> {
     let path = flags.checkpoint_path();
     let advice =
         format!("cannot go on from {}; remove it or choose another --model_output to start again", path.display());
@@ -89,7 +94,7 @@ fn restore(flags: &Arguments, threads: usize, io: &Io) -> Result<Checkpoint> {
             run
         }
         None => {
-            let mut run = Checkpoint::new(&model, Recipe::new(false, threads), Budget::default())?;
+            let mut run = Checkpoint::new(&model, recipe(false), Budget::default())?;
             run.progress.lines = model.network().iterations.into();
             run
         }
