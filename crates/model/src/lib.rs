@@ -10,6 +10,7 @@ mod language;
 mod layer;
 mod model;
 mod network_file;
+mod new_words;
 mod settings;
 mod spec;
 mod starter;

@@ -98,12 +98,17 @@ impl Graph {
         self.words_from[0]
     }
 
+    /// Whether the graph is so large that [`list`](Self::list) gives only a sample of it.
+    pub fn is_sampled(&self) -> bool {
+        self.word_count() > MAX_LISTED
+    }
+
     /// Calls `visit` with the ids of every word, or of an even sample of the words of a very large graph.
     pub fn list(&self, mut visit: impl FnMut(&[usize]) -> Result<(), Error>) -> Result<(), Error> {
         if self.word_count() == u64::MAX {
             return Err(damaged());
         }
-        let stride = if self.word_count() > MAX_LISTED { self.word_count().div_ceil(SAMPLED) } else { 1 };
+        let stride = if self.is_sampled() { self.word_count().div_ceil(SAMPLED) } else { 1 };
         // The stack has the index and the depth of each edge that is still to be followed.
         let mut stack = vec![(0, 0)];
         let mut word = Vec::new();
