@@ -11,7 +11,9 @@ use ocrtrain_gpu::driver::{Argument, Driver, Kernel, LaunchMode};
 use ocrtrain_model::Model;
 use ocrtrain_nn::Result;
 use ocrtrain_text::Codec;
-use ocrtrain_train::{Augment, Budget, Checkpoint, Error, Recipe, ScannedLines, Trainer, check_fit};
+use ocrtrain_train::{
+    Augment, Budget, Checkpoint, Error, Hardware, Optimiser, ScannedLines, Trainer, Workload, check_fit,
+};
 
 const BALANCED: &str = "[1,36,0,1 Ct3,3,16 Mp3,3 Ct3,3,32 Mp2,1 S6,1 Lbx96 Lbx96 O1c#]";
 const BATCH_SIZE: usize = 64;
@@ -99,7 +101,10 @@ fn main() -> anyhow::Result<()> {
     let texts: Vec<String> = dataset.lines.iter().map(|line| line.visual_text()).collect();
     let model = Model::new(spec, Codec::from_texts(texts.iter().map(String::as_str)), 0)?;
     let source = ScannedLines::new(dataset.lines.clone(), &model).with_cache(usize::MAX);
-    let mut recipe = Recipe::new(false, BATCH_SIZE);
+    let workload = Workload::new(model.spec().weights(1), dataset.lines.len(), Hardware::Gpu);
+    let mut recipe = workload.recipe(Optimiser::Muon, Some(BATCH_SIZE));
+    // A new network's opening would wait for losses, which this driver does not compute.
+    recipe.from_scratch = false;
     recipe.augment = Augment::Always;
     let mut budget = Budget::default();
     budget.lines = Some(u64::MAX);

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use ocrtrain_model::Spec;
+use ocrtrain_model::{Model, Spec};
 use ocrtrain_nn::Line;
 use ocrtrain_text::steps_needed;
 use rand::seq::SliceRandom;
@@ -15,11 +15,15 @@ use rayon::prelude::*;
 
 use crate::augment::augment;
 use crate::error::Error;
+use crate::inking::reink;
 use crate::peers::Peers;
 use crate::source::LineSource;
+use crate::splice::Splicer;
 
 /// The share of lines that is distorted while a run augments.
 const AUGMENTED_SHARE: f64 = 0.8;
+/// The share of distorted scans that get uneven ink. Rendered lines have their own.
+const REINKED_SHARE: f64 = 0.6;
 /// An epoch of up to this many lines is shuffled in memory. The lines of a longer one, such as a large text in many
 /// fonts, are drawn at random.
 const MAX_SHUFFLED: usize = 1 << 24;
@@ -39,6 +43,10 @@ pub(crate) struct Round {
     pub batch_size: usize,
     /// The strength of augmentation, which is 0 for none.
     pub distortion: f32,
+    /// Whether distortion includes uneven ink.
+    pub has_uneven_ink: bool,
+    /// The share of scanned lines whose words are spliced.
+    pub splicing: f32,
     pub is_opening: bool,
 }
 
@@ -63,6 +71,7 @@ pub(crate) struct Batcher<'a> {
     pub source: &'a dyn LineSource,
     spec: Spec,
     seed: u64,
+    splicer: Option<Splicer>,
     /// The epoch for which `order` was shuffled.
     epoch: Option<u64>,
     /// The indices of that epoch's lines.
@@ -71,7 +80,15 @@ pub(crate) struct Batcher<'a> {
 
 impl<'a> Batcher<'a> {
     pub fn new(source: &'a dyn LineSource, spec: &Spec, seed: u64) -> Self {
-        Self { source, spec: spec.clone(), seed, epoch: None, order: Vec::new() }
+        Self { source, spec: spec.clone(), seed, splicer: None, epoch: None, order: Vec::new() }
+    }
+
+    /// Finds the words of the scanned lines. Until then, no round splices any.
+    pub fn prepare_splicing(&mut self, model: &Model) -> Result<(), Error> {
+        if let Ok(&[space]) = model.codec().encode(" ").as_deref() {
+            self.splicer = Splicer::new(self.source, self.spec.height(), space)?;
+        }
+        Ok(())
     }
 
     /// Prepares the lines of a round in parallel, and groups them by width.
@@ -143,7 +160,7 @@ impl<'a> Batcher<'a> {
         self.order[(position % epoch_lines as u64) as usize]
     }
 
-    /// Fetches a line and perhaps distorts it. A distortion that leaves too few steps for the text is dropped.
+    /// Fetches a line and perhaps splices and distorts it. A change that leaves too few steps for the text is dropped.
     fn prepare(&self, position: u64, index: usize, round: &Round) -> Result<Line, Error> {
         let mut random = self.random(Purpose::Line, position);
         let source_seed = random.random();
@@ -154,14 +171,30 @@ impl<'a> Batcher<'a> {
             self.source.example(index, source_seed)?
         };
         let mut line = Line { pixels: example.image.columns(), labels: example.labels.clone(), seed: network_seed };
+        let is_scanned = index < self.source.scanned_lines();
+        if let Some(splicer) = &self.splicer
+            && is_scanned
+            && random.random_bool(round.splicing.into())
+            && let Some(spliced) = splicer.splice(&line, self.source, &mut random)?
+            && self.fits(&spliced.pixels, &spliced.labels)
+        {
+            line = spliced;
+        }
         if round.distortion > 0.0 && random.random_bool(AUGMENTED_SHARE) {
-            let height = self.spec.height();
-            let distorted = augment(&line.pixels, height, round.distortion, &mut random);
-            if self.spec.steps(distorted.len() / height) >= steps_needed(&line.labels) {
+            let distorted = augment(&line.pixels, self.spec.height(), round.distortion, &mut random);
+            if self.fits(&distorted, &line.labels) {
                 line.pixels = distorted;
+            }
+            if is_scanned && round.has_uneven_ink && random.random_bool(REINKED_SHARE) {
+                reink(&mut line.pixels, self.spec.height(), round.distortion.min(1.0), &mut random);
             }
         }
         Ok(line)
+    }
+
+    /// Whether an image has enough steps for a text.
+    fn fits(&self, pixels: &[f32], labels: &[u32]) -> bool {
+        self.spec.steps(pixels.len() / self.spec.height()) >= steps_needed(labels)
     }
 }
 
@@ -211,7 +244,8 @@ mod tests {
     }
 
     fn batches(seed: u64, positions: Range<u64>, distortion: f32) -> Vec<Batch> {
-        let round = Round { positions, batch_size: 4, distortion, is_opening: false };
+        let round =
+            Round { positions, batch_size: 4, distortion, has_uneven_ink: false, splicing: 0.0, is_opening: false };
         let spec = "[1,8,0,1 O1c#]".parse().unwrap();
         Batcher::new(&Numbered(22), &spec, seed).batches(&round, &Alone).unwrap()
     }

@@ -31,7 +31,7 @@ const SEAL_FIELD: &str = r#","seal":"#;
 pub struct Checkpoint {
     /// The model with the latest weights.
     pub latest: Model,
-    /// The model with the lowest error so far.
+    /// The model with the lowest error so far. When a run with Muon ends, it is the latest unless that is clearly worse.
     pub best: Model,
     /// The model that the run was continued from, as it was given.
     pub base: Option<Model>,
@@ -88,6 +88,7 @@ impl Checkpoint {
     pub fn forget_evaluations(&mut self) {
         self.progress.latest = None;
         self.progress.best = None;
+        self.progress.untrained_cer = None;
         self.progress.last_improvement = None;
     }
 
@@ -163,19 +164,29 @@ fn read_header(text: &str, tensors: &Views) -> Result<Header, Error> {
     {
         return Err(damaged("wrong checksum"));
     }
-    if json["version"] == 1
-        && let Some(recipe) = json.get_mut("recipe").and_then(Value::as_object_mut)
-    {
-        // Version 1 does not store these, because they always had the same values.
-        recipe.insert("dropout".into(), 0.2.into());
-        recipe.insert("distortion".into(), 1.0.into());
-        recipe.insert("frozen_layers".into(), 0.into());
-    }
+    migrate(&mut json);
     let header: Header = serde_json::from_value(json).map_err(damaged)?;
     if header.checksum != checksum(tensors) {
         return Err(damaged("wrong checksum"));
     }
     Ok(header)
+}
+
+/// Adds the parts of the recipe that an earlier version does not store, because they always had the same values.
+fn migrate(header: &mut Value) {
+    let Some(version) = header["version"].as_u64() else { return };
+    let Some(recipe) = header.get_mut("recipe").and_then(Value::as_object_mut) else { return };
+    if version < 2 {
+        recipe.insert("dropout".into(), 0.2.into());
+        recipe.insert("distortion".into(), 1.0.into());
+        recipe.insert("frozen_layers".into(), 0.into());
+    }
+    if version < 3 {
+        recipe.insert("optimiser".into(), "adamw".into());
+        recipe.insert("weight_decay".into(), 0.02.into());
+        recipe.insert("uneven_ink".into(), false.into());
+        recipe.insert("splicing".into(), 0.0.into());
+    }
 }
 
 /// Whether the header's seal fits once its version is one that we know. Then damage has changed only the version.

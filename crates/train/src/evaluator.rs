@@ -4,17 +4,20 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ocrtrain_data::{Line, Problem, Scaled};
-use ocrtrain_nn::Engine;
+use ocrtrain_nn::{Engine, Optimiser};
 use ocrtrain_recognise::{Evaluation, Recogniser};
 
 use crate::cache::empty_cache;
 use crate::error::Error;
 use crate::peers::Peers;
+use crate::recipe::Recipe;
 
 /// Reading a line costs a third of training on it. Training on this many lines for each one that is read keeps
 /// evaluation near 4% of a run.
 const TRAINED_PER_EVALUATED: u64 = 8;
 const MIN_INTERVAL: u64 = 1000;
+/// With fewer updates between evaluations, a run in large batches would seem to have stopped improving.
+const MIN_UPDATES: u64 = 50;
 /// How many lines each process reads before the run checks for an interruption.
 const LINES_PER_PROCESS: usize = 256;
 /// Scaled evaluation lines are kept up to this many bytes, which is about 2,500 ordinary lines.
@@ -23,6 +26,11 @@ const CACHE_BYTES: usize = 64 << 20;
 /// How many lines a run trains on between evaluations, if it has this many evaluation lines.
 pub fn evaluation_interval(lines: usize) -> u64 {
     MIN_INTERVAL.max(TRAINED_PER_EVALUATED * lines as u64)
+}
+
+/// The fewest lines between evaluations that a recipe allows. AdamW keeps the intervals of the earlier releases.
+pub(crate) fn shortest_interval(recipe: &Recipe) -> u64 {
+    if recipe.optimiser == Optimiser::AdamW { 0 } else { MIN_UPDATES * recipe.batch_sizes[1] as u64 }
 }
 
 /// The evaluation lines of a run.

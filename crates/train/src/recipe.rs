@@ -1,5 +1,6 @@
 //! The hyperparameters of a run, and their defaults.
 
+use ocrtrain_nn::Optimiser;
 use serde::{Deserialize, Serialize};
 
 const OPENING_BATCH: usize = 4;
@@ -7,6 +8,7 @@ const MAIN_BATCH: usize = 8;
 const OPENING_RATE: f32 = 0.004;
 const MAIN_RATE: f32 = 0.005;
 const FINE_TUNING_RATE: f32 = 0.002;
+const WEIGHT_DECAY: f32 = 0.02;
 const DROPOUT: f32 = 0.2;
 const DISTORTION: f32 = 1.0;
 
@@ -31,10 +33,15 @@ pub enum Augment {
 pub struct Recipe {
     /// The seed of every random draw.
     pub seed: u64,
+    /// The update rule.
+    pub optimiser: Optimiser,
     /// The number of lines in an update, during the opening and after it.
     pub batch_sizes: [usize; 2],
     /// The learning rate before it decays, during the opening and after it.
     pub learning_rates: [f32; 2],
+    /// The share of each weight that an update takes away, as a multiple of the learning rate. It does not apply if
+    /// any layer is frozen.
+    pub weight_decay: f32,
     /// When lines are distorted and dropout is applied.
     pub augment: Augment,
     /// Whether the weights start untrained, so that there is an opening.
@@ -43,21 +50,30 @@ pub struct Recipe {
     pub dropout: f32,
     /// The strength of augmentation.
     pub distortion: f32,
+    /// Whether the distortion of scanned lines includes uneven ink.
+    pub uneven_ink: bool,
+    /// The share of scanned lines in which, while the run augments, words are replaced with words of other lines.
+    pub splicing: f32,
     /// How many of the first layers are not trained.
     pub frozen_layers: usize,
 }
 
 impl Recipe {
-    /// The defaults for a device with this many lanes. A batch has at least one line for each lane.
+    /// A recipe for AdamW, whose batches have at least one line for each of `lanes`. AdamW learns less from larger
+    /// batches, so prefer [`Workload::recipe`](crate::Workload::recipe).
     pub fn new(from_scratch: bool, lanes: usize) -> Self {
         Self {
             seed: 0,
+            optimiser: Optimiser::AdamW,
             batch_sizes: [OPENING_BATCH, MAIN_BATCH.max(lanes)],
             learning_rates: if from_scratch { [OPENING_RATE, MAIN_RATE] } else { [FINE_TUNING_RATE; 2] },
+            weight_decay: WEIGHT_DECAY,
             augment: Augment::Auto,
             from_scratch,
             dropout: DROPOUT,
             distortion: DISTORTION,
+            uneven_ink: false,
+            splicing: 0.0,
             frozen_layers: 0,
         }
     }

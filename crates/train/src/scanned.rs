@@ -89,6 +89,10 @@ impl LineSource for ScannedLines {
         Err(Error::Line(format!("too many lines in a row are damaged, starting with {first}")))
     }
 
+    fn scanned_lines(&self) -> usize {
+        self.lines.len()
+    }
+
     fn newly_skipped(&self) -> Vec<Finding> {
         let mut damaged = self.damaged.lock().unwrap_or_else(PoisonError::into_inner);
         damaged.values_mut().filter_map(Option::take).collect()

@@ -19,7 +19,6 @@ const ROUND_LINES: usize = 256;
 const OPENING_LOSS: f64 = 0.6;
 /// Without a budget, a network has this many lines in which to leave the plateau.
 const OPENING_PATIENCE: u64 = 20_000;
-const WEIGHT_DECAY: f32 = 0.02;
 const WARM_UP_STEPS: f32 = 20.0;
 /// The share of a budget over which the learning rate falls.
 const DECAY_SHARE: f64 = 0.6;
@@ -79,7 +78,15 @@ impl Schedule {
             end = end.min(limit.lines);
         }
         let distortion = if self.is_augmenting(progress) { self.recipe.distortion } else { 0.0 };
-        Round { positions: progress.lines..end, batch_size, distortion, is_opening: self.is_opening(progress) }
+        let splicing = if self.is_augmenting(progress) { self.recipe.splicing } else { 0.0 };
+        Round {
+            positions: progress.lines..end,
+            batch_size,
+            distortion,
+            has_uneven_ink: self.recipe.uneven_ink,
+            splicing,
+            is_opening: self.is_opening(progress),
+        }
     }
 
     /// The update for the next batch, whose lines have this many labels in all.
@@ -94,7 +101,7 @@ impl Schedule {
             beta2: 0.98,
             epsilon: 1e-8,
             // Weight decay applies to all weights alike, and would shrink the frozen ones.
-            weight_decay: if self.recipe.frozen_layers == 0 { WEIGHT_DECAY } else { 0.0 },
+            weight_decay: if self.recipe.frozen_layers == 0 { self.recipe.weight_decay } else { 0.0 },
             gradient_scale: 1.0 / labels as f32,
             max_norm: 1.0,
         }

@@ -21,6 +21,11 @@ pub trait LineSource: Sync {
         self.example(index, seed)
     }
 
+    /// How many of the first lines of an epoch are scans, which are the same whatever the seed.
+    fn scanned_lines(&self) -> usize {
+        0
+    }
+
     /// The lines that have turned out to be unusable since this was last called.
     fn newly_skipped(&self) -> Vec<Finding> {
         Vec::new()
@@ -67,6 +72,10 @@ impl LineSource for Mixture {
     fn easy_example(&self, index: usize, seed: u64) -> Result<Cow<'_, Example>, Error> {
         let (source, index) = self.locate(index);
         source.easy_example(index, seed)
+    }
+
+    fn scanned_lines(&self) -> usize {
+        self.main.scanned_lines()
     }
 
     fn newly_skipped(&self) -> Vec<Finding> {

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ocrtrain_data::Line;
-use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network, State};
+use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network, Optimiser, State};
 use ocrtrain_recognise::{Evaluation, Recogniser};
 
 use crate::batch::{Batch, Batcher, Round};
 use crate::budget::StopReason;
 use crate::checkpoint::Checkpoint;
 use crate::error::Error;
-use crate::evaluator::{Evaluator, evaluation_interval};
+use crate::evaluator::{Evaluator, evaluation_interval, shortest_interval};
 use crate::event::{Event, Finished};
 use crate::peers::{Alone, Peers};
 use crate::pending::PendingUpdates;
@@ -94,15 +94,19 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
             return Err(Error::Line(message.into()));
         }
         network.freeze(run.recipe.frozen_layers);
+        network.set_optimiser(run.recipe.optimiser);
         let weights = run.latest.weights().to_vec();
         network.restore(&State { weights, means: run.means.clone(), squares: run.squares.clone() })?;
         let schedule = Schedule {
             recipe: run.recipe,
             budget: run.budget,
             epoch_lines: source.epoch_lines() as u64,
-            evaluation_interval: evaluation_interval(evaluation.len()),
+            evaluation_interval: evaluation_interval(evaluation.len()).max(shortest_interval(&run.recipe)),
         };
-        let batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
+        let mut batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
+        if run.recipe.splicing > 0.0 {
+            batcher.prepare_splicing(&run.latest)?;
+        }
         let evaluator = Evaluator::new(evaluation, run.latest.spec().height());
         Ok(Self {
             copied_at: run.progress.lines,
@@ -179,7 +183,7 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
             if self.schedule.is_evaluation_due(&self.run.progress)
                 && let Some(evaluation) = self.evaluate(&clock)?
             {
-                let is_best = self.keep_if_best(&evaluation)?;
+                let is_best = self.keep_if_best(&evaluation, limit.is_some())?;
                 observe(Event::Read { evaluation: &released::Evaluation::wrap(evaluation), is_best })?;
                 observe(Event::Evaluated(&self.run.progress))?;
                 if limit.is_none() && self.schedule.start_decay(&mut self.run.progress) {
@@ -306,8 +310,12 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
     }
 
     /// Notes the error of the current weights, and keeps them if they are the best so far. Returns whether they are.
-    fn keep_if_best(&mut self, evaluation: &Evaluation) -> Result<bool, Error> {
-        let is_best = self.run.progress.record_evaluation(evaluation.errors.cer());
+    fn keep_if_best(&mut self, evaluation: &Evaluation, is_last: bool) -> Result<bool, Error> {
+        let mut is_best = self.run.progress.record_evaluation(evaluation.errors.cer());
+        // Runs with AdamW choose by the lowest error alone, as they did in the releases that wrote their checkpoints.
+        if !is_best && is_last && self.run.recipe.optimiser != Optimiser::AdamW {
+            is_best = self.run.progress.prefer_latest(evaluation.errors.character_edits());
+        }
         if is_best {
             self.copy_from_device()?;
             self.run.best = self.run.latest.clone();
