@@ -55,7 +55,7 @@ Variables, with their current values in brackets
   EPOCHS             How many passes to make over the lines, in place of MAX_ITERATIONS [$(EPOCHS)]
   TARGET_ERROR_RATE  Training stops at this CER on the evaluation lines, in percent [$(TARGET_ERROR_RATE)]
   LEARNING_RATE      The learning rate for a whole batch. The default is ocrtrain's own [$(LEARNING_RATE)]
-  NET_SPEC           The network in VGSL, or the preset fast, balanced or best. The default is tesstrain's [$(NET_SPEC)]
+  NET_SPEC           The network in VGSL, or the preset fast, balanced, best or tesstrain, which is the default [$(NET_SPEC)]
   LANG_TYPE          The kind of script: Indic, RTL, or empty for any other [$(LANG_TYPE)]
   RATIO_TRAIN        The fraction of the lines to train on. The rest are for evaluation [$(RATIO_TRAIN)]
   RANDOM_SEED        The seed for training [$(RANDOM_SEED)]
@@ -105,7 +105,9 @@ override LANGUAGE_FLAGS += $(call flag,--tesseract-config,$(CONFIG_FILE))
 endif
 override TYPE := $(call flag,--text,$(TEXT)) $(call flag,--fonts-dir,$(FONTS_DIR)) \
   $(if $(FONTS),--font=$(subst $(comma),' --font=',$(call q,$(subst $(comma) ,$(comma),$(FONTS)))))
-override NETWORK := $(if $(START),,$(call flag,$(if $(filter fast balanced best,$(NET_SPEC)),--preset,--net-spec),$(NET_SPEC)))
+override NETWORK := $(if $(START),,$(call flag,$(if $(filter fast balanced best tesstrain,$(NET_SPEC)),--preset,--net-spec),$(NET_SPEC)))
+# This stays out of the checksums, so that a run which an earlier release began is resumed and not moved aside.
+override DEFAULT_NETWORK := $(if $(START)$(NET_SPEC),,--preset=tesstrain)
 override LIMIT := $(if $(EPOCHS),-$(EPOCHS),$(filter-out 0,$(MAX_ITERATIONS)))
 override BUDGET := $(call flag,$(if $(filter -%,$(LIMIT)),--epochs,--max-lines),$(LIMIT:-%=%)) $(call flag,--target-cer,$(TARGET_ERROR_RATE))
 override ON_DEVICE := $(call flag,--device,$(DEVICE))
@@ -194,7 +196,7 @@ tesseract-langdata:
 	  aside=$$(mktemp -d $(FOLDER)/earlier-XXXX) && for file in $(TRAINED) $(ALSO_TRAINED); do [ ! -e "$$file" ] || mv "$$file" "$$aside"; done; \
 	  echo "the lines or settings have changed; the earlier run is now in $$aside" >&2; fi
 	$(call stamp,setup)
-	$(RUN) train $(SETUP) $(BUDGET) $(ON_DEVICE) --name=$(NAME) --output=$(FOLDER) $(call flag,--log,$(LOG_FILE)) --resume
+	$(RUN) train $(SETUP) $(DEFAULT_NETWORK) $(BUDGET) $(ON_DEVICE) --name=$(NAME) --output=$(FOLDER) $(call flag,--log,$(LOG_FILE)) --resume
 	$(RUN) export $(FOLDER) --output=$(RESULT)
 	$(call stamp,train)
 

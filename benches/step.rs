@@ -1,18 +1,19 @@
 //! Times whole training steps of the default network on every core. Throughput is in lines.
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use ocrtrain::Preset;
 use ocrtrain_cpu::{Cpu, InstructionSet};
-use ocrtrain_model::Spec;
-use ocrtrain_nn::{Network, conformance};
+use ocrtrain_nn::{Network, Optimiser, conformance};
 
 fn steps(criterion: &mut Criterion) {
-    let model = conformance::model(&Spec::default(), 100).unwrap();
+    let model = conformance::model(&Preset::default().vgsl().parse().unwrap(), 100).unwrap();
     let mut group = criterion.benchmark_group("step");
     group.sample_size(10);
     for set in InstructionSet::available() {
-        for batch in [4, 8, 16] {
+        for batch in [8, 16, 32] {
             let lines = conformance::typical_lines(&model, batch);
             let mut network = Network::new(&model, Cpu::lanes(set, rayon::current_num_threads())).unwrap();
+            network.set_optimiser(Optimiser::Muon);
             let mut step = || {
                 network.learn(&lines, conformance::DROPOUT).unwrap();
                 network.update(&conformance::update(1)).unwrap();

@@ -144,7 +144,7 @@ class Comparison:
                 finished = (self.train(key.replace("_", " "), *one_step) / "summary.json").exists()
                 report[key] = round(time.perf_counter() - started, 2) if finished else None
             networks = {name: self.network(name, has_tf32) for name in args.networks}
-            # The default network's figures stand at the top level.
+            # The figures of tesstrain's network, whose key is "default", stand at the top level.
             report |= networks.pop("default", {}) | networks
         return report | {"not_done": self.runner.not_done | self.peer.not_done}
 

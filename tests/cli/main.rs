@@ -2,6 +2,7 @@
 
 mod check;
 mod compat;
+mod dictionaries;
 #[path = "../support/embedded.rs"]
 mod embedded;
 mod fine_tune;

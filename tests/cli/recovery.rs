@@ -20,12 +20,13 @@ fn train(output: &str, flags: &str) -> String {
     format!("ocrtrain train lines --net-spec {TINY} --threads 2 --output {output} {flags}")
 }
 
-/// A budget so large that no machine can use it up before a test stops the run.
-const ENDLESS: &str = "--max-lines 100000000000";
+/// A budget so large that no machine can use it up before a test stops the run, with a recipe that does not follow it.
+const ENDLESS: &str = "--max-lines 100000000000 --batch-size 8 --weight-decay 0.1 --distortion 1 --dropout 0.2";
 
 /// A budget that would have given the same run so far, as the rate stays at its peak for the first 40% of it.
 fn final_budget(dir: &Scratch, run: &str) -> String {
-    format!("--max-lines {}", 3 * dir.checkpoint(run).unwrap().progress.lines)
+    let lines = 3 * dir.checkpoint(run).unwrap().progress.lines;
+    ENDLESS.replace("100000000000", &lines.to_string())
 }
 
 /// Where `part` first occurs in `bytes`.

@@ -5,7 +5,9 @@ use std::time::Duration;
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_model::{Model, Precision};
 use ocrtrain_text::Codec;
-use ocrtrain_train::{Augment, Budget, Checkpoint, Error, Event, Finished, Recipe, ScannedLines, Trainer};
+use ocrtrain_train::{
+    Augment, Budget, Checkpoint, Error, Event, Finished, Hardware, Optimiser, ScannedLines, Trainer, Workload,
+};
 
 use crate::support::{Scratch, TINY, digits, sample};
 
@@ -30,15 +32,18 @@ fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bytes() {
         let models = [run.latest, run.best].map(|model| model.to_traineddata(Precision::Float).unwrap());
         (models, saved)
     };
-    let mut recipe = Recipe::new(true, 2);
-    recipe.augment = Augment::Always;
-    let mut budget = Budget::default();
-    budget.lines = Some(150);
-    let (whole, saved) = finish(Checkpoint::new(&model, recipe, budget).unwrap());
-    assert!(saved.len() > 4);
-    for bytes in saved {
-        let (resumed, _) = finish(Checkpoint::from_bytes(&bytes).unwrap());
-        assert!(resumed == whole);
+    for optimiser in [Optimiser::Muon, Optimiser::AdamW] {
+        let mut recipe =
+            Workload::new(model.spec().weights(12), lines.len(), Hardware::Cpu(2)).recipe(optimiser, Some(4));
+        recipe.augment = Augment::Always;
+        let mut budget = Budget::default();
+        budget.lines = Some(150);
+        let (whole, saved) = finish(Checkpoint::new(&model, recipe, budget).unwrap());
+        assert!(saved.len() > 4);
+        for bytes in saved {
+            let (resumed, _) = finish(Checkpoint::from_bytes(&bytes).unwrap());
+            assert!(resumed == whole, "{optimiser}");
+        }
     }
 }
 
@@ -52,7 +57,16 @@ fn an_old_checkpoint_never_wins_silently() {
     let other = "ocrtrain train lines --output out --net-spec [1,8,0,1Lfys4O1c1]";
     dir.run(other).exits(1).says("--resume").says("another --output");
     dir.run(&format!("{other} --resume")).exits(1).says("another --net-spec");
-    for flag in ["--seed 5", "--learning-rate 0.1", "--batch-size 2", "--augment never", "--from out"] {
+    for flag in [
+        "--seed 5",
+        "--learning-rate 0.1",
+        "--batch-size 2",
+        "--augment never",
+        "--from out",
+        "--optimiser adamw",
+        "--weight-decay 0.5",
+        "--splicing 0.1",
+    ] {
         let name = flag.split(' ').next().unwrap();
         dir.run(&format!("ocrtrain train lines --output out --resume {flag}"))
             .exits(1)
@@ -94,7 +108,7 @@ fn a_version_1_run_on_rendered_lines_goes_on_with_the_new_renderer() {
         .ok()
         .says("measured afresh")
         .says("resumed after 8 lines");
-    dir.run("ocrtrain inspect checkpoint.safetensors").ok().prints("version 2").prints("12 lines");
+    dir.run("ocrtrain inspect checkpoint.safetensors").ok().prints("version 3").prints("12 lines");
 }
 
 #[test]
@@ -114,4 +128,31 @@ fn version_2_checkpoints_with_a_seal_and_hashes_of_pixels_still_open() {
     dir.copy(&["v1/lines.arrow"]);
     dir.write("checkpoint.safetensors", sample("v2/sealed.safetensors"));
     dir.run("ocrtrain train lines.arrow --output . --resume --max-lines 12 --rehearsal 0").ok().says("resumed after 8");
+}
+
+#[test]
+fn checkpoints_from_before_muon_go_on_with_adamw_and_their_own_recipe() {
+    for name in ["v1/checkpoint.safetensors", "v2/checkpoint.safetensors"] {
+        let dir = Scratch::new();
+        dir.copy(&["v1/lines.arrow", name]);
+        let resume = "ocrtrain train lines.arrow --output . --resume";
+        dir.run(&format!("{resume} --optimiser muon")).exits(1).says("another --optimiser");
+        dir.run(&format!("{resume} --max-lines 12")).ok().says("recipe      AdamW");
+        // The run has been saved in the current version by now.
+        let recipe = dir.checkpoint(".").unwrap().recipe;
+        assert_eq!((recipe.optimiser, recipe.weight_decay), (Optimiser::AdamW, 0.02), "{name}");
+        assert_eq!((recipe.uneven_ink, recipe.splicing), (false, 0.0), "{name}");
+    }
+}
+
+#[test]
+fn version_3_checkpoints_still_open() {
+    let dir = Scratch::new();
+    dir.copy(&["v1/lines.arrow", "v3/checkpoint.safetensors"]);
+    dir.run("ocrtrain inspect checkpoint.safetensors").ok().prints("version 3");
+    dir.run("ocrtrain train lines.arrow --output . --resume --max-lines 16")
+        .ok()
+        .says("resumed after 8 lines")
+        .says("Muon, batch size 4 then 8, learning rate 0.03, weight decay 0.3")
+        .says("with uneven ink, dropout 0.3, splicing 0.5");
 }

@@ -9,7 +9,7 @@ fn a_model_learns_to_read_lines_that_it_has_not_seen() {
     dir.digit_lines("unseen", 1000..1030);
     let run = dir.train("train --output 'my out' --name digits --max-lines 5000").ok();
     assert!(run.err.starts_with("device      cpu ("));
-    run.says("batch size 4 then 8")
+    run.says("Muon, batch size 4 then 8")
         .says("lines/s, CER")
         .says(" left")
         .prints("tesseract IMAGE - --tessdata-dir 'my out' -l digits");
@@ -78,10 +78,18 @@ fn the_same_seed_gives_the_same_bytes_and_every_flag_changes_them() {
     assert!(first == model("again", "lines") && first == model("from-records", "records"));
     let distorted = model("distorted", "lines --augment always");
     assert!(distorted == model("distorted-again", "lines --augment always"));
-    for flag in ["dropout", "distortion"] {
-        assert!(distorted != model(flag, &format!("lines --augment always --{flag} 0.5")), "{flag} was ignored");
+    for flag in ["dropout", "distortion", "splicing"] {
+        assert!(distorted != model(flag, &format!("lines --augment always --{flag} 0.7")), "{flag} was ignored");
     }
-    let flags = ["--seed 1", "--batch-size 5", "--learning-rate 0.01", "--augment always", "--eval lines"];
+    let flags = [
+        "--seed 1",
+        "--batch-size 5",
+        "--learning-rate 0.01",
+        "--augment always",
+        "--eval lines",
+        "--optimiser adamw",
+        "--weight-decay 0.01",
+    ];
     for (index, flag) in flags.iter().enumerate() {
         assert!(first != model(&index.to_string(), &format!("lines {flag}")), "{flag} was ignored");
     }
@@ -107,6 +115,31 @@ fn every_preset_trains() {
         dir.model(&format!("{preset}/model.traineddata")).spec().weights(12)
     });
     assert!(weights.is_sorted_by(|a, b| a < b), "{weights:?}");
+}
+
+#[test]
+fn the_default_network_is_balanced_and_a_preset_keeps_tesstrains() {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..2);
+    dir.run("ocrtrain train lines --max-lines 0 --output default").ok().says("Mp2,1 S6,1 Lbx96 Lbx96 O1c#]");
+    dir.run("ocrtrain train lines --max-lines 0 --output old --preset tesstrain --optimiser adamw")
+        .ok()
+        .says("[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]")
+        .says("AdamW, batch size 4 then 8, learning rate 0.004 then 0.005, weight decay 0.02");
+}
+
+#[test]
+fn the_number_of_threads_changes_no_setting() {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..20);
+    for optimiser in ["muon", "adamw"] {
+        let recipe = |threads: usize| {
+            let run = format!("{optimiser}-{threads}");
+            dir.train(&format!("lines --max-lines 16 --optimiser {optimiser} --threads {threads} --output {run}")).ok();
+            dir.checkpoint(&run).unwrap().recipe
+        };
+        assert_eq!(recipe(1), recipe(24));
+    }
 }
 
 #[test]

@@ -54,11 +54,11 @@ fn one_step(machine: &Machine, network: &str, batch_size: usize, width: u32) -> 
 }
 
 #[test]
-#[ignore = "times every variant of the default network in an interpreter, which takes about a minute"]
-fn the_default_network_spreads_over_the_gpu_and_keeps_its_weights_there() {
+#[ignore = "times every variant of tesstrain's network in an interpreter, which takes about a minute"]
+fn tesstrains_network_spreads_over_the_gpu_and_keeps_its_weights_there() {
     let machine = Machine::with_cublas();
-    let short = one_step(&machine, "", 32, 6);
-    let long = one_step(&machine, "", 32, 15);
+    let short = one_step(&machine, "--preset tesstrain", 32, 6);
+    let long = one_step(&machine, "--preset tesstrain", 32, 15);
     // Each of the four layers has one launch forward and one backward.
     assert_eq!((short.len(), long.len()), (8, 8), "{long:?}");
     assert!(long.iter().all(|launch| launch.blocks >= 32), "{long:?}");
@@ -117,7 +117,7 @@ fn the_host_stays_a_round_ahead_and_sleeps_while_it_waits() {
     // The memory for copies has grown to its full size after three rounds of eight steps.
     for step in &steps[24..48] {
         let count = |event| step.matches(event).count();
-        assert!((20..40).contains(&count("launch")) && count("allocate") == 0, "{step}");
+        assert!((37..57).contains(&count("launch")) && count("allocate") == 0, "{step}");
         assert_eq!(count("wait"), count("wait asleep\n"), "{step}");
     }
     assert_eq!(steps[24..48].concat().matches("wait").count(), 3);

@@ -154,7 +154,7 @@ impl Scratch {
         let mut command = Command::new(program);
         command.args(&words[1..]).current_dir(self.0.path()).env("OMP_THREAD_LIMIT", "1");
         command.env("OCRTRAIN_DEVICE", "cpu").env("OCRTRAIN_CACHE", self.path(".cache"));
-        // The default batch grows with the number of threads.
+        // The number of threads decides the order of sums, and so the last bits of a model.
         command.env("OCRTRAIN_THREADS", "2");
         if is_ocrtrain {
             // This hides the system's fonts, so that results are the same on every machine.

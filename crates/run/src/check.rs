@@ -83,7 +83,7 @@ pub fn check(config: &CheckConfig, mut notify: impl FnMut(Notice) + Send) -> Res
 }
 
 fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Result<CheckReport> {
-    let mut spec = models::parse_net_spec(config.net_spec.as_deref())?.unwrap_or_default();
+    let mut spec = models::net_spec_or_default(config.net_spec.as_deref())?;
     let mut reader = None;
     if let Some(name) = &config.model {
         let model = models::load(name, notify)?;

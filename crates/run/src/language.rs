@@ -63,6 +63,11 @@ impl LanguageConfig {
         )
     }
 
+    /// Whether a list is named for any of the three dictionaries.
+    pub(crate) fn names_a_dictionary(&self) -> bool {
+        self.words.is_some() || self.numbers.is_some() || self.punctuation.is_some()
+    }
+
     /// The files that are named one by one.
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.words, &self.numbers, &self.punctuation, &self.tesseract_config, &self.radical_stroke]

@@ -24,6 +24,7 @@ pub mod models;
 pub mod notice;
 pub mod output;
 mod predictor;
+mod preset;
 pub mod render;
 pub mod run_files;
 mod stop;

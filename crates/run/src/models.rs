@@ -9,6 +9,7 @@ use ocrtrain_train::Checkpoint;
 
 use crate::error::{About, Error, Result};
 use crate::notice::{Notice, Notify};
+use crate::preset::Preset;
 use crate::{fail, run_files, tesseract};
 
 /// Loads a model. A run's folder stands for its best model, and a checkpoint for its latest.
@@ -37,6 +38,11 @@ fn parse(bytes: &[u8]) -> Result<Model> {
 /// Parses the value of `--net-spec`, if it is given.
 pub fn parse_net_spec(vgsl: Option<&str>) -> Result<Option<Spec>> {
     vgsl.map(str::parse).transpose().about("--net-spec")
+}
+
+/// Parses the value of `--net-spec`. Without one, it returns the network that `train` makes by default.
+pub fn net_spec_or_default(vgsl: Option<&str>) -> Result<Spec> {
+    vgsl.unwrap_or(Preset::default().vgsl()).parse().about("--net-spec")
 }
 
 /// Whether a folder is that of a run.

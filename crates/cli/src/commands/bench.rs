@@ -6,7 +6,7 @@ use ocrtrain_device::{BatchTiming, Bench, LayerKernel, Measurement, VariantTimin
 use ocrtrain_model::Spec;
 use ocrtrain_report::text::Field;
 use ocrtrain_run::compute::Compute;
-use ocrtrain_run::models::parse_net_spec;
+use ocrtrain_run::models::net_spec_or_default;
 use serde_json::{Value, json};
 
 use crate::flags::compute_config;
@@ -36,7 +36,7 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let config = compute_config(&self.device);
         let compute = Compute::start(&config)?;
-        let spec = parse_net_spec(self.net_spec.as_deref())?.unwrap_or_default();
+        let spec = net_spec_or_default(self.net_spec.as_deref())?;
         let results = compute.install(|| {
             let bench = Bench::new(&config.device, compute.host())?;
             for cause in &bench.passed_over {

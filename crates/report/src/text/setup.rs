@@ -113,12 +113,18 @@ fn recipe(recipe: &Recipe) -> String {
     };
     let batch_size = phases(recipe.batch_sizes.map(|size| size.to_string()));
     let rate = phases(recipe.learning_rates.map(|rate| rate.to_string()));
-    format!("batch size {batch_size}, learning rate {rate}, seed {}", recipe.seed)
+    let Recipe { optimiser, seed, .. } = recipe;
+    let decay = if recipe.frozen_layers == 0 { recipe.weight_decay } else { 0.0 };
+    format!("{optimiser}, batch size {batch_size}, learning rate {rate}, weight decay {decay}, seed {seed}")
 }
 
 fn augmentation(setup: &Setup) -> String {
     let recipe = &setup.recipe;
-    let strength = format!("distortion {}, dropout {}", recipe.distortion, recipe.dropout);
+    let ink = if recipe.uneven_ink && recipe.distortion > 0.0 { " with uneven ink" } else { "" };
+    let mut strength = format!("distortion {}{ink}, dropout {}", recipe.distortion, recipe.dropout);
+    if recipe.splicing > 0.0 {
+        strength += &format!(", splicing {}", recipe.splicing);
+    }
     match recipe.augment {
         Augment::Never => "off".into(),
         Augment::Auto if recipe.from_scratch && setup.budget.is_short(setup.mix.epoch_lines as u64) => {

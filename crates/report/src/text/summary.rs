@@ -1,10 +1,10 @@
 //! The listing of what a run achieved.
 
 use ocrtrain_run::run_files;
-use ocrtrain_run::train::{ErrorRates, Summary, TrainConfig};
+use ocrtrain_run::train::{DictionaryChoice, DictionaryUse, ErrorRates, Summary, TrainConfig};
 use ocrtrain_train::StopReason;
 
-use super::phrases::{Field, count, duration, shell_quoted};
+use super::phrases::{Field, count, duration, shell_quoted, unworded};
 
 /// Why the run stopped, where its files are, how well its model reads, and how to use it.
 pub fn summary(summary: &Summary, config: &TrainConfig) -> Vec<Field> {
@@ -27,6 +27,9 @@ pub fn summary(summary: &Summary, config: &TrainConfig) -> Vec<Field> {
     if let Some(rates) = measured.old_domain {
         fields.push(Field::new("old domain", error_rates(rates, "rendered line", "of the starting model's own words")));
     }
+    if let Some(choice) = measured.dictionaries {
+        fields.push(Field::new("dictionary", dictionaries(choice)));
+    }
     if let Some(rates) = measured.tesseract
         && let Some(version) = &measured.tesseract_version
     {
@@ -48,6 +51,28 @@ fn reason(reason: StopReason) -> &'static str {
         StopReason::Interrupted => "it was interrupted; add --resume to go on",
         StopReason::NoImprovement => "CER had stopped improving",
         _ => "it had ended",
+    }
+}
+
+fn dictionaries(choice: DictionaryChoice) -> String {
+    let words = format!("{} from the training lines", count(choice.new_entries, "word"));
+    match (choice.chosen, choice.comparison) {
+        (DictionaryUse::Unchanged, _) => "unchanged".into(),
+        (DictionaryUse::Extended, None) => format!("extended by {words}"),
+        (DictionaryUse::Extended, Some(cer)) => {
+            format!(
+                "extended by {words}, as Tesseract's CER is {:.2}% with it and {:.2}% without",
+                cer.extended, cer.off
+            )
+        }
+        (DictionaryUse::Off, None) => "off".into(),
+        (DictionaryUse::Off, Some(cer)) => {
+            format!(
+                "off, as Tesseract's CER is {:.2}% without it and {:.2}% with it and {words}",
+                cer.off, cer.extended
+            )
+        }
+        (other, _) => unworded(other),
     }
 }
 

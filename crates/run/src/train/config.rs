@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use ocrtrain_render::Writing;
-use ocrtrain_train::{Augment, Budget, Recipe};
+use ocrtrain_train::{Augment, Budget, Optimiser, Recipe};
 use serde::{Deserialize, Serialize};
 
-use super::preset::Preset;
+use super::dictionaries::DictionaryUse;
 use crate::compute::ComputeConfig;
 use crate::fonts::FontConfig;
 use crate::language::LanguageConfig;
+use crate::preset::Preset;
 
 /// The settings of a training run, as plain data.
 ///
@@ -36,10 +37,13 @@ pub struct TrainConfig {
     pub vertical: bool,
     /// The network in VGSL, Tesseract's notation. With `keep_layers`, it is the new top of the starting model.
     pub net_spec: Option<String>,
-    /// A network by name, in place of `net_spec`.
+    /// A network by name, in place of `net_spec`. The default is [`Preset::Balanced`].
     pub preset: Option<Preset>,
     /// Tesseract's `textord_min_linesize`, to store in the model. By default it is set only if the script needs it.
     pub min_line_size: Option<f32>,
+    /// What becomes of the model's dictionaries. By default they are extended or left out, whichever Tesseract reads
+    /// the held-out lines better with.
+    pub dictionaries: Option<DictionaryUse>,
     /// Whether to continue from the checkpoint in the output folder, if there is one.
     pub resume: bool,
     /// A file to which the lines of `train.log` are added too.
@@ -84,17 +88,23 @@ pub struct TrainConfig {
     /// Stops the run early if the CER on the evaluation lines falls to this, in percent.
     pub target_cer: Option<f64>,
 
-    /// The number of lines in each update. The default is 4 until the network begins to read, and then 8 or one for
-    /// each thread.
+    /// The update rule. The default is Muon.
+    pub optimiser: Option<Optimiser>,
+    /// The number of lines in each update. The defaults of this and of the next settings suit the length of the run and
+    /// the amount of data.
     pub batch_size: Option<usize>,
-    /// The learning rate before it decays. The default is 0.004 and then 0.005, or 0.002 for fine-tuning.
+    /// The learning rate before it decays.
     pub learning_rate: Option<f32>,
-    /// When lines are distorted and dropout is applied.
+    /// The share of each weight that an update takes away, as a multiple of the learning rate, from 0 to 1.
+    pub weight_decay: Option<f32>,
+    /// When lines are spliced and distorted, and dropout is applied.
     pub augment: Option<Augment>,
-    /// How strongly lines are distorted, from 0 to 1.5. The default is 1.
+    /// How strongly lines are distorted, from 0 to 1.5.
     pub distortion: Option<f32>,
-    /// The dropout rate before the output layer, from 0 to 0.8. Between LSTMs it is half of this. The default is 0.2.
+    /// The dropout rate before the output layer, from 0 to 0.8. Between LSTMs it is half of this.
     pub dropout: Option<f32>,
+    /// The fraction of scanned lines in which words are replaced with words of other lines, from 0 to 1.
+    pub splicing: Option<f32>,
     /// The seed of the first weights, of the order of lines and of every distortion. The default is 0.
     pub seed: Option<u64>,
 
@@ -115,6 +125,7 @@ impl Default for TrainConfig {
             net_spec: None,
             preset: None,
             min_line_size: None,
+            dictionaries: None,
             resume: false,
             log: None,
             checkpoint_every: 60.0,
@@ -133,11 +144,14 @@ impl Default for TrainConfig {
             epochs: None,
             max_time: None,
             target_cer: None,
+            optimiser: None,
             batch_size: None,
             learning_rate: None,
+            weight_decay: None,
             augment: None,
             distortion: None,
             dropout: None,
+            splicing: None,
             seed: None,
             compute: ComputeConfig::default(),
         }
@@ -185,6 +199,9 @@ impl TrainConfig {
         if let Some(rate) = self.learning_rate {
             recipe.learning_rates = [rate; 2];
         }
+        recipe.optimiser = self.optimiser.unwrap_or(recipe.optimiser);
+        recipe.weight_decay = self.weight_decay.unwrap_or(recipe.weight_decay);
+        recipe.splicing = self.splicing.unwrap_or(recipe.splicing);
         recipe.seed = self.seed.unwrap_or(recipe.seed);
         recipe.augment = self.augment.unwrap_or(recipe.augment);
         recipe.distortion = self.distortion.unwrap_or(recipe.distortion);

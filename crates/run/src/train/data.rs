@@ -7,6 +7,7 @@ use ocrtrain_render::Font;
 use ocrtrain_train::LineSource;
 
 use super::config::TrainConfig;
+use super::dictionaries;
 use super::identity::{Fingerprint, Split};
 use super::initial_model::{InitialModel, Vocabulary};
 use super::rendered::{ScarceLines, TrainingText, line_style};
@@ -45,6 +46,8 @@ pub struct TrainingData {
     pub evaluation_kind: EvaluationLines,
     /// Held-out lines of the starting model's own words.
     pub old_domain: Vec<Line>,
+    /// The training lines whose words may be added to the model's dictionaries.
+    pub dictionary_lines: Vec<Line>,
     pub skipped: Vec<Finding>,
     /// The kinds of warning that a tenth of the lines have, or more.
     pub widespread_warnings: Vec<Kind>,
@@ -88,6 +91,7 @@ impl TrainingData {
             scarce = ScarceLines::find(&new_characters, &training, all_fonts.clone(), style);
         }
 
+        let dictionary_lines = dictionaries::source_lines(config, &model, &training)?;
         let mut sources = Sources::new(training, &model, cache_bytes);
         if let Some(text) = text {
             line_fingerprint ^= text_fingerprint(&text);
@@ -111,6 +115,7 @@ impl TrainingData {
             evaluation,
             evaluation_kind,
             old_domain,
+            dictionary_lines,
             skipped,
             widespread_warnings,
             line_fingerprint,

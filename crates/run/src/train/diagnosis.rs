@@ -1,7 +1,11 @@
 //! Tells a run that is not learning, and what is likely to be wrong with it.
 
 use ocrtrain_data::Kind;
-use ocrtrain_train::{Progress, Recipe};
+use ocrtrain_model::Model;
+use ocrtrain_train::{Hardware, Optimiser, Progress, Recipe, Workload};
+
+use super::data::TrainingData;
+use super::initial_model::weight_count;
 
 /// A model with a higher CER only guesses.
 pub(super) const GUESSING_CER: f64 = 50.0;
@@ -10,7 +14,8 @@ const PATIENCE_FROM_SCRATCH: u64 = 10_000;
 /// A trained one has improved after this many.
 const PATIENCE_FINE_TUNING: u64 = 3000;
 /// A new network needs about this many updates before it prints anything but blanks.
-const OPENING_UPDATES: u64 = 1000;
+const ADAMW_OPENING_UPDATES: u64 = 1000;
+const MUON_OPENING_UPDATES: u64 = 200;
 /// A loss for each character below this means that the training lines are read well.
 const FITTED_LOSS: f64 = 0.5;
 /// A learning rate works from about the first of these multiples of the default to the second.
@@ -82,12 +87,21 @@ fn patience(recipe: &Recipe) -> u64 {
     if recipe.from_scratch { PATIENCE_FROM_SCRATCH } else { PATIENCE_FINE_TUNING }
 }
 
-/// `widespread` are the kinds of warning that many of the run's lines have.
-pub(super) fn diagnose(recipe: &Recipe, progress: &Progress, widespread: &[Kind]) -> Diagnosis {
+/// The default for the first of a recipe's learning rates. It depends on neither the lines nor the device.
+fn usual_rate(recipe: &Recipe, model: &Model) -> f32 {
+    let mut workload = Workload::new(weight_count(model), 1, Hardware::Cpu(1));
+    workload.from_scratch = recipe.from_scratch;
+    workload.recipe(recipe.optimiser, Some(recipe.batch_sizes[0])).learning_rates[0]
+}
+
+pub(super) fn diagnose(recipe: &Recipe, progress: &Progress, data: &TrainingData) -> Diagnosis {
+    let widespread = &data.widespread_warnings;
     let is_early = progress.lines < patience(recipe);
     let is_fitted = progress.loss.is_some_and(|loss| loss < FITTED_LOSS);
     let rate = recipe.learning_rates[0];
-    let usual = Recipe::new(recipe.from_scratch, 1).learning_rates[0];
+    let usual = usual_rate(recipe, &data.model);
+    let opening_updates =
+        if recipe.optimiser == Optimiser::AdamW { ADAMW_OPENING_UPDATES } else { MUON_OPENING_UPDATES };
     let signs = [
         (Cause::LearningRate { rate, usual }, rate > MAX_RATE_FACTOR * usual || rate < MIN_RATE_FACTOR * usual),
         (Cause::ReversedText, widespread.contains(&Kind::Reversed)),
@@ -95,7 +109,7 @@ pub(super) fn diagnose(recipe: &Recipe, progress: &Progress, widespread: &[Kind]
         (Cause::SeveralLines, widespread.contains(&Kind::SeveralLines)),
         (Cause::InvertedImages, widespread.contains(&Kind::Inverted)),
         (Cause::FrozenLayers, recipe.frozen_layers > 0),
-        (Cause::TooFewUpdates(progress.steps), recipe.from_scratch && !is_early && progress.steps < OPENING_UPDATES),
+        (Cause::TooFewUpdates(progress.steps), recipe.from_scratch && !is_early && progress.steps < opening_updates),
         (Cause::Overfitting, is_fitted),
         (Cause::TooShort(patience(recipe)), is_early),
         (Cause::WrongTranscriptions, !is_fitted),

@@ -66,6 +66,9 @@ impl Readings<'_> {
     }
 
     fn is_due_to_dictionaries(&self) -> Result<bool> {
+        if !self.model.has_dictionaries() {
+            return Ok(false);
+        }
         let mut plain = self.model.clone();
         plain.drop_dictionaries();
         let plain_cer = tesseract::evaluate_model(&plain, self.lines)?.errors.cer();

@@ -154,6 +154,16 @@ impl RunFolder {
     /// Writes the checkpoint first, so that a folder with a model can always be resumed.
     pub fn save_checkpoint_and_model(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         self.save_checkpoint(checkpoint)?;
+        self.save_model(checkpoint)
+    }
+
+    /// Replaces the newest checkpoint with one from the same moment, and leaves the one before it.
+    pub fn amend_checkpoint_and_model(&self, checkpoint: &Checkpoint) -> Result<()> {
+        self.writer.write_bytes(&self.path.join(CHECKPOINT), &checkpoint.to_bytes()?)?;
+        self.save_model(checkpoint)
+    }
+
+    fn save_model(&self, checkpoint: &Checkpoint) -> Result<()> {
         let best = checkpoint.best.to_traineddata(Precision::Float)?;
         Ok(self.writer.write_bytes(&self.model(), &best)?)
     }

@@ -90,6 +90,10 @@ impl InitialModel {
     }
 }
 
+pub fn weight_count(model: &Model) -> usize {
+    model.spec().weights(model.codec().recoder().outputs())
+}
+
 /// What a model most often reads in place of each character that it does not know.
 ///
 /// The few lines that this takes are read on the CPU, so that every device starts from the same weights.

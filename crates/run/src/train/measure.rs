@@ -2,11 +2,13 @@
 
 use ocrtrain_data::Line;
 use ocrtrain_device::{Device, Host};
+use ocrtrain_recognise::Evaluation;
 use ocrtrain_train::{Finished, StopReason};
 
 use super::config::TrainConfig;
 use super::data::TrainingData;
 use super::diagnosis;
+use super::dictionaries::Settled;
 use super::discrepancy::Readings;
 use super::summary::{ErrorRates, Measurements, Summary};
 use super::warning::Warning;
@@ -37,8 +39,14 @@ pub fn quick_summary(finished: &Finished, context: Context) -> Summary {
 /// The whole summary. `sample` is the part of the evaluation lines that Tesseract reads.
 ///
 /// An interrupted run reads nothing more, as its user is waiting for it to end.
-pub fn full_summary(finished: &Finished, context: Context, sample: &[Line]) -> Result<Summary> {
+pub fn full_summary(
+    finished: &Finished,
+    context: Context,
+    sample: &[Line],
+    settled: Option<Settled>,
+) -> Result<Summary> {
     let mut measurements = known_measurements(finished, context);
+    measurements.dictionaries = settled.as_ref().map(|settled| settled.choice);
     let mut tesseract_warning = None;
     if finished.reason != StopReason::Interrupted {
         let starting_cer = |lines: &[Line]| -> Result<Option<f64>> {
@@ -58,7 +66,7 @@ pub fn full_summary(finished: &Finished, context: Context, sample: &[Line]) -> R
         measurements.tesseract_version = tesseract::version();
         if measurements.tesseract_version.is_some() {
             // A Tesseract that fails is no reason to fail a run whose model has been saved.
-            match read_with_tesseract(finished, context, sample) {
+            match read_with_tesseract(finished, context, sample, settled.and_then(|settled| settled.reading)) {
                 Ok((rates, warning)) => {
                     measurements.tesseract = Some(rates);
                     tesseract_warning = warning;
@@ -80,14 +88,23 @@ fn known_measurements(finished: &Finished, context: Context) -> Measurements {
     }
 }
 
-/// Also returns a warning if Tesseract reads the model clearly worse than we do.
-fn read_with_tesseract(finished: &Finished, context: Context, lines: &[Line]) -> Result<(ErrorRates, Option<Warning>)> {
+/// Also returns a warning if Tesseract reads the model clearly worse than we do. `known` is its reading with the best
+/// model, if that has been made already.
+fn read_with_tesseract(
+    finished: &Finished,
+    context: Context,
+    lines: &[Line],
+    known: Option<Evaluation>,
+) -> Result<(ErrorRates, Option<Warning>)> {
     let mut before = None;
     if let Some(model) = &finished.run.base {
         before = Some(tesseract::evaluate_model(model, lines)?.errors.cer());
     }
     let model = &finished.run.best;
-    let theirs = tesseract::evaluate_model(model, lines)?;
+    let theirs = match known {
+        Some(reading) => reading,
+        None => tesseract::evaluate_model(model, lines)?,
+    };
     let ours = evaluate_on(context.device, model, lines)?;
     let readings = Readings { model, lines, ours: &ours, theirs: &theirs };
     let cause = readings.explain(context.data.evaluation_kind.is_held_out())?;
@@ -128,7 +145,7 @@ fn warnings(
         other => warnings.extend(other),
     }
     if has_failed {
-        warnings.push(Warning::NotLearning(diagnosis::diagnose(recipe, progress, &context.data.widespread_warnings)));
+        warnings.push(Warning::NotLearning(diagnosis::diagnose(recipe, progress, context.data)));
     }
     warnings
 }
@@ -159,6 +176,7 @@ fn summarise(finished: &Finished, context: Context, measurements: Measurements, 
         old_domain_cer: measurements.old_domain.map(|rates| rates.after),
         old_domain_cer_before: measurements.old_domain.and_then(|rates| rates.before),
         new_characters: context.data.mix.new_characters.clone(),
+        dictionaries: measurements.dictionaries.map(|choice| choice.chosen),
         skipped: context.data.skipped.len(),
         refused_updates: progress.refused,
         stop_reason: finished.reason,

@@ -2,26 +2,29 @@
 
 use ocrtrain_device::{Device, Host};
 use ocrtrain_model::{Model, Spec};
-use ocrtrain_train::{Budget, Checkpoint, Recipe};
+use ocrtrain_train::{Budget, Checkpoint, Hardware, Optimiser, Recipe, Workload};
 
 use super::config::TrainConfig;
 use super::data::{Loading, TrainingData};
 use super::identity::{self, Fingerprint, Identity, Split};
-use super::initial_model::InitialModel;
-use super::preset::Preset;
+use super::initial_model::{InitialModel, weight_count};
 use super::setup::{Setup, StartingPoint};
 use crate::compute::line_cache_bytes;
 use crate::error::{About, Error, Result};
 use crate::notice::{Notice, Notify};
+use crate::preset::Preset;
 use crate::{fail, models};
 
+/// The device is timed before any line is read. Its batches are sized as if an epoch had this many.
+const TYPICAL_EPOCH_LINES: usize = 2000;
 const OTHER_LINES: &str = "other training or evaluation lines";
 
 /// A run whose settings agree with each other and with its checkpoint, before any line has been read.
 pub struct Plan<'a> {
     config: &'a TrainConfig,
     initial_model: InitialModel,
-    recipe: Recipe,
+    /// The number of threads in all processes of the run.
+    threads: usize,
     saved: Option<Checkpoint>,
     starting_model: Option<Model>,
     /// Of the model that the settings name. A resumed run need not name it.
@@ -47,36 +50,41 @@ impl<'a> Plan<'a> {
             return Ok(Self {
                 config,
                 initial_model: InitialModel::Resumed(Box::new(checkpoint.latest.clone())),
-                recipe: checkpoint.recipe,
+                threads,
                 starting_model: checkpoint.base.clone(),
                 saved,
                 starting_fingerprint,
             });
         }
 
-        let has_untrained_top = named_model.is_none() || config.keep_layers.is_some();
-        let recipe = config.apply_to(Recipe::new(has_untrained_top, threads));
+        let seed = config.seed.unwrap_or_default();
+        let spec = match spec {
+            Some(spec) => spec,
+            None => models::net_spec_or_default(None)?,
+        };
         let initial_model = match (&named_model, config.keep_layers) {
-            (None, _) => InitialModel::New { spec: spec.unwrap_or_default(), seed: recipe.seed },
+            (None, _) => InitialModel::New { spec, seed },
             (Some(model), None) => InitialModel::FineTuned(Box::new(model.clone())),
-            (Some(model), Some(kept)) => {
-                InitialModel::FineTuned(Box::new(model.with_top(spec.unwrap_or_default(), kept, recipe.seed)?))
-            }
+            (Some(model), Some(kept)) => InitialModel::FineTuned(Box::new(model.with_top(spec, kept, seed)?)),
         };
         let trained_layers = config.keep_layers.unwrap_or(initial_model.spec().layers().len());
-        if recipe.frozen_layers > trained_layers {
+        if config.freeze.is_some_and(|frozen| frozen > trained_layers) {
             fail!("--freeze: {} has only {trained_layers} trained layers below its top", initial_model.spec());
         }
-        Ok(Self { config, initial_model, recipe, saved, starting_model: named_model, starting_fingerprint })
+        Ok(Self { config, initial_model, threads, saved, starting_model: named_model, starting_fingerprint })
     }
 
     pub fn spec(&self) -> &Spec {
         self.initial_model.spec()
     }
 
-    /// The batch size once the network has begun to read.
-    pub fn batch_size(&self) -> usize {
-        self.recipe.batch_sizes[1]
+    /// The batch size at which to compare devices. The run's own may differ, because it depends on the lines.
+    pub fn likely_batch_size(&self) -> usize {
+        let recipe = match &self.saved {
+            Some(checkpoint) => checkpoint.recipe,
+            None => new_recipe(self.config, self.spec().weights(1), TYPICAL_EPOCH_LINES, Hardware::Cpu(self.threads)),
+        };
+        recipe.batch_sizes[1]
     }
 
     /// Reads the lines, and makes sure that a resumed run gets the same ones as before.
@@ -112,9 +120,17 @@ impl<'a> Plan<'a> {
             data.thin_evaluation();
         }
 
+        let weights = weight_count(&data.model);
         let mut checkpoint = match self.saved {
             Some(checkpoint) => resume_on_same_lines(config, checkpoint, &identity, notify)?,
-            None => Checkpoint::new(&data.model, self.recipe, Budget::default())?,
+            None => {
+                let hardware = if device.is_gpu() { Hardware::Gpu } else { Hardware::Cpu(self.threads) };
+                Checkpoint::new(
+                    &data.model,
+                    new_recipe(config, weights, data.mix.epoch_lines, hardware),
+                    Budget::default(),
+                )?
+            }
         };
         identity.store_in(&mut checkpoint.identity);
         checkpoint.base = self.starting_model;
@@ -123,7 +139,7 @@ impl<'a> Plan<'a> {
         let model = &checkpoint.latest;
         let setup = Setup {
             network: model.spec().clone(),
-            weights: model.spec().weights(model.codec().recoder().outputs()),
+            weights,
             characters: model.codec().unicharset().printable().count(),
             start,
             mix: data.mix.clone(),
@@ -145,6 +161,15 @@ impl<'a> Plan<'a> {
             (None, None) => StartingPoint::Scratch,
         }
     }
+}
+
+/// The recipe of a new run: the settings that are given, and for the rest those that suit its workload.
+fn new_recipe(config: &TrainConfig, weights: usize, epoch_lines: usize, hardware: Hardware) -> Recipe {
+    let mut workload = Workload::new(weights, epoch_lines, hardware);
+    workload.from_scratch = config.from.is_none() || config.keep_layers.is_some();
+    workload.has_scans = !config.inputs.is_empty();
+    workload.budget = config.budget().unwrap_or_default();
+    config.apply_to(workload.recipe(config.optimiser.unwrap_or(Optimiser::Muon), config.batch_size))
 }
 
 /// The whole network that the settings ask for, if they ask for one.
@@ -177,11 +202,14 @@ fn check_same_settings(
         ("--net-spec", spec.is_some_and(|spec| spec != checkpoint.latest.spec())),
         ("--from", starting_fingerprint.is_some() && starting_fingerprint != before.starting_model),
         ("--seed", asked.seed != saved.seed),
+        ("--optimiser", asked.optimiser != saved.optimiser),
         ("--batch-size", asked.batch_sizes != saved.batch_sizes),
         ("--learning-rate", asked.learning_rates != saved.learning_rates),
+        ("--weight-decay", asked.weight_decay != saved.weight_decay),
         ("--augment", asked.augment != saved.augment),
         ("--distortion", asked.distortion != saved.distortion),
         ("--dropout", asked.dropout != saved.dropout),
+        ("--splicing", asked.splicing != saved.splicing),
         ("--freeze", asked.frozen_layers != saved.frozen_layers),
     ];
     for (flag, differs) in differences {

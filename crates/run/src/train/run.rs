@@ -100,7 +100,7 @@ impl Run {
         match self.run_trainer(context, checkpoint, |event| session.observe(event, listeners)) {
             Ok(finished) => {
                 listeners.emit(Event::Stopped(finished.reason))?;
-                session.finish(&finished, listeners)
+                session.finish(finished, listeners)
             }
             Err(error) => {
                 // What ended the run may well be a full disk, and that error is the one to give.
@@ -124,10 +124,11 @@ impl Run {
         let plan = Plan::new(config, saved, all_threads, notify)?;
         check_weights_fit(plan.spec())?;
 
+        let batch_size = plan.likely_batch_size();
         let device = if cluster.count() == 1 {
-            compute.open_device(plan.spec(), plan.batch_size(), notify)?
+            compute.open_device(plan.spec(), batch_size, notify)?
         } else {
-            devices::open_for_rank(&config.compute.device, cluster, host, plan.spec(), plan.batch_size(), notify)?
+            devices::open_for_rank(&config.compute.device, cluster, host, plan.spec(), batch_size, notify)?
         };
         let mut prepared = plan.prepare(host, &device, notify)?;
         check_run_fits(&prepared.checkpoint, &device, host, &prepared.data.evaluation)?;

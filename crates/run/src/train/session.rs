@@ -7,13 +7,13 @@ use ocrtrain_data::{Finding, Line, Origin};
 use ocrtrain_model::Model;
 use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Progress, Recipe, StopReason};
 
-use super::diagnosis;
 use super::event::Event;
 use super::folder::RunFolder;
 use super::measure::{Context, full_summary};
 use super::recorder::Listeners;
 use super::summary::Summary;
 use super::warning::Warning;
+use super::{diagnosis, dictionaries};
 use crate::compute::evaluate_on;
 use crate::contact_sheet;
 use crate::error::Result;
@@ -115,12 +115,18 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Takes the closing measurements, and writes them.
-    pub fn finish(mut self, finished: &Finished, listeners: &mut Listeners) -> Result<Summary> {
+    /// Settles the model's dictionaries, takes the closing measurements, and writes both.
+    pub fn finish(mut self, mut finished: Finished, listeners: &mut Listeners) -> Result<Summary> {
+        let mut settled = None;
         if finished.reason != StopReason::Interrupted {
             self.read_with_best(listeners)?;
+            settled = dictionaries::settle(self.context.config, &finished.run, self.context.data, &self.sample)?;
         }
-        let mut summary = full_summary(finished, self.context, &self.sample)?;
+        if let Some(settled) = &settled {
+            finished.run.best = settled.model.clone();
+            self.folder.amend_checkpoint_and_model(&finished.run)?;
+        }
+        let mut summary = full_summary(&finished, self.context, &self.sample, settled)?;
         summary.skipped += self.damaged.len();
         self.folder.save_summary(&summary)?;
         for warning in &summary.warnings {
@@ -144,7 +150,7 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         self.has_diagnosed = true;
-        let diagnosis = diagnosis::diagnose(&self.recipe, progress, &self.context.data.widespread_warnings);
+        let diagnosis = diagnosis::diagnose(&self.recipe, progress, self.context.data);
         listeners.emit(Event::Warning(&Warning::NotLearning(diagnosis)))
     }
 

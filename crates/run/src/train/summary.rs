@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use ocrtrain_train::StopReason;
 use serde::{Serialize, Serializer};
 
+use super::dictionaries::{DictionaryChoice, DictionaryUse};
 use super::warning::Warning;
 
 /// The result of a run. Serialised, it is the run's `summary.json`. Error rates are in percent.
@@ -52,6 +53,8 @@ pub struct Summary {
     pub old_domain_cer_before: Option<f64>,
     /// The characters that the starting model could not spell.
     pub new_characters: Vec<char>,
+    /// What became of the model's dictionaries. It is `None` if it has had none, or if the run was interrupted.
+    pub dictionaries: Option<DictionaryUse>,
     /// How many lines and files could not be used. The run's `skipped.txt` lists them.
     pub skipped: usize,
     /// How many updates were left out, because their loss or gradient was not a number.
@@ -81,6 +84,8 @@ pub struct Measurements {
     pub tesseract: Option<ErrorRates>,
     /// Tesseract's name and version, if it is installed.
     pub tesseract_version: Option<String>,
+    /// What became of the model's dictionaries, and why.
+    pub dictionaries: Option<DictionaryChoice>,
 }
 
 /// The CER of the best model and of the starting model, on the same lines.

@@ -3,6 +3,7 @@
 use ocrtrain_train::Augment;
 
 use super::config::TrainConfig;
+use super::dictionaries::DictionaryUse;
 use crate::error::Result;
 use crate::usage::{check_png_name, check_range, refuse_if};
 
@@ -18,9 +19,38 @@ pub fn check_settings(config: &TrainConfig) -> Result<()> {
     check_numbers(config)?;
     check_lines(config)?;
     check_network(config)?;
+    check_dictionaries(config)?;
+    check_recipe(config)
+}
+
+fn check_recipe(config: &TrainConfig) -> Result<()> {
+    let is_never_augmented = config.augment == Some(Augment::Never);
     refuse_if(
-        config.augment == Some(Augment::Never) && (config.distortion.is_some() || config.dropout.is_some()),
+        is_never_augmented && config.splicing.is_some(),
+        "--augment never turns off --splicing; drop one of the two flags",
+    )?;
+    refuse_if(
+        config.splicing.is_some() && config.inputs.is_empty(),
+        "--splicing takes its words from ground truth; give some, or drop the flag",
+    )?;
+    refuse_if(
+        config.weight_decay.is_some_and(|decay| decay > 0.0) && config.freeze.is_some_and(|layers| layers > 0),
+        "--freeze turns off --weight-decay, which would shrink the frozen layers; drop one of the two flags",
+    )?;
+    refuse_if(
+        is_never_augmented && (config.distortion.is_some() || config.dropout.is_some()),
         "--augment never turns off --distortion and --dropout; set one of those to 0 instead",
+    )
+}
+
+fn check_dictionaries(config: &TrainConfig) -> Result<()> {
+    refuse_if(
+        config.dictionaries == Some(DictionaryUse::Off) && config.language.names_a_dictionary(),
+        "--dictionaries off would leave out --words, --numbers and --punctuation; drop one of the flags",
+    )?;
+    refuse_if(
+        config.dictionaries == Some(DictionaryUse::Extended) && config.inputs.is_empty(),
+        "--dictionaries extended takes its words from ground truth; give some, or drop the flag",
     )
 }
 
@@ -75,6 +105,8 @@ fn check_numbers(config: &TrainConfig) -> Result<()> {
     check_range("--target-cer", config.target_cer, 0.0..=100.0)?;
     check_range("--batch-size", config.batch_size, 1..=4096)?;
     check_range("--learning-rate", config.learning_rate, 1e-9..=1.0)?;
+    check_range("--weight-decay", config.weight_decay, 0.0..=1.0)?;
+    check_range("--splicing", config.splicing, 0.0..=1.0)?;
     check_range("--distortion", config.distortion, 0.0..=1.5)?;
     check_range("--dropout", config.dropout, 0.0..=0.8)
 }
@@ -121,9 +153,15 @@ mod tests {
     #[test]
     fn each_fault_is_a_usage_error_that_names_its_flag() {
         type Change = fn(&mut TrainConfig);
-        let faults: [(&str, Change); 9] = [
+        let faults: [(&str, Change); 12] = [
             ("--checkpoint-every", |config| config.checkpoint_every = f64::NAN),
             ("--batch-size", |config| config.batch_size = Some(0)),
+            ("--weight-decay", |config| config.weight_decay = Some(-0.1)),
+            ("--splicing", |config| config.splicing = Some(1.1)),
+            ("--dictionaries", |config| {
+                config.dictionaries = Some(DictionaryUse::Off);
+                config.language.words = Some("words.txt".into());
+            }),
             ("--threads", |config| config.compute.threads = Some(0)),
             ("--name", |config| config.name = "a+b".into()),
             ("--output", |config| config.output.clear()),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ArgGroup;
-use ocrtrain::{Augment, Preset, TrainConfig, Writing};
+use ocrtrain::{Augment, DictionaryUse, Optimiser, Preset, TrainConfig, Writing};
 use ocrtrain_compat::flags::{Choice, DeviceFlags, FontFlags, one_of, writing_mode};
 
 use crate::flags::{INPUT_HELP, LanguageFlags, VERTICAL_HELP, compute_config};
@@ -29,20 +29,29 @@ pub struct Arguments {
     /// The fraction of the input to evaluate on when there is no --eval, from 0 to 0.9 [default: 0.1]
     #[arg(long, value_name = "SHARE")]
     held_out: Option<f64>,
-    /// The network, in Tesseract's notation [default: "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]"]
+    /// The network, in Tesseract's notation, such as "[1,36,0,1 Ct3,3,16 Mp3,3 S12,1 Lbx64 Lbx64 O1c#]"
     #[arg(long, value_name = "VGSL")]
     net_spec: Option<String>,
-    /// A network by name, in place of --net-spec
+    /// A network by name, in place of --net-spec [default: balanced]
     #[arg(long, value_name = "NAME", value_parser = one_of(vec![
         Choice::new("fast", Preset::Fast, "Trains and reads the fastest"),
-        Choice::new("balanced", Preset::Balanced, "Far more accurate than the default network, and somewhat slower"),
+        Choice::new("balanced", Preset::Balanced, "Reaches a low error rate soonest"),
         Choice::new("best", Preset::Best, "The largest and slowest, and the most accurate by a little"),
+        Choice::new("tesstrain", Preset::Tesstrain, "The network of tesstrain, which is the least accurate"),
     ]))]
     preset: Option<Preset>,
     /// Store this value of Tesseract's textord_min_linesize in the model. Tesseract's own is 1.25 [default: 2.5 for
     /// text full of accents, 1.75 with four more settings for Arabic script, and otherwise none]
     #[arg(long, value_name = "FACTOR")]
     min_line_size: Option<f32>,
+    /// What becomes of the model's dictionaries [default: extended or off, whichever Tesseract reads the held-out lines
+    /// better with]
+    #[arg(long, value_name = "USE", value_parser = one_of(vec![
+        Choice::new("unchanged", DictionaryUse::Unchanged, "They stay as they are"),
+        Choice::new("extended", DictionaryUse::Extended, "The words of the training lines are added to them"),
+        Choice::new("off", DictionaryUse::Off, "They are left out"),
+    ]))]
+    dictionaries: Option<DictionaryUse>,
     /// Continue from the checkpoint in the output folder, if there is one
     #[arg(long)]
     resume: bool,
@@ -103,25 +112,40 @@ pub struct Arguments {
     #[arg(long, value_name = "PERCENT", help_heading = "Budget")]
     target_cer: Option<f64>,
 
-    /// The number of lines in each update [default: 4 until the network begins to read, then 8 or one for each thread]
+    /// The update rule [default: muon]
+    #[arg(long, alias = "optimizer", value_name = "RULE", help_heading = "Recipe", value_parser = one_of(vec![
+        Choice::new("muon", Optimiser::Muon, "Learns more from each line, and from larger batches"),
+        Choice::new("adamw", Optimiser::AdamW, "Learns well only in batches of about 8"),
+    ]))]
+    optimiser: Option<Optimiser>,
+    /// The number of lines in each update [default: from 8 to 256, by the length of the run]
     #[arg(long, value_name = "N", help_heading = "Recipe")]
     batch_size: Option<usize>,
-    /// The learning rate before it decays [default: 0.004, then 0.005; with --from, 0.002]
+    /// The learning rate before it decays [default: by the batch size; for 16 lines 0.01, or 0.005 with --from]
     #[arg(long, value_name = "R", help_heading = "Recipe")]
     learning_rate: Option<f32>,
-    /// When to distort lines and apply dropout [default: auto]
+    /// The share of each weight that an update takes away, as a multiple of the learning rate, from 0 to 1 [default: by
+    /// the length of the run and the amount of data]
+    #[arg(long, value_name = "FACTOR", help_heading = "Recipe")]
+    weight_decay: Option<f32>,
+    /// When to splice and distort lines, and apply dropout [default: auto]
     #[arg(long, value_name = "WHEN", help_heading = "Recipe", value_parser = one_of(vec![
         Choice::new("auto", Augment::Auto, "Once the network has begun to read, but not in a short run from scratch"),
         Choice::new("always", Augment::Always, "From the first line"),
         Choice::new("never", Augment::Never, "Not at all"),
     ]))]
     augment: Option<Augment>,
-    /// How strongly lines are distorted, from 0 to 1.5 [default: 1]
+    /// How strongly lines are distorted, from 0 to 1.5 [default: 1, or 1.25 for a new network that trains for many epochs]
     #[arg(long, value_name = "STRENGTH", help_heading = "Recipe")]
     distortion: Option<f32>,
-    /// The dropout rate before the output layer, from 0 to 0.8. Between LSTMs it is half of this [default: 0.2]
+    /// The dropout rate before the output layer, from 0 to 0.8. Between LSTMs it is half of this [default: 0.2, or
+    /// 0.3 for a new network that trains for many epochs]
     #[arg(long, value_name = "SHARE", help_heading = "Recipe")]
     dropout: Option<f32>,
+    /// The fraction of scanned lines in which words are replaced with words of other lines, from 0 to 1 [default: 0.5
+    /// from three epochs on]
+    #[arg(long, value_name = "SHARE", help_heading = "Recipe")]
+    splicing: Option<f32>,
     /// The seed of the first weights, of the order of lines and of every distortion [default: 0]
     #[arg(long, value_name = "N", help_heading = "Recipe")]
     seed: Option<u64>,
@@ -141,6 +165,7 @@ impl Arguments {
         config.net_spec = self.net_spec;
         config.preset = self.preset;
         config.min_line_size = self.min_line_size;
+        config.dictionaries = self.dictionaries;
         config.resume = self.resume;
         config.log = self.log;
         config.checkpoint_every = self.checkpoint_every;
@@ -164,11 +189,14 @@ impl Arguments {
         config.max_time = self.max_time;
         config.target_cer = self.target_cer;
 
+        config.optimiser = self.optimiser;
         config.batch_size = self.batch_size;
         config.learning_rate = self.learning_rate;
+        config.weight_decay = self.weight_decay;
         config.augment = self.augment;
         config.distortion = self.distortion;
         config.dropout = self.dropout;
+        config.splicing = self.splicing;
         config.seed = self.seed;
         config.compute = compute_config(&self.device);
         config

@@ -3,16 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 /// A network that can be asked for by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Preset {
     /// It trains and reads the fastest.
     Fast,
-    /// It is far more accurate than the default network, and somewhat slower.
+    /// It reaches a low error rate soonest, and is the default.
+    #[default]
     Balanced,
     /// It is the largest and slowest, and the most accurate by a little.
     Best,
+    /// The network that tesstrain trains. It is the least accurate.
+    Tesstrain,
 }
 
 impl Preset {
@@ -22,6 +25,7 @@ impl Preset {
             Self::Fast => "[1,36,0,1 Ct3,3,16 Mp3,3 S12,1 Lbx64 Lbx64 O1c#]",
             Self::Balanced => "[1,36,0,1 Ct3,3,16 Mp3,3 Ct3,3,32 Mp2,1 S6,1 Lbx96 Lbx96 O1c#]",
             Self::Best => "[1,48,0,1 Ct3,3,24 Mp3,3 Ct3,3,48 Mp2,1 S8,1 Lbx128 Lbx128 O1c#]",
+            Self::Tesstrain => "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]",
         }
     }
 }
