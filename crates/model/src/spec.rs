@@ -7,7 +7,7 @@ pub(crate) const MAX_LAYERS: usize = 64;
 const MAX_WINDOW: usize = 256;
 const MAX_DEPTH: usize = 1 << 16;
 const MAX_WEIGHTS: usize = 100_000_000;
-/// One layer may produce at most this many values for each column of the image. The default network peaks at 576.
+/// One layer may produce at most this many values for each column of the image. tesstrain's network peaks at 576.
 const MAX_COLUMN: usize = 1 << 15;
 
 /// A network without its weights. It parses from VGSL and displays as VGSL.
