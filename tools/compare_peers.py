@@ -2,7 +2,8 @@
 """Times ocrtrain beside Tesseract's tools and PyTorch on one folder of lines, and prints one JSON object.
 
 Run it on an idle machine. It needs Tesseract's training programs on PATH, and a Python with torch, numpy and pillow.
-Each peer is given its best setting and is spared its start-up; ocrtrain is timed as a whole process.
+All train tesstrain's network. Each peer is given its best setting and is spared its start-up; ocrtrain is timed
+as a whole process.
 """
 
 import argparse
@@ -95,7 +96,8 @@ def main() -> None:
             torch[size] = json.loads(result.output)["lines_per_second"]
 
         def ours(name: str, lines: int, *flags: str) -> dict[str, float]:
-            result = run([args.ocrtrain, "train", args.folder, "--output", work / name, "--max-lines", lines, *flags])
+            train: Command = [args.ocrtrain, "train", args.folder, "--net-spec", NETWORK, "--max-lines", lines]
+            result = run([*train, "--output", work / name, *flags])
             speed = lines / result.seconds
             return {
                 "lines_per_second": round(speed, 1),
