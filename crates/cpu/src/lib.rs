@@ -15,6 +15,7 @@ mod lstm;
 mod matrix;
 mod muon;
 mod optimiser;
+mod orthogonalise;
 mod parameters;
 mod simd;
 mod stem;

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::gemm::{Panels, panel_width};
 use crate::matrix::{Floats, padded, zeros};
-use crate::muon::Workspace;
+use crate::orthogonalise::Workspace;
 use crate::simd::InstructionSet;
 
 /// The size and place of one block among the weights.
