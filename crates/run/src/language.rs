@@ -48,6 +48,19 @@ pub enum Recoder {
     PassThrough,
 }
 
+/// What becomes of a model's dictionaries when its run ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DictionaryUse {
+    /// They stay as they are.
+    Unchanged,
+    /// The words of the training lines are added to them.
+    Extended,
+    /// They are left out.
+    Off,
+}
+
 impl LanguageConfig {
     pub(crate) fn langdata(&self) -> Langdata {
         Langdata { lang: self.lang.clone(), langdata_dir: self.langdata_dir.clone() }

@@ -1,7 +1,8 @@
 //! The listing of what a run achieved.
 
+use ocrtrain_run::language::DictionaryUse;
 use ocrtrain_run::run_files;
-use ocrtrain_run::train::{DictionaryChoice, DictionaryUse, ErrorRates, Summary, TrainConfig};
+use ocrtrain_run::train::{DictionaryChoice, ErrorRates, Summary, TrainConfig};
 use ocrtrain_train::StopReason;
 
 use super::phrases::{Field, count, duration, shell_quoted, unworded};

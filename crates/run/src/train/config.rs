@@ -6,10 +6,9 @@ use ocrtrain_render::Writing;
 use ocrtrain_train::{Augment, Budget, Optimiser, Recipe};
 use serde::{Deserialize, Serialize};
 
-use super::dictionaries::DictionaryUse;
 use crate::compute::ComputeConfig;
 use crate::fonts::FontConfig;
-use crate::language::LanguageConfig;
+use crate::language::{DictionaryUse, LanguageConfig};
 use crate::preset::Preset;
 
 /// The settings of a training run, as plain data.

@@ -7,28 +7,14 @@ use ocrtrain_data::Line;
 use ocrtrain_model::Model;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_train::Checkpoint;
-use serde::{Deserialize, Serialize};
 
 use super::config::TrainConfig;
-use super::data::TrainingData;
 use crate::error::Result;
+use crate::language::DictionaryUse;
 use crate::{fail, tesseract};
 
 /// Words are taken from at most this many training lines.
 const MAX_LINES: usize = 50_000;
-
-/// What becomes of a model's dictionaries when its run ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum DictionaryUse {
-    /// They stay as they are.
-    Unchanged,
-    /// The words of the training lines are added to them.
-    Extended,
-    /// They are left out.
-    Off,
-}
 
 /// What a run did with its model's dictionaries, and why.
 #[derive(Clone, Copy, Debug)]
@@ -71,12 +57,13 @@ pub(super) fn source_lines(config: &TrainConfig, model: &Model, training: &[Line
     Ok(training.iter().step_by(training.len().div_ceil(MAX_LINES).max(1)).cloned().collect())
 }
 
-/// Returns `None` if the model has no dictionaries. `sample` is the part of the evaluation lines that Tesseract reads.
+/// Returns `None` if the model has no dictionaries. `training` is from [`source_lines`], and `held_out` are the lines
+/// that Tesseract reads, if any are held out.
 pub(super) fn settle(
     config: &TrainConfig,
     run: &Checkpoint,
-    data: &TrainingData,
-    sample: &[Line],
+    training: &[Line],
+    held_out: Option<&[Line]>,
 ) -> Result<Option<Settled>> {
     // The latest model always has the dictionaries that the run began with, even if the run has ended once before.
     if !run.latest.has_dictionaries() {
@@ -85,7 +72,7 @@ pub(super) fn settle(
     let mut model = run.best.clone().with_dictionaries_of(&run.latest);
     let mut choice = DictionaryChoice { chosen: DictionaryUse::Unchanged, new_entries: 0, comparison: None };
     let is_untrained = run.progress.best.is_none_or(|(_, lines)| lines == 0);
-    let is_left_alone = is_untrained || data.dictionary_lines.is_empty() || config.language.names_a_dictionary();
+    let is_left_alone = is_untrained || training.is_empty() || config.language.names_a_dictionary();
     choice.chosen = match config.dictionaries {
         Some(asked) => asked,
         None if is_left_alone => DictionaryUse::Unchanged,
@@ -96,10 +83,12 @@ pub(super) fn settle(
     if choice.chosen == DictionaryUse::Off {
         model.drop_dictionaries();
     } else if choice.chosen == DictionaryUse::Extended {
-        let texts: Vec<String> = data.dictionary_lines.iter().map(Line::visual_text).collect();
+        let texts: Vec<String> = training.iter().map(Line::visual_text).collect();
         choice.new_entries = model.add_words_of(texts.iter().map(String::as_str))?;
-        if config.dictionaries.is_none() && data.evaluation_kind.is_held_out() {
-            reading = turn_off_if_better(&mut model, &mut choice, sample);
+        if config.dictionaries.is_none()
+            && let Some(lines) = held_out
+        {
+            reading = turn_off_if_better(&mut model, &mut choice, lines);
         }
     }
     Ok(Some(Settled { model, choice, reading }))

@@ -31,7 +31,7 @@ mod warning;
 pub use crate::preset::Preset;
 pub use config::TrainConfig;
 pub use diagnosis::{Cause, Diagnosis};
-pub use dictionaries::{DictionaryChoice, DictionaryComparison, DictionaryUse};
+pub use dictionaries::{DictionaryChoice, DictionaryComparison};
 pub use discrepancy::Discrepancy;
 pub use event::Event;
 pub use recorder::Recorder;

@@ -125,11 +125,8 @@ impl<'a> Plan<'a> {
             Some(checkpoint) => resume_on_same_lines(config, checkpoint, &identity, notify)?,
             None => {
                 let hardware = if device.is_gpu() { Hardware::Gpu } else { Hardware::Cpu(self.threads) };
-                Checkpoint::new(
-                    &data.model,
-                    new_recipe(config, weights, data.mix.epoch_lines, hardware),
-                    Budget::default(),
-                )?
+                let recipe = new_recipe(config, weights, data.mix.epoch_lines, hardware);
+                Checkpoint::new(&data.model, recipe, Budget::default())?
             }
         };
         identity.store_in(&mut checkpoint.identity);

@@ -120,7 +120,9 @@ impl<'a> Session<'a> {
         let mut settled = None;
         if finished.reason != StopReason::Interrupted {
             self.read_with_best(listeners)?;
-            settled = dictionaries::settle(self.context.config, &finished.run, self.context.data, &self.sample)?;
+            let Context { config, data, .. } = self.context;
+            let held_out = if data.evaluation_kind.is_held_out() { Some(&self.sample[..]) } else { None };
+            settled = dictionaries::settle(config, &finished.run, &data.dictionary_lines, held_out)?;
         }
         if let Some(settled) = &settled {
             finished.run.best = settled.model.clone();

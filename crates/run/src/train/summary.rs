@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use ocrtrain_train::StopReason;
 use serde::{Serialize, Serializer};
 
-use super::dictionaries::{DictionaryChoice, DictionaryUse};
+use super::dictionaries::DictionaryChoice;
 use super::warning::Warning;
+use crate::language::DictionaryUse;
 
 /// The result of a run. Serialised, it is the run's `summary.json`. Error rates are in percent.
 #[derive(Clone, Debug, Serialize)]

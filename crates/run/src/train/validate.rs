@@ -3,8 +3,8 @@
 use ocrtrain_train::Augment;
 
 use super::config::TrainConfig;
-use super::dictionaries::DictionaryUse;
 use crate::error::Result;
+use crate::language::DictionaryUse;
 use crate::usage::{check_png_name, check_range, refuse_if};
 
 /// Far beyond any real run, and small enough that sums of lines cannot overflow.
