@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 pub enum Preset {
     /// It trains and reads the fastest.
     Fast,
-    /// It reaches a low error rate soonest, and is the default.
+    /// It is the most accurate for the time that it takes, and the default.
     #[default]
     Balanced,
     /// It is the largest and slowest, and the most accurate by a little.
     Best,
-    /// The network that tesstrain trains. It is the least accurate.
+    /// The network that tesstrain trains.
     Tesstrain,
 }
 

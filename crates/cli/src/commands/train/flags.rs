@@ -35,9 +35,9 @@ pub struct Arguments {
     /// A network by name, in place of --net-spec [default: balanced]
     #[arg(long, value_name = "NAME", value_parser = one_of(vec![
         Choice::new("fast", Preset::Fast, "Trains and reads the fastest"),
-        Choice::new("balanced", Preset::Balanced, "Reaches a low error rate soonest"),
+        Choice::new("balanced", Preset::Balanced, "The most accurate for the time that it takes"),
         Choice::new("best", Preset::Best, "The largest and slowest, and the most accurate by a little"),
-        Choice::new("tesstrain", Preset::Tesstrain, "The network of tesstrain, which is the least accurate"),
+        Choice::new("tesstrain", Preset::Tesstrain, "The network of tesstrain"),
     ]))]
     preset: Option<Preset>,
     /// Store this value of Tesseract's textord_min_linesize in the model. Tesseract's own is 1.25 [default: 2.5 for
