@@ -51,6 +51,13 @@ fn only_what_changed_is_redone_and_clean_spares_the_users_files() {
 }
 
 #[test]
+fn without_a_net_spec_it_trains_tesstrains_network() {
+    let dir = Scratch::new();
+    dir.digit_lines("my data/m-ground-truth", 0..12);
+    make(&dir, "training MAX_ITERATIONS=1").ok().says("Lfys48 Lfx96 Lrx96 Lfx192");
+}
+
+#[test]
 fn it_trains_from_a_text_and_fine_tunes() {
     let dir = Scratch::new();
     dir.write("my text", digits());

@@ -59,7 +59,7 @@ fn the_whole_check_passes_with_every_variant() {
     let listing = machine.on_pocl("devices --check --device opencl --json").json();
     let passed: Vec<&str> =
         listing["checks"].as_array().unwrap().iter().filter_map(|check| check["check"].as_str()).collect();
-    assert_eq!(passed.len(), 7);
+    assert_eq!(passed.len(), 8);
     for variant in ["resident", "columns", "stepwise"] {
         assert!(passed.iter().any(|check| check.contains(variant)));
     }
