@@ -80,6 +80,11 @@ impl Image {
         XxHash3_64::oneshot_with_seed(self.width as u64, &shades)
     }
 
+    /// A hash of the picture, which is the same for every copy of it in any lossless format.
+    pub fn fingerprint(&self) -> u64 {
+        self.hash()
+    }
+
     /// Encodes the image as a PNG file.
     pub fn to_png(&self) -> Result<Vec<u8>, Problem> {
         let colour = if self.channels == 1 { ExtendedColorType::L8 } else { ExtendedColorType::Rgb8 };

@@ -19,6 +19,7 @@ mod problem;
 pub mod records;
 mod rect;
 mod scale;
+pub mod scans;
 mod seed;
 mod spool;
 mod stored;

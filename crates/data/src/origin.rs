@@ -32,7 +32,7 @@ impl Origin {
     }
 
     /// Returns the origin of one line of the same file.
-    pub(crate) fn line(&self, page: Option<u32>, number: u32) -> Self {
+    pub fn line(&self, page: Option<u32>, number: u32) -> Self {
         Self { file: self.file.clone(), page, number: Some(number) }
     }
 }

@@ -40,7 +40,8 @@ impl Eq for Stored {}
 pub(crate) fn map(file: &File) -> io::Result<Mmap> {
     #[allow(unsafe_code)]
     // SAFETY: a mapping is sound as long as its file is not changed in place. A spool has no name by which to change
-    // it, and we only ever replace records and lstmf files by renaming.
+    // it, and we only ever replace records and lstmf files by renaming. We never write to a scan, and map it only while
+    // one of its pages is decoded.
     unsafe {
         Mmap::map(file)
     }

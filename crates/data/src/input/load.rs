@@ -6,6 +6,7 @@ use ocrtrain_text::{Order, clean_line, is_unspaced};
 use rayon::prelude::*;
 
 use super::boxed::BoxFile;
+use super::names::DRAFT_SUFFIX;
 use super::page_image::PageImages;
 use super::refresh;
 use super::source::Source;
@@ -129,7 +130,7 @@ impl Loader<'_> {
             let problem = Problem::new("it is neither PAGE nor ALTO; export the pages in one of those");
             return if is_named { Err(Error::new(xml, problem)) } else { Ok(Dataset::default()) };
         };
-        let image = self.page_images.find(xml, &layout.image_name).in_file(xml)?;
+        let image = self.page_images.of(xml, &layout)?;
         *page_image = Some(image.clone());
         if layout.lines.is_empty() {
             let problem = Kind::Empty.problem("it has no text lines", "export it with lines, or remove it");
@@ -198,6 +199,11 @@ fn conflict(box_file: &BoxFile, used: &Path) -> Problem {
 /// was not used.
 fn missing_transcription(image: &Path) -> Problem {
     const CONVERT: &str = "convert it to PAGE or ALTO";
+    if image.with_extension(DRAFT_SUFFIX.trim_start_matches('.')).is_file() {
+        return Kind::NoPartner
+            .problem("it is a draft, which is never trained on", "correct it with `ocrtrain review`");
+    }
+    const DRAFT: &str = "cut its lines with `ocrtrain draft`, or convert it to PAGE or ALTO";
     let beside = |extension: &str, why_unused: &str, remedy: &str| {
         if !image.with_extension(extension).is_file() {
             return None;
@@ -207,8 +213,8 @@ fn missing_transcription(image: &Path) -> Problem {
     };
     let rename = "if it is the text of one line, rename it to end in .gt.txt";
     let add = "add a .gt.txt, .box or .xml file of the same name";
-    beside("hocr", "is hOCR, which is not read", CONVERT)
-        .or_else(|| beside("html", "is not read, even if it is hOCR", CONVERT))
+    beside("hocr", "is hOCR, which is not ground truth", DRAFT)
+        .or_else(|| beside("html", "is not ground truth, even if it is hOCR", DRAFT))
         .or_else(|| {
             beside("xml", "gave no lines for it", "if that is neither PAGE nor ALTO, convert it to one of those")
         })

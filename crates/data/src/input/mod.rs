@@ -15,4 +15,6 @@ mod source;
 mod walk;
 
 pub(crate) use discover::includes;
+pub use names::{DRAFT_SUFFIX, UNUSABLE_SUFFIX, image_stem};
+pub use page_image::PageImages;
 pub use reader::{Reader, read};

@@ -8,8 +8,18 @@ use rayon::prelude::*;
 
 use crate::error::{Error, InFile};
 
-const TRANSCRIPTION_TYPES: [(&str, Role); 4] =
-    [(".gt.txt", Role::Text), (".box", Role::Boxes), (".lstmf", Role::Lstmf), (".xml", Role::Layout)];
+/// The end of the name of a file with a model's reading of a line. Such a file is never read as ground truth.
+pub const DRAFT_SUFFIX: &str = ".pred.txt";
+/// The end of the name of a file whose presence keeps a line from being used.
+pub const UNUSABLE_SUFFIX: &str = ".unusable";
+
+const TRANSCRIPTION_TYPES: [(&str, Role); 5] = [
+    (UNUSABLE_SUFFIX, Role::Unusable),
+    (".gt.txt", Role::Text),
+    (".box", Role::Boxes),
+    (".lstmf", Role::Lstmf),
+    (".xml", Role::Layout),
+];
 /// Where two images share a name, the one whose type comes first here is used.
 const IMAGE_TYPES: [&str; 11] =
     [".png", ".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".pgm", ".pbm", ".ppm", ".bmp", ".webp"];
@@ -20,6 +30,7 @@ const IMAGE_VERSIONS: [&str; 3] = [".bin", ".nrm", ".raw"];
 /// The kinds of file, in the order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
+    Unusable,
     Text,
     Boxes,
     Lstmf,
@@ -75,6 +86,12 @@ impl File {
     fn compare_preference(&self, other: &Self) -> Ordering {
         self.role.cmp(&other.role).then(self.is_version.cmp(&other.is_version)).then_with(|| self.path.cmp(&other.path))
     }
+}
+
+/// Returns an image's name without its type and version, or `None` if the name is not an image's.
+pub fn image_stem(name: &str) -> Option<&str> {
+    let stem = IMAGE_TYPES.iter().find_map(|suffix| strip_suffix_in_any_case(name, suffix))?;
+    Some(IMAGE_VERSIONS.iter().find_map(|version| strip_suffix_in_any_case(stem, version)).unwrap_or(stem))
 }
 
 fn strip_suffix_in_any_case<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {

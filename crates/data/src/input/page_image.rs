@@ -6,22 +6,29 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::names::{File, Role};
+use crate::error::{Error, InFile};
 use crate::files::canonical;
+use crate::layout::PageLayout;
 use crate::problem::{Kind, Problem};
 
 /// Searches for page images. It lists each folder only once, however many pages lie in it.
 #[derive(Default)]
-pub(super) struct PageImages {
+pub struct PageImages {
     listings: FolderCache<Listing>,
     subfolder_images: FolderCache<ImagesByStem>,
 }
 
 impl PageImages {
+    /// Finds the image of a layout that was read from the file `xml`.
+    pub fn of(&self, xml: &Path, layout: &PageLayout) -> Result<PathBuf, Error> {
+        self.find(xml, &layout.image_name).in_file(xml)
+    }
+
     /// Finds the image to which `xml` gives the name `named`.
     ///
     /// Exports put the XML beside the image or in a folder beside it. The name can be relative to either place, can
     /// have a path from another machine or another letter case, or can be missing.
-    pub fn find(&self, xml: &Path, named: &str) -> Result<PathBuf, Problem> {
+    fn find(&self, xml: &Path, named: &str) -> Result<PathBuf, Problem> {
         let xml_folder = xml.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let folders = [xml_folder.to_owned(), xml_folder.join("..")];
         let named = named.trim().replace('\\', "/");

@@ -31,6 +31,7 @@ pub(super) fn read(root: Node, page: Node) -> PageLayout {
         in_pixels: description("MeasurementUnit").is_none_or(|unit| unit.eq_ignore_ascii_case("pixel")),
         lines: descendants(page, "TextLine").map(|line| read_line(line, spaces)).collect(),
         has_confidences: !is_corrected && descendants(page, "String").any(is_unsure),
+        has_plain_boxes: false,
     }
 }
 

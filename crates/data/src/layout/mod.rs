@@ -1,17 +1,20 @@
-//! PAGE XML and ALTO, which describe a page image with the outline and the text of each line.
+//! PAGE XML, ALTO and hOCR, which describe a page image with the outline and the text of each line.
 //!
-//! Elements are matched by their local names, so every version of either schema is read by the same code.
+//! Elements are matched by their local names, so every version of a schema is read by the same code.
 
 mod alto;
 mod cut;
 mod geometry;
 mod heading;
+mod hocr;
+mod lines;
 mod page;
 mod page_xml;
 mod parse;
 mod straighten;
 mod xml;
 
+pub use lines::CutLine;
 pub use page::PageLayout;
 pub(crate) use page::{LayoutLine, Scale};
 pub(crate) use parse::{MAX_BYTES, decode};

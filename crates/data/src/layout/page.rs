@@ -1,4 +1,4 @@
-//! A page and its lines, in one form for both kinds of XML.
+//! A page and its lines, in one form for every kind of XML.
 
 use ocrtrain_text::is_right_to_left;
 
@@ -23,6 +23,8 @@ pub struct PageLayout {
     pub(crate) lines: Vec<LayoutLine>,
     /// Whether the text comes with an engine's confidences, and with no sign that anybody corrected it.
     pub(super) has_confidences: bool,
+    /// Whether the outlines are rectangles that are to be cut out as they are, with nothing erased or straightened.
+    pub(super) has_plain_boxes: bool,
 }
 
 #[derive(Debug)]

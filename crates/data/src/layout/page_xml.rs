@@ -41,6 +41,7 @@ pub(super) fn read(page: Node) -> PageLayout {
         in_pixels: true,
         lines,
         has_confidences,
+        has_plain_boxes: false,
     }
 }
 

@@ -1,11 +1,15 @@
 //! Decodes an XML file, checks it against the limits, and hands it to the reader for its schema.
 
+use std::path::Path;
+
 use encoding_rs::Encoding;
-use roxmltree::{Document, ParsingOptions};
+use roxmltree::{Document, Node, ParsingOptions};
 
 use super::page::PageLayout;
 use super::xml::descendants;
-use super::{alto, page_xml};
+use super::{alto, hocr, page_xml};
+use crate::error::{Error, InFile};
+use crate::files::read_within;
 use crate::problem::Problem;
 
 pub(crate) const MAX_BYTES: u64 = 32 << 20;
@@ -31,30 +35,57 @@ fn decode_as_declared(bytes: &[u8]) -> Option<String> {
     Some(encoding.decode_without_bom_handling_and_without_replacement(bytes)?.into_owned())
 }
 
+fn parse_document(text: &str) -> Result<Document<'_>, Problem> {
+    let options = ParsingOptions { allow_dtd: true, nodes_limit: MAX_NODES, ..ParsingOptions::default() };
+    let document = Document::parse_with_options(text.trim_start(), options).map_err(|error| match error {
+        roxmltree::Error::NodesLimitReached => {
+            Problem::new(format!("it has more than {MAX_NODES} XML nodes; give each page its own file"))
+        }
+        _ => Problem::new(format!("it is not well-formed XML ({error}); export it again")),
+    })?;
+    let mut leaves = document.root_element().descendants().filter(|node| !node.has_children());
+    if leaves.any(|leaf| leaf.ancestors().nth(MAX_DEPTH).is_some()) {
+        return Err(Problem::new(format!("its XML is nested more than {MAX_DEPTH} deep; export it again")));
+    }
+    Ok(document)
+}
+
+fn read_page_or_alto(root: Node) -> Result<Option<PageLayout>, Problem> {
+    let pages: Vec<_> = descendants(root, "Page").collect();
+    match (root.tag_name().name(), &pages[..]) {
+        ("PcGts", &[page]) => Ok(Some(page_xml::read(page))),
+        ("alto", &[page]) => Ok(Some(alto::read(root, page))),
+        ("PcGts" | "alto", _) => {
+            Err(Problem::new(format!("it has {} pages; give each page its own file", pages.len())))
+        }
+        _ => Ok(None),
+    }
+}
+
 impl PageLayout {
     /// Reads a PAGE or ALTO document. Well-formed XML of any other kind gives `None`.
     pub fn parse(text: &str) -> Result<Option<Self>, Problem> {
-        let options = ParsingOptions { allow_dtd: true, nodes_limit: MAX_NODES, ..ParsingOptions::default() };
-        let document = Document::parse_with_options(text.trim_start(), options).map_err(|error| match error {
-            roxmltree::Error::NodesLimitReached => {
-                Problem::new(format!("it has more than {MAX_NODES} XML nodes; give each page its own file"))
-            }
-            _ => Problem::new(format!("it is not well-formed XML ({error}); export it again")),
-        })?;
-        let root = document.root_element();
-        let mut leaves = root.descendants().filter(|node| !node.has_children());
-        if leaves.any(|leaf| leaf.ancestors().nth(MAX_DEPTH).is_some()) {
-            return Err(Problem::new(format!("its XML is nested more than {MAX_DEPTH} deep; export it again")));
-        }
+        read_page_or_alto(parse_document(text)?.root_element())
+    }
 
-        let pages: Vec<_> = descendants(root, "Page").collect();
-        match (root.tag_name().name(), &pages[..]) {
-            ("PcGts", &[page]) => Ok(Some(page_xml::read(page))),
-            ("alto", &[page]) => Ok(Some(alto::read(root, page))),
-            ("PcGts" | "alto", _) => {
-                Err(Problem::new(format!("it has {} pages; give each page its own file", pages.len())))
-            }
-            _ => Ok(None),
+    /// Reads the pages of an hOCR document.
+    pub fn parse_hocr(text: &str) -> Result<Vec<Self>, Problem> {
+        Ok(hocr::read(parse_document(text)?.root_element()))
+    }
+
+    /// Reads the pages in a file of PAGE, ALTO or hOCR. Any other XML has none, and nor has an ordinary web page.
+    pub fn open(path: &Path) -> Result<Vec<Self>, Error> {
+        let text = decode(&read_within(path, MAX_BYTES)?).in_file(path)?;
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"))
+            && !text.contains("ocr_page")
+        {
+            return Ok(Vec::new());
         }
+        let document = parse_document(&text).in_file(path)?;
+        let root = document.root_element();
+        if root.tag_name().name() == "alto" {
+            return Ok(descendants(root, "Page").map(|page| alto::read(root, page)).collect());
+        }
+        Ok(read_page_or_alto(root).in_file(path)?.map_or_else(|| hocr::read(root), |page| vec![page]))
     }
 }

@@ -1,0 +1,55 @@
+//! Scanned pages, and the names of the files that are made for their lines.
+
+use std::fs::File;
+use std::path::Path;
+
+use memmap2::Mmap;
+
+use crate::error::{Error, InFile};
+use crate::image::Image;
+use crate::image_file::ImageFile;
+pub use crate::input::{DRAFT_SUFFIX, PageImages, UNUSABLE_SUFFIX, image_stem};
+pub use crate::layout::CutLine;
+use crate::layout::PageLayout;
+use crate::problem::Problem;
+use crate::stored;
+
+/// Whether a file's name says that it is an image.
+pub fn is_image(path: &Path) -> bool {
+    image_stem(&path.to_string_lossy()).is_some()
+}
+
+/// A file of one or more pages. It is mapped, so only the parts that are used take up memory.
+pub struct ScanFile(Mmap);
+
+impl ScanFile {
+    /// Opens a file of any format.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Ok(Self(File::open(path).and_then(|file| stored::map(&file)).in_file(path)?))
+    }
+
+    /// The numbers of the pages of an image file. A TIFF's thumbnails have numbers too, but are left out.
+    pub fn pages(&self) -> Vec<u32> {
+        let mut pages = Vec::new();
+        if let ImageFile::Tiff(tiff) = ImageFile::new(&self.0) {
+            pages.extend(tiff.full_pages());
+        }
+        if pages.is_empty() { vec![0] } else { pages }
+    }
+
+    /// Decodes a page of an image file, and rotates it as the file says unless only the stored page fits `layout`.
+    ///
+    /// It also returns whether the file asks for no rotation.
+    pub fn decode(&self, page: u32, layout: Option<&PageLayout>) -> Result<(Image, bool), Problem> {
+        let decoded = ImageFile::new(&self.0).decode_page(page)?;
+        let is_as_stored = decoded.is_stored_as_shown();
+        let (image, _) = decoded.into_fitting(|size| layout.is_none_or(|layout| layout.scale(size).is_ok()));
+        Ok((image, is_as_stored))
+    }
+}
+
+impl AsRef<[u8]> for ScanFile {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
