@@ -83,7 +83,7 @@ pub fn is_traineddata(bytes: &[u8]) -> bool {
 }
 
 /// The model as Tesseract takes it: a traineddata file untouched, or a checkpoint as a run exports it.
-pub(crate) fn traineddata(name: &Path, notify: Notify) -> Result<Vec<u8>> {
+pub fn traineddata(name: &Path, notify: Notify) -> Result<Vec<u8>> {
     let bytes = read_bytes(&locate(name)?)?;
     if is_traineddata(&bytes) {
         return Ok(bytes);

@@ -155,6 +155,8 @@ pub enum Output {
         /// How many there are.
         lines: usize,
     },
+    /// A file of ALTO or PAGE.
+    Xml(PathBuf),
     /// One picture of many lines.
     ContactSheet {
         /// The PNG file.

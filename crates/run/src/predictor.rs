@@ -1,5 +1,6 @@
 //! A model that is ready to read lines.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use ocrtrain_data::{Image, Problem};
@@ -47,6 +48,12 @@ impl Predictor {
     /// What loading had to tell, such as which device was chosen and why.
     pub fn notices(&self) -> &[Notice] {
         &self.notices
+    }
+
+    /// The characters that the model can print.
+    pub fn alphabet(&self) -> String {
+        let entries = self.model.codec().unicharset().printable();
+        entries.flat_map(|(_, entry)| entry.chars()).collect::<BTreeSet<char>>().into_iter().collect()
     }
 
     /// Says that the text is vertical, so that images which are taller than they are wide are rotated first.

@@ -67,6 +67,17 @@ pub struct Scores {
 }
 
 impl Scores {
+    /// Scores the evaluations of one or more models, which must be of the same lines.
+    pub fn new<'a>(
+        models: impl Iterator<Item = (&'a Path, Evaluation)>,
+        skipped: usize,
+        reader: Reader,
+    ) -> Result<Self> {
+        let mut scores = Score::of_all(models).into_iter();
+        let Some(first) = scores.next() else { fail!("there is no model to score") };
+        Ok(Self { first, compared: scores.collect(), skipped, reader })
+    }
+
     /// The score of every model, in order.
     pub fn all(&self) -> impl Iterator<Item = &Score> {
         std::iter::once(&self.first).chain(&self.compared)
@@ -116,9 +127,7 @@ pub fn evaluate(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> R
             fail!("no usable line: every image is damaged");
         }
         let skipped = readings.skipped + first.skipped.len();
-        let mut compared = Score::of_all(config.models().zip(readings.evaluations));
-        let first = compared.remove(0);
-        Ok(Scores { first, compared, skipped, reader: readings.reader })
+        Scores::new(config.models().zip(readings.evaluations), skipped, readings.reader)
     })
 }
 
