@@ -1,0 +1,101 @@
+// The characters that are hard to type, as buttons and as variants of the letter before the caret.
+
+/**
+ * Types text at the caret, in a way that the browser's own undo knows about.
+ * @param {HTMLTextAreaElement} input
+ * @param {string} text
+ */
+function insert(input, text) {
+  input.focus({ preventScroll: true });
+  document.execCommand("insertText", false, text);
+}
+
+/**
+ * The letter that a character is a form of, such as `e` for `é` and `s` for `ſ`.
+ * @param {string} character
+ */
+function baseOf(character) {
+  return [...character.normalize("NFKD")][0];
+}
+
+export class Palette {
+  /**
+   * @param {HTMLElement} element
+   * @param {() => HTMLTextAreaElement | undefined} currentInput
+   */
+  constructor(element, currentInput) {
+    this.element = element;
+    this.currentInput = currentInput;
+    /** @type {Map<string, HTMLButtonElement>} */
+    this.buttons = new Map();
+    /** @type {HTMLButtonElement | undefined} */
+    this.lastUsed = undefined;
+    element.addEventListener("keydown", event => this.navigate(event));
+  }
+
+  /**
+   * Adds those characters that are new, and are not on every keyboard.
+   * @param {Iterable<string>} characters
+   */
+  add(characters) {
+    for (const character of characters) {
+      if (this.buttons.has(character) || /[ -~\p{White_Space}\p{sc=Han}\p{sc=Hangul}\p{sc=Hira}\p{sc=Kana}]/u.test(character)) {
+        continue;
+      }
+      const button = document.createElement("button");
+      button.textContent = /\p{Mark}/u.test(character) ? `◌${character}` : character;
+      button.title = `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
+      button.tabIndex = -1;
+      button.addEventListener("click", () => {
+        const input = this.currentInput();
+        this.lastUsed = button;
+        if (input) {
+          insert(input, character);
+        }
+      });
+      this.buttons.set(character, button);
+      this.element.append(button);
+    }
+  }
+
+  focus() {
+    (this.lastUsed ?? this.buttons.values().next().value)?.focus();
+  }
+
+  /**
+   * Replaces the character before the caret with its next variant on the palette.
+   * @param {HTMLTextAreaElement} input
+   */
+  nextVariant(input) {
+    const current = [...input.value.slice(0, input.selectionEnd)].at(-1);
+    if (current === undefined) {
+      return;
+    }
+    const base = baseOf(current);
+    const variants = [...new Set([base, ...this.buttons.keys()])].filter(character => baseOf(character) === base);
+    input.selectionStart = input.selectionEnd - current.length;
+    insert(input, variants[(variants.indexOf(current) + 1) % variants.length]);
+  }
+
+  /**
+   * The arrows move among the buttons, and a letter jumps to its next variant.
+   * @param {KeyboardEvent} event
+   */
+  navigate(event) {
+    const entries = [...this.buttons];
+    const index = entries.findIndex(([, button]) => button === event.target);
+    const following = [...entries.slice(index + 1), ...entries.slice(0, index + 1)];
+    if (event.key === "Escape") {
+      this.currentInput()?.focus();
+    } else if (event.key === "ArrowRight" || event.key === "ArrowDown") {
+      following[0][1].focus();
+    } else if (event.key === "ArrowLeft" || event.key === "ArrowUp") {
+      following.at(-2)?.[1].focus();
+    } else if ([...event.key].length === 1 && event.key !== " " && !event.ctrlKey && !event.metaKey) {
+      following.find(([character]) => baseOf(character) === event.key)?.[1].focus();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+}
