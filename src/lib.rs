@@ -16,6 +16,8 @@
 //! | Train or fine-tune a model | [`TrainConfig`], [`Run`], [`Event`], [`Summary`] |
 //! | Read lines, and score a model | [`Model`], [`Reading`], [`Evaluation`] |
 //! | Compare models, or score one in Tesseract | [`evaluate`] |
+//! | Turn page scans into ground truth | [`draft`], [`align`], [`Review`] |
+//! | Score models on whole pages, or write readings as XML | [`evaluate_pages`], [`recognize`] |
 //! | Find bad ground truth | [`check`] |
 //! | Set a text as pages or line images | [`render`] |
 //! | Collect ground truth into records | [`extract`] |
@@ -44,6 +46,8 @@ mod run;
 pub use ocrtrain_data::{Finding, Image, Problem};
 pub use ocrtrain_device::Request as Device;
 pub use ocrtrain_model::Precision;
+pub use ocrtrain_pages::{DraftConfig, Drafted, LineCounts, Mismatch, PageEvent, align, draft, evaluate_pages};
+pub use ocrtrain_pages::{Format, RecognizeConfig, Review, ReviewConfig, recognize};
 pub use ocrtrain_recognise::{Character, Evaluation, Misreading, Reading};
 pub use ocrtrain_render::{PageStyle, Writing};
 pub use ocrtrain_report::text::notice as describe;

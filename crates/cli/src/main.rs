@@ -8,6 +8,7 @@ mod interrupt;
 mod launcher;
 #[cfg(feature = "mpi")]
 mod mpi;
+mod page_monitor;
 mod terminal;
 
 use std::process::ExitCode;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-/// Train models for Tesseract, from scanned lines or from text and fonts.
+/// Train models for Tesseract, from scans or from text and fonts.
 #[derive(Parser)]
 #[command(version, after_help = AFTER_HELP)]
 struct Arguments {
@@ -28,6 +29,9 @@ const AFTER_HELP: &str = "Results go to standard output and messages to standard
 
 #[derive(Subcommand)]
 enum Command {
+    Draft(commands::draft::Draft),
+    Align(commands::draft::Align),
+    Review(commands::review::Arguments),
     Train(Box<commands::train::Arguments>),
     Check(commands::check::Arguments),
     Eval(commands::eval::Arguments),
@@ -54,6 +58,9 @@ fn run() -> Result<()> {
         return commands::compat::run_tool(tool, arguments);
     }
     match Arguments::parse_from(command_line).command {
+        Command::Draft(arguments) => arguments.run(),
+        Command::Align(arguments) => arguments.run(),
+        Command::Review(arguments) => arguments.run(),
         Command::Train(arguments) => arguments.run(),
         Command::Check(arguments) => arguments.run(),
         Command::Eval(arguments) => arguments.run(),

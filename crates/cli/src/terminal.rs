@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
+use indicatif::ProgressStyle;
 use ocrtrain::Notice;
 use ocrtrain_report::text;
 use ocrtrain_run::output::escape_controls;
@@ -29,10 +30,15 @@ pub fn field(name: &str, value: impl Display) {
     result(text::Field::new(name, value));
 }
 
-/// Prints one line of JSON on standard output. JSON leaves some control characters bare, so those get its own escapes.
+/// Prints one line of JSON on standard output.
 pub fn json(value: &serde_json::Value) {
+    json_text(&value.to_string());
+}
+
+/// JSON leaves some control characters bare, so those get its own escapes.
+pub fn json_text(json: &str) {
     let mut line = String::new();
-    for character in value.to_string().chars() {
+    for character in json.chars() {
         if character.is_control() {
             line += &format!("\\u{:04x}", u32::from(character));
         } else {
@@ -59,6 +65,10 @@ pub fn notice(notice: Notice) {
             _ => message(line),
         }
     }
+}
+
+pub fn bar_style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
 }
 
 /// Fails if any result could not be printed.

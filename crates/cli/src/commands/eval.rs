@@ -12,6 +12,7 @@ use ocrtrain_text::Confusion;
 use serde_json::{Value, json};
 
 use crate::flags::{INPUT_HELP, MODEL_HELP, VERTICAL_HELP, compute_config};
+use crate::page_monitor::PageMonitor;
 use crate::terminal::{self, result};
 
 /// How many confusions and lines are printed by default.
@@ -33,7 +34,13 @@ pub struct Arguments {
     /// Read with the installed Tesseract, which also uses the model's dictionaries
     #[arg(long)]
     tesseract: bool,
-    /// Tesseract's page segmentation mode. 13 takes each image as it is; 6 and 7 find the line in it first [default: 13]
+    /// The inputs are whole pages, which Tesseract reads. Each has its text in NAME.txt, or in a PAGE or ALTO file
+    #[arg(long)]
+    pages: bool,
+    /// The text of the pages, if it is not beside them: one file, or a folder with a .txt file for each page
+    #[arg(long, value_name = "FILE|DIR", requires = "pages")]
+    text: Option<PathBuf>,
+    /// Tesseract's page segmentation mode. 6 and 7 first find the line in an image [default: 13, or 3 with --pages]
     #[arg(long, value_name = "N")]
     psm: Option<u8>,
     /// How many confusions and lines to list [default: 10, and 20 lines in a report]
@@ -59,7 +66,12 @@ impl Arguments {
         config.compute = compute_config(&self.device);
         let page = self.report.as_deref().map(|path| EvalPage::new(path, self.top)).transpose()?;
 
-        let scores = ocrtrain::evaluate(&config, terminal::notice)?;
+        let scores = if self.pages {
+            let mut monitor = PageMonitor::default();
+            ocrtrain::evaluate_pages(&config, self.text.as_deref(), move |event| monitor.show(event))?
+        } else {
+            ocrtrain::evaluate(&config, terminal::notice)?
+        };
         let top = self.top.unwrap_or(DEFAULT_TOP);
         if self.json {
             terminal::json(&to_json(&scores, top));

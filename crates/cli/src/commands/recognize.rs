@@ -3,24 +3,36 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use ocrtrain::Model;
-use ocrtrain_compat::flags::DeviceFlags;
+use ocrtrain::{Format, RecognizeConfig};
+use ocrtrain_compat::flags::{Choice, DeviceFlags, one_of};
 use ocrtrain_report::text::count;
 
 use crate::flags::{MODEL_HELP, VERTICAL_HELP, compute_config};
+use crate::page_monitor::PageMonitor;
 use crate::terminal;
 
-/// How many images are in memory at once.
-const CHUNK: usize = 128;
-
-/// Read line images, and print one line of text for each
+/// Read line images or pages, and print their text, or its positions and confidences too
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(help = MODEL_HELP)]
     model: PathBuf,
-    /// Images that each show one line
+    /// Images that each show one line, or pages with --pages
     #[arg(required = true, value_name = "IMAGE")]
     images: Vec<PathBuf>,
+    /// The form of the result [default: text]
+    #[arg(long, value_parser = one_of(vec![
+        Choice::new("text", Format::Text, "One line of text for each line"),
+        Choice::new("json", Format::Json, "One object for each line, with its characters"),
+        Choice::new("alto", Format::Alto, "ALTO 4"),
+        Choice::new("page", Format::Page, "PAGE XML"),
+    ]))]
+    format: Option<Format>,
+    /// Write the XML of each image into this folder, as NAME.xml
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// The inputs are whole pages, whose lines are found as for draft
+    #[arg(long)]
+    pages: bool,
     #[arg(long, help = VERTICAL_HELP)]
     vertical: bool,
     #[command(flatten)]
@@ -29,27 +41,20 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut model = Model::load_on(&self.model, &compute_config(&self.device))?;
-        model.set_vertical(self.vertical);
-        for notice in model.notices() {
-            terminal::notice(notice.clone());
-        }
+        let mut config = RecognizeConfig::default();
+        config.model = self.model;
+        config.inputs = self.images;
+        config.format = self.format.unwrap_or_default();
+        config.output = self.output;
+        config.pages = self.pages;
+        config.vertical = self.vertical;
+        config.compute = compute_config(&self.device);
 
-        let mut failures = 0;
-        for paths in self.images.chunks(CHUNK) {
-            for reading in model.recognize_files(paths)? {
-                match reading {
-                    Ok(reading) => terminal::result(reading.text),
-                    Err(error) => {
-                        // An unreadable image still gets its line, so that lines and arguments stay in step.
-                        terminal::result("");
-                        terminal::message(error);
-                        failures += 1;
-                    }
-                }
-            }
-        }
-        ensure!(failures == 0, "{} could not be read", count(failures, "image"));
+        let print =
+            |line: &str| if config.format == Format::Json { terminal::json_text(line) } else { terminal::result(line) };
+        let mut monitor = PageMonitor::without_bar();
+        let failures = ocrtrain::recognize(&config, print, move |event| monitor.show(event))?;
+        ensure!(failures == 0, "{} could not be read", count(failures, if self.pages { "page" } else { "image" }));
         Ok(())
     }
 }

@@ -8,6 +8,7 @@
 
 mod narrator;
 mod notices;
+mod pages;
 mod phrases;
 mod setup;
 mod summary;
@@ -15,6 +16,7 @@ mod warnings;
 
 pub use narrator::Narrator;
 pub use notices::{dictionaries, notice};
+pub use pages::{PageNarrator, drafted, review};
 pub use phrases::{Field, count, difference, shell_quoted, tally};
 pub use summary::summary;
 

@@ -202,6 +202,7 @@ fn output(written: &Output) -> String {
         Output::LineImages { pattern, lines } => {
             format!("wrote {} and their .gt.txt: {}", pattern.display(), count(*lines, "line"))
         }
+        Output::Xml(path) => format!("wrote {}", path.display()),
         Output::ContactSheet { path, lines } => {
             format!("wrote {}: a contact sheet of {}", path.display(), count(*lines, "line"))
         }

@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, stderr};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use ocrtrain::Event;
 use ocrtrain_report::text::Narrator;
 
@@ -28,7 +28,7 @@ impl Monitor {
             (Some(_), Event::Evaluated { .. }) => {}
             (Some(bar), Event::Advanced { progress, share_done, .. }) => {
                 if let Some(share) = share_done {
-                    bar.set_style(style("{bar:16} {wide_msg}"));
+                    bar.set_style(terminal::bar_style("{bar:16} {wide_msg}"));
                     bar.set_position((share * BAR_STEPS as f64) as u64);
                 }
                 bar.set_message(self.narrator.status(progress));
@@ -36,7 +36,7 @@ impl Monitor {
             (Some(bar), _) => bar.suspend(|| print(&lines)),
         }
         if matches!(event, Event::Prepared(_)) && stderr().is_terminal() {
-            self.bar = Some(ProgressBar::new(BAR_STEPS).with_style(style("{spinner} {wide_msg}")));
+            self.bar = Some(ProgressBar::new(BAR_STEPS).with_style(terminal::bar_style("{spinner} {wide_msg}")));
         }
     }
 
@@ -57,8 +57,4 @@ fn print(lines: &[String]) {
     for line in lines {
         terminal::message(line);
     }
-}
-
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
 }

@@ -1,0 +1,50 @@
+//! `ocrtrain review`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ocrtrain::{Review, ReviewConfig, StopHandle};
+use ocrtrain_compat::flags::DeviceFlags;
+use ocrtrain_report::text;
+
+use crate::flags::compute_config;
+use crate::interrupt::Signals;
+use crate::terminal;
+
+/// Serve a local page for correcting drafts and checking ground truth
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A folder of line images, with their .pred.txt or .gt.txt files
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The port on 127.0.0.1, or 0 for any [default: 8417 if it is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// A model that puts the transcriptions which `check` suspects first, and reads the images that have no draft
+    #[arg(long)]
+    model: Option<PathBuf>,
+    /// The text is vertical
+    #[arg(long)]
+    vertical: bool,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let mut config = ReviewConfig::new(self.folder);
+        config.port = self.port;
+        config.model = self.model;
+        config.vertical = self.vertical;
+        config.compute = compute_config(&self.device);
+        let mut review = Review::open(&config, terminal::notice)?;
+
+        let stop = StopHandle::default();
+        Signals::default().catch(&stop)?;
+        terminal::message(format_args!("{}; open this address, and press Ctrl-C here to end", text::review(&review)));
+        terminal::result(review.address());
+        review.serve(&stop)?;
+        terminal::message(text::review(&review));
+        Ok(())
+    }
+}
