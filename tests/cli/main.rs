@@ -3,6 +3,7 @@
 mod check;
 mod compat;
 mod dictionaries;
+mod drafts;
 #[path = "../support/embedded.rs"]
 mod embedded;
 mod fine_tune;
@@ -20,6 +21,7 @@ mod recovery;
 mod render;
 mod report;
 mod resume;
+mod review;
 mod scripts;
 #[path = "../support/mod.rs"]
 mod support;

@@ -3,6 +3,7 @@
 //! These need the Debian packages that `.ci/run` installs, and the ground truth in `../shared/data`. They are ignored
 //! unless asked for: `cargo test --test oracle -- --ignored`.
 
+mod book;
 mod drop_in;
 mod fine_tuning;
 mod ground_truth;
