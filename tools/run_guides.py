@@ -8,7 +8,7 @@ for any text. Output may also be left out before the first line and after the la
 on the machine or the clock, may differ. Blocks of any other kind are neither run nor checked.
 
 Each guide runs in a scratch folder that holds the files which the guides take their reader to have. The run needs
-Tesseract with `frk`, the Liberation fonts, PoCL, GNU make and the scans in ../shared/data.
+Tesseract with `fra` and `frk`, the Liberation fonts, PoCL, GNU make and the scans in ../shared/data.
 """
 
 import argparse
@@ -23,8 +23,11 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from PIL import Image
+
 ROOT = Path(__file__).resolve().parent.parent
 SCANS = ROOT.parent / "shared/data/fraktur"
+BOOK = ROOT.parent / "shared/data/book"
 FONTS = Path("/usr/share/fonts/truetype/liberation")
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 
@@ -158,6 +161,17 @@ def copy_lines(source: Path, target: Path, step: int) -> None:
         shutil.copy(image.with_suffix(".gt.txt"), target)
 
 
+def add_book(folder: Path, *, full: bool) -> None:
+    """Adds a PDF with its text, and other pages with theirs. Unless the run is full, there are fewer pages."""
+    first, *others = (Image.open(page) for page in sorted(BOOK.glob("train/pages/*"))[: None if full else 4])
+    first.save(folder / "book.pdf", save_all=True, append_images=others, resolution=300, quality=95)
+    (folder / "book.txt").write_bytes(b"".join(text.read_bytes() for text in sorted(BOOK.glob("train/text/*"))))
+    (folder / "test-pages").mkdir()
+    for page in sorted(BOOK.glob("eval/pages/*"))[: None if full else 1]:
+        shutil.copy(page, folder / "test-pages")
+        shutil.copy(BOOK / f"eval/text/{page.stem}.txt", folder / "test-pages")
+
+
 def add_readers_files(folder: Path) -> None:
     copy_lines(SCANS / "train", folder / "lines", step=4)
     # The guides only score models on these lines, and never train on them.
@@ -206,6 +220,8 @@ def run_commands(commands: list[Command], program: Path, *, full: bool) -> dict[
         folder = scratch / "work"
         folder.mkdir()
         add_readers_files(folder)
+        if any("book.pdf" in command.text for command in commands):
+            add_book(folder, full=full)
         # Each command gets a shell of its own, so the variables that earlier commands exported are set again.
         exports: list[str] = []
         for command in commands:
