@@ -59,7 +59,7 @@ pub use ocrtrain_run::extract::{ExtractConfig, Extracted, PagesConfig, extract};
 pub use ocrtrain_run::fonts::FontConfig;
 pub use ocrtrain_run::language::{DictionaryUse, LanguageConfig, Recoder};
 pub use ocrtrain_run::render::{RenderConfig, render};
-pub use ocrtrain_run::train::{Event, Preset, Setup, Summary, TrainConfig, Warning};
+pub use ocrtrain_run::train::{Event, Preset, Setup, Summary, TrainConfig, TrainSettings, Warning};
 pub use ocrtrain_run::{Error, Notice, Predictor as Model, Result, StopHandle};
 pub use ocrtrain_text::Units;
 pub use ocrtrain_train::{Augment, Optimiser, Peers, Progress, StopReason};

@@ -19,11 +19,14 @@ const SUBSCRIPT_SCRIPTS: [&str; 5] = ["Telugu", "Kannada", "Khmer", "Myanmar", "
 #[serde(rename_all = "kebab-case")]
 pub enum Units {
     /// In mode 1, an entry is a letter with all of its marks, or a whole Indic syllable.
+    #[serde(alias = "1")]
     Graphemes,
     /// In mode 2, an entry is a code point, or an Indic sequence that is drawn as one glyph.
+    #[serde(alias = "2")]
     Glyphs,
     /// In mode 3, every entry is one code point.
     #[default]
+    #[serde(alias = "3")]
     CodePoints,
 }
 

@@ -92,7 +92,7 @@ fn check_names(config: &TrainConfig) -> Result<()> {
     check_png_name("--contact-sheet", config.contact_sheet.as_deref())
 }
 
-fn check_numbers(config: &TrainConfig) -> Result<()> {
+pub fn check_numbers(config: &TrainConfig) -> Result<()> {
     check_range("--held-out", config.held_out, 0.0..=0.9)?;
     check_range("--min-line-size", config.min_line_size, 0.5..=10.0)?;
     check_range("--checkpoint-every", Some(config.checkpoint_every), 0.0..=MAX_SECONDS)?;
