@@ -12,6 +12,9 @@ use crate::image::{Image, MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
 use crate::problem::{Kind, Problem};
 use crate::tiff::Tiff;
 
+/// Where two images share a name, the one whose type comes first here is used.
+pub(crate) const IMAGE_TYPES: [&str; 11] =
+    [".png", ".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".pgm", ".pbm", ".ppm", ".bmp", ".webp"];
 /// The limit for one page. An A0 sheet at 300 dpi has 140 million pixels.
 const MAX_PAGE_PIXELS: u64 = 200_000_000;
 

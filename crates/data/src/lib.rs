@@ -3,15 +3,18 @@
 #![warn(missing_docs)]
 
 pub mod boxes;
+mod arrow_file;
 mod dataset;
 mod error;
 mod files;
 mod image;
 mod image_file;
 mod input;
+mod kraken;
 mod layout;
 mod line;
 pub mod lstmf;
+mod manifest;
 mod normalise;
 mod origin;
 mod output;

@@ -3,8 +3,7 @@
 use std::{collections::HashMap, fs::File, io::Write, path::Path, sync::Arc};
 
 use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray, UInt32Array, UInt64Array};
-use arrow_buffer::Buffer;
-use arrow_ipc::reader::{FileDecoder, read_footer_length};
+use arrow_ipc::reader::FileDecoder;
 use arrow_ipc::writer::FileWriter;
 use arrow_ipc::{Block, Footer};
 use arrow_schema::{DataType, Field, Schema};
@@ -12,7 +11,9 @@ use bytes::Bytes;
 use ocrtrain_text::Order;
 use rayon::prelude::*;
 
+use crate::arrow_file::{read_batch, read_footer};
 use crate::dataset::{Dataset, Finding};
+use crate::kraken;
 use crate::line::{Line, check_text};
 use crate::origin::Origin;
 use crate::problem::Problem;
@@ -25,10 +26,6 @@ pub const VERSION: u32 = 1;
 const VERSION_KEY: &str = "ocrtrain.records.version";
 /// A batch ends when its images reach this size, which is far below the 2 GiB that one Arrow column can address.
 const BATCH_BYTES: usize = 16 << 20;
-/// An Arrow file ends with the length of its footer and a magic word.
-const TRAILER_BYTES: usize = 10;
-/// The header of a block begins with a marker and a length.
-const MIN_HEADER_BYTES: usize = 8;
 
 fn schema() -> Schema {
     let fields = vec![
@@ -105,7 +102,7 @@ fn damaged() -> Problem {
 
 fn read(bytes: &Bytes, file: &Origin) -> Result<Dataset, Problem> {
     let footer = read_footer(bytes).ok_or_else(damaged)?;
-    let version = read_version(&footer).ok_or_else(damaged)?;
+    let Some(version) = read_version(&footer) else { return kraken::read(&footer, bytes, file).ok_or_else(damaged) };
     if version != VERSION {
         return Err(Problem::new(format!(
             "its format is version {version}, and this release reads {VERSION}; upgrade ocrtrain"
@@ -133,13 +130,6 @@ fn read(bytes: &Bytes, file: &Origin) -> Result<Dataset, Problem> {
     Ok(dataset)
 }
 
-fn read_footer(bytes: &[u8]) -> Option<Footer<'_>> {
-    let (body, trailer) = bytes.split_last_chunk::<TRAILER_BYTES>()?;
-    let length = read_footer_length(*trailer).ok()?;
-    let start = body.len().checked_sub(length)?;
-    arrow_ipc::root_as_footer(&body[start..]).ok()
-}
-
 fn read_version(footer: &Footer) -> Option<u32> {
     let metadata = footer.schema()?.custom_metadata()?;
     let entry = metadata.iter().find(|entry| entry.key() == Some(VERSION_KEY))?;
@@ -148,14 +138,7 @@ fn read_version(footer: &Footer) -> Option<u32> {
 
 /// Returns `None` if the whole block is damaged. Otherwise it returns each line, with `None` for a damaged one.
 fn read_block(decoder: &FileDecoder, block: &Block, file: &Bytes) -> Option<Vec<Option<Line>>> {
-    let start = usize::try_from(block.offset()).ok()?;
-    let header_length = usize::try_from(block.metaDataLength()).ok()?;
-    let body_length = usize::try_from(block.bodyLength()).ok()?;
-    if header_length < MIN_HEADER_BYTES {
-        return None;
-    }
-    let contents = file.get(start..)?.get(..header_length.checked_add(body_length)?)?;
-    let batch = decoder.read_record_batch(block, &Buffer::from(file.slice_ref(contents))).ok()??;
+    let batch = read_batch(decoder, block, file)?;
     let columns = Columns::of(&batch)?;
     Some((0..batch.num_rows()).into_par_iter().map(|row| columns.line(row, file)).collect())
 }

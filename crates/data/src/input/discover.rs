@@ -1,8 +1,11 @@
-//! Finds the sources behind some inputs: it walks folders, follows lists, and looks for the partners of named files.
+//! Finds the sources behind some inputs: it walks folders, follows lists and manifests, and
+//! looks for the partners of named files.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use same_file::is_same_file;
 
@@ -10,43 +13,72 @@ use super::names::{File, Role, is_records, list_folder};
 use super::refresh::is_newer;
 use super::source::Source;
 use super::walk::{self, Visit};
-use super::{list, pairing};
+use super::{list, manifests, pairing};
 use crate::error::{Error, InFile};
+use crate::files::read_text;
+use crate::manifest::ColumnNames;
 use crate::problem::{Kind, Problem};
 use crate::records;
 
 /// `extract` writes these beside its records, with the same lines.
 const EXTRACTED_LSTMF: [&str; 3] = ["lines.lstmf", "train.lstmf", "eval.lstmf"];
 
-pub(super) fn sources(inputs: &[PathBuf]) -> Result<Vec<Source>, Error> {
-    let mut finder = Finder::default();
+pub(super) fn sources(inputs: &[PathBuf], columns: ColumnNames) -> Result<Vec<Source>, Error> {
+    let mut finder = Finder { columns, ..Finder::default() };
     for input in inputs {
         fs::metadata(input).in_file(input)?;
         if !finder.add_if_known(input)? {
-            finder.add_list(input)?;
+            finder.add_list_or_manifest(input)?;
         }
     }
     Ok(finder.sources)
 }
 
-/// Whether reading these inputs would read this file.
-pub(crate) fn includes(inputs: &[PathBuf], file: &Path) -> bool {
-    if !is_records(file) && File::recognise(file).is_none() {
-        return false;
+/// The files that reading some inputs would read. They are found once, when they are first asked about.
+#[derive(Default)]
+pub(crate) struct InputFiles {
+    inputs: Vec<PathBuf>,
+    by_name: OnceLock<HashMap<OsString, Vec<PathBuf>>>,
+}
+
+impl InputFiles {
+    /// Returns these with the files of further inputs.
+    pub fn with(&self, inputs: &[PathBuf]) -> Self {
+        Self { inputs: [&self.inputs, inputs].concat(), by_name: OnceLock::new() }
     }
-    let Ok(sources) = sources(inputs) else { return false };
-    let is_the_file = |path: &Path| path.file_name() == file.file_name() && is_same_file(path, file).unwrap_or(false);
-    sources.iter().flat_map(Source::files).any(is_the_file)
+
+    pub fn includes(&self, file: &Path) -> bool {
+        if !is_records(file) && !manifests::has_manifest_type(file) && File::recognise(file).is_none() {
+            return false;
+        }
+        let by_name = self.by_name.get_or_init(|| self.find());
+        let namesakes = file.file_name().and_then(|name| by_name.get(name));
+        namesakes.into_iter().flatten().any(|path| is_same_file(path, file).unwrap_or(false))
+    }
+
+    fn find(&self) -> HashMap<OsString, Vec<PathBuf>> {
+        let mut by_name = HashMap::<OsString, Vec<PathBuf>>::new();
+        let sources = sources(&self.inputs, ColumnNames::default()).unwrap_or_default();
+        for path in sources.iter().flat_map(Source::files) {
+            let namesakes = by_name.entry(path.file_name().unwrap_or_default().into()).or_default();
+            // Every row of a manifest names the manifest too.
+            if namesakes.last().is_none_or(|last| last != path) {
+                namesakes.push(path.into());
+            }
+        }
+        by_name
+    }
 }
 
 #[derive(Default)]
-struct Finder {
+struct Finder<'a> {
+    columns: ColumnNames<'a>,
     sources: Vec<Source>,
     /// The folders of named files. Each is listed only once, so that naming many files of one folder takes linear time.
     listings: HashMap<PathBuf, Vec<File>>,
 }
 
-impl Finder {
+impl Finder<'_> {
     /// Adds a folder, or a file whose name says what it is. Returns whether `path` was one of those.
     fn add_if_known(&mut self, path: &Path) -> Result<bool, Error> {
         if path.join(records::FILE_NAME).is_file() {
@@ -56,7 +88,7 @@ impl Finder {
         } else if is_records(path) {
             self.sources.push(Source::Records { path: path.to_owned(), newer: Vec::new() });
         } else if let Some(file) = File::recognise(path) {
-            self.add_named_file(file)?;
+            return self.add_named_file(file);
         } else {
             return Ok(false);
         }
@@ -74,19 +106,25 @@ impl Finder {
             file_and_folders.any(|path| is_newer(path, written))
         };
 
-        let mut within = Self::default();
+        let mut within = Self { columns: self.columns, ..Self::default() };
         within.add_tree(folder)?;
         let mut newer = within.sources;
-        newer.retain(|source| !matches!(source, Source::LoneImage(_)) && source.files().into_iter().any(is_new));
+        let is_untranscribed = |source: &Source| matches!(source, Source::LoneImage { text: None, .. });
+        newer.retain(|source| !is_untranscribed(source) && source.files().into_iter().any(is_new));
         self.sources.push(Source::Records { path, newer });
         Ok(())
     }
 
     /// Adds a folder and all folders below it.
     fn add_tree(&mut self, root: &Path) -> Result<(), Error> {
+        let start = self.sources.len();
+        let mut folders = Vec::new();
         for (folder, visit) in walk::folders(root) {
             match visit {
-                Visit::First => self.add_files_of(&folder)?,
+                Visit::First => {
+                    self.add_files_of(&folder)?;
+                    folders.push(folder);
+                }
                 Visit::Again => {
                     let cause = "it leads to a folder that is read under another name";
                     self.sources.push(Source::Warning(folder, Kind::Duplicated.problem(cause, "remove the link")));
@@ -94,6 +132,9 @@ impl Finder {
                 Visit::Failed(problem) => self.sources.push(Source::Unusable(folder, problem)),
             }
         }
+        let mut found = self.sources.split_off(start);
+        manifests::complete(&mut found, &folders, &self.columns);
+        self.sources.append(&mut found);
         Ok(())
     }
 
@@ -106,34 +147,65 @@ impl Finder {
             self.sources.push(Source::Unusable(folder.to_owned(), problem));
             files.retain(|file| !EXTRACTED_LSTMF.iter().any(|name| file.path.ends_with(name)));
         }
+        let start = self.sources.len();
+        let mut texts_alone = Vec::new();
         let mut files = files.into_iter().peekable();
         while let Some(first) = files.next() {
             let mut group = vec![first];
             while let Some(file) = files.next_if(|file| file.compare_stems(&group[0]).is_eq()) {
                 group.push(file);
             }
+            // A second extension, as in `NAME.ocr.txt`, marks a file that is not a transcription.
+            if group[0].role == Role::PlainText && !group[0].stem.contains('.') {
+                texts_alone.push(group[0].path.clone());
+            }
             pairing::add_sources(group, &mut self.sources);
+        }
+
+        // Only where `NAME.txt` is how lines are transcribed may such a file be a line that has lost its image.
+        if self.sources[start..].iter().any(|source| matches!(source, Source::LoneImage { text: Some(_), .. })) {
+            let problem = Kind::NoPartner.problem("it has no image", "if it is a transcription, add its image");
+            self.sources.extend(texts_alone.into_iter().map(|path| Source::Warning(path, problem.clone())));
         }
         Ok(())
     }
 
-    /// Adds a file that the user named, with the partners that it needs.
-    fn add_named_file(&mut self, file: File) -> Result<(), Error> {
+    /// Adds a file that the user named, with the partners that it needs. Returns false for a `.txt` file without an
+    /// image, which may be a list or a manifest.
+    fn add_named_file(&mut self, file: File) -> Result<bool, Error> {
         if file.role == Role::Layout {
             self.sources.push(Source::Layout { xml: file.path, is_named: true });
-            return Ok(());
+            return Ok(true);
         }
         let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
         if !self.listings.contains_key(&folder) {
             self.listings.insert(folder.clone(), list_folder(&folder)?);
         }
         let group = pairing::with_partners(file, &self.listings[&folder]);
+        if group.iter().all(|member| member.role == Role::PlainText) {
+            return Ok(false);
+        }
         pairing::add_sources(group, &mut self.sources);
-        Ok(())
+        Ok(true)
     }
 
-    fn add_list(&mut self, list: &Path) -> Result<(), Error> {
-        for path in list::read_paths(list)? {
+    fn add_list_or_manifest(&mut self, path: &Path) -> Result<(), Error> {
+        let text = match read_text(path) {
+            Ok(text) => text,
+            Err(error) if manifests::has_manifest_type(path) || File::recognise(path).is_some() => return Err(error),
+            Err(_) => return Err(list::unknown_kind(path)),
+        };
+        if !list::begins_with_a_path(path, &text)
+            && let Some(mut rows) = manifests::sources(path, &text, &self.columns)?
+        {
+            self.sources.append(&mut rows);
+            return Ok(());
+        }
+        self.add_list(path, &text)
+    }
+
+    fn add_list(&mut self, list: &Path, text: &str) -> Result<(), Error> {
+        for path in list::paths(list, text)? {
             let fault = if !path.exists() {
                 "does not exist"
             } else if !self.add_if_known(&path)? {

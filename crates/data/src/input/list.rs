@@ -2,20 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-use super::names::File;
+use super::names::{File, Role};
 use crate::error::Error;
-use crate::files::read_text;
 use crate::problem::Problem;
 
-/// Reads the paths of a list.
+fn rows(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(|row| row.trim().trim_matches('"')).filter(|row| !row.is_empty())
+}
+
+/// Whether the first row is a path and nothing else, so that the file is not a manifest.
+pub(super) fn begins_with_a_path(list: &Path, text: &str) -> bool {
+    rows(text).next().is_some_and(|row| resolve(row, list).exists())
+}
+
+/// Returns the paths in `text`, which is the content of `list`.
 ///
 /// Any file of an unknown kind is tried as a list. So if no row looks like an input, the error says which kinds of file
 /// can be read.
-pub(super) fn read_paths(list: &Path) -> Result<Vec<PathBuf>, Error> {
-    let text = read_text(list).map_err(|_| unknown_kind(list))?;
-    let rows = text.lines().map(|row| row.trim().trim_matches('"')).filter(|row| !row.is_empty());
-    let paths: Vec<PathBuf> = rows.map(|row| resolve(row, list)).collect();
-    let looks_like_input = |path: &PathBuf| path.is_dir() || path.is_file() || File::recognise(path).is_some();
+pub(super) fn paths(list: &Path, text: &str) -> Result<Vec<PathBuf>, Error> {
+    let paths: Vec<PathBuf> = rows(text).map(|row| resolve(row, list)).collect();
+    let has_known_name = |path: &Path| File::recognise(path).is_some_and(|file| file.role != Role::PlainText);
+    let looks_like_input = |path: &PathBuf| path.is_dir() || path.is_file() || has_known_name(path);
     if paths.iter().any(looks_like_input) { Ok(paths) } else { Err(unknown_kind(list)) }
 }
 
@@ -27,13 +34,13 @@ fn resolve(row: &str, list: &Path) -> PathBuf {
     candidates.into_iter().find(|path| path.exists()).unwrap_or(row.into())
 }
 
-fn unknown_kind(path: &Path) -> Error {
+pub(super) fn unknown_kind(path: &Path) -> Error {
     let is_hocr = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("hocr"));
     let description = if is_hocr {
         "hOCR is not read; convert it to PAGE or ALTO"
     } else {
-        "it is not a folder, an image, a .gt.txt, .box, .lstmf or .xml file, extracted records, \
-         or a UTF-8 list of these"
+        "it is not a folder, an image, a .gt.txt, .box, .lstmf or .xml file, extracted records, a UTF-8 list of \
+         these, or a CSV, tab-separated or JSON Lines manifest with an image and a text in each row"
     };
     Error::new(path, Problem::new(description))
 }

@@ -52,7 +52,10 @@ impl Loader<'_> {
             Source::Layout { xml, is_named } => self.load_layout(xml, *is_named, &mut page_image).map(self.postprocess),
             Source::Lstmf(path) => lstmf::open(path).map(self.postprocess).in_file(path),
             Source::Records { path, newer } => self.load_records(path, newer),
-            Source::LoneImage(path) => Err(Error::new(path, missing_transcription(path))),
+            Source::LoneImage { image, text: Some(text) } => self.load_pair(image, text, None),
+            Source::LoneImage { image, text: None } => Err(Error::new(image, missing_transcription(image))),
+            Source::Row { image, text, row } => self.load_row(image, text, row),
+            Source::UnusableRow(row, problem) => Ok(Dataset::from_skipped(problem.clone(), row)),
             Source::Unusable(path, problem) => Err(Error::new(path, problem.clone())),
             Source::Warning(path, problem) => {
                 let mut dataset = Dataset::default();
@@ -121,6 +124,17 @@ impl Loader<'_> {
             dataset.warn(&Origin::file(transcription), conflict(box_file, transcription));
         }
         Ok(dataset)
+    }
+
+    /// A fault of the text is reported at its row, and a fault of the image at its file.
+    fn load_row(&self, image: &Path, text: &str, row: &Origin) -> Result<Dataset, Error> {
+        if let Err(problem) = check_text(&clean_line(text, Order::Logical)) {
+            return Ok(Dataset::from_skipped(problem, row));
+        }
+        let bytes = Stored::Memory(read_within(image, MAX_DECODED_BYTES)?.into());
+        let origin = Origin::file(image);
+        let line = Line::from_file(bytes, text, Order::Logical, origin.clone());
+        Ok((self.postprocess)(Dataset::from_line(line, &origin)))
     }
 
     /// Reads a PAGE or ALTO file, and sets `page_image` as soon as its image has been found.
@@ -211,7 +225,6 @@ fn missing_transcription(image: &Path) -> Problem {
         let cause = format!("it has no transcription, and the .{extension} file beside it {why_unused}");
         Some(Kind::NoPartner.problem(cause, remedy))
     };
-    let rename = "if it is the text of one line, rename it to end in .gt.txt";
     let add = "add a .gt.txt, .box or .xml file of the same name";
     beside("hocr", "is hOCR, which is not ground truth", DRAFT)
         .or_else(|| beside("html", "is not ground truth, even if it is hOCR", DRAFT))
@@ -219,6 +232,5 @@ fn missing_transcription(image: &Path) -> Problem {
             beside("xml", "gave no lines for it", "if that is neither PAGE nor ALTO, convert it to one of those")
         })
         .or_else(|| beside("json", "is not read", CONVERT))
-        .or_else(|| beside("txt", "is not read, as it may be an OCR result", rename))
         .unwrap_or_else(|| Kind::NoPartner.problem("it has no transcription", add))
 }

@@ -6,6 +6,7 @@ mod boxed;
 mod discover;
 mod list;
 mod load;
+mod manifests;
 mod names;
 mod page_image;
 mod pairing;
@@ -14,7 +15,7 @@ mod refresh;
 mod source;
 mod walk;
 
-pub(crate) use discover::includes;
+pub(crate) use discover::InputFiles;
 pub use names::{DRAFT_SUFFIX, UNUSABLE_SUFFIX, image_stem};
 pub use page_image::PageImages;
 pub use reader::{Reader, read};

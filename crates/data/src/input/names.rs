@@ -7,22 +7,21 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::error::{Error, InFile};
+use crate::image_file::IMAGE_TYPES;
 
 /// The end of the name of a file with a model's reading of a line. Such a file is never read as ground truth.
 pub const DRAFT_SUFFIX: &str = ".pred.txt";
 /// The end of the name of a file whose presence keeps a line from being used.
 pub const UNUSABLE_SUFFIX: &str = ".unusable";
 
-const TRANSCRIPTION_TYPES: [(&str, Role); 5] = [
+const TRANSCRIPTION_TYPES: [(&str, Role); 6] = [
     (UNUSABLE_SUFFIX, Role::Unusable),
     (".gt.txt", Role::Text),
     (".box", Role::Boxes),
     (".lstmf", Role::Lstmf),
     (".xml", Role::Layout),
+    (".txt", Role::PlainText),
 ];
-/// Where two images share a name, the one whose type comes first here is used.
-const IMAGE_TYPES: [&str; 11] =
-    [".png", ".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".pgm", ".pbm", ".ppm", ".bmp", ".webp"];
 /// OCRopus puts these before the type, for a binarised, a normalised and a raw image. As in tesstrain, an image with
 /// none of them is preferred.
 const IMAGE_VERSIONS: [&str; 3] = [".bin", ".nrm", ".raw"];
@@ -37,6 +36,8 @@ pub(super) enum Role {
     /// The number is the index of its type in [`IMAGE_TYPES`].
     Image(u8),
     Layout,
+    /// A `NAME.txt`, which is a transcription only if its image has no other.
+    PlainText,
 }
 
 /// A file whose name says that it is a part of some ground truth.
@@ -53,6 +54,9 @@ pub(super) struct File {
 impl File {
     pub fn recognise(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
+        if strip_suffix_in_any_case(&name, DRAFT_SUFFIX).is_some() {
+            return None;
+        }
         let image_types = IMAGE_TYPES.into_iter().zip((0..).map(Role::Image));
         for (suffix, role) in TRANSCRIPTION_TYPES.into_iter().chain(image_types) {
             let Some(stem) = strip_suffix_in_any_case(&name, suffix) else { continue };

@@ -15,12 +15,13 @@ pub(super) fn with_partners(file: File, listing: &[File]) -> Vec<File> {
 
     let is_partner = |other: &&File| match file.role {
         Role::Unusable | Role::Lstmf | Role::Layout => false,
-        Role::Image(_) => matches!(other.role, Role::Text | Role::Boxes | Role::Layout),
-        Role::Text | Role::Boxes => other.is_image(),
+        Role::Image(_) => matches!(other.role, Role::Text | Role::Boxes | Role::Layout | Role::PlainText),
+        Role::Text | Role::Boxes | Role::PlainText => other.is_image(),
     };
     let mut group = Vec::new();
     // A partner whose stem has the same letter case is preferred.
-    if let Some(partner) = same_stem.iter().filter(is_partner).min_by_key(|other| other.stem != file.stem) {
+    let preference = |other: &&File| (other.role == Role::PlainText, other.stem != file.stem);
+    if let Some(partner) = same_stem.iter().filter(is_partner).min_by_key(preference) {
         group.push(partner.clone());
     }
     group.extend(same_stem.iter().find(|other| other.role == Role::Unusable && other.stem == file.stem).cloned());
@@ -41,6 +42,11 @@ pub(super) fn add_sources(mut group: Vec<File>, sources: &mut Vec<Source>) {
     for layout in group.extract_if(.., |file| file.role == Role::Layout) {
         sources.push(Source::Layout { xml: layout.path, is_named: false });
     }
+    let plain_texts: Vec<File> = group.extract_if(.., |file| file.role == Role::PlainText).collect();
+    add_transcribed(group, &plain_texts, sources);
+}
+
+fn add_transcribed(group: Vec<File>, plain_texts: &[File], sources: &mut Vec<Source>) {
     let Some(first) = group.first() else { return };
 
     if first.role == Role::Unusable {
@@ -48,28 +54,31 @@ pub(super) fn add_sources(mut group: Vec<File>, sources: &mut Vec<Source>) {
         let line = marked.iter().find(|file| file.is_image()).unwrap_or(first);
         let remedy = "to use it, undo that in `ocrtrain review`, or remove its .unusable file";
         sources.push(Source::Unusable(line.path.clone(), Kind::Empty.problem("it is marked as unusable", remedy)));
-        add_sources(others, sources);
+        add_transcribed(others, plain_texts, sources);
         return;
     }
 
     // Where `a.gt.txt` lies beside `A.gt.txt`, the letter case tells two lines apart.
     if group.iter().any(|file| file.role == first.role && file.stem != first.stem) {
         let (same_case, others) = group.iter().cloned().partition(|file| file.stem == first.stem);
-        add_sources(same_case, sources);
-        add_sources(others, sources);
+        add_transcribed(same_case, plain_texts, sources);
+        add_transcribed(others, plain_texts, sources);
         return;
     }
 
     let images = group.iter().filter(|file| file.is_image());
-    if first.is_image() {
-        sources.extend(images.map(|image| Source::LoneImage(image.path.clone())));
+    if !first.is_image() {
+        sources.push(main_source(&group));
+    } else if let Some(text) = plain_texts.iter().min_by_key(|text| text.stem != first.stem) {
+        sources.push(Source::LoneImage { image: first.path.clone(), text: Some(text.path.clone()) });
+    } else {
+        sources.extend(images.map(|image| Source::LoneImage { image: image.path.clone(), text: None }));
         return;
     }
-    sources.push(main_source(&group));
 
     // The binarised and the grey version of a line are meant to lie side by side, so they are not duplicates.
     let extra_images = images.skip(1).filter(|image| !image.is_version);
-    let extra_transcriptions = group[1..].iter().filter(|file| file.role == first.role);
+    let extra_transcriptions = group[1..].iter().filter(|file| file.role == first.role && !file.is_image());
     for extra in extra_images.chain(extra_transcriptions) {
         let problem = Kind::Duplicated.problem(format!("another file is used for {}", first.stem), "remove one");
         sources.push(Source::Unusable(extra.path.clone(), problem));

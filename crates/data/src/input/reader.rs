@@ -12,6 +12,7 @@ use super::source::Source;
 use crate::dataset::Dataset;
 use crate::error::Error;
 use crate::files::canonical;
+use crate::manifest::ColumnNames;
 use crate::origin::Origin;
 use crate::problem::Kind;
 use crate::spool::Spool;
@@ -20,9 +21,10 @@ use crate::spool::Spool;
 const CHUNK: usize = 4096;
 
 /// Reads ground truth in parallel. An input is a folder, a line image with its `.gt.txt`, a page with its `.box` or XML
-/// file, an `.lstmf` file, a file of records, or a list of any of these.
+/// file, an `.lstmf` file, a file of our records or of kraken's, a list of any of these, or a manifest.
 ///
-/// It fails only if an input is missing or of no known kind. Whatever is wrong inside one is listed in the result.
+/// It fails only if an input is missing or of no known kind, or if a manifest's columns are unclear. Whatever else is
+/// wrong is listed in the result.
 pub fn read(inputs: &[PathBuf]) -> Result<Dataset, Error> {
     Reader::default().read(inputs)
 }
@@ -35,18 +37,22 @@ pub struct Reader {
     pub vertical: bool,
     /// The folder for the nameless temporary file that takes the images which do not fit in memory.
     pub temporary_folder: PathBuf,
+    /// The column of a manifest that names the images, by its name or by its number from 1.
+    pub image_column: Option<String>,
+    /// The column of a manifest that has the texts, by its name or by its number from 1.
+    pub text_column: Option<String>,
 }
 
 impl Default for Reader {
     fn default() -> Self {
-        Self { vertical: false, temporary_folder: std::env::temp_dir() }
+        Self { vertical: false, temporary_folder: std::env::temp_dir(), image_column: None, text_column: None }
     }
 }
 
 impl Reader {
     /// Reads ground truth as [`read`] does. It also fails if the temporary file cannot be written.
     pub fn read(&self, inputs: &[PathBuf]) -> Result<Dataset, Error> {
-        let mut sources = discover::sources(inputs)?;
+        let mut sources = discover::sources(inputs, self.columns())?;
         let spool = Spool::new(&self.temporary_folder);
         let loader = Loader {
             postprocess: &|part| self.rotate_and_store(part, &spool),
@@ -67,6 +73,15 @@ impl Reader {
         }
         spool.finish()?;
         Ok(collector.finish())
+    }
+
+    /// Whether any of the inputs is a manifest, or a folder whose lines come from one.
+    pub fn finds_a_manifest(&self, inputs: &[PathBuf]) -> Result<bool, Error> {
+        Ok(discover::sources(inputs, self.columns())?.iter().any(Source::is_from_a_manifest))
+    }
+
+    fn columns(&self) -> ColumnNames<'_> {
+        ColumnNames { image: self.image_column.as_deref(), text: self.text_column.as_deref() }
     }
 
     fn rotate_and_store(&self, mut part: Dataset, spool: &Spool) -> Dataset {
@@ -93,6 +108,8 @@ struct Collector {
     xml_by_page_image: HashMap<PathBuf, PathBuf>,
     /// The images without a transcription, each under the index of its finding among the skipped.
     lone_images: HashMap<usize, PathBuf>,
+    /// The images with only a `NAME.txt`, each under the index of its line.
+    plain_lines: HashMap<usize, PathBuf>,
 }
 
 impl Collector {
@@ -106,23 +123,29 @@ impl Collector {
                     part = Dataset::from_skipped(problem, &Origin::file(&xml));
                 }
             }
-            (Source::LoneImage(image), _) => {
+            (Source::LoneImage { image, .. }, _) if part.lines.is_empty() => {
                 self.lone_images.insert(self.dataset.skipped.len(), image);
+            }
+            (Source::LoneImage { image, .. }, _) => {
+                self.plain_lines.insert(self.dataset.lines.len(), image);
             }
             _ => {}
         }
         self.dataset.append(part);
     }
 
-    /// Drops the findings about images that have turned out to be the pages of XML files.
+    /// Drops what was read from images that have turned out to be the pages of XML files.
     fn finish(mut self) -> Dataset {
-        let is_page = |image: &PathBuf| self.xml_by_page_image.contains_key(&canonical(image));
-        let mut index = 0;
-        self.dataset.skipped.retain(|_| {
-            let is_about_a_page = self.lone_images.get(&index).is_some_and(is_page);
-            index += 1;
-            !is_about_a_page
-        });
+        if !self.xml_by_page_image.is_empty() {
+            let is_page = |image: &PathBuf| self.xml_by_page_image.contains_key(&canonical(image));
+            remove_where(&mut self.dataset.skipped, |index| self.lone_images.get(&index).is_some_and(is_page));
+            remove_where(&mut self.dataset.lines, |index| self.plain_lines.get(&index).is_some_and(is_page));
+        }
         self.dataset
     }
+}
+
+fn remove_where<T>(items: &mut Vec<T>, is_unwanted: impl Fn(usize) -> bool) {
+    let mut indices = 0..;
+    items.retain(|_| !indices.next().is_some_and(&is_unwanted));
 }

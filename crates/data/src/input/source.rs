@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::origin::Origin;
 use crate::problem::Problem;
 
 pub(super) enum Source {
@@ -21,8 +22,20 @@ pub(super) enum Source {
         xml: PathBuf,
         is_named: bool,
     },
-    /// An image that has no transcription, unless some XML file turns out to describe it.
-    LoneImage(PathBuf),
+    /// An image without a transcription of the usual kinds. Some XML file may yet turn out to describe it.
+    LoneImage {
+        image: PathBuf,
+        /// The `NAME.txt` beside it, which is otherwise its transcription.
+        text: Option<PathBuf>,
+    },
+    /// An image with its text from a manifest.
+    Row {
+        image: PathBuf,
+        text: String,
+        row: Origin,
+    },
+    /// A row of a manifest that is reported as skipped.
+    UnusableRow(Origin, Problem),
     Lstmf(PathBuf),
     Records {
         path: PathBuf,
@@ -36,20 +49,27 @@ pub(super) enum Source {
 }
 
 impl Source {
+    pub fn is_from_a_manifest(&self) -> bool {
+        matches!(self, Self::Row { .. } | Self::UnusableRow(..))
+    }
+
     /// Returns the files that belong to this source.
     pub fn files(&self) -> Vec<&Path> {
         match self {
             Self::Pair { image, text, boxes: Some(boxes) } => vec![image, text, boxes],
             Self::Pair { image, text, boxes: None } => vec![image, text],
             Self::Page { image, boxes } => vec![image, boxes],
+            Self::LoneImage { image, text: Some(text) } => vec![image, text],
+            Self::LoneImage { image, text: None } => vec![image],
+            Self::Row { image, row, .. } => vec![image, Path::new(row.path())],
             Self::Records { path, newer } => {
                 let mut files: Vec<&Path> = newer.iter().flat_map(Self::files).collect();
                 files.push(path);
                 files
             }
-            Self::Layout { xml: path, .. } | Self::LoneImage(path) | Self::Lstmf(path) => vec![path],
+            Self::Layout { xml: path, .. } | Self::Lstmf(path) => vec![path],
             Self::Unusable(path, _) if !path.is_dir() => vec![path],
-            Self::Unusable(..) | Self::Warning(..) => Vec::new(),
+            Self::Unusable(..) | Self::UnusableRow(..) | Self::Warning(..) => Vec::new(),
         }
     }
 }

@@ -11,7 +11,7 @@ use same_file::is_same_file;
 use super::warning::WriteWarning;
 use super::{mark, replace};
 use crate::error::Error;
-use crate::input;
+use crate::input::InputFiles;
 use crate::problem::Problem;
 
 /// Writes the files of one command. What becomes of a file that is in the way depends on whose it is:
@@ -25,7 +25,7 @@ use crate::problem::Problem;
 pub struct Writer {
     command: String,
     inputs: Vec<PathBuf>,
-    ground_truth: Vec<PathBuf>,
+    ground_truth: Arc<InputFiles>,
     /// The files that belong to this command although they have no mark.
     unmarked: Arc<Mutex<HashSet<PathBuf>>>,
     pub(super) warn: Arc<dyn Fn(WriteWarning) + Send + Sync>,
@@ -45,7 +45,7 @@ impl Writer {
         Self {
             command: command.into(),
             inputs: Vec::new(),
-            ground_truth: Vec::new(),
+            ground_truth: Arc::default(),
             unmarked: Arc::default(),
             warn: Arc::new(warn),
         }
@@ -59,7 +59,7 @@ impl Writer {
 
     /// Names inputs that the command gives to [`read`](crate::read). The files behind them are its inputs too.
     pub fn reading_ground_truth(mut self, inputs: &[PathBuf]) -> Self {
-        self.ground_truth.extend_from_slice(inputs);
+        self.ground_truth = Arc::new(self.ground_truth.with(inputs));
         self.reading(inputs)
     }
 
@@ -148,7 +148,7 @@ impl Writer {
             Owner::Input
         } else if self.unmarked().contains(path) || mark::is_current(path, &self.command) {
             Owner::Command
-        } else if input::includes(&self.ground_truth, path) {
+        } else if self.ground_truth.includes(path) {
             Owner::Input
         } else {
             Owner::Other

@@ -1,0 +1,32 @@
+//! What one row of a manifest says.
+
+use crate::problem::{Kind, Problem};
+
+pub(crate) struct Row {
+    /// The line of the file on which it begins, counted from 1.
+    pub number: u32,
+    pub entry: Entry,
+}
+
+pub(crate) enum Entry {
+    Line { image: String, text: String },
+    /// It stands above the data, and names no image.
+    Title(String),
+    Unusable(Problem),
+}
+
+impl Entry {
+    pub fn line(image: &str, text: &str) -> Self {
+        let image = image.trim();
+        let problem = if image.is_empty() {
+            Kind::NoPartner.problem("the row names no image", "add the image's path, or remove the row")
+        } else if text.starts_with("[{\"") && text.contains("\"points\"") {
+            Problem::new("the row is a label for text detection; cut the lines out, and give each a row of its own")
+        } else if text.trim().contains('\n') {
+            Kind::SeveralLines.problem("the row has several lines of text", "give each line its own image and row")
+        } else {
+            return Self::Line { image: image.into(), text: text.into() };
+        };
+        Self::Unusable(problem)
+    }
+}
