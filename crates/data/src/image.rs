@@ -114,6 +114,11 @@ impl Image {
         2 * self.width > 3 * self.height
     }
 
+    /// Returns the negative of the image.
+    pub fn inverted(&self) -> Self {
+        Self { pixels: self.pixels.iter().map(|value| !value).collect(), ..*self }
+    }
+
     /// Rotates the image a quarter turn anticlockwise, as Tesseract does with a vertical line.
     pub fn turned_left(&self) -> Self {
         self.turned(|x, y| (self.width - 1 - y, x))

@@ -55,7 +55,7 @@ impl Scaled {
 
     /// Returns the line with black and white exchanged.
     pub fn inverted(&self) -> Self {
-        Self(Image { pixels: self.0.pixels.iter().map(|value| !value).collect(), ..self.0 })
+        Self(self.0.inverted())
     }
 
     /// Returns the network's input, column after column. Ink is near -1 and paper is near +1.

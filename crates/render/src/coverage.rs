@@ -90,11 +90,16 @@ impl Repertoire {
     /// Measures what `font` can and cannot draw.
     pub fn coverage(&self, font: &Font) -> Coverage {
         let missing = font.missing(&self.characters);
-        let share = 1.0 - self.occurrences(&missing) / self.occurrences(&self.characters).max(1.0);
+        let share = 1.0 - self.occurrences(&missing) / self.all_occurrences();
         Coverage { share, missing }
     }
 
-    fn occurrences(&self, characters: &[char]) -> f64 {
+    /// It is at least 1.
+    pub(crate) fn all_occurrences(&self) -> f64 {
+        self.occurrences(&self.characters).max(1.0)
+    }
+
+    pub(crate) fn occurrences(&self, characters: &[char]) -> f64 {
         characters.iter().map(|character| self.counts[character]).sum::<usize>() as f64
     }
 

@@ -5,7 +5,7 @@
 //! long as the uneven inking, moves edges only evenly and by whole pixels.
 
 use image::codecs::jpeg::JpegEncoder;
-use image::{ExtendedColorType, ImageFormat};
+use image::{DynamicImage, ExtendedColorType, ImageFormat};
 use rand::{Rng, RngExt};
 
 use crate::error::Error;
@@ -73,7 +73,7 @@ impl<R: Rng> Degrader<'_, R> {
         let jpeg_probability = if is_binary { 0.05 } else { 0.3 };
         if self.happens(jpeg_probability) {
             let quality = (80.0 - self.up_to(70.0)).max(8.0) as u8;
-            plane = through_jpeg(&plane, quality)?;
+            plane.pixels = through_jpeg(&plane.pixels, &plane, ExtendedColorType::L8, quality)?.into_luma8().into_raw();
         }
         if target == Target::Page && scale < 1.0 {
             plane = plane.resized(width, height);
@@ -151,13 +151,12 @@ impl<R: Rng> Degrader<'_, R> {
     }
 }
 
-/// Compresses an image as a JPEG and decodes it again.
-fn through_jpeg(plane: &Plane, quality: u8) -> Result<Plane, Error> {
+/// Compresses an image of the same size as `plane` as a JPEG, and decodes it again.
+pub(crate) fn through_jpeg(samples: &[u8], plane: &Plane, colour: ExtendedColorType, quality: u8) -> Result<DynamicImage, Error> {
     let failure = |cause| Error::Style(format!("cannot degrade the image: {cause}"));
     let mut file = Vec::new();
     JpegEncoder::new_with_quality(&mut file, quality)
-        .encode(&plane.pixels, plane.width as u32, plane.height() as u32, ExtendedColorType::L8)
+        .encode(samples, plane.width as u32, plane.height() as u32, colour)
         .map_err(failure)?;
-    let decoded = image::load_from_memory_with_format(&file, ImageFormat::Jpeg).map_err(failure)?;
-    Ok(Plane { width: plane.width, pixels: decoded.into_luma8().into_raw() })
+    image::load_from_memory_with_format(&file, ImageFormat::Jpeg).map_err(failure)
 }

@@ -10,6 +10,9 @@ pub enum Error {
     /// The sizes that were asked for do not make a page or an image.
     #[error("{0}")]
     Style(String),
+    /// A regular expression cannot be used to make text.
+    #[error("{0}")]
+    Pattern(String),
     /// The text has no words.
     #[error("it has no text")]
     Empty,

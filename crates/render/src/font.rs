@@ -26,12 +26,16 @@ pub struct Font {
     /// Whether each glyph that has been measured leaves any ink. Clones of the font share this, because measuring can
     /// mean tracing the outline, and a font is measured against a text both when it is chosen and when it is used.
     has_ink: Arc<Mutex<HashMap<GlyphId, bool>>>,
+    /// The fonts that draw characters which this one lacks.
+    substitutes: Vec<Font>,
+    /// For each such character, the index of its font among those.
+    substituted: HashMap<char, usize>,
 }
 
 impl Font {
     /// Creates a font that counts as regular.
     pub(crate) fn new(name: String, file: Option<PathBuf>, face: skrifa::Font) -> Self {
-        Self { name, file, face, is_regular: true, has_ink: Arc::default() }
+        Self { name, file, face, is_regular: true, has_ink: Arc::default(), substitutes: Vec::new(), substituted: HashMap::new() }
     }
 
     /// Its family and style, or the name of its file if it was opened by path.
@@ -42,6 +46,21 @@ impl Font {
     /// Its file, unless it is built in.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()
+    }
+
+    pub(crate) fn add_substitute(&mut self, substitute: Font, characters: &[char]) {
+        self.substituted.extend(characters.iter().map(|&character| (character, self.substitutes.len())));
+        self.substitutes.push(substitute);
+    }
+
+    /// The index of the substitute that draws a character, if this font does not draw it itself.
+    pub(crate) fn substitute_for(&self, character: char) -> Option<usize> {
+        self.substituted.get(&character).copied()
+    }
+
+    /// The substitute with this index, or else this font.
+    pub(crate) fn or_substitute(&self, index: Option<usize>) -> &Self {
+        index.map_or(self, |index| &self.substitutes[index])
     }
 
     pub(crate) fn glyph(&self, character: char) -> Option<GlyphId> {
@@ -65,7 +84,7 @@ impl Font {
                 Some(glyph) => *has_ink.entry(glyph).or_insert_with(|| measure(glyph)),
                 None => false,
             };
-            if !is_drawn {
+            if !is_drawn && self.substitute_for(character).is_none() {
                 missing.push(character);
             }
         }

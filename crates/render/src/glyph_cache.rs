@@ -31,6 +31,7 @@ struct Key {
     size_bits: u32,
     exposure: i8,
     id: GlyphId,
+    substitute: Option<usize>,
     is_rotated: bool,
 }
 
@@ -44,15 +45,19 @@ impl GlyphCache {
 
     pub fn mask(&self, typesetter: Typesetter, glyph: &ShapedGlyph) -> Result<Arc<GlyphMask>, Error> {
         let Typesetter { font, font_number, size, exposure, .. } = typesetter;
-        let key = Key { font_number, size_bits: size.to_bits(), exposure, id: glyph.id, is_rotated: glyph.is_rotated };
+        let &ShapedGlyph { id, substitute, is_rotated, .. } = glyph;
+        let key = Key { font_number, size_bits: size.to_bits(), exposure, id, substitute, is_rotated };
         if let Some(mask) = self.entries().masks.get(&key) {
             return Ok(mask.clone());
         }
 
         // The lock is not held meanwhile, so that other threads can go on.
         let mask = Arc::new(match &self.hinter {
-            Some(hinter) => rasterise(typesetter, hinter, glyph)?,
-            None => rasterise(typesetter, &ScalerFont::unhinted(font.face.clone(), Some(size)), glyph)?,
+            Some(hinter) if substitute.is_none() => rasterise(typesetter, hinter, glyph)?,
+            _ => {
+                let font = font.or_substitute(substitute);
+                rasterise(Typesetter { font, ..typesetter }, &ScalerFont::unhinted(font.face.clone(), Some(size)), glyph)?
+            }
         });
         let mut entries = self.entries();
         if entries.bytes > MAX_CACHED_BYTES {

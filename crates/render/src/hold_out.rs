@@ -52,6 +52,21 @@ pub(crate) fn split(tokens: &StringList) -> Split {
     Split { training, held_out: held_starts.into_iter().map(tokens_from).collect() }
 }
 
+/// Holds out evenly spaced rows, unless training would lose the last example of some character. Each is one passage.
+pub(crate) fn split_rows(rows: &StringList) -> Split {
+    let stride = (rows.len() / MAX_HELD_OUT).max(MIN_PASSAGE_STRIDE);
+    let mut characters_left = count_characters(rows.joined(0..rows.len()));
+    let mut split = Split { training: StringList::default(), held_out: Vec::new() };
+    for (row, number) in rows.iter().zip(1..) {
+        if number % stride == 0 && take_if_spare(row, &mut characters_left) {
+            split.held_out.push(vec![row.into()]);
+        } else {
+            split.training.push(row);
+        }
+    }
+    split
+}
+
 fn count_characters(text: &str) -> HashMap<char, usize> {
     let mut counts = HashMap::new();
     for character in text.chars() {

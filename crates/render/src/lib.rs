@@ -6,10 +6,12 @@
 #![warn(missing_docs)]
 
 mod canvas;
+mod capture;
 mod coverage;
 mod degrade;
 mod description;
 mod error;
+mod fallback;
 mod font;
 mod glyph_cache;
 mod hold_out;
@@ -18,11 +20,16 @@ mod line;
 mod listing;
 mod page;
 mod page_style;
+mod pattern;
+mod perspective;
+mod photo;
 mod plane;
+mod polarity;
 mod raster;
 mod shape;
 mod sheet;
 mod synthetic;
+mod texts;
 mod texture;
 mod tokens;
 mod vocabulary;
@@ -30,13 +37,17 @@ mod warp;
 mod wrap;
 mod writing;
 
+pub use capture::Capture;
 pub use coverage::{Coverage, LeftOut, Repertoire, Selection};
 pub use error::Error;
+pub use fallback::Fallback;
 pub use font::Font;
 pub use library::FontLibrary;
 pub use line::Rendered;
 pub use page::{Document, Page};
 pub use page_style::PageStyle;
+pub use pattern::Pattern;
+pub use polarity::Polarity;
 pub use sheet::contact_sheet;
 pub use synthetic::{LineStyle, Synthesiser};
 pub use vocabulary::Corpus;

@@ -13,6 +13,7 @@ use crate::font::Font;
 use crate::listing::{ListedFont, list};
 
 const DEFAULTS: [&str; 3] = ["DejaVu Serif", "DejaVu Sans", "DejaVu Sans Mono"];
+const FIRST_FALLBACK: &str = "DejaVu Sans";
 const FONT_EXTENSIONS: [&str; 4] = ["ttf", "otf", "ttc", "otc"];
 /// Fonts that people often ask for but may not have, each with free families whose letters have the same widths.
 const SUBSTITUTES: [(&str, [&str; 3]); 4] = [
@@ -72,6 +73,19 @@ impl FontLibrary {
         let mut names = HashSet::new();
         let fonts = listed.into_iter().map(|listed| &listed.font);
         fonts.filter(|font| names.insert(simplified(font.name()))).cloned().collect()
+    }
+
+    /// Yields the fonts that may stand in for another: the built-in DejaVu Sans, and then the regular faces of the
+    /// system in order of name. The system is searched only if those are asked for.
+    pub fn fallbacks(&self) -> impl Iterator<Item = Font> {
+        let built_in = find_by_name(&self.embedded, &simplified(FIRST_FALLBACK));
+        let installed = std::iter::once_with(|| {
+            let mut regular: Vec<&ListedFont> = self.system().iter().filter(|listed| listed.font.is_regular).collect();
+            regular.sort_by_key(|listed| listed.font.name());
+            regular
+        });
+        let fonts = built_in.into_iter().chain(installed.flatten()).map(|listed| &listed.font);
+        fonts.filter(|font| !font.is_symbolic()).cloned()
     }
 
     fn system(&self) -> &[ListedFont] {

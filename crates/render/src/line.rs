@@ -9,13 +9,15 @@ use crate::canvas::{self, PlacedMask, Shades, ink_bounds};
 use crate::degrade::{Degrader, Target};
 use crate::error::Error;
 use crate::glyph_cache::GlyphCache;
-use crate::plane::Plane;
+use crate::perspective::Perspective;
+use crate::photo::Camera;
+use crate::plane::{Plane, WHITE};
 use crate::shape::Typesetter;
 use crate::warp::Warp;
 
 /// A line image with its text.
 pub struct Rendered {
-    /// The image, in grey or in black and white. A vertical line is rotated anticlockwise so that it lies flat.
+    /// The image, which is in colour if it imitates a photograph. A vertical line is rotated so that it lies flat.
     pub image: Image,
     /// The text, in visual order.
     pub text: String,
@@ -149,6 +151,35 @@ impl TypesetLine {
         self.with_text(Degrader { em, strength, random }.apply(plane, Target::Line)?)
     }
 
+    /// Draws the line as if it had been cropped from a photograph. `unlit` shows faintly behind it, as the segments of
+    /// a display do that are off.
+    pub fn draw_photographed(&self, unlit: Option<&Self>, strength: f32, random: &mut impl Rng) -> Result<Rendered, Error> {
+        let em = self.em;
+        let bounds = unlit.map_or(self.bounds(), |unlit| unlit.bounds().union(self.bounds()));
+        let area = bounds.grown(2, 2);
+        let mut flat = canvas::draw(self.masks(), area, Shades::Grey);
+        if let Some(unlit) = unlit {
+            let opacity: f32 = random.random_range(0.04..0.2);
+            for (pixel, behind) in flat.pixels.iter_mut().zip(canvas::draw(unlit.masks(), area, Shades::Grey).pixels) {
+                *pixel = (*pixel).min(WHITE - (f32::from(WHITE - behind) * opacity) as u8);
+            }
+        }
+
+        // A person or a detector crops more loosely than Tesseract's line finder does.
+        let perspective = Perspective::random(bounds, em, strength, random);
+        let tight = perspective.moved(bounds);
+        let looseness = em * random.random_range(0.1..0.6f32);
+        let mut margin = |scale: f32| (looseness * scale * random.random_range(0.2..1.0f32)) as i32;
+        let view = Rect {
+            left: tight.left - margin(1.8),
+            top: tight.top - margin(1.0),
+            right: tight.right + margin(1.8),
+            bottom: tight.bottom + margin(1.0),
+        };
+        let image = Camera { em, strength, random }.photograph(perspective.apply(&flat, area, view))?;
+        Ok(Rendered { image, text: self.text() })
+    }
+
     /// Chooses the part of the warped paper that a line finder might crop.
     ///
     /// Tesseract crops to the ink with a few pixels to spare, and sometimes leaves room for ascenders and descenders
@@ -196,7 +227,14 @@ impl TypesetLine {
     }
 
     fn with_text(&self, plane: Plane) -> Result<Rendered, Error> {
-        let text = self.clusters.iter().map(|cluster| cluster.text.as_str()).collect();
-        Ok(Rendered { image: plane.into_image()?, text })
+        Ok(Rendered { image: plane.into_image()?, text: self.text() })
+    }
+
+    fn text(&self) -> String {
+        self.clusters.iter().map(|cluster| cluster.text.as_str()).collect()
+    }
+
+    pub fn width(&self) -> f32 {
+        self.clusters.last().map_or(0.0, |cluster| cluster.span.end)
     }
 }

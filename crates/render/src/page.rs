@@ -125,14 +125,19 @@ impl<'a> Document<'a> {
         (line < self.lines()).then(|| self.wrapped.lines.get(line))
     }
 
-    /// Draws one line alone, in shades of grey. It is degraded on its own, and not in the same way as its page.
+    /// Draws one line alone. It is degraded on its own, and not in the same way as its page.
     pub fn draw_line(&self, line: usize) -> Result<Rendered, Error> {
         let typeset = self.typeset(line)?;
-        if self.style.degradation == 0.0 {
-            typeset.draw_clean(LINE_MARGIN + self.box_padding())
+        let strength = self.style.degradation;
+        let random = &mut self.random(Purpose::Line, line);
+        let Rendered { image, text } = if strength == 0.0 {
+            typeset.draw_clean(LINE_MARGIN + self.box_padding())?
+        } else if self.style.capture.is_photo(random) {
+            typeset.draw_photographed(None, strength, random)?
         } else {
-            typeset.draw_scanned(self.style.degradation, &mut self.random(Purpose::Line, line))
-        }
+            typeset.draw_scanned(strength, random)?
+        };
+        Ok(Rendered { image: self.style.polarity.apply(image, line as u64), text })
     }
 
     /// Draws the page at `index`. Its boxes say that it is page `number` of their file.
@@ -153,7 +158,7 @@ impl<'a> Document<'a> {
             canvas::draw(masks, self.paper, Shades::BlackAndWhite)
         };
 
-        let image = plane.into_image()?;
+        let image = self.style.polarity.apply(plane.into_image()?, number.into());
         let image = if self.style.writing == Writing::Horizontal { image } else { image.turned_right() };
         Ok(Page { image, boxes: self.boxes(&lines, warp.as_ref(), number) })
     }

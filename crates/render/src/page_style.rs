@@ -1,6 +1,8 @@
 //! The settings with which text is set on pages.
 
+use crate::capture::Capture;
 use crate::error::Error;
+use crate::polarity::Polarity;
 use crate::writing::Writing;
 
 /// Tesseract keeps box coordinates in 16 bits, and reads no larger image.
@@ -42,6 +44,10 @@ pub struct PageStyle {
     pub max_pages: Option<usize>,
     /// How worn the print and how poor the scan is. 0 is clean, and 1 covers the range of ordinary scans.
     pub degradation: f32,
+    /// What a degraded line image imitates. A page is always a scan.
+    pub capture: Capture,
+    /// The shade of the ink. With both, every second page or line image has light ink.
+    pub polarity: Polarity,
     /// Whether a degraded page is also rotated and bent.
     pub is_warped: bool,
     /// The seed for the underlines and the degradation.
@@ -92,6 +98,8 @@ impl Default for PageStyle {
             box_padding: 0,
             max_pages: None,
             degradation: 0.0,
+            capture: Capture::Scan,
+            polarity: Polarity::Dark,
             is_warped: true,
             seed: 0,
         }

@@ -43,6 +43,23 @@ impl Plane {
         (0..).zip(self.pixels.chunks_exact_mut(self.width))
     }
 
+    /// Interpolates between the four pixels around a position. Beyond the centres of the edge pixels, it is white.
+    pub fn sample(&self, x: f32, y: f32) -> u8 {
+        let left = x as usize;
+        let top = y as usize;
+        let start = top.saturating_mul(self.width).saturating_add(left);
+        let is_inside = x >= 0.0 && y >= 0.0 && left < self.width - 1 && start < self.pixels.len() - self.width;
+        if !is_inside {
+            return WHITE;
+        }
+        let across = |at: usize| {
+            let first = f32::from(self.pixels[at]);
+            first + (f32::from(self.pixels[at + 1]) - first) * (x - left as f32)
+        };
+        let above = across(start);
+        (above + (across(start + self.width) - above) * (y - top as f32) + 0.5) as u8
+    }
+
     pub fn into_image(self) -> Result<Image, Error> {
         Image::grey(self.width, self.pixels).map_err(|cause| Error::Style(cause.to_string()))
     }

@@ -57,6 +57,8 @@ impl LineMetrics {
 #[derive(Clone, Copy)]
 pub(crate) struct ShapedGlyph {
     pub id: GlyphId,
+    /// The index of the substitute that the glyph belongs to, if it is not the font's own.
+    pub substitute: Option<usize>,
     pub x: f32,
     pub y: f32,
     /// Whether it is rotated anticlockwise, so that it stands upright in a vertical line.
@@ -100,7 +102,8 @@ impl<'a> Typesetter<'a> {
         let mut clusters = Vec::new();
         for bidi_run in bidi_runs {
             let runs_leftwards = levels[bidi_run.start].is_rtl();
-            let mut runs = self.split_into_runs(&text[bidi_run]);
+            let runs = self.split_into_runs(&text[bidi_run]);
+            let mut runs: Vec<&str> = runs.into_iter().flat_map(|run| self.split_by_font(run)).collect();
             if runs_leftwards {
                 runs.reverse();
             }
@@ -112,7 +115,14 @@ impl<'a> Typesetter<'a> {
                 } else {
                     Direction::LeftToRight
                 };
-                self.shape_run(&shaper, run, direction, &mut clusters)?;
+                match run.chars().next().and_then(|first| self.font.substitute_for(first)) {
+                    None => self.shape_run(&shaper, run, direction, None, &mut clusters)?,
+                    substitute => {
+                        let font = self.font.or_substitute(substitute);
+                        let other = Typesetter { font, ..*self };
+                        other.shape_run(&ShaperFont::new(&font.face), run, direction, substitute, &mut clusters)?;
+                    }
+                }
             }
         }
         Ok(clusters)
@@ -154,6 +164,30 @@ impl<'a> Typesetter<'a> {
         runs
     }
 
+    /// Cuts text where it passes from the font to a substitute, or back.
+    fn split_by_font<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        let mut runs = Vec::new();
+        let mut start = 0;
+        let mut last_font = None;
+        for (index, character) in text.char_indices() {
+            let font = self.font.substitute_for(character);
+            // A mark is placed best by the font of its letter.
+            if let Some(letters_font @ Some(_)) = last_font
+                && is_mark(character)
+                && self.font.or_substitute(letters_font).glyph(character).is_some()
+            {
+                continue;
+            }
+            if last_font.is_some_and(|last| last != font) {
+                runs.push(&text[start..index]);
+                start = index;
+            }
+            last_font = Some(font);
+        }
+        runs.push(&text[start..]);
+        runs
+    }
+
     /// Fills a buffer for the shaper. The cluster of each character is its byte offset in `text`.
     fn buffer(&self, text: &str, direction: Direction) -> Buffer {
         let mut buffer = Buffer::new();
@@ -178,6 +212,7 @@ impl<'a> Typesetter<'a> {
         shaper: &ShaperFont,
         text: &str,
         direction: Direction,
+        substitute: Option<usize>,
         clusters: &mut Vec<Cluster>,
     ) -> Result<(), Error> {
         let failure = |cause: &str| Error::Font(format!("{} cannot shape {text:?}: {cause}", self.font.name()));
@@ -217,10 +252,10 @@ impl<'a> Typesetter<'a> {
                     }
                     x += DEFAULT_SPACE * self.size;
                 } else if is_rotated {
-                    shaped.push(ShapedGlyph { id, x: x - up, y: -right - MIDLINE * self.size, is_rotated });
+                    shaped.push(ShapedGlyph { id, substitute, x: x - up, y: -right - MIDLINE * self.size, is_rotated });
                     x += pixels(-position.y_advance);
                 } else {
-                    shaped.push(ShapedGlyph { id, x: x + right, y: -up, is_rotated });
+                    shaped.push(ShapedGlyph { id, substitute, x: x + right, y: -up, is_rotated });
                     x += pixels(position.x_advance);
                 }
             }

@@ -7,15 +7,17 @@ use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
+use crate::capture::Capture;
 use crate::coverage::{LeftOut, Repertoire};
 use crate::error::Error;
 use crate::font::Font;
 use crate::glyph_cache::GlyphCache;
-use crate::hold_out::{self, MAX_HELD_OUT, PASSAGE_TOKENS, Split};
+use crate::hold_out::{self, MAX_HELD_OUT, Split};
 use crate::line::{Anchor, Rendered, TypesetLine, Underlining};
 use crate::shape::Typesetter;
+use crate::texts::Texts;
 use crate::tokens::{StringList, tokenise};
-use crate::vocabulary::{Corpus, Vocabulary};
+use crate::vocabulary::Corpus;
 use crate::writing::Writing;
 
 /// The type sizes in pixels, which are 7 to 12 points at 300 dpi. They are few, so that glyphs come from the cache.
@@ -24,6 +26,10 @@ const SIZES: [f32; 3] = [30.0, 39.0, 50.0];
 const MAX_TOKEN_GRAPHEMES: usize = 40;
 /// Each held-out passage is drawn in up to this many fonts.
 const FONTS_PER_PASSAGE: usize = 3;
+/// A row that is kept as a line may have this many characters.
+const MAX_ROW_CHARACTERS: usize = 300;
+/// This share of photographs shows the unlit segments of a display.
+const UNLIT_SHARE: f64 = 0.25;
 
 /// How synthetic lines look.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,6 +39,8 @@ pub struct LineStyle {
     pub writing: Writing,
     /// How worn the print and how poor the scan is. 0 is clean, and 1 covers the range of ordinary scans.
     pub degradation: f32,
+    /// What a degraded line imitates.
+    pub capture: Capture,
 }
 
 /// A font, with what is known of it for the text.
@@ -68,7 +76,7 @@ impl Face {
 /// Makes training and held-out lines from a text and some fonts.
 pub struct Synthesiser {
     faces: Vec<Face>,
-    vocabulary: Vocabulary,
+    texts: Texts,
     /// The tokens of each held-out passage.
     held_out: Vec<Vec<String>>,
     left_out: BTreeSet<LeftOut>,
@@ -106,8 +114,13 @@ impl Synthesiser {
         let mut faces: Vec<Face> = numbered_fonts.map(|(number, font)| Face::new(font, number, repertoire)).collect();
 
         let unusable_character = |word: &str| refuse(word).or_else(|| undrawable_character(&faces, word));
-        let (tokens, left_out) = usable_tokens(&corpus.text, style.writing, unusable_character);
-        let Split { training, held_out } = hold_out::split(&tokens);
+        let (tokens, left_out) = if corpus.keep_line_breaks {
+            usable_rows(&corpus.text, style.writing, unusable_character)?
+        } else {
+            usable_tokens(&corpus.text, style.writing, unusable_character)
+        };
+        let Split { training, held_out } =
+            if corpus.keep_line_breaks { hold_out::split_rows(&tokens) } else { hold_out::split(&tokens) };
         for face in &mut faces {
             let drawable = training.iter().map(str::trim_start).find(|word| face.can_draw(word));
             face.fallback_word = drawable.unwrap_or_default().into();
@@ -121,8 +134,8 @@ impl Synthesiser {
             let cause = format!("none of its words can be used: the fonts or the model lack {character} and the like");
             return Err(Error::Font(cause));
         }
-        let vocabulary = Vocabulary::new(training, corpus);
-        Ok(Self { faces, vocabulary, held_out, left_out, style, cache: GlyphCache::default() })
+        let texts = Texts::new(training, corpus);
+        Ok(Self { faces, texts, held_out, left_out, style, cache: GlyphCache::default() })
     }
 
     /// The fonts that can draw some of the text.
@@ -133,7 +146,7 @@ impl Synthesiser {
     /// The words of the text that lines are made from, including the held-out ones.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         let held_out = self.held_out.iter().flatten().map(String::as_str);
-        self.vocabulary.tokens.iter().chain(held_out).map(str::trim_start)
+        self.texts.tokens().iter().chain(held_out).map(str::trim_start)
     }
 
     /// The words that are never drawn.
@@ -143,7 +156,7 @@ impl Synthesiser {
 
     /// Estimates how many lines it would take to draw all training words once in every font.
     pub fn lines_per_pass(&self) -> usize {
-        self.vocabulary.tokens.len().div_ceil(PASSAGE_TOKENS) * self.faces.len()
+        self.texts.lines() * self.faces.len()
     }
 
     /// Renders a training line. The same seed always gives the same line.
@@ -159,7 +172,7 @@ impl Synthesiser {
     fn random_line(&self, seed: u64, degradation: f32) -> Result<Rendered, Error> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let face = self.faces.choose_weighted(&mut random, |face| face.weight).map_err(|_| Error::Empty)?;
-        let text = self.vocabulary.random_line(|character| !face.missing.contains(&character), &mut random);
+        let text = self.texts.random_line(|character| !face.missing.contains(&character), &mut random);
         // Cleaning can compose a character that the font lacks.
         let text = clean_line(&text, Order::Logical);
         let text = if !text.is_empty() && face.can_draw(&text) { &text } else { &face.fallback_word };
@@ -208,11 +221,26 @@ impl Synthesiser {
         };
 
         let mut line = TypesetLine::new(typesetter, &self.cache, text, Anchor::LeftAt(0.0), 0.0)?;
+        if degradation > 0.0 && self.style.capture.is_photo(random) {
+            let unlit = if random.random_bool(UNLIT_SHARE) { self.unlit(face, typesetter, text, &line)? } else { None };
+            return line.draw_photographed(unlit.as_ref(), degradation, random);
+        }
         // An underline would hide an underscore.
         if random.random::<f32>() < 0.03 * degradation && !text.contains('_') {
             line.underline(Underlining { starts: 0.3, continues: 0.7 }, random);
         }
         line.draw_scanned(degradation, random)
+    }
+
+    /// Sets the text with an 8 for every digit, which lights all segments of a display. It returns `None` unless the
+    /// font's digits are all of one width, as those of a display are.
+    fn unlit(&self, face: &Face, typesetter: Typesetter, text: &str, lit: &TypesetLine) -> Result<Option<TypesetLine>, Error> {
+        let eights = text.replace(|character: char| character.is_ascii_digit(), "8");
+        if eights == text || !face.font.missing(&['8']).is_empty() {
+            return Ok(None);
+        }
+        let unlit = TypesetLine::new(typesetter, &self.cache, &eights, Anchor::LeftAt(0.0), 0.0)?;
+        Ok(if (unlit.width() - lit.width()).abs() < 1.0 { Some(unlit) } else { None })
     }
 }
 
@@ -248,6 +276,29 @@ fn usable_tokens(
         }
     }
     (usable, left_out)
+}
+
+/// Returns the rows of a text that can be used, and those in which `unusable_character` found one.
+fn usable_rows(
+    text: &str,
+    writing: Writing,
+    unusable_character: impl Fn(&str) -> Option<char>,
+) -> Result<(StringList, BTreeSet<LeftOut>), Error> {
+    let mut usable = StringList::default();
+    let mut left_out = BTreeSet::new();
+    for (row, number) in text.lines().zip(1..) {
+        let row = writing.label(row);
+        if row.chars().count() > MAX_ROW_CHARACTERS {
+            let remedy = "break it, or let the text be reflowed";
+            return Err(Error::Style(format!("line {number} has over {MAX_ROW_CHARACTERS} characters; {remedy}")));
+        }
+        if let Some(character) = unusable_character(&row) {
+            left_out.insert(LeftOut { character, word: row });
+        } else if !row.is_empty() {
+            usable.push(&row);
+        }
+    }
+    Ok((usable, left_out))
 }
 
 fn split_long_token(token: String) -> Vec<String> {

@@ -32,6 +32,8 @@ pub struct Corpus {
     pub punctuation: Vec<String>,
     /// Characters of the text that are to appear in most lines.
     pub favoured: Vec<char>,
+    /// Whether each row of the text is a line, which is drawn as it stands. The lists are then not used.
+    pub keep_line_breaks: bool,
 }
 
 /// Where the next token of a line comes from.

@@ -1,0 +1,27 @@
+//! The two ways in which a line can have become an image.
+
+use rand::{Rng, RngExt};
+
+/// What a degraded line imitates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Capture {
+    /// A scan of print on paper, in grey or in black and white.
+    #[default]
+    Scan,
+    /// A colour photograph of a display, a plate or a label.
+    Photo,
+    /// Half of the lines are of each kind.
+    Both,
+}
+
+impl Capture {
+    pub(crate) fn is_photo(self, random: &mut impl Rng) -> bool {
+        match self {
+            Self::Scan => false,
+            Self::Photo => true,
+            Self::Both => random.random(),
+        }
+    }
+}
