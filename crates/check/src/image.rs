@@ -21,9 +21,9 @@ pub(crate) fn check(line: &Line) -> Option<Problem> {
     }
 
     let rows = binarise(&image);
-    let top_and_bottom = [&rows[0], &rows[rows.len() - 1]];
-    if dark_fraction(&rows) > MAX_DARK_FRACTION && dark_fraction(top_and_bottom) > MAX_DARK_FRACTION {
-        return Some(Kind::Inverted.problem("it looks like light text on a dark ground", "invert it"));
+    if is_mostly_dark(&rows) {
+        let remedy = "invert it, or train with --polarity light or --polarity both";
+        return Some(Kind::Inverted.problem("it looks like light text on a dark ground", remedy));
     }
 
     let lines = count_text_lines(&rows);
@@ -31,6 +31,16 @@ pub(crate) fn check(line: &Line) -> Option<Problem> {
         return Some(Kind::SeveralLines.problem(format!("the image seems to hold {lines} lines"), "crop it to one"));
     }
     None
+}
+
+/// Whether a line image looks like light text on a dark ground.
+pub fn has_light_ink(image: &Image) -> bool {
+    is_mostly_dark(&binarise(image))
+}
+
+fn is_mostly_dark(rows: &[Vec<bool>]) -> bool {
+    let top_and_bottom = [&rows[0], &rows[rows.len() - 1]];
+    dark_fraction(rows) > MAX_DARK_FRACTION && dark_fraction(top_and_bottom) > MAX_DARK_FRACTION
 }
 
 /// Samples an image row by row. A pixel is `true` if it is nearer to the darkest shades than to the lightest.

@@ -3,6 +3,7 @@
 #![warn(missing_docs)]
 
 mod characters;
+mod conventions;
 mod duplicates;
 mod image;
 mod order;
@@ -12,6 +13,8 @@ use ocrtrain_data::{Finding, Line};
 use rayon::prelude::*;
 
 pub use characters::histogram;
+pub use conventions::mixed_conventions;
+pub use image::has_light_ink;
 pub use order::reversed_against;
 
 /// Returns the warnings about training and evaluation lines.

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use ocrtrain_text::Rules;
 use rayon::prelude::*;
 
-use crate::line::Line;
+use crate::line::{Line, check_text};
 use crate::origin::Origin;
 use crate::problem::Problem;
 
@@ -73,6 +74,20 @@ impl Dataset {
     /// Treats every line as vertical text. See [`Line::as_vertical`].
     pub fn into_vertical(self) -> Self {
         self.map_lines(Line::as_vertical)
+    }
+
+    /// Applies character rules to every transcription. A line that they leave without text is skipped.
+    pub fn apply_rules(&mut self, rules: &Rules) {
+        if rules.is_empty() {
+            return;
+        }
+        self.lines.par_iter_mut().for_each(|line| line.text = rules.apply(&line.text, line.order).into());
+        self.retain(|line| {
+            let blame_rules = |problem: Problem| {
+                problem.kind().problem(format!("after the character rules, {}", problem.cause()), problem.remedy())
+            };
+            check_text(line.text()).map_err(blame_rules)
+        });
     }
 
     /// Replaces each line with the result of `change`, or moves it to `skipped` if that fails.

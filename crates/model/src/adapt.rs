@@ -57,6 +57,18 @@ impl Model {
         })
     }
 
+    /// Returns a float model that can print only the space and the characters that are `allowed`. The outputs of the
+    /// others are removed, and so are the words in the dictionaries that have them.
+    pub fn with_only(&self, allowed: impl Fn(char) -> bool) -> Result<Self, Error> {
+        let mut language = self.language()?;
+        language.config = None;
+        let (codec, old_codes) = self.codec().restricted(|entry| entry.chars().all(&allowed));
+        let mut model = self.with_output_layer(codec, |code| RowSource::Same(old_codes[code as usize]))?;
+        model.drop_dictionaries();
+        model.set_language(&language);
+        Ok(model)
+    }
+
     /// Returns a float model with another alphabet. `source` says how the output of each new code starts.
     fn with_output_layer(&self, codec: Codec, source: impl Fn(u32) -> RowSource) -> Result<Self, Error> {
         let mut weights = self.weights().to_vec();

@@ -14,6 +14,8 @@ const BLACKLIST: &str = "tessedit_char_blacklist";
 const WHITELIST: &str = "tessedit_char_whitelist";
 const UNBLACKLIST: &str = "tessedit_char_unblacklist";
 const ENGINE: &str = "tessedit_ocr_engine_mode";
+const DO_INVERT: &str = "tessedit_do_invert";
+const INVERT_THRESHOLD: &str = "invert_threshold";
 const LSTM_ONLY: &str = "1";
 const SUB_LANGUAGES: &str = "tessedit_load_sublangs";
 /// Tesseract takes a boolean setting to be false if its value starts with one of these.
@@ -53,6 +55,22 @@ impl Model {
         self.others.set(CONFIG, config);
     }
 
+    /// Sets a variable, in place of any rows that set it before.
+    pub fn replace_setting(&mut self, name: &str, value: impl fmt::Display) {
+        self.remove_setting(name);
+        self.add_setting(name, value);
+    }
+
+    /// Says whether Tesseract reads a doubtful line a second time, as its negative. Returns whether that is a change.
+    pub fn set_inversion(&mut self, is_on: bool) -> bool {
+        if is_on == (self.invert_threshold() > 0.0) {
+            return false;
+        }
+        self.remove_setting(INVERT_THRESHOLD);
+        self.replace_setting(DO_INVERT, u8::from(is_on));
+        true
+    }
+
     fn remove_setting(&mut self, name: &str) {
         let mut kept = String::new();
         for row in self.config().lines() {
@@ -70,10 +88,10 @@ impl Model {
 
     /// Returns the confidence below which Tesseract reads a line a second time, as white text on black.
     pub fn invert_threshold(&self) -> f32 {
-        if self.setting("tessedit_do_invert").is_some_and(|value| value.starts_with(FALSE_INITIALS)) {
+        if self.setting(DO_INVERT).is_some_and(|value| value.starts_with(FALSE_INITIALS)) {
             return 0.0;
         }
-        let threshold = self.setting("invert_threshold").and_then(|value| value.trim().parse().ok());
+        let threshold = self.setting(INVERT_THRESHOLD).and_then(|value| value.trim().parse().ok());
         threshold.unwrap_or(DEFAULT_INVERT_THRESHOLD)
     }
 

@@ -176,6 +176,22 @@ impl Codec {
         limited
     }
 
+    /// Returns an alphabet of only the space and the entries that are `allowed`, with the old code of each of its
+    /// codes. The codes keep their order, and entries that shared a code still do.
+    pub fn restricted(&self, allowed: impl Fn(&str) -> bool) -> (Self, Vec<u32>) {
+        let entries = self.unicharset.printable().map(|(_, text)| text);
+        let unicharset = Unicharset::from_entries(entries.filter(|&text| allowed(text)));
+        let blank = [self.blank];
+        let codes_of = |text: &str| self.id_by_text.get(text).map_or(&blank[..], |&id| &self.recoder.sequences()[id]);
+
+        let used: BTreeSet<u32> = unicharset.texts().flat_map(codes_of).copied().chain(blank).collect();
+        let old_codes: Vec<u32> = used.into_iter().collect();
+        let renumber = |&code: &u32| old_codes.partition_point(|&other| other < code) as u32;
+        let sequences = unicharset.texts().map(|text| codes_of(text).iter().map(renumber).collect()).collect();
+        let codec = Self::with_lookup_tables(unicharset, Recoder::from_sequences(sequences), renumber(&self.blank));
+        (codec, old_codes)
+    }
+
     /// Whether most of the alphabet's letters run from right to left.
     pub fn is_right_to_left(&self) -> bool {
         let all_entries: String = self.unicharset.printable().map(|(_, text)| text).collect();
@@ -315,6 +331,17 @@ mod tests {
         assert_eq!(new.blank(), old.blank());
         assert_eq!(["±", "건", "물"].map(|text| new.encode(text).unwrap().len()), [1, 3, 1]);
         assert_eq!(new.recoder().outputs(), old.recoder().outputs() + 2);
+    }
+
+    #[test]
+    fn restricting_keeps_the_order_of_the_codes_that_are_left() {
+        let old = Codec::from_texts(["ab12 간너"]);
+        let (new, old_codes) = old.restricted(|text| "2b너".contains(text));
+        let in_old_codes: Vec<u32> = new.encode("2b 너").unwrap().iter().map(|&code| old_codes[code as usize]).collect();
+        assert_eq!(Ok(in_old_codes), old.encode("2b 너"));
+        assert_eq!(old_codes[new.blank() as usize], old.blank());
+        assert_eq!(new.recoder().outputs(), old_codes.len());
+        assert_eq!(new.encode("a"), Err('a'));
     }
 
     #[test]

@@ -21,6 +21,14 @@ pub enum Error {
     /// A recoder is malformed or belongs to another unicharset.
     #[error("the recoder {0}")]
     Recoder(String),
+    /// A line of a file of character rules cannot be used.
+    #[error("line {line}: {cause}")]
+    Rule {
+        /// The number of the line, counted from 1.
+        line: usize,
+        /// What is wrong with the line, and the remedy.
+        cause: String,
+    },
     /// A row of a radical table cannot be understood. Rows are counted from 1.
     #[error("row {0} is not a decimal code point with 1 to 8 numbers below 29; use langdata's radical-stroke.txt")]
     Radicals(usize),

@@ -189,6 +189,7 @@ impl<'a> Batcher<'a> {
                 reink(&mut line.pixels, self.spec.height(), round.distortion.min(1.0), &mut random);
             }
         }
+        self.source.finish(&mut line.pixels, source_seed);
         Ok(line)
     }
 

@@ -21,7 +21,7 @@ pub(crate) struct Member {
 pub(crate) struct Groups {
     /// These are sorted by group.
     members: Vec<Member>,
-    /// Whether the lines of a page are kept together. They are not if that would make all the lines one group.
+    /// Whether the lines of a page are kept together. They are not if that would leave too few groups.
     pub are_pages: bool,
 }
 
@@ -34,8 +34,13 @@ enum Together {
 
 impl Groups {
     pub fn new(lines: &[Line]) -> Self {
+        Self::at_least(2, lines)
+    }
+
+    /// Keeps the lines of a page together only if that leaves `count` groups.
+    pub fn at_least(count: usize, lines: &[Line]) -> Self {
         let by_page = Self { members: members(lines, Together::CopiesAndPages), are_pages: true };
-        if by_page.iter().count() > 1 {
+        if by_page.iter().count() >= count {
             return by_page;
         }
         Self { members: members(lines, Together::Copies), are_pages: false }

@@ -49,6 +49,6 @@ pub use recipe::{Augment, Recipe};
 pub use released::{Comparison, Evaluation, Misreading, Recogniser, StockScore};
 pub use scanned::ScannedLines;
 pub use source::{LineSource, Mixture};
-pub use split::{hold_out, hold_out_by_lot, hold_out_share};
+pub use split::{hold_out, hold_out_by_lot, hold_out_fold, hold_out_share};
 pub use trainer::Trainer;
 pub use workload::{Hardware, Workload};

@@ -21,6 +21,10 @@ pub trait LineSource: Sync {
         self.example(index, seed)
     }
 
+    /// Changes the network's input for a line after it has been augmented, which is done as if its ink were dark.
+    /// `seed` is the one that the line was fetched with. A [`Mixture`] does not pass this on to its parts.
+    fn finish(&self, _input: &mut [f32], _seed: u64) {}
+
     /// How many of the first lines of an epoch are scans, which are the same whatever the seed.
     fn scanned_lines(&self) -> usize {
         0

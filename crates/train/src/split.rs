@@ -1,5 +1,6 @@
 //! Chooses the lines to hold out for evaluation.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use ocrtrain_data::Line;
@@ -77,6 +78,24 @@ pub fn hold_out_by_lot(lines: Vec<Line>, share: f64) -> (Vec<Line>, Vec<Line>) {
     divide(lines, &chosen)
 }
 
+/// Deals the lines into `folds` parts of about the same size, and returns `(training, held out)`, where the part with
+/// the index `fold` is held out. It returns `None` if there are fewer different images than folds.
+///
+/// Copies of an image stay together. So do the lines of a page, if there are at least as many pages as folds.
+pub fn hold_out_fold(lines: Vec<Line>, folds: usize, fold: usize) -> Option<(Vec<Line>, Vec<Line>)> {
+    let groups = Groups::at_least(folds, &lines);
+    let mut largest_first: Vec<&[Member]> = groups.iter().collect();
+    largest_first.sort_by_key(|group| Reverse(group.len()));
+    let mut parts: Vec<Vec<&Member>> = vec![Vec::new(); folds];
+    for group in largest_first {
+        parts.iter_mut().min_by_key(|part| part.len())?.extend(group);
+    }
+    if parts.iter().any(Vec::is_empty) {
+        return None;
+    }
+    Some(divide(lines, parts.get(fold)?))
+}
+
 /// A hash of the name and the number of a line's page. It does not depend on the page's lines, so a page stays on its
 /// side when more of it is transcribed.
 fn page_hash(line: &Line) -> Option<u64> {
@@ -138,6 +157,20 @@ mod tests {
         for (count, share) in [(10, 0.1), (100, 0.01), (2, 0.5), (3, 0.9)] {
             assert!((1..count as usize).contains(&held_out(lines(count), share).len()), "{count} {share}");
         }
+    }
+
+    #[test]
+    fn every_line_is_in_one_fold_with_its_copies() {
+        let with_copies = [lines(21), lines(2)].concat();
+        let mut seen = Vec::new();
+        for fold in 0..4 {
+            let (training, held_out) = hold_out_fold(with_copies.clone(), 4, fold).unwrap();
+            assert!((5..=6).contains(&held_out.len()) && training.len() + held_out.len() == 23);
+            assert!(held_out.iter().all(|line| !training.contains(line)));
+            seen.extend(held_out);
+        }
+        assert!(seen.len() == 23 && with_copies.iter().all(|line| seen.contains(line)));
+        assert!(hold_out_fold(lines(3), 4, 0).is_none());
     }
 
     #[test]
