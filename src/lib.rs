@@ -14,6 +14,8 @@
 //! | To | Use |
 //! |---|---|
 //! | Train or fine-tune a model | [`TrainConfig`], [`Run`], [`Event`], [`Summary`] |
+//! | Take settings from a file or a map | [`TrainSettings`] |
+//! | Cross-validate a small set | [`CrossValidation`] |
 //! | Read lines, and score a model | [`Model`], [`Reading`], [`Evaluation`] |
 //! | Compare models, or score one in Tesseract | [`evaluate`] |
 //! | Turn page scans into ground truth | [`draft`], [`align`], [`Review`] |
@@ -49,7 +51,7 @@ pub use ocrtrain_model::Precision;
 pub use ocrtrain_pages::{DraftConfig, Drafted, LineCounts, Mismatch, PageEvent, align, draft, evaluate_pages};
 pub use ocrtrain_pages::{Format, RecognizeConfig, Review, ReviewConfig, recognize};
 pub use ocrtrain_recognise::{Character, Evaluation, Misreading, Reading};
-pub use ocrtrain_render::{PageStyle, Writing};
+pub use ocrtrain_render::{Capture, PageStyle, Polarity, Writing};
 pub use ocrtrain_report::text::notice as describe;
 pub use ocrtrain_run::check::{CheckConfig, CheckReport, check};
 pub use ocrtrain_run::compute::ComputeConfig;
@@ -57,13 +59,14 @@ pub use ocrtrain_run::evaluate::{EvalConfig, Scores, evaluate};
 pub use ocrtrain_run::export::{ExportConfig, Exported, export};
 pub use ocrtrain_run::extract::{ExtractConfig, Extracted, PagesConfig, extract};
 pub use ocrtrain_run::fonts::FontConfig;
+pub use ocrtrain_run::ground_truth::GroundTruthConfig;
 pub use ocrtrain_run::language::{DictionaryUse, LanguageConfig, Recoder};
 pub use ocrtrain_run::render::{RenderConfig, render};
-pub use ocrtrain_run::train::{Event, Preset, Setup, Summary, TrainConfig, TrainSettings, Warning};
+pub use ocrtrain_run::train::{Event, FoldsSummary, Preset, Setup, Summary, TrainConfig, TrainSettings, Warning};
 pub use ocrtrain_run::{Error, Notice, Predictor as Model, Result, StopHandle};
 pub use ocrtrain_text::Units;
 pub use ocrtrain_train::{Augment, Optimiser, Peers, Progress, StopReason};
-pub use run::Run;
+pub use run::{CrossValidation, Run};
 
 /// Has the code in the guide compiled with the other examples of the documentation.
 #[cfg(doctest)]

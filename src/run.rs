@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ocrtrain_report::RunReport;
-use ocrtrain_run::train::{Event, Summary, TrainConfig};
+use ocrtrain_run::train::{Event, FoldsSummary, Summary, TrainConfig};
 use ocrtrain_run::{Result, StopHandle};
 use ocrtrain_train::Peers;
 
@@ -42,5 +42,25 @@ impl Run {
     pub fn train(self, mut on_event: impl FnMut(Event) + Send) -> Result<Summary> {
         let mut report = RunReport::new(self.config());
         self.0.train(&mut report, &mut on_event)
+    }
+}
+
+/// The runs of [`TrainConfig::folds`]. Each holds out another part of the ground truth.
+pub struct CrossValidation(ocrtrain_run::train::CrossValidation);
+
+impl CrossValidation {
+    /// Checks the settings. No file is read or written yet.
+    pub fn new(config: TrainConfig) -> Result<Self> {
+        ocrtrain_run::train::CrossValidation::new(config).map(Self)
+    }
+
+    /// A handle that stops the current run, and keeps any further one from starting.
+    pub fn stop_handle(&self) -> StopHandle {
+        self.0.stop_handle()
+    }
+
+    /// Trains one fold after the other, as [`Run::train`] does.
+    pub fn train(self, mut on_event: impl FnMut(Event) + Send) -> Result<FoldsSummary> {
+        self.0.train(RunReport::new, &mut on_event)
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use ocrtrain::{ComputeConfig, LanguageConfig, Recoder, Units};
+use ocrtrain::{ComputeConfig, GroundTruthConfig, LanguageConfig, Recoder, Units};
 use ocrtrain_compat::flags::{Choice, DeviceFlags, LangdataFlags, norm_mode, one_of};
 
 pub const INPUT_HELP: &str = "Ground truth: folders of line images with .gt.txt files, images with .box files, PAGE or \
-                              ALTO XML, .lstmf files, folders written by extract, or lists of these";
+                              ALTO XML, .lstmf files, folders written by extract, kraken's .arrow files, lists of \
+                              these, or manifests in CSV, TSV or JSON Lines";
 pub const MODEL_HELP: &str =
     "A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng";
 pub const VERTICAL_HELP: &str = "The text is vertical. Rotate line images that are taller than they are wide";
@@ -18,6 +19,31 @@ pub fn own_program() -> PathBuf {
 
 pub fn compute_config(flags: &DeviceFlags) -> ComputeConfig {
     flags.config(Some(own_program()))
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Ground truth")]
+pub struct GroundTruthFlags {
+    /// The column of a manifest that names the images [default: found by its name and content]
+    #[arg(long, value_name = "NAME|NUMBER")]
+    image_column: Option<String>,
+    /// The column of a manifest that has the texts [default: found by its name]
+    #[arg(long, value_name = "NAME|NUMBER")]
+    text_column: Option<String>,
+    /// Character rules for transcriptions and readings, with one on each line, such as "ſ -> s"
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+}
+
+impl GroundTruthFlags {
+    pub fn config(self) -> GroundTruthConfig {
+        let mut config = GroundTruthConfig::default();
+        config.image_column = self.image_column;
+        config.text_column = self.text_column;
+        config.rules = self.rules;
+        config
+    }
 }
 
 #[derive(clap::Args)]

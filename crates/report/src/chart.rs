@@ -1,4 +1,4 @@
-//! A curve over the lines trained on. The report's SVG and `plot`'s PNG are the same drawing.
+//! Curves over the lines trained on. The report's SVG and `plot`'s PNG are the same drawing.
 
 use std::ops::Range;
 
@@ -10,7 +10,19 @@ use plotters::prelude::*;
 pub const WIDTH: u32 = 1000;
 pub const HEIGHT: u32 = 600;
 const FONT: &str = "sans-serif";
-const CURVE_COLOUR: RGBColor = RGBColor(20, 90, 170);
+pub const MAX_SERIES: usize = 10;
+const CURVE_COLOURS: [RGBColor; MAX_SERIES] = [
+    RGBColor(20, 90, 170),
+    RGBColor(220, 110, 10),
+    RGBColor(20, 140, 90),
+    RGBColor(200, 40, 60),
+    RGBColor(130, 80, 180),
+    RGBColor(30, 30, 30),
+    RGBColor(80, 180, 230),
+    RGBColor(190, 170, 20),
+    RGBColor(230, 130, 190),
+    RGBColor(140, 140, 140),
+];
 const GRID_COLOUR: RGBColor = RGBColor(221, 226, 233);
 /// A curve with no more points than this shows each of them.
 const MAX_DOTS: usize = 40;
@@ -23,9 +35,21 @@ pub enum Scale {
     Logarithmic,
 }
 
-pub struct Chart<'a> {
+pub struct Series {
+    /// What the legend calls it. A chart of one series has no legend.
+    pub name: String,
     /// The number of lines trained on, each with a value.
-    pub points: &'a [(f64, f64)],
+    pub points: Vec<(f64, f64)>,
+}
+
+impl Series {
+    pub fn unnamed(points: &[(f64, f64)]) -> Self {
+        Self { name: String::new(), points: points.into() }
+    }
+}
+
+pub struct Chart<'a> {
+    pub series: &'a [Series],
     /// The horizontal axis reaches to this many lines.
     pub last_line: f64,
     pub scale: Scale,
@@ -47,13 +71,14 @@ impl Chart<'_> {
     }
 
     /// Every length follows the size of the text.
-    fn draw<B: DrawingBackend>(&self, area: DrawingArea<B, Shift>, label: Option<&str>, font_size: u32) -> Result<()> {
+    fn draw<'b, B: DrawingBackend + 'b>(&self, area: DrawingArea<B, Shift>, label: Option<&str>, font_size: u32) -> Result<()> {
         let failure = |cause| Error::Failed(format!("cannot draw the chart: {cause}"));
         if plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular()).is_err() {
             return Err(Error::Failed("cannot draw the chart: the built-in font is damaged".into()));
         }
         let across = Axis::up_to(self.last_line);
-        let up = Axis::enclosing(self.points.iter().map(|&(_, value)| value), self.scale);
+        let values = self.series.iter().flat_map(|series| &series.points).map(|&(_, value)| value);
+        let up = Axis::enclosing(values, self.scale);
 
         let mut builder = ChartBuilder::on(&area);
         builder.margin(font_size).x_label_area_size(5 * font_size / 2);
@@ -73,9 +98,18 @@ impl Chart<'_> {
             .draw()
             .map_err(failure)?;
 
-        let dot_size = if self.points.len() <= MAX_DOTS { font_size / 5 } else { 0 };
-        let style = CURVE_COLOUR.filled().stroke_width(font_size / 7);
-        chart.draw_series(LineSeries::new(self.points.iter().copied(), style).point_size(dot_size)).map_err(failure)?;
+        for (Series { name, points }, colour) in self.series.iter().zip(CURVE_COLOURS) {
+            let dot_size = if points.len() <= MAX_DOTS { font_size / 5 } else { 0 };
+            let style = colour.filled().stroke_width(font_size / 7);
+            let curve = LineSeries::new(points.iter().copied(), style).point_size(dot_size);
+            let sample = move |(x, y)| PathElement::new([(x, y), (x + font_size as i32, y)], style);
+            chart.draw_series(curve).map_err(failure)?.label(name).legend(sample);
+        }
+        if self.series.len() > 1 {
+            let mut legend = chart.configure_series_labels();
+            legend.position(SeriesLabelPosition::UpperRight).label_font((FONT, font_size));
+            legend.background_style(WHITE.mix(0.9)).border_style(GRID_COLOUR).draw().map_err(failure)?;
+        }
         area.present().map_err(failure)
     }
 }
@@ -191,7 +225,8 @@ mod tests {
 
     #[test]
     fn both_axes_have_labels() {
-        let chart = Chart { points: &[(1000.0, 4.2), (3000.0, 1.2)], last_line: 3000.0, scale: Scale::Logarithmic };
+        let series = [Series::unnamed(&[(1000.0, 4.2), (3000.0, 1.2)])];
+        let chart = Chart { series: &series, last_line: 3000.0, scale: Scale::Logarithmic };
         let svg = chart.to_svg().unwrap();
         for label in ["1", "2", "5", "0", "1k", "3k"] {
             assert!(svg.lines().any(|line| line == label), "{label} is not in {svg}");

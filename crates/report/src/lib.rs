@@ -13,5 +13,5 @@ mod tensorboard;
 pub mod text;
 
 pub use html::EvalPage;
-pub use plot::{Curve, plot};
+pub use plot::{Curve, plot, plot_runs};
 pub use run_report::RunReport;

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use ocrtrain_data::{Finding, Kind, Line, Origin};
 use ocrtrain_model::Model;
 use ocrtrain_recognise::{Comparison, Recogniser};
-use ocrtrain_text::describe;
+use ocrtrain_text::{Rules, describe};
 use ocrtrain_train::check_fit;
 
 use crate::compute::{Compute, ComputeConfig};
 use crate::error::Result;
+use crate::ground_truth::GroundTruthConfig;
 use crate::notice::{Notice, Notify};
 use crate::usage::refuse_if;
 use crate::{ground_truth, models};
@@ -29,6 +30,8 @@ pub struct CheckConfig {
     pub net_spec: Option<String>,
     /// Whether the text is vertical.
     pub vertical: bool,
+    /// The columns of manifests, and the character rules.
+    pub ground_truth: GroundTruthConfig,
     /// The threads, and the device for the model.
     pub compute: ComputeConfig,
 }
@@ -94,8 +97,9 @@ fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Resul
         config.compute.note_unused_gpu(notify);
     }
 
-    let mut training = ground_truth::read(&config.inputs, config.vertical)?;
-    let mut evaluation = ground_truth::read(&config.eval, config.vertical)?;
+    config.ground_truth.check_columns(&[&config.inputs, &config.eval])?;
+    let mut training = config.ground_truth.read(&config.inputs, config.vertical)?;
+    let mut evaluation = config.ground_truth.read(&config.eval, config.vertical)?;
     training.retain(|line| check_fit(line.size(), &line.visual_text(), &spec, None));
     evaluation.retain(|line| ground_truth::check_readable(line, &spec));
     if training.skipped.is_empty() {
@@ -106,6 +110,7 @@ fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Resul
     let found = ground_truth::warnings(&training, &evaluation, usize::MAX);
     let (damaged, mut warnings): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|finding| finding.problem.kind() == Kind::Undecodable);
+    warnings.extend(ocrtrain_check::mixed_conventions(&[&training.lines[..], &evaluation.lines].concat()));
 
     let mut suspects = Vec::new();
     if let Some((model, device)) = reader {
@@ -114,7 +119,7 @@ fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Resul
         let mut comparisons = recogniser.compare(&training.lines)?;
         comparisons.extend(recogniser.compare(&evaluation.lines)?);
         add_model_warnings(&mut warnings, &comparisons, &model);
-        suspects = rank_suspects(comparisons);
+        suspects = rank_suspects(comparisons, &config.ground_truth.rules()?);
     }
     warnings.sort_by_key(|finding| finding.problem.kind());
 
@@ -149,9 +154,10 @@ fn add_model_warnings(warnings: &mut Vec<Finding>, comparisons: &[(&Line, Compar
     }
 }
 
-fn rank_suspects(comparisons: Vec<(&Line, Comparison)>) -> Vec<Suspect> {
+fn rank_suspects(comparisons: Vec<(&Line, Comparison)>, rules: &Rules) -> Vec<Suspect> {
     let mut suspects = Vec::new();
     for (line, Comparison { reading, doubt, .. }) in comparisons {
+        let reading = rules.apply(&reading, line.order());
         if reading != line.text() {
             suspects.push(Suspect { origin: line.origin().clone(), text: line.text().into(), reading, score: doubt });
         }

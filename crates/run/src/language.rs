@@ -81,6 +81,11 @@ impl LanguageConfig {
         self.words.is_some() || self.numbers.is_some() || self.punctuation.is_some()
     }
 
+    /// Whether any setting but the language itself is given.
+    pub(crate) fn shapes_a_model(&self) -> bool {
+        self.files().next().is_some() || self.norm_mode.is_some() || self.recoder.is_some()
+    }
+
     /// The files that are named one by one.
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.words, &self.numbers, &self.punctuation, &self.tesseract_config, &self.radical_stroke]

@@ -100,6 +100,12 @@ pub fn files(name: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// The language by which Tesseract would know a model: the name of its traineddata file, if it has one.
+pub(crate) fn language_of(name: &Path) -> Option<String> {
+    let file = if name.is_dir() { only_traineddata(name).ok()?? } else { locate(name).ok()? };
+    Some(file.file_name()?.to_str()?.strip_suffix(".traineddata")?.into())
+}
+
 /// The file that a model's name stands for.
 pub(crate) fn locate(name: &Path) -> Result<PathBuf> {
     if name.is_file() {
@@ -130,6 +136,10 @@ fn model_in_folder(folder: &Path) -> Result<Option<PathBuf>> {
             return Ok(Some(folder.join(name)));
         }
     }
+    only_traineddata(folder)
+}
+
+fn only_traineddata(folder: &Path) -> Result<Option<PathBuf>> {
     let entries = folder.read_dir().about(folder.display())?;
     let paths = entries.flatten().map(|entry| entry.path());
     let mut models: Vec<_> = paths.filter(|path| path.extension().is_some_and(|end| end == "traineddata")).collect();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ocrtrain_data::{Finding, Kind, WriteWarning};
 use ocrtrain_model::{Language, Layer};
-use ocrtrain_render::LeftOut;
+use ocrtrain_render::{Fallback, LeftOut};
 
 use crate::device_choice::DeviceChoice;
 
@@ -56,6 +56,17 @@ pub enum Notice {
         /// What the characters are missing from.
         missing_from: MissingFrom,
     },
+    /// Lines of a text that keeps its line breaks are not rendered.
+    LinesLeftOut {
+        /// Each line, with the character that is missing.
+        lines: Vec<LeftOut>,
+        /// What the characters are missing from.
+        missing_from: MissingFrom,
+    },
+    /// Characters that fonts lack are set in other fonts.
+    Fallbacks(Vec<Fallback>),
+    /// Words have been left out, and no fallback font was asked for.
+    NoFallback,
     /// The end of a text does not fit on the pages that are allowed.
     LinesBeyondLastPage {
         /// The name of the font.
@@ -73,6 +84,20 @@ pub enum Notice {
     /// In int8, Tesseract cuts the outputs of this layer off at 1.
     Int8Clips(Layer),
 
+    /// The installed Tesseract has no variable of this name, which has been stored in the model all the same.
+    UnknownSetting(String),
+    /// No `pdf.ttf` was found to copy into this folder. Tesseract 5 has that font built in.
+    NoPdfFont(PathBuf),
+
+    /// The run for one fold of a cross-validation begins.
+    Fold {
+        /// Its number, from 1.
+        fold: usize,
+        /// How many there are.
+        folds: usize,
+    },
+    /// The run has no `config.toml`, for this reason.
+    ConfigNotWritten(String),
     /// The newest checkpoint of a run is damaged, so the one before it is used.
     CheckpointDamaged {
         /// The file, and what is wrong with it.
@@ -131,6 +156,8 @@ pub enum MissingFrom {
     Fonts,
     /// Every font of the run, or the alphabet of its model.
     FontsOrModel,
+    /// Every font of the run, or the alphabet that the run is limited to.
+    FontsOrAlphabet,
 }
 
 /// Files that rendering has written.

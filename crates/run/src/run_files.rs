@@ -10,6 +10,10 @@ pub const EVALUATION_LINES: &str = "evaluation.arrow";
 pub const SKIPPED: &str = "skipped.txt";
 /// The result of the run.
 pub const SUMMARY: &str = "summary.json";
+/// The settings that repeat the run.
+pub const CONFIG: &str = "config.toml";
+/// The result of a cross-validation, in the folder that holds the runs of its folds.
+pub const FOLDS: &str = "folds.json";
 /// What the run has said.
 pub const LOG: &str = "train.log";
 /// The run as a web page.

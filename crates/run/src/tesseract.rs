@@ -47,6 +47,14 @@ pub fn version() -> Option<String> {
     Some(String::from_utf8_lossy(&output.stdout).lines().next()?.trim().into())
 }
 
+/// The names of the installed Tesseract's variables, if it can list them.
+pub fn variables() -> Option<Vec<String>> {
+    let output = Command::new("tesseract").arg("--print-parameters").output().ok()?;
+    let listing = String::from_utf8_lossy(&output.stdout);
+    let names: Vec<String> = listing.lines().filter_map(|row| Some(row.split_once('\t')?.0.into())).collect();
+    if names.is_empty() { None } else { Some(names) }
+}
+
 /// Scores what Tesseract reads with a model, taking each image as one line.
 pub fn evaluate_model(model: &Model, lines: &[Line]) -> Result<Evaluation> {
     evaluate(&model.to_traineddata(model.precision())?, lines, RAW_LINE)

@@ -26,6 +26,13 @@ pub fn check_range<T: PartialOrd + Display>(flag: &str, value: Option<T>, range:
     }
 }
 
+/// Refuses a name that Tesseract cannot take as a language.
+pub fn check_model_name(name: &str) -> Result<()> {
+    // Tesseract reads `+` and `~` in a language as operators.
+    let is_forbidden = |character: char| "/\\+~".contains(character) || character.is_control();
+    refuse_if(name.is_empty() || name.contains(is_forbidden), "--name: a name cannot be empty or contain /, \\, + or ~")
+}
+
 /// Refuses a name for a picture that does not end in `.png`.
 pub fn check_png_name(flag: &str, path: Option<&Path>) -> Result<()> {
     match path {

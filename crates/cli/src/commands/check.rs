@@ -10,7 +10,7 @@ use ocrtrain_run::check::Suspect;
 use ocrtrain_run::ground_truth::count_by_kind;
 use serde_json::{Map, Value, json};
 
-use crate::flags::{INPUT_HELP, VERTICAL_HELP, compute_config};
+use crate::flags::{GroundTruthFlags, INPUT_HELP, VERTICAL_HELP, compute_config};
 use crate::terminal::{self, field};
 
 const SUSPECTS_SHOWN: usize = 20;
@@ -39,6 +39,8 @@ pub struct Arguments {
     #[arg(long, help = VERTICAL_HELP)]
     vertical: bool,
     #[command(flatten)]
+    ground_truth: GroundTruthFlags,
+    #[command(flatten)]
     device: DeviceFlags,
 }
 
@@ -50,6 +52,7 @@ impl Arguments {
         config.model = self.model;
         config.net_spec = self.net_spec;
         config.vertical = self.vertical;
+        config.ground_truth = self.ground_truth.config();
         config.compute = compute_config(&self.device);
 
         let mut report = ocrtrain::check(&config, terminal::notice)?;

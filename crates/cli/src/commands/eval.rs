@@ -11,7 +11,7 @@ use ocrtrain_run::evaluate::Score;
 use ocrtrain_text::Confusion;
 use serde_json::{Value, json};
 
-use crate::flags::{INPUT_HELP, MODEL_HELP, VERTICAL_HELP, compute_config};
+use crate::flags::{GroundTruthFlags, INPUT_HELP, MODEL_HELP, VERTICAL_HELP, compute_config};
 use crate::page_monitor::PageMonitor;
 use crate::terminal::{self, result};
 
@@ -46,11 +46,16 @@ pub struct Arguments {
     /// How many confusions and lines to list [default: 10, and 20 lines in a report]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
+    /// Exit with status 1 if the model's CER is above this, in percent
+    #[arg(long, value_name = "CER")]
+    fail_above: Option<f64>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
     #[arg(long, help = VERTICAL_HELP)]
     vertical: bool,
+    #[command(flatten)]
+    ground_truth: GroundTruthFlags,
     #[command(flatten)]
     device: DeviceFlags,
 }
@@ -63,6 +68,8 @@ impl Arguments {
         config.tesseract = self.tesseract;
         config.psm = self.psm;
         config.vertical = self.vertical;
+        config.ground_truth = self.ground_truth.config();
+        config.fail_above = self.fail_above;
         config.compute = compute_config(&self.device);
         let page = self.report.as_deref().map(|path| EvalPage::new(path, self.top)).transpose()?;
 
@@ -82,7 +89,7 @@ impl Arguments {
             page.write(&config, &scores, terminal::notice)?;
             terminal::message(format_args!("wrote {}", page.path().display()));
         }
-        Ok(())
+        Ok(config.judge(&scores)?)
     }
 }
 
@@ -90,6 +97,8 @@ fn print(scores: &Scores, top: usize) {
     let evaluation = &scores.first.evaluation;
     let rates = format!("CER {:.2}%, WER {:.2}%", evaluation.errors.cer(), evaluation.errors.wer());
     result(format_args!("{rates} on {}, {} skipped", count(evaluation.lines, "line"), scores.skipped));
+    let exact_lines = count(scores.first.exact_lines(), "line");
+    result(format_args!("exactly right: {exact_lines} ({:.2}%)", scores.first.exact()));
 
     if !scores.compared.is_empty() {
         heading("CER with its 95% interval, and the difference in points");
@@ -138,6 +147,8 @@ fn to_json(scores: &Scores, top: usize) -> Value {
         "wer": evaluation.errors.wer(),
         "lines": evaluation.lines,
         "skipped": scores.skipped,
+        "exact": scores.first.exact(),
+        "exact_lines": scores.first.exact_lines(),
         "cer_interval": scores.first.interval,
         "compared": scores.compared.iter().map(compared_json).collect::<Value>(),
         "confusions": evaluation.confusions().into_iter().take(top).map(confusion).collect::<Value>(),
@@ -150,6 +161,7 @@ fn compared_json(score: &Score) -> Value {
         "model": score.model.to_string_lossy(),
         "cer": score.evaluation.errors.cer(),
         "wer": score.evaluation.errors.wer(),
+        "exact": score.exact(),
         "cer_interval": score.interval,
         "difference": score.difference.map(|difference| difference.points),
         "difference_interval": score.difference.map(|difference| difference.interval),

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ocrtrain::{ExportConfig, Precision};
-use ocrtrain_report::text::count;
+use ocrtrain_report::text::{count, tesseract_command};
 use ocrtrain_run::export::{Int8Cost, TestLines};
 
-use crate::flags::MODEL_HELP;
+use crate::flags::{GroundTruthFlags, MODEL_HELP};
 use crate::terminal;
 
 /// Write a model as a .traineddata file, keeping any dictionaries
@@ -16,8 +16,17 @@ pub struct Arguments {
     #[arg(help = MODEL_HELP)]
     model: PathBuf,
     /// The file to write. Tesseract finds it if it is called LANGUAGE.traineddata
-    #[arg(long, value_name = "FILE")]
-    output: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "tessdata")]
+    output: Option<PathBuf>,
+    /// Write the model into this folder, with all that Tesseract needs there for PDF, hOCR and its other outputs
+    #[arg(long, value_name = "DIR")]
+    tessdata: Option<PathBuf>,
+    /// The model's language in --tessdata [default: the name that it has]
+    #[arg(long)]
+    name: Option<String>,
+    /// Store one of Tesseract's variables in the model, such as tessedit_pageseg_mode=13; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
+    set: Vec<(String, String)>,
     /// Store 8-bit weights, which take an eighth of the space and are faster in Tesseract [default: as the model has them]
     #[arg(long, conflicts_with = "float")]
     int8: bool,
@@ -30,11 +39,22 @@ pub struct Arguments {
     /// Lines on which to measure what int8 costs [default: a run's evaluation lines, or the model's own words, rendered]
     #[arg(long, value_name = "INPUT")]
     eval: Vec<PathBuf>,
+    #[command(flatten)]
+    ground_truth: GroundTruthFlags,
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected a variable, an equals sign and a value")?;
+    Ok((name.into(), value.into()))
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut config = ExportConfig::new(self.model, self.output);
+        let mut config = ExportConfig::new(self.model, self.output.unwrap_or_default());
+        config.tessdata = self.tessdata;
+        config.name = self.name;
+        config.settings = self.set;
+        config.ground_truth = self.ground_truth.config();
         config.no_dictionaries = self.no_dictionaries;
         config.eval = self.eval;
         if self.int8 {
@@ -44,10 +64,14 @@ impl Arguments {
         }
 
         let exported = ocrtrain::export(&config, terminal::notice)?;
-        let path = config.output.display();
-        terminal::result(format_args!("wrote {path} ({}, {} bytes)", exported.precision, exported.bytes));
+        for file in &exported.files {
+            terminal::result(format_args!("wrote {} ({}, {} bytes)", file.display(), exported.precision, exported.bytes));
+        }
         if let Some(cost) = exported.int8_cost {
             terminal::result(describe(cost));
+        }
+        if let Some(folder) = &config.tessdata {
+            terminal::result(format_args!("use it with: {}", tesseract_command(folder, &config.language())));
         }
         Ok(())
     }

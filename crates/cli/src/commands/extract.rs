@@ -10,7 +10,7 @@ use ocrtrain_compat::flags::Exposures;
 use ocrtrain_report::text::{self, count};
 use ocrtrain_run::extract::{FileKind, PagesConfig};
 
-use crate::flags::{INPUT_HELP, LanguageFlags, VERTICAL_HELP};
+use crate::flags::{GroundTruthFlags, INPUT_HELP, LanguageFlags, VERTICAL_HELP};
 use crate::terminal::{self, field};
 
 /// Collect ground truth, or pages rendered from a text, into line records, a unicharset and a starter traineddata
@@ -20,8 +20,11 @@ pub struct Arguments {
     #[arg(value_name = "INPUT", help = INPUT_HELP)]
     inputs: Vec<PathBuf>,
     /// The folder to write, which train and eval then take as an input
-    #[arg(long, value_name = "DIR", alias = "output_dir")]
-    output: PathBuf,
+    #[arg(long, value_name = "DIR", alias = "output_dir", required_unless_present = "line_images")]
+    output: Option<PathBuf>,
+    /// Write each line into this folder, as a PNG with a .gt.txt. The flag alone means the folder of --output
+    #[arg(long, value_name = "DIR")]
+    line_images: Option<Option<PathBuf>>,
     /// Also write the lines for lstmtraining and lstmeval, as lines.lstmf and the list file lstmf.list
     #[arg(long)]
     lstmf: bool,
@@ -33,6 +36,8 @@ pub struct Arguments {
     from: Option<PathBuf>,
     #[arg(long, help = VERTICAL_HELP)]
     vertical: bool,
+    #[command(flatten)]
+    ground_truth: GroundTruthFlags,
     #[command(flatten)]
     language: LanguageFlags,
     #[command(flatten)]
@@ -84,7 +89,9 @@ impl Arguments {
         }
         let mut config = ExtractConfig::default();
         config.inputs = self.inputs;
-        config.output = self.output;
+        config.output = self.output.unwrap_or_default();
+        config.line_images = self.line_images.map(|folder| folder.unwrap_or(config.output.clone()));
+        config.ground_truth = self.ground_truth.config();
         config.lstmf = self.lstmf;
         config.held_out = self.held_out;
         config.from = self.from;
@@ -130,6 +137,7 @@ fn print(extracted: &Extracted) {
             FileKind::Unicharset => "unicharset",
             FileKind::Starter => "starter",
             FileKind::CharacterCounts => "counts",
+            FileKind::LineImages => "line images",
             _ => "file",
         };
         field(label, file.path.display());

@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ocrtrain_report::{Curve, plot};
+use ocrtrain_report::{Curve, plot_runs};
 
 use crate::terminal;
 
-/// Draw how a run's error or loss fell, as a PNG
+/// Draw how the error or the loss of one or more runs fell, as a PNG
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The folder that train wrote
-    run: PathBuf,
+    /// The folders that train wrote
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
     /// The picture to write
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
@@ -23,7 +24,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let curve = if self.loss { Curve::Loss } else { Curve::Cer };
-        plot(&self.run, curve, &self.output, terminal::notice)?;
+        plot_runs(&self.runs, curve, &self.output, terminal::notice)?;
         terminal::result(format_args!("wrote {}", self.output.display()));
         Ok(())
     }

@@ -16,6 +16,10 @@ pub struct FontFlags {
     /// A folder in which to look for fonts. Without --font, all of its fonts that suit the text are used
     #[arg(long, value_name = "DIR", alias = "fonts_dir")]
     fonts_dir: Vec<PathBuf>,
+    /// A font for the characters that a font lacks, or auto to find one; may be repeated [default: auto for --pattern
+    /// and for train --keep-line-breaks; otherwise words with such characters are left out]
+    #[arg(long, value_name = "NAME|FILE|auto")]
+    fallback_font: Vec<String>,
 }
 
 impl FontFlags {
@@ -24,6 +28,7 @@ impl FontFlags {
         let mut config = FontConfig::default();
         config.names = self.names.clone();
         config.folders = self.fonts_dir.clone();
+        config.fallbacks = self.fallback_font.clone();
         config
     }
 }

@@ -12,4 +12,4 @@ mod values;
 pub use device::DeviceFlags;
 pub use fonts::{FontFlags, LangdataFlags};
 pub use render::RenderFlags;
-pub use values::{Choice, Exposures, between, norm_mode, one_of, writing_mode};
+pub use values::{Choice, Exposures, between, capture, norm_mode, one_of, polarity, writing_mode};

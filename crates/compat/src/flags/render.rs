@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use ocrtrain_render::{PageStyle, Writing};
+use ocrtrain_render::{Capture, PageStyle, Polarity, Writing};
 use ocrtrain_run::render::RenderConfig;
 
 use super::fonts::{FontFlags, LangdataFlags};
 use super::text2image_spellings::Text2imageFlags;
-use super::values::{Exposures, between, writing_mode};
+use super::values::{Exposures, between, capture, polarity, writing_mode};
 use crate::console::InertFlag;
 
 /// Set text in fonts, as multi-page TIFFs with box files or as line images
@@ -15,8 +15,14 @@ use crate::console::InertFlag;
 #[command(allow_negative_numbers = true)]
 pub struct RenderFlags {
     /// The text to set, in UTF-8. A blank line starts a new paragraph
-    #[arg(long, value_name = "FILE", required_unless_present = "lang", conflicts_with = "lang")]
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["lang", "pattern"], conflicts_with = "lang")]
     text: Option<PathBuf>,
+    /// Make the text from this regular expression, with one match on each line; may be repeated
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pattern: Vec<String>,
+    /// How many lines to make from --pattern [default: 1000]
+    #[arg(long, value_name = "N")]
+    lines: Option<usize>,
     /// Write BASE.tif and BASE.box, with the text in each font in turn
     #[arg(long, value_name = "BASE", required_unless_present_any = ["line_images", "contact_sheet"])]
     outputbase: Option<PathBuf>,
@@ -73,7 +79,13 @@ pub struct RenderFlags {
     /// Make the pages look printed and scanned, from 0 to 2. The flag alone means 1, which covers ordinary scans
     #[arg(long, value_name = "STRENGTH", num_args = 0..=1, default_missing_value = "1")]
     degrade: Option<f32>,
-    /// The seed of the degradation and of the underlines
+    /// What degraded line images imitate. The flag implies --degrade [default: scan]
+    #[arg(long, value_name = "KIND", value_parser = capture())]
+    capture: Option<Capture>,
+    /// The shade of the ink
+    #[arg(long, value_name = "INK", default_value = "dark", value_parser = polarity())]
+    polarity: Polarity,
+    /// The seed of the degradation, of the underlines and of the text from --pattern
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
@@ -94,6 +106,8 @@ impl RenderFlags {
     pub fn config(&self) -> RenderConfig {
         let mut config = RenderConfig::default();
         config.text = self.text.clone();
+        config.patterns = self.pattern.clone();
+        config.lines = self.lines;
         config.langdata = self.langdata.config();
         config.fonts = self.fonts.config();
         config.style = self.style();
@@ -136,7 +150,9 @@ impl RenderFlags {
         style.underline = [self.underline, self.underline_continue];
         style.box_padding = self.box_padding;
         style.max_pages = self.max_pages.filter(|&pages| pages > 0);
-        style.degradation = self.degrade.unwrap_or(0.0);
+        style.degradation = self.degrade.unwrap_or(if self.capture.is_some() { 1.0 } else { 0.0 });
+        style.capture = self.capture.unwrap_or_default();
+        style.polarity = self.polarity;
         style.seed = self.seed;
         self.text2image.apply_to(&mut style);
         style

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use ocrtrain_render::Writing;
+use ocrtrain_render::{Capture, Polarity, Writing};
 use ocrtrain_run::render::MAX_EXPOSURE;
 use ocrtrain_text::Units;
 
@@ -61,6 +61,24 @@ pub fn writing_mode() -> impl TypedValueParser<Value = Writing> {
         Choice::new("horizontal", Writing::Horizontal, "Across the page, in the direction of the script"),
         Choice::new("vertical", Writing::Vertical, "Down the page, with Latin letters and digits on their sides"),
         Choice::new("vertical-upright", Writing::VerticalUpright, "Down the page, with every character upright"),
+    ])
+}
+
+/// Parses `--polarity`.
+pub fn polarity() -> impl TypedValueParser<Value = Polarity> {
+    one_of(vec![
+        Choice::new("dark", Polarity::Dark, "Dark ink on a light ground, as in print"),
+        Choice::new("light", Polarity::Light, "Light ink on a dark ground, as on an LED display"),
+        Choice::new("both", Polarity::Both, "Half of the lines are of each kind"),
+    ])
+}
+
+/// Parses `--capture`.
+pub fn capture() -> impl TypedValueParser<Value = Capture> {
+    one_of(vec![
+        Choice::new("scan", Capture::Scan, "Scans of print on paper"),
+        Choice::new("photo", Capture::Photo, "Colour photographs, with perspective, glare, uneven light and motion blur"),
+        Choice::new("both", Capture::Both, "Half of the lines are of each kind"),
     ])
 }
 

@@ -11,7 +11,7 @@ use ocrtrain_train::Progress;
 
 use super::page::Page;
 use super::{errors, markup};
-use crate::chart::{Chart, Scale};
+use crate::chart::{Chart, Scale, Series};
 use crate::history::{History, points};
 use crate::text::{Field, count, duration};
 
@@ -106,7 +106,7 @@ fn subtitle(state: RunState, progress: &Progress) -> String {
 }
 
 fn chart(title: &str, points: &[(f64, f64)], progress: &Progress, scale: Scale) -> Result<Markup> {
-    let chart = Chart { points, last_line: progress.lines as f64, scale };
+    let chart = Chart { series: &[Series::unnamed(points)], last_line: progress.lines as f64, scale };
     Ok(html! {
         section {
             h2 { (title) }

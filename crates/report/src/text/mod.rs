@@ -18,7 +18,7 @@ pub use narrator::Narrator;
 pub use notices::{dictionaries, notice};
 pub use pages::{PageNarrator, drafted, review};
 pub use phrases::{Field, count, difference, shell_quoted, tally};
-pub use summary::summary;
+pub use summary::{folds, summary, tesseract_command};
 
 pub(crate) use notices::{device, device_fields};
 pub(crate) use phrases::duration;

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use ocrtrain_data::{Finding, Kind, WriteWarning};
-use ocrtrain_render::LeftOut;
+use ocrtrain_render::{Fallback, LeftOut};
 use ocrtrain_run::notice::{Dictionaries, FontFault, MissingFrom, Output};
 use ocrtrain_run::{DeviceChoice, Notice};
 use ocrtrain_text::describe;
 
 use super::phrases::{Field, count, font_list, lines_of, tally, unworded};
 
-/// How many of the entries that a dictionary cannot hold are shown.
+/// How many of the entries that a dictionary cannot hold are shown, and of the characters that a font lacks.
 const LEFT_OUT_EXAMPLES: usize = 10;
 
 /// The lines that tell a user of a notice.
@@ -19,7 +19,9 @@ pub fn notice(notice: &Notice) -> Vec<String> {
         Notice::Device(_) | Notice::RankDevice { .. } => return lines_of(&device_fields(notice)),
         Notice::Skipped(findings) => return skipped(findings),
         Notice::Doubtful(findings) => return doubtful(findings),
-        Notice::WordsLeftOut { words, missing_from } => return words_left_out(words, missing_from),
+        Notice::WordsLeftOut { words, missing_from } => return left_out(words, "word", missing_from),
+        Notice::LinesLeftOut { lines, missing_from } => return left_out(lines, "line", missing_from),
+        Notice::Fallbacks(fallbacks) => return fallbacks.iter().map(fallback).collect(),
 
         Notice::NoGpuUsed => "no GPU is used, as ocrtrain runs no model itself".into(),
         Notice::Checked { unusable, warnings, sample } => {
@@ -33,6 +35,7 @@ pub fn notice(notice: &Notice) -> Vec<String> {
             format!("warning: {font} draws other shapes for letters, so its images will not match the text")
         }
         Notice::FontsLeftOut { fonts, fault } => fonts_left_out(fonts, *fault),
+        Notice::NoFallback => "to set such characters in another font, add --fallback-font auto".into(),
         Notice::LinesBeyondLastPage { font, lines } => {
             format!("left out the last {} in {font}, for --max-pages", count(*lines, "line"))
         }
@@ -47,7 +50,16 @@ pub fn notice(notice: &Notice) -> Vec<String> {
         Notice::Int8Clips(layer) => {
             format!("warning: in int8, Tesseract cuts the outputs of {layer} off at 1; check the result with eval")
         }
+        Notice::UnknownSetting(name) => {
+            format!("warning: the installed Tesseract has no variable {name}; `tesseract --print-parameters` lists them")
+        }
+        Notice::NoPdfFont(folder) => format!(
+            "no installed pdf.ttf was found to copy into {}; Tesseract 5 does without it, but 4 needs it for a PDF",
+            folder.display()
+        ),
 
+        Notice::Fold { fold, folds } => Field::new("fold", format_args!("{fold} of {folds}")).to_string(),
+        Notice::ConfigNotWritten(cause) => format!("warning: the run has no config.toml, as {cause}"),
         Notice::CheckpointDamaged { cause, lines } => {
             format!("warning: {cause}; falling back to the previous checkpoint, at {}", count(*lines, "line"))
         }
@@ -139,11 +151,12 @@ fn doubtful(findings: &[Finding]) -> Vec<String> {
     by_kind.into_values().map(line).collect()
 }
 
-/// Names the words that are not drawn, with one line for each missing character.
-fn words_left_out(words: &[LeftOut], missing_from: &MissingFrom) -> Vec<String> {
+/// Names the words or lines that are not drawn, with one line for each missing character.
+fn left_out(words: &[LeftOut], noun: &str, missing_from: &MissingFrom) -> Vec<String> {
     let reason = match missing_from {
         MissingFrom::Font(font) => format!("{font} has no"),
         MissingFrom::FontsOrModel => "the fonts or the model lack".into(),
+        MissingFrom::FontsOrAlphabet => "the fonts or --alphabet lack".into(),
         MissingFrom::Fonts => "the fonts lack".into(),
         other => unworded(other),
     };
@@ -152,9 +165,20 @@ fn words_left_out(words: &[LeftOut], missing_from: &MissingFrom) -> Vec<String> 
         by_character.entry(*character).or_default().push(word);
     }
     let line = |(character, words): (char, Vec<&str>)| {
-        format!("left out {}, as {reason} {}: {}", count(words.len(), "word"), describe(character), words.join(" "))
+        let separator = if words.iter().any(|word| word.contains(' ')) { " | " } else { " " };
+        format!("left out {}, as {reason} {}: {}", count(words.len(), noun), describe(character), words.join(separator))
     };
     by_character.into_iter().map(line).collect()
+}
+
+fn fallback(fallback: &Fallback) -> String {
+    let Fallback { font, drawn_by, characters, occurrences, share, .. } = fallback;
+    let mut named: Vec<String> = characters.iter().take(LEFT_OUT_EXAMPLES).map(|named| format!("{named:?}")).collect();
+    if characters.len() > named.len() {
+        named.push(format!("and {} more", characters.len() - named.len()));
+    }
+    let how_often = format!("{}, or {:.2}% of the text", count(*occurrences, "time"), 100.0 * share);
+    Field::new("fallback", format_args!("{drawn_by} draws {} for {font}: {how_often}", named.join(" "))).to_string()
 }
 
 fn fonts_left_out(fonts: &[String], fault: FontFault) -> String {

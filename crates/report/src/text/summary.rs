@@ -1,8 +1,10 @@
 //! The listing of what a run achieved.
 
+use std::path::Path;
+
 use ocrtrain_run::language::DictionaryUse;
 use ocrtrain_run::run_files;
-use ocrtrain_run::train::{DictionaryChoice, ErrorRates, Summary, TrainConfig};
+use ocrtrain_run::train::{DictionaryChoice, ErrorRates, FoldsSummary, Spread, Summary, TrainConfig};
 use ocrtrain_train::StopReason;
 
 use super::phrases::{Field, count, duration, shell_quoted, unworded};
@@ -37,9 +39,36 @@ pub fn summary(summary: &Summary, config: &TrainConfig) -> Vec<Field> {
         fields.push(Field::new("Tesseract", error_rates(rates, noun, &format!("by {version} with --psm 13"))));
     }
 
-    let folder = shell_quoted(&config.output);
-    let language = shell_quoted(&config.name);
-    fields.push(Field::new("use it", format_args!("tesseract IMAGE - --tessdata-dir {folder} -l {language}")));
+    // The images of a narrow job each show one short line, in which Tesseract's layout analysis finds nothing.
+    let page_mode = if config.has_whole_lines() { " --psm 13" } else { "" };
+    fields.push(Field::new("use it", tesseract_command(&config.output, &config.name) + page_mode));
+    fields
+}
+
+/// The command that reads an image with the model of this language, which lies in this folder.
+pub fn tesseract_command(folder: &Path, language: &str) -> String {
+    format!("tesseract IMAGE - --tessdata-dir {} -l {}", shell_quoted(folder), shell_quoted(language))
+}
+
+/// The CER of each fold of a cross-validation, and their mean and spread.
+pub fn folds(summary: &FoldsSummary) -> Vec<Field> {
+    let mut fields = Vec::new();
+    for (run, number) in summary.runs.iter().zip(1..) {
+        let value = match run.measurements.own {
+            Some(rates) if run.stop_reason != StopReason::Interrupted => {
+                error_rates(rates, "held-out line", &format!("by {}", run.model.display()))
+            }
+            _ => reason(run.stop_reason).into(),
+        };
+        fields.push(Field::new(format_args!("fold {number}"), value));
+    }
+    let spreads = [("CER", summary.eval_cer), ("before", summary.eval_cer_before), ("Tesseract", summary.tesseract_cer)];
+    for (name, spread) in spreads {
+        if let Some(Spread { mean, deviation, min, max, .. }) = spread {
+            let value = format!("mean {mean:.2}%, standard deviation {deviation:.2}, from {min:.2}% to {max:.2}%");
+            fields.push(Field::new(name, value));
+        }
+    }
     fields
 }
 

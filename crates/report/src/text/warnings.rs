@@ -45,7 +45,7 @@ fn cause(cause: Cause) -> String {
         Cause::ReversedText => "the right-to-left text is stored in the wrong order; see `ocrtrain check`".into(),
         Cause::VerticalLines => "the lines are vertical; add --vertical".into(),
         Cause::SeveralLines => "the images hold several lines each; crop them to one".into(),
-        Cause::InvertedImages => "the text is light on dark; invert the images".into(),
+        Cause::InvertedImages => "the text is light on dark; invert the images, or add --polarity light".into(),
         Cause::FrozenLayers => "too much of the network is frozen; lower --freeze".into(),
         Cause::TooFewUpdates(updates) => {
             format!("there have been only {}; lower --batch-size", count(updates, "update"))

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use ocrtrain_data::Line;
 use ocrtrain_recognise::Evaluation;
 
 use super::score::Score;
 use crate::compute::{Compute, ComputeConfig, evaluate_on};
 use crate::device_choice::DeviceChoice;
 use crate::error::Result;
+use crate::ground_truth::{GroundTruthConfig, rescore};
 use crate::notice::{Notice, Notify};
 use crate::usage::{check_range, refuse_if};
 use crate::{fail, ground_truth, models, tesseract};
@@ -28,6 +30,10 @@ pub struct EvalConfig {
     pub psm: Option<u8>,
     /// Whether the text is vertical.
     pub vertical: bool,
+    /// The columns of manifests, and the character rules.
+    pub ground_truth: GroundTruthConfig,
+    /// The CER in percent above which [`EvalConfig::judge`] fails.
+    pub fail_above: Option<f64>,
     /// The threads and the device.
     pub compute: ComputeConfig,
 }
@@ -42,6 +48,8 @@ impl EvalConfig {
             tesseract: false,
             psm: None,
             vertical: false,
+            ground_truth: GroundTruthConfig::default(),
+            fail_above: None,
             compute: ComputeConfig::default(),
         }
     }
@@ -49,6 +57,15 @@ impl EvalConfig {
     /// The first model, and then those to compare with it.
     pub fn models(&self) -> impl Iterator<Item = &Path> {
         std::iter::once(&self.model).chain(&self.compare).map(PathBuf::as_path)
+    }
+
+    /// Fails if the first model's CER is above [`fail_above`](Self::fail_above).
+    pub fn judge(&self, scores: &Scores) -> Result<()> {
+        let cer = scores.first.evaluation.errors.cer();
+        match self.fail_above {
+            Some(limit) if cer > limit => fail!("the CER of {cer:.2}% is above the {limit}% of --fail-above"),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -111,8 +128,10 @@ struct Readings {
 pub fn evaluate(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Scores> {
     check_range("--psm", config.psm, 3..=13)?;
     refuse_if(config.psm.is_some() && !config.tesseract, "--psm is a setting of Tesseract; add --tesseract")?;
+    check_range("--fail-above", config.fail_above, 0.0..=100.0)?;
     let compute = Compute::start(&config.compute)?;
     compute.install(|| {
+        config.ground_truth.check_columns(&[&config.inputs])?;
         let readings = if config.tesseract {
             read_with_tesseract(config, &mut notify)?
         } else {
@@ -131,15 +150,20 @@ pub fn evaluate(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> R
     })
 }
 
+fn with_rules(config: &EvalConfig, evaluations: impl Iterator<Item = Result<Evaluation>>, lines: &[Line]) -> Result<Vec<Evaluation>> {
+    let rules = config.ground_truth.rules()?;
+    evaluations.map(|evaluation| Ok(rescore(evaluation?, lines, &rules))).collect()
+}
+
 fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<Readings> {
     config.compute.note_unused_gpu(notify);
     let models = config.models().map(|name| models::traineddata(name, notify)).collect::<Result<Vec<_>>>()?;
-    let dataset = ground_truth::read(&config.inputs, config.vertical)?;
+    let dataset = config.ground_truth.read(&config.inputs, config.vertical)?;
     ground_truth::account_for(&dataset, notify)?;
     let psm = config.psm.unwrap_or(tesseract::RAW_LINE);
     let evaluations = models.iter().map(|model| tesseract::evaluate(model, &dataset.lines, psm));
     Ok(Readings {
-        evaluations: evaluations.collect::<Result<_>>()?,
+        evaluations: with_rules(config, evaluations, &dataset.lines)?,
         skipped: dataset.skipped.len(),
         reader: Reader::Tesseract { version: tesseract::version().unwrap_or_default(), psm },
     })
@@ -148,14 +172,14 @@ fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<Readings> 
 fn read_on_device(config: &EvalConfig, compute: &Compute, notify: Notify) -> Result<Readings> {
     let models = config.models().map(|name| models::load(name, notify)).collect::<Result<Vec<_>>>()?;
     let device = compute.open_device_for_reading(models[0].spec(), notify)?;
-    let mut dataset = ground_truth::read(&config.inputs, config.vertical)?;
+    let mut dataset = config.ground_truth.read(&config.inputs, config.vertical)?;
     for model in &models {
         dataset.retain(|line| ground_truth::check_readable(line, model.spec()));
     }
     ground_truth::account_for(&dataset, notify)?;
     let evaluations = models.iter().map(|model| evaluate_on(&device, model, &dataset.lines));
     Ok(Readings {
-        evaluations: evaluations.collect::<Result<_>>()?,
+        evaluations: with_rules(config, evaluations, &dataset.lines)?,
         skipped: dataset.skipped.len(),
         reader: Reader::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?),
     })

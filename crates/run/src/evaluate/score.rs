@@ -60,6 +60,16 @@ fn interval(values: impl Iterator<Item = f64>) -> [f64; 2] {
 }
 
 impl Score {
+    /// How many lines were read without any error.
+    pub fn exact_lines(&self) -> usize {
+        self.evaluation.by_line().iter().filter(|&&(edits, _)| edits == 0).count()
+    }
+
+    /// The share of lines that were read without any error, in percent.
+    pub fn exact(&self) -> f64 {
+        100.0 * self.exact_lines() as f64 / self.evaluation.lines.max(1) as f64
+    }
+
     /// Every model must have read the same lines.
     pub(super) fn of_all<'a>(models: impl Iterator<Item = (&'a Path, Evaluation)>) -> Vec<Self> {
         let mut scores: Vec<Self> = Vec::new();

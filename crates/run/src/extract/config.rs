@@ -6,6 +6,7 @@ use ocrtrain_render::Writing;
 
 use crate::error::Result;
 use crate::fonts::FontConfig;
+use crate::ground_truth::GroundTruthConfig;
 use crate::language::LanguageConfig;
 use crate::render::{MILD_DEGRADATION, RenderConfig};
 use crate::usage::{check_range, refuse_if};
@@ -16,8 +17,12 @@ use crate::usage::{check_range, refuse_if};
 pub struct ExtractConfig {
     /// The ground truth to collect.
     pub inputs: Vec<PathBuf>,
-    /// The folder to write. Every job then takes it as an input.
+    /// The folder to write. Every job then takes it as an input. It may be empty if there are `line_images`.
     pub output: PathBuf,
+    /// A folder into which each line is written, as a PNG with a `.gt.txt`.
+    pub line_images: Option<PathBuf>,
+    /// The columns of manifests, and the character rules.
+    pub ground_truth: GroundTruthConfig,
     /// Whether to write the lines for `lstmtraining` too, as `lines.lstmf` and `lstmf.list`.
     pub lstmf: bool,
     /// Also splits the lines as a run does, with this fraction for evaluation, from 0 to 0.9.
@@ -60,11 +65,27 @@ impl ExtractConfig {
 
     pub(super) fn validate(&self) -> Result<()> {
         self.language.validate(self.from.is_some())?;
+        refuse_if(
+            self.line_images.as_ref().is_some_and(|folder| folder.as_os_str().is_empty()),
+            "--line-images needs a folder; name one, or give --output",
+        )?;
+        if self.has_only_line_images() {
+            let shapes_starter = self.from.is_some() || self.language.shapes_a_model();
+            let keeps_pages = self.pages.as_ref().is_some_and(|pages| pages.save_box_tiff);
+            refuse_if(
+                self.lstmf || self.held_out.is_some() || shapes_starter || keeps_pages,
+                "--line-images alone writes only images and their texts; add --output for the other flags",
+            )?;
+        }
         check_range("--held-out", self.held_out, 0.0..=0.9)?;
         refuse_if(
             self.pages_to_render().is_some_and(|pages| pages.text.is_none()) && self.language.lang.is_none(),
             "the flags for rendered pages need a text; add --text or --lang",
         )
+    }
+
+    pub(super) fn has_only_line_images(&self) -> bool {
+        self.output.as_os_str().is_empty() && self.line_images.is_some()
     }
 
     pub(super) fn pages_to_render(&self) -> Option<PagesConfig> {

@@ -56,6 +56,8 @@ pub enum FileKind {
     Starter,
     /// How often each character occurs.
     CharacterCounts,
+    /// A folder of line images with their `.gt.txt` files.
+    LineImages,
 }
 
 /// Whether extracting ever writes a file of this name.
@@ -74,7 +76,7 @@ pub(super) struct OutputFolder<'a> {
 
 impl<'a> OutputFolder<'a> {
     pub fn new(config: &'a ExtractConfig, writer: Writer) -> Self {
-        let mut records_writer = writer.reading(config.language.files());
+        let mut records_writer = writer.reading(config.language.files()).reading(&config.ground_truth.rules);
         if let Some(pages) = &config.pages {
             records_writer = records_writer.reading(&pages.text);
         }

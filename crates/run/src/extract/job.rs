@@ -6,7 +6,8 @@ use ocrtrain_data::{Line, Writer, records};
 use ocrtrain_model::starter_with;
 
 use super::config::ExtractConfig;
-use super::files::{self, ExtractedFile, OutputFolder};
+use super::files::{self, ExtractedFile, FileKind, OutputFolder};
+use super::pairs;
 use crate::compute::on_threads;
 use crate::error::Result;
 use crate::notice::{Dictionaries, Notice, Notify};
@@ -43,7 +44,9 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
         Some(_) => config.language.named_lists()?,
         None => config.language.all_lists()?,
     };
-    let lock = writer.lock(&config.output.join(records::FILE_NAME))?;
+    config.ground_truth.check_columns(&[&config.inputs])?;
+    let main_folder = config.line_images.as_ref().filter(|_| config.has_only_line_images()).unwrap_or(&config.output);
+    let lock = writer.lock(&main_folder.join(records::FILE_NAME))?;
     lock.remove_partial_files(files::is_output);
 
     let scratch = tempfile::tempdir()?;
@@ -57,7 +60,7 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
             }
         })?);
     }
-    let dataset = ground_truth::read_near(&config.output, &inputs, config.vertical)?;
+    let dataset = config.ground_truth.read_near(main_folder, &inputs, config.vertical)?;
     ground_truth::account_for(&dataset, notify)?;
 
     let texts: Vec<String> = dataset.lines.iter().map(Line::visual_text).collect();
@@ -75,11 +78,21 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
         }
     };
 
+    // The records come last, so that line images in their folder do not count as newer ground truth.
+    let mut written = Vec::new();
+    if let Some(folder) = &config.line_images {
+        pairs::write(&writer.clone().reading_ground_truth(&config.inputs), folder, &dataset.lines, notify)?;
+        written.push(ExtractedFile { kind: FileKind::LineImages, path: folder.clone() });
+    }
+    if !config.has_only_line_images() {
+        written.extend(OutputFolder::new(config, writer).write(&dataset.lines, &codec, &starter, notify)?);
+    }
+
     Ok(Extracted {
         lines: dataset.lines.len(),
         skipped: dataset.skipped.len(),
         characters: codec.unicharset().printable().count(),
         dictionaries: Dictionaries::of(&lists, &left_out),
-        files: OutputFolder::new(config, writer).write(&dataset.lines, &codec, &starter, notify)?,
+        files: written,
     })
 }

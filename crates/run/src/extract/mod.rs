@@ -3,6 +3,7 @@
 mod config;
 mod files;
 mod job;
+mod pairs;
 
 pub use config::{ExtractConfig, PagesConfig};
 pub use files::{ExtractedFile, FileKind};

@@ -2,18 +2,21 @@
 
 use std::path::{Path, PathBuf, is_separator};
 
-use ocrtrain_render::PageStyle;
+use ocrtrain_render::{Capture, PageStyle};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::fonts::FontConfig;
-use crate::langdata::Langdata;
+use crate::langdata::{Langdata, Text};
+use crate::patterns;
 use crate::usage::{check_png_name, check_range, refuse_if};
 
 /// Exposures go from minus this, the lightest print, to this, the heaviest.
 pub const MAX_EXPOSURE: i8 = 5;
 /// The strength of degradation that matches what `text2image` does by default.
 pub const MILD_DEGRADATION: f32 = 0.5;
+const DEFAULT_PATTERN_LINES: usize = 1000;
+const MAX_PATTERN_LINES: usize = 1_000_000;
 
 /// The settings of [`render`](fn@super::render). It needs a text, and at least one of the three kinds of output.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +24,10 @@ pub const MILD_DEGRADATION: f32 = 0.5;
 pub struct RenderConfig {
     /// The text to set, in UTF-8. A blank line starts a new paragraph.
     pub text: Option<PathBuf>,
+    /// Regular expressions from which the text is made, in place of `text`. Each match is set on a line of its own.
+    pub patterns: Vec<String>,
+    /// How many lines are made from the patterns. The default is 1,000.
+    pub lines: Option<usize>,
     /// The language whose text is set if no other is given.
     pub langdata: Langdata,
     /// The fonts. The default is the built-in font that lacks the least of the text.
@@ -56,7 +63,23 @@ impl RenderConfig {
             fail!("--outputbase needs a name after its folder, such as out/page");
         }
 
+        let has_patterns = !self.patterns.is_empty();
+        refuse_if(
+            has_patterns && (self.text.is_some() || self.langdata.lang.is_some()),
+            "--pattern cannot be used with --text or --lang, as each of them gives the text",
+        )?;
+        refuse_if(self.lines.is_some() && !has_patterns, "--lines counts the lines that are made from --pattern")?;
+        check_range("--lines", self.lines, 1..=MAX_PATTERN_LINES)?;
+
         let style = &self.style;
+        refuse_if(
+            style.capture != Capture::Scan && self.outputbase.is_some(),
+            "pages are always scans; for photographs, give --line-images in place of --outputbase",
+        )?;
+        refuse_if(
+            style.capture != Capture::Scan && style.degradation == 0.0,
+            "--capture says how lines are degraded, and --degrade 0 turns that off; drop one of the two flags",
+        )?;
         check_range("--size", Some(style.size), 1.0..=500.0)?;
         check_range("--resolution", Some(style.resolution), 30..=2400)?;
         check_range("--underline", Some(style.underline[0]), 0.0..=1.0)?;
@@ -71,6 +94,14 @@ impl RenderConfig {
         Ok(())
     }
 
+    pub(super) fn text_to_set(&self) -> Result<Text> {
+        if !self.patterns.is_empty() {
+            return patterns::text(&self.patterns, self.lines.unwrap_or(DEFAULT_PATTERN_LINES), self.style.seed);
+        }
+        let text = self.langdata.text(self.text.as_deref())?;
+        text.ok_or_else(|| Error::Usage("there is no text to render; give --text, --pattern or --lang".into()))
+    }
+
     /// The exposures at which each font is set. There is always at least one.
     pub(super) fn all_exposures(&self) -> Vec<i8> {
         if self.exposures.is_empty() { vec![self.style.exposure] } else { self.exposures.clone() }
@@ -81,7 +112,7 @@ impl RenderConfig {
         let from_pages = self.outputbase.as_deref().and_then(Path::file_name);
         let from_text = self.text.as_deref().and_then(Path::file_stem);
         let from_language = self.langdata.lang.as_ref().map(AsRef::as_ref);
-        Path::new(from_pages.or(from_text).or(from_language).unwrap_or_default())
+        Path::new(from_pages.or(from_text).or(from_language).unwrap_or("pattern".as_ref()))
     }
 }
 

@@ -12,11 +12,11 @@ use super::config::{RenderConfig, font_label};
 use super::line_images;
 use super::pages::{self, PlannedPage};
 use crate::compute::on_threads;
-use crate::error::{About, Error, Result};
+use crate::error::{About, Result};
 use crate::langdata::Text;
 use crate::notice::{MissingFrom, Notice, Notify};
 use crate::output::with_writer;
-use crate::{contact_sheet, fail};
+use crate::{contact_sheet, fail, patterns};
 
 /// About how many lines a contact sheet shows.
 const SHEET_LINES: usize = 60;
@@ -41,13 +41,11 @@ pub fn render_on_this_pool(config: &RenderConfig, notify: Notify) -> Result<Vec<
 }
 
 fn write_all(config: &RenderConfig, writer: Writer, notify: Notify) -> Result<Vec<PathBuf>> {
-    let Some(text) = config.langdata.text(config.text.as_deref())? else {
-        return Err(Error::Usage("there is no text to render; give --text or --lang".into()));
-    };
+    let text = config.text_to_set()?;
     let repertoire = Repertoire::new(&text.content);
     let fonts = choose_fonts(config, &repertoire, notify)?;
     let editions = editions(config, &fonts)?;
-    let writer = writer.reading(&config.text).reading(&config.fonts.names);
+    let writer = writer.reading(&config.text).reading(&config.fonts.names).reading(&config.fonts.fallbacks);
     let bases = match &config.outputbase {
         None => Vec::new(),
         Some(base) if config.exposures.is_empty() => vec![base.clone()],
@@ -63,6 +61,7 @@ fn write_all(config: &RenderConfig, writer: Writer, notify: Notify) -> Result<Ve
         notify,
         next_edition: 0,
         pages_planned: 0,
+        has_left_words_out: false,
         samples: Vec::new(),
     };
     let mut stream = pages::Stream::default();
@@ -72,6 +71,9 @@ fn write_all(config: &RenderConfig, writer: Writer, notify: Notify) -> Result<Ve
     }
     // If no pages are wanted, nothing has asked for the editions yet.
     while typesetter.next_group()?.is_some() {}
+    if typesetter.has_left_words_out && config.fonts.fallbacks.is_empty() {
+        (typesetter.notify)(Notice::NoFallback);
+    }
 
     if let Some(path) = &config.contact_sheet {
         let written = contact_sheet::write(&writer, path, &typesetter.samples)?;
@@ -85,6 +87,11 @@ fn choose_fonts(config: &RenderConfig, repertoire: &Repertoire, notify: Notify) 
     if config.fonts.is_empty() {
         fonts.sort_by_cached_key(|font| repertoire.coverage(font).missing.len());
         fonts.truncate(1);
+    }
+    let has_patterns = !config.patterns.is_empty();
+    config.fonts.add_fallbacks(&mut fonts, repertoire, has_patterns, notify)?;
+    if has_patterns {
+        patterns::check_drawn(&fonts, repertoire)?;
     }
     Ok(fonts)
 }
@@ -115,6 +122,7 @@ struct Typesetter<'a, 'n> {
     notify: Notify<'n>,
     next_edition: usize,
     pages_planned: usize,
+    has_left_words_out: bool,
     /// The lines of the contact sheet so far.
     samples: Vec<Image>,
 }
@@ -130,7 +138,8 @@ impl<'a> Typesetter<'a, '_> {
 
         let text = self.text;
         let repertoire = self.repertoire;
-        let shared_style = self.config.style;
+        let mut shared_style = self.config.style;
+        shared_style.keep_line_breaks |= !self.config.patterns.is_empty();
         let lay_out = |edition: &Edition<'a>| {
             let mut style = shared_style;
             style.exposure = edition.exposure;
@@ -167,6 +176,7 @@ impl<'a> Typesetter<'a, '_> {
         let words: Vec<_> = document.left_out().cloned().collect();
         if !words.is_empty() {
             (self.notify)(Notice::WordsLeftOut { words, missing_from: MissingFrom::Font(font.into()) });
+            self.has_left_words_out = true;
         }
         if document.lines_beyond_limit() > 0 {
             (self.notify)(Notice::LinesBeyondLastPage { font: font.into(), lines: document.lines_beyond_limit() });

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use ocrtrain_render::Writing;
+use ocrtrain_render::{Capture, Polarity, Writing};
 use ocrtrain_train::{Augment, Budget, Optimiser, Recipe};
 use serde::{Deserialize, Serialize};
 
 use crate::compute::ComputeConfig;
 use crate::fonts::FontConfig;
+use crate::ground_truth::GroundTruthConfig;
 use crate::language::{DictionaryUse, LanguageConfig};
 use crate::preset::Preset;
 
@@ -22,7 +23,7 @@ use crate::preset::Preset;
 #[non_exhaustive]
 pub struct TrainConfig {
     /// The ground truth: folders of line images with `.gt.txt` files, images with `.box` files, PAGE or ALTO XML,
-    /// `.lstmf` files, folders of extracted records, or lists of these.
+    /// `.lstmf` files, folders of extracted records, kraken's Arrow files, lists of these, or manifests.
     pub inputs: Vec<PathBuf>,
     /// The folder for the model, the checkpoints, the log and the report.
     pub output: PathBuf,
@@ -32,6 +33,17 @@ pub struct TrainConfig {
     pub eval: Vec<PathBuf>,
     /// The fraction of the inputs to hold out, from 0 to 0.9. The default is 0.1.
     pub held_out: Option<f64>,
+    /// The number of parts into which [`CrossValidation`](super::CrossValidation) deals the inputs, from 2 to 100.
+    pub folds: Option<usize>,
+    /// The one of those parts that a single run holds out, from 1.
+    pub fold: Option<usize>,
+    /// The columns of manifests, and the character rules.
+    #[serde(flatten)]
+    pub ground_truth: GroundTruthConfig,
+    /// The shade of the ink that the model is to read. The default is dark.
+    pub polarity: Option<Polarity>,
+    /// The only characters that the model may print, besides the space.
+    pub alphabet: Option<String>,
     /// Whether the text is vertical, so that line images which are taller than they are wide are rotated.
     pub vertical: bool,
     /// The network in VGSL, Tesseract's notation. With `keep_layers`, it is the new top of the starting model.
@@ -62,11 +74,18 @@ pub struct TrainConfig {
 
     /// A text to render training lines from. The default is that of the language, if one is given.
     pub text: Option<PathBuf>,
+    /// Regular expressions from which the text is made, in place of `text`. Each match is a line.
+    #[serde(rename = "pattern")]
+    pub patterns: Vec<String>,
+    /// Whether each line of the text is rendered as it stands. Otherwise lines are made up from its words.
+    pub keep_line_breaks: bool,
     /// The fraction of training lines that are rendered when there is ground truth too. The default is 0.5. With 0, no
     /// lines are rendered for scarce new characters either.
     pub rendered_share: Option<f64>,
     /// How printed and scanned the rendered lines look, from 0 (clean) to 2. The default is 1.
     pub degrade: Option<f32>,
+    /// What the rendered lines imitate. The default is scans, and for patterns both scans and photographs.
+    pub capture: Option<Capture>,
     /// Which way the rendered lines run. By default they run as the ground truth does.
     pub writing_mode: Option<Writing>,
     /// A PNG file to write, which shows some of the training lines.
@@ -120,6 +139,11 @@ impl Default for TrainConfig {
             name: "model".into(),
             eval: Vec::new(),
             held_out: None,
+            folds: None,
+            fold: None,
+            ground_truth: GroundTruthConfig::default(),
+            polarity: None,
+            alphabet: None,
             vertical: false,
             net_spec: None,
             preset: None,
@@ -133,8 +157,11 @@ impl Default for TrainConfig {
             freeze: None,
             keep_layers: None,
             text: None,
+            patterns: Vec::new(),
+            keep_line_breaks: false,
             rendered_share: None,
             degrade: None,
+            capture: None,
             writing_mode: None,
             contact_sheet: None,
             fonts: FontConfig::default(),
@@ -187,7 +214,12 @@ impl TrainConfig {
 
     /// Whether lines are rendered from a text of the user's choice.
     pub(super) fn has_text(&self) -> bool {
-        self.text.is_some() || self.language.lang.is_some()
+        self.text.is_some() || !self.patterns.is_empty() || self.language.lang.is_some()
+    }
+
+    /// Whether the text is rendered line by line, as for a narrow job.
+    pub fn has_whole_lines(&self) -> bool {
+        self.keep_line_breaks || !self.patterns.is_empty()
     }
 
     /// `recipe`, with every setting that is given in place of its own.

@@ -3,13 +3,15 @@
 use ocrtrain_data::{Finding, Image, Kind, Line};
 use ocrtrain_device::Device;
 use ocrtrain_model::Model;
-use ocrtrain_render::Font;
+use ocrtrain_render::{Capture, Font, Polarity};
 use ocrtrain_train::LineSource;
 
+use super::alphabet::Alphabet;
 use super::config::TrainConfig;
 use super::dictionaries;
 use super::identity::{Fingerprint, Split};
 use super::initial_model::{InitialModel, Vocabulary};
+use super::polarity::{self, WithPolarity};
 use super::rendered::{ScarceLines, TrainingText, line_style};
 use super::scans::{Scans, line_fingerprint};
 use super::setup::{EvaluationLines, LineMix};
@@ -59,6 +61,8 @@ pub struct TrainingData {
 impl TrainingData {
     pub fn load(config: &TrainConfig, loading: Loading, notify: Notify) -> Result<Self> {
         let Loading { initial_model, starting_model, split, cpu, cache_bytes } = loading;
+        let starting_model = starting_model.map(|model| Alphabet::of(config).limit(model)).transpose()?;
+        let starting_model = starting_model.as_deref();
 
         // The alphabet comes from the lines and the text, and then decides which lines can be used.
         let mut scans = Scans::read(config, initial_model.spec(), notify)?;
@@ -74,12 +78,12 @@ impl TrainingData {
         let mut widespread_warnings = Vec::new();
         if !config.inputs.is_empty() {
             scans.keep_trainable(&model, notify)?;
-            widespread_warnings = scans.check(notify);
+            widespread_warnings = scans.check(config, notify);
         }
 
         let image_fingerprint = scans.image_fingerprint();
         let skipped = scans.skipped();
-        let (training, held_out) = scans.split(config, split);
+        let (training, held_out) = scans.split(config, split)?;
         let (evaluation, evaluation_kind) = choose_evaluation(config, &training, held_out, text.as_ref())?;
         let mut line_fingerprint = line_fingerprint(&training) ^ line_fingerprint(&evaluation).rotate_left(1);
 
@@ -104,7 +108,11 @@ impl TrainingData {
             sources.add_rehearsal(starting_model, config, all_fonts, style, cpu)?;
         }
         let Sources { source, mut mix, font_fingerprint, old_domain, .. } = sources;
-        let Some(source) = source else { fail!("no line is left to train on; lower --held-out, or add lines") };
+        let Some(mut source) = source else { fail!("no line is left to train on; lower --held-out, or add lines") };
+        let polarity = config.polarity.unwrap_or_default();
+        if polarity != Polarity::Dark || style.capture != Capture::Scan {
+            source = Box::new(WithPolarity { source, polarity });
+        }
         mix.skipped = skipped.len();
         mix.new_characters = new_characters;
 
@@ -135,11 +143,12 @@ impl TrainingData {
     }
 
     /// Lines from all parts of an epoch, before augmentation.
-    pub fn contact_sheet_lines(&self) -> Result<Vec<Image>> {
+    pub fn contact_sheet_lines(&self, polarity: Polarity) -> Result<Vec<Image>> {
         let mut images = Vec::new();
         for index in 0..CONTACT_SHEET_LINES {
             let position = index * self.source.epoch_lines() / CONTACT_SHEET_LINES;
-            images.push(self.source.example(position, index as u64)?.image.image().clone());
+            let seed = index as u64;
+            images.push(polarity.apply(self.source.example(position, seed)?.image.image().clone(), seed));
         }
         Ok(images)
     }
@@ -156,7 +165,7 @@ fn choose_evaluation(
     if held_out.is_empty()
         && let Some(text) = only_text
     {
-        held_out = to_lines(text.synthesiser.held_out_lines()?, &text.name)?;
+        held_out = to_lines(polarity::apply(config.polarity, text.synthesiser.held_out_lines()?), &text.name)?;
     }
     if !held_out.is_empty() {
         let kind = EvaluationLines::HeldOut { read: held_out.len(), total: held_out.len() };
@@ -166,7 +175,7 @@ fn choose_evaluation(
     let stand_ins = match only_text {
         Some(text) => {
             let rendered = (0..STAND_IN_LINES as u64).map(|seed| text.synthesiser.training_line(seed));
-            to_lines(rendered.collect::<Result<_, _>>()?, &text.name)?
+            to_lines(polarity::apply(config.polarity, rendered.collect::<Result<_, _>>()?), &text.name)?
         }
         None => training.iter().take(STAND_IN_LINES).cloned().collect(),
     };

@@ -14,10 +14,10 @@ use crate::error::Result;
 use crate::notice::Notify;
 use crate::output::escape_controls;
 use crate::run_files::{
-    CHECKPOINT, EVALUATION_LINES, LOG, METRICS, PREVIOUS_CHECKPOINT, PROGRESS, REPORT, SKIPPED, SUMMARY,
+    CHECKPOINT, CONFIG, EVALUATION_LINES, LOG, METRICS, PREVIOUS_CHECKPOINT, PROGRESS, REPORT, SKIPPED, SUMMARY,
     TENSORBOARD_SUFFIX,
 };
-use crate::{fail, models};
+use crate::{fail, models, tessdata};
 
 /// The files that every run replaces under the same names.
 const REPLACED_FILES: [&str; 8] =
@@ -113,7 +113,7 @@ impl RunFolder {
             }
         };
         lock.remove_partial_files(|name| {
-            REPLACED_FILES.contains(&name) || name == self.model_name || name.ends_with(TENSORBOARD_SUFFIX)
+            REPLACED_FILES.contains(&name) || name == self.model_name || name == CONFIG || name.ends_with(TENSORBOARD_SUFFIX)
         });
         self.lock = Some(lock);
 
@@ -133,6 +133,11 @@ impl RunFolder {
 
     fn model(&self) -> PathBuf {
         self.path.join(&self.model_name)
+    }
+
+    /// Lets the folder serve as Tesseract's `--tessdata-dir` for all of its outputs.
+    pub fn complete_for_tesseract(&self) -> Result<()> {
+        tessdata::complete(&self.writer, &self.path).map(drop)
     }
 
     pub fn has_checkpoint(&self) -> bool {

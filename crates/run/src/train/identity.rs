@@ -7,6 +7,7 @@ use ocrtrain_model::{Model, Precision};
 use ocrtrain_render::Font;
 use ocrtrain_train::Checkpoint;
 
+use super::alphabet::Alphabet;
 use super::config::TrainConfig;
 use crate::error::Result;
 
@@ -117,6 +118,12 @@ pub fn settings(config: &TrainConfig) -> Result<String> {
         flag("words", list_hash(&lists.words)),
         flag("numbers", list_hash(&lists.numbers)),
         flag("punctuation", list_hash(&lists.punctuation)),
+        flag("pattern", list_hash(&config.patterns)),
+        flag("keep-line-breaks", config.keep_line_breaks.then_some(true)),
+        flag("fallback-font", config.fonts.fallback_fingerprint()?),
+        flag("capture", config.capture),
+        flag("polarity", config.polarity),
+        flag("alphabet", Alphabet::of(config).sorted()),
     ];
     Ok(flags.into_iter().flatten().collect::<Vec<_>>().join(" "))
 }

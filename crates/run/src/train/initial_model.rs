@@ -8,8 +8,9 @@ use ocrtrain_model::{Language, Model, Spec};
 use ocrtrain_text::{Codec, Confusion};
 use rayon::prelude::*;
 
+use super::alphabet::Alphabet;
 use super::config::TrainConfig;
-use super::layout;
+use super::{layout, polarity};
 use crate::compute::evaluate_on;
 use crate::error::Result;
 use crate::notice::{Dictionaries, Notice, Notify};
@@ -63,6 +64,7 @@ impl InitialModel {
             Self::Resumed(model) => return Ok(*model),
             Self::New { spec, seed } => Model::new(spec, config.language.codec(each_text())?, seed)?,
             Self::FineTuned(model) => {
+                let model = Alphabet::of(config).limit(&model)?;
                 let mut extended = model.with_characters(each_text(), &look_alikes(&model, &lines, cpu)?)?;
                 // A model's own dictionaries give way only to a list that is named for the purpose.
                 lists = config.language.named_lists()?;
@@ -79,6 +81,7 @@ impl InitialModel {
         }
         changes.extend(model.keep_spacing());
         changes.extend(model.keep_numbers_in_order());
+        changes.extend(polarity::configure(&mut model, config.polarity));
         for change in changes {
             notify(Notice::SettingChanged(change));
         }

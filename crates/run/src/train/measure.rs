@@ -14,6 +14,7 @@ use super::summary::{ErrorRates, Measurements, Summary};
 use super::warning::Warning;
 use crate::compute::evaluate_on;
 use crate::error::Result;
+use crate::ground_truth::rescore;
 use crate::tesseract;
 
 /// A rise in CER of at least this many points shows in a figure with two decimals.
@@ -49,9 +50,10 @@ pub fn full_summary(
     measurements.dictionaries = settled.as_ref().map(|settled| settled.choice);
     let mut tesseract_warning = None;
     if finished.reason != StopReason::Interrupted {
+        let rules = context.config.ground_truth.rules()?;
         let starting_cer = |lines: &[Line]| -> Result<Option<f64>> {
             let Some(model) = &finished.run.base else { return Ok(None) };
-            Ok(Some(evaluate_on(context.device, model, lines)?.errors.cer()))
+            Ok(Some(rescore(evaluate_on(context.device, model, lines)?, lines, &rules).errors.cer()))
         };
         if let Some(own) = &mut measurements.own {
             own.before = starting_cer(&context.data.evaluation)?;
@@ -98,7 +100,8 @@ fn read_with_tesseract(
 ) -> Result<(ErrorRates, Option<Warning>)> {
     let mut before = None;
     if let Some(model) = &finished.run.base {
-        before = Some(tesseract::evaluate_model(model, lines)?.errors.cer());
+        let rules = context.config.ground_truth.rules()?;
+        before = Some(rescore(tesseract::evaluate_model(model, lines)?, lines, &rules).errors.cer());
     }
     let model = &finished.run.best;
     let theirs = match known {

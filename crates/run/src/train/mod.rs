@@ -3,8 +3,10 @@
 //! The settings flow one way. [`TrainConfig`] is checked first. `plan` resolves it against any checkpoint, `data` reads
 //! the lines and makes the model, and `session` saves what the trainer produces. [`Summary`] is measured last.
 
+mod alphabet;
 mod cluster;
 mod config;
+mod config_file;
 mod data;
 mod devices;
 mod diagnosis;
@@ -12,11 +14,13 @@ mod dictionaries;
 mod discrepancy;
 mod event;
 mod folder;
+mod folds;
 mod identity;
 mod initial_model;
 mod layout;
 mod measure;
 mod plan;
+mod polarity;
 mod recorder;
 mod rendered;
 mod run;
@@ -35,6 +39,7 @@ pub use diagnosis::{Cause, Diagnosis};
 pub use dictionaries::{DictionaryChoice, DictionaryComparison};
 pub use discrepancy::Discrepancy;
 pub use event::Event;
+pub use folds::{CrossValidation, FoldsSummary, Spread};
 pub use recorder::Recorder;
 pub use run::Run;
 pub use settings::TrainSettings;

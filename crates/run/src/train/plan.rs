@@ -116,7 +116,7 @@ impl<'a> Plan<'a> {
             identity.images = None;
             identity.given_fonts = None;
         }
-        if identity.images.is_some() && config.eval.is_empty() && config.held_out.is_none() {
+        if identity.images.is_some() && config.eval.is_empty() && config.held_out.is_none() && config.folds.is_none() {
             data.thin_evaluation();
         }
 

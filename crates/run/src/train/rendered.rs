@@ -6,15 +6,17 @@ use std::collections::{BTreeMap, HashSet};
 
 use ocrtrain_data::{Line, Problem};
 use ocrtrain_model::{Language, Model};
-use ocrtrain_render::{Corpus, Font, LineStyle, Rendered, Repertoire, Synthesiser, Writing};
-use ocrtrain_text::{Codec, Order, reorder};
+use ocrtrain_render::{Capture, Corpus, Font, LineStyle, Rendered, Repertoire, Synthesiser, Writing};
+use ocrtrain_text::{Codec, Order, clean_line, reorder};
 use ocrtrain_train::{Error, Example, LineSource, check_fit};
 
+use super::alphabet::Alphabet;
 use super::config::TrainConfig;
 use crate::error::{About, Result};
-use crate::fail;
 use crate::fonts::names_of;
+use crate::langdata::Text;
 use crate::notice::{FontFault, MissingFrom, Notice, Notify};
+use crate::{fail, patterns};
 
 /// A new character with fewer examples than this gets rendered ones too.
 const SCARCE_BELOW: usize = 30;
@@ -23,6 +25,10 @@ const CONTEXT_LINES: usize = 5000;
 const DEFAULT_DEGRADATION: f32 = 1.0;
 /// How many lines are tried in search of one that fits the network.
 const ATTEMPTS: u64 = 100;
+/// This many lines are drawn from the patterns. They do not follow the run's seed, which a resumed run need not give.
+const PATTERN_LINES: usize = 50_000;
+/// A pattern has no length of its own, so its epoch is taken to be that of a small data set.
+const PATTERN_EPOCH_LINES: usize = 2000;
 
 /// The look of every rendered line. By default they run as most of the ground truth does.
 pub fn line_style(config: &TrainConfig, ground_truth: &[Line]) -> LineStyle {
@@ -31,6 +37,7 @@ pub fn line_style(config: &TrainConfig, ground_truth: &[Line]) -> LineStyle {
     let mut style = LineStyle::default();
     style.writing = config.writing_mode.unwrap_or(if is_vertical { Writing::Vertical } else { Writing::Horizontal });
     style.degradation = config.degrade.unwrap_or(DEFAULT_DEGRADATION);
+    style.capture = config.capture.unwrap_or(if config.patterns.is_empty() { Capture::Scan } else { Capture::Both });
     style
 }
 
@@ -38,6 +45,7 @@ pub fn line_style(config: &TrainConfig, ground_truth: &[Line]) -> LineStyle {
 pub struct TrainingText {
     pub name: String,
     pub synthesiser: Synthesiser,
+    pub epoch_lines: usize,
 }
 
 impl TrainingText {
@@ -52,9 +60,13 @@ impl TrainingText {
         if config.rendered_share == Some(0.0) {
             return Ok(None);
         }
-        let Some(text) = config.language.langdata().text(config.text.as_deref())? else { return Ok(None) };
+        let Some(text) = text_to_render(config)? else { return Ok(None) };
         let repertoire = Repertoire::new(&text.content);
-        let fonts = config.fonts.choose_for(&repertoire, notify)?;
+        let mut fonts = config.fonts.choose_for(&repertoire, notify)?;
+        let has_fallbacks = config.fonts.add_fallbacks(&mut fonts, &repertoire, config.has_whole_lines(), notify)?;
+        if !config.patterns.is_empty() {
+            patterns::check_drawn(&fonts, &repertoire)?;
+        }
         let mut unused_fonts = names_of(&fonts);
 
         let mut corpus = Corpus::default();
@@ -62,14 +74,28 @@ impl TrainingText {
         corpus.words = lists.words.clone();
         corpus.numbers = lists.numbers.clone();
         corpus.punctuation = lists.punctuation.clone();
-        let unknown_character = |word: &str| alphabet?.encode(&reorder(word)).err();
+        corpus.keep_line_breaks = config.has_whole_lines();
+        let limit = Alphabet::of(config);
+        let unknown_character = |word: &str| limit.first_outside(word).or_else(|| alphabet?.encode(&reorder(word)).err());
         let synthesiser =
             Synthesiser::with_repertoire(&corpus, &repertoire, fonts, style, unknown_character).about(&text.name)?;
 
         let words: Vec<_> = synthesiser.left_out().cloned().collect();
         if !words.is_empty() {
-            let missing_from = if alphabet.is_some() { MissingFrom::FontsOrModel } else { MissingFrom::Fonts };
-            notify(Notice::WordsLeftOut { words, missing_from });
+            let missing_from = match alphabet {
+                _ if limit.is_limited() => MissingFrom::FontsOrAlphabet,
+                Some(_) => MissingFrom::FontsOrModel,
+                None => MissingFrom::Fonts,
+            };
+            let could_fall_back = missing_from == MissingFrom::Fonts && !has_fallbacks;
+            if corpus.keep_line_breaks {
+                notify(Notice::LinesLeftOut { lines: words, missing_from });
+            } else {
+                notify(Notice::WordsLeftOut { words, missing_from });
+            }
+            if could_fall_back {
+                notify(Notice::NoFallback);
+            }
         }
         let used: HashSet<&str> = synthesiser.fonts().map(Font::name).collect();
         unused_fonts.retain(|name| !used.contains(name.as_str()));
@@ -79,7 +105,8 @@ impl TrainingText {
             }
             notify(Notice::FontsLeftOut { fonts: unused_fonts, fault: FontFault::NoWord });
         }
-        Ok(Some(Self { name: text.name, synthesiser }))
+        let epoch_lines = if config.patterns.is_empty() { synthesiser.lines_per_pass() } else { PATTERN_EPOCH_LINES };
+        Ok(Some(Self { name: text.name, synthesiser, epoch_lines }))
     }
 
     /// Its different words, in visual order.
@@ -87,6 +114,23 @@ impl TrainingText {
         let different: HashSet<&str> = self.synthesiser.words().collect();
         different.into_iter().map(reorder).collect()
     }
+}
+
+/// The text of the patterns, of the file or of the language, with the character rules applied.
+fn text_to_render(config: &TrainConfig) -> Result<Option<Text>> {
+    let mut text = if config.patterns.is_empty() {
+        config.language.langdata().text(config.text.as_deref())?
+    } else {
+        Some(patterns::text(&config.patterns, PATTERN_LINES, 0)?)
+    };
+    let rules = config.ground_truth.rules()?;
+    if let Some(text) = &mut text
+        && !rules.is_empty()
+    {
+        let apply = |row| rules.apply(&clean_line(row, Order::Logical), Order::Logical) + "\n";
+        text.content = text.content.lines().map(apply).collect();
+    }
+    Ok(text)
 }
 
 /// New characters that the ground truth has few of, with lines that are rich in them.
@@ -136,14 +180,15 @@ impl ScarceLines {
 pub struct RenderedLines {
     synthesiser: Synthesiser,
     model: Model,
+    epoch_lines: usize,
 }
 
 type Render = fn(&Synthesiser, u64) -> Result<Rendered, ocrtrain_render::Error>;
 
 impl RenderedLines {
     /// Fails at once if the lines do not fit the network.
-    pub fn new(synthesiser: Synthesiser, model: &Model) -> Result<Self> {
-        let source = Self { synthesiser, model: model.clone() };
+    pub fn new(synthesiser: Synthesiser, epoch_lines: usize, model: &Model) -> Result<Self> {
+        let source = Self { synthesiser, model: model.clone(), epoch_lines };
         source.example(0, 0)?;
         Ok(source)
     }
@@ -173,7 +218,7 @@ impl RenderedLines {
 
 impl LineSource for RenderedLines {
     fn epoch_lines(&self) -> usize {
-        self.synthesiser.lines_per_pass()
+        self.epoch_lines
     }
 
     fn example(&self, _: usize, seed: u64) -> Result<Cow<'_, Example>, Error> {

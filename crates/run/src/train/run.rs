@@ -23,6 +23,7 @@ use crate::models;
 use crate::notice::Notify;
 use crate::output::queued_writer;
 use crate::stop::StopHandle;
+use crate::usage::refuse_if;
 
 /// A training run whose settings have been checked.
 pub struct Run {
@@ -34,8 +35,16 @@ pub struct Run {
 impl Run {
     /// Checks the settings. No file is read or written yet.
     pub fn new(config: TrainConfig) -> Result<Self> {
+        Self::stopped_by(config, StopHandle::default())
+    }
+
+    pub(super) fn stopped_by(config: TrainConfig, stop: StopHandle) -> Result<Self> {
         validate::check_settings(&config)?;
-        Ok(Self { config, cluster: Cluster::of_one(), stop: StopHandle::default() })
+        refuse_if(
+            config.folds.is_some() && config.fold.is_none(),
+            "--folds makes several runs, and this is only one; cross-validate, or choose one part with --fold",
+        )?;
+        Ok(Self { config, cluster: Cluster::of_one(), stop })
     }
 
     /// The settings.
@@ -70,6 +79,7 @@ impl Run {
             .reading(config.from.as_deref().map(models::files).unwrap_or_default())
             .reading(config.language.files())
             .reading(&config.text)
+            .reading(&config.ground_truth.rules)
             .reading_ground_truth(&config.inputs)
             .reading_ground_truth(&config.eval)
     }

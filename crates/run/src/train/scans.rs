@@ -2,13 +2,16 @@
 
 use ocrtrain_data::{Dataset, Finding, Kind, Line, Problem};
 use ocrtrain_model::{Model, Spec};
+use ocrtrain_render::Polarity;
 use ocrtrain_text::Codec;
-use ocrtrain_train::{check_fit, hold_out_by_lot, hold_out_share};
+use ocrtrain_train::{check_fit, hold_out_by_lot, hold_out_fold, hold_out_share};
 use rayon::prelude::*;
 
+use super::alphabet::Alphabet;
 use super::config::TrainConfig;
 use super::identity::{Fingerprint, Split};
 use crate::error::{About, Result};
+use crate::fail;
 use crate::ground_truth::{self, account_for, check_readable, count_by_kind};
 use crate::notice::{Notice, Notify};
 
@@ -27,12 +30,18 @@ pub struct Scans {
 
 impl Scans {
     pub fn read(config: &TrainConfig, spec: &Spec, notify: Notify) -> Result<Self> {
-        let mut eval = ground_truth::read_near(&config.output, &config.eval, config.vertical).about("--eval")?;
+        config.ground_truth.check_columns(&[&config.inputs, &config.eval])?;
+        let read = |inputs| config.ground_truth.read_near(&config.output, inputs, config.vertical);
+        let mut eval = read(&config.eval).about("--eval")?;
         if !config.eval.is_empty() {
             eval.retain(|line| check_readable(line, spec));
             account_for(&eval, notify).about("--eval")?;
         }
-        let inputs = ground_truth::read_near(&config.output, &config.inputs, config.vertical)?;
+        let mut inputs = read(&config.inputs)?;
+        let alphabet = Alphabet::of(config);
+        if alphabet.is_limited() {
+            inputs.retain(|line| alphabet.check(line));
+        }
         Ok(Self { inputs, eval })
     }
 
@@ -52,7 +61,7 @@ impl Scans {
     }
 
     /// Tells what a check of the lines finds, and returns the kinds of warning that a tenth of them have.
-    pub fn check(&self, notify: Notify) -> Vec<Kind> {
+    pub fn check(&self, config: &TrainConfig, notify: Notify) -> Vec<Kind> {
         let stride = self.inputs.lines.len().div_ceil(TEXTS_CHECKED);
         let sample = Dataset {
             lines: self.inputs.lines.iter().step_by(stride).cloned().collect(),
@@ -60,6 +69,9 @@ impl Scans {
             warnings: self.inputs.warnings.clone(),
         };
         let mut warnings = ground_truth::warnings(&sample, &self.eval, IMAGES_CHECKED);
+        if config.polarity.is_some_and(|polarity| polarity != Polarity::Dark) {
+            warnings.retain(|finding| finding.problem.kind() != Kind::Inverted);
+        }
         let mut sample_size = None;
         if stride > 1 {
             sample_size = Some(sample.lines.len());
@@ -99,15 +111,21 @@ impl Scans {
     }
 
     /// The lines to train on, and those to evaluate on.
-    pub fn split(self, config: &TrainConfig, split: Split) -> (Vec<Line>, Vec<Line>) {
+    pub fn split(self, config: &TrainConfig, split: Split) -> Result<(Vec<Line>, Vec<Line>)> {
         if !self.eval.lines.is_empty() {
-            return (self.inputs.lines, self.eval.lines);
+            return Ok((self.inputs.lines, self.eval.lines));
+        }
+        if let (Some(folds), Some(fold)) = (config.folds, config.fold) {
+            let Some(parts) = hold_out_fold(self.inputs.lines, folds, fold - 1) else {
+                fail!("--folds {folds} needs at least as many different line images; add lines, or lower it");
+            };
+            return Ok(parts);
         }
         let fraction = config.held_out.unwrap_or(DEFAULT_HELD_OUT);
-        match split {
+        Ok(match split {
             Split::ByHash => hold_out_by_lot(self.inputs.lines, fraction),
             Split::ExactShare => hold_out_share(self.inputs.lines, fraction),
-        }
+        })
     }
 }
 

@@ -13,11 +13,11 @@ use super::measure::{Context, full_summary};
 use super::recorder::Listeners;
 use super::summary::Summary;
 use super::warning::Warning;
-use super::{diagnosis, dictionaries};
+use super::{config_file, diagnosis, dictionaries};
 use crate::compute::evaluate_on;
-use crate::contact_sheet;
 use crate::error::Result;
 use crate::notice::Notice;
+use crate::{contact_sheet, run_files};
 
 /// At most this many of the evaluation lines are kept in the run's folder and read by Tesseract.
 const SAMPLE_LINES: usize = 1000;
@@ -56,12 +56,19 @@ impl<'a> Session<'a> {
         folder.claim()?;
         folder.save_skipped(&data.skipped)?;
         folder.save_evaluation_lines(&sample)?;
-        if !folder.has_checkpoint() {
+        let is_new = !folder.has_checkpoint();
+        if is_new {
             folder.save_checkpoint(checkpoint)?;
         }
         listeners.recorder.open(folder.writer(), &checkpoint.progress)?;
+        folder.complete_for_tesseract()?;
+        // A resumed run need not repeat all of its flags, so the settings that it began with are the ones to keep.
+        if is_new || !context.config.output.join(run_files::CONFIG).exists() {
+            let compute = if context.ranks == 1 { Some((&*context.device.name, context.host.threads)) } else { None };
+            config_file::write(folder.writer(), context.config, compute, &mut |notice| listeners.notify(notice))?;
+        }
         if let Some(path) = &context.config.contact_sheet {
-            let written = contact_sheet::write(folder.writer(), path, &data.contact_sheet_lines()?)?;
+            let written = contact_sheet::write(folder.writer(), path, &data.contact_sheet_lines(context.config.polarity.unwrap_or_default())?)?;
             listeners.notify(Notice::Wrote(written));
         }
 

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 const ALIASES: [(&str, &str); 4] =
     [("from-model", "from"), ("optimizer", "optimiser"), ("wordlist", "words"), ("input", "inputs")];
 /// The two settings of each pair choose the same thing, so a flag for one of them displaces both.
-const RIVALS: [[&str; 2]; 2] = [["net-spec", "preset"], ["eval", "held-out"]];
+const RIVALS: [[&str; 2]; 3] = [["net-spec", "preset"], ["eval", "held-out"], ["text", "pattern"]];
 /// A known name is suggested in place of an unknown one if their Jaro-Winkler similarity is above this.
 const MIN_SIMILARITY: f64 = 0.8;
 

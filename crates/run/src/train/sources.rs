@@ -8,6 +8,7 @@ use ocrtrain_train::{LineSource, Mixture, ScannedLines};
 
 use super::config::TrainConfig;
 use super::identity::Fingerprint;
+use super::polarity;
 use super::rendered::{RenderedLines, ScarceLines, TrainingText};
 use super::setup::{LineMix, Rehearsal, RenderedText, ScarceCharacters};
 use crate::compute::evaluate_on;
@@ -53,13 +54,14 @@ impl<'a> Sources<'a> {
 
     pub fn add_text(&mut self, text: TrainingText, config: &TrainConfig) -> Result<()> {
         let fonts = names_of(text.synthesiser.fonts());
-        let lines = self.add_rendered(text.synthesiser, config.rendered_share.unwrap_or(TEXT_SHARE))?;
+        let lines = self.add_rendered(text.synthesiser, text.epoch_lines, config.rendered_share.unwrap_or(TEXT_SHARE))?;
         self.mix.text = Some(RenderedText { name: text.name, fonts, lines });
         Ok(())
     }
 
     pub fn add_scarce(&mut self, scarce: ScarceLines) -> Result<()> {
-        let lines = self.add_rendered(scarce.synthesiser, SCARCE_SHARE)?;
+        let epoch_lines = scarce.synthesiser.lines_per_pass();
+        let lines = self.add_rendered(scarce.synthesiser, epoch_lines, SCARCE_SHARE)?;
         self.mix.scarce = Some(ScarceCharacters { characters: scarce.characters, lines });
         Ok(())
     }
@@ -87,7 +89,7 @@ impl<'a> Sources<'a> {
         if !is_unreadable {
             let mut held_out = synthesiser.held_out_lines()?;
             held_out.truncate(OLD_DOMAIN_LINES);
-            self.old_domain = to_lines(held_out, "--from")?;
+            self.old_domain = to_lines(polarity::apply(config.polarity, held_out), "--from")?;
         }
 
         let rehearsal = if share == 0.0 {
@@ -96,7 +98,8 @@ impl<'a> Sources<'a> {
             Rehearsal::Unreadable
         } else {
             let fonts = names_of(synthesiser.fonts());
-            let lines = self.add_rendered(synthesiser, share)?;
+            let epoch_lines = synthesiser.lines_per_pass();
+            let lines = self.add_rendered(synthesiser, epoch_lines, share)?;
             Rehearsal::On { fonts, lines }
         };
         self.mix.rehearsal = Some(rehearsal);
@@ -104,7 +107,7 @@ impl<'a> Sources<'a> {
     }
 
     /// Returns how many lines this adds to an epoch. If there are no other lines yet, `share` does not apply.
-    fn add_rendered(&mut self, synthesiser: Synthesiser, share: f64) -> Result<usize> {
+    fn add_rendered(&mut self, synthesiser: Synthesiser, epoch_lines: usize, share: f64) -> Result<usize> {
         let mut hasher = crc32fast::Hasher::new_with_initial(self.font_fingerprint);
         for font in synthesiser.fonts() {
             let size = font.file().and_then(|file| file.metadata().ok()).map_or(0, |metadata| metadata.len());
@@ -112,7 +115,7 @@ impl<'a> Sources<'a> {
         }
         self.font_fingerprint = hasher.finalize();
 
-        let rendered = Box::new(RenderedLines::new(synthesiser, self.model)?);
+        let rendered = Box::new(RenderedLines::new(synthesiser, epoch_lines, self.model)?);
         let lines_before = self.mix.epoch_lines;
         let joined: Box<dyn LineSource> = match self.source.take() {
             Some(so_far) => Box::new(Mixture::new(so_far, rendered, share)),

@@ -1,11 +1,14 @@
 //! Refuses settings that are out of range, that contradict each other, or that would have no effect.
 
+use ocrtrain_text::describe;
 use ocrtrain_train::Augment;
 
+use super::alphabet::Alphabet;
 use super::config::TrainConfig;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::language::DictionaryUse;
-use crate::usage::{check_png_name, check_range, refuse_if};
+use crate::patterns;
+use crate::usage::{check_model_name, check_png_name, check_range, refuse_if};
 
 /// Far beyond any real run, and small enough that sums of lines cannot overflow.
 const MAX_COUNT: u64 = 1_000_000_000_000;
@@ -18,9 +21,50 @@ pub fn check_settings(config: &TrainConfig) -> Result<()> {
     check_names(config)?;
     check_numbers(config)?;
     check_lines(config)?;
+    check_folds(config)?;
+    check_text(config)?;
     check_network(config)?;
     check_dictionaries(config)?;
     check_recipe(config)
+}
+
+fn check_folds(config: &TrainConfig) -> Result<()> {
+    check_range("--folds", config.folds, 2..=100)?;
+    let Some(folds) = config.folds else {
+        return refuse_if(config.fold.is_some(), "--fold is one of the parts of --folds; give that too");
+    };
+    check_range("--fold", config.fold, 1..=folds)?;
+    refuse_if(config.inputs.is_empty(), "--folds divides the ground truth; give some")?;
+    refuse_if(
+        config.held_out.is_some() || !config.eval.is_empty(),
+        "--folds cannot be used with --held-out or --eval, as each of them chooses the evaluation lines",
+    )
+}
+
+fn check_text(config: &TrainConfig) -> Result<()> {
+    refuse_if(
+        !config.patterns.is_empty() && config.text.is_some(),
+        "--pattern cannot be used with --text, as both give the text to render",
+    )?;
+    let renders_text = config.has_text() && config.rendered_share != Some(0.0);
+    refuse_if(
+        (config.keep_line_breaks || !config.fonts.fallbacks.is_empty()) && !renders_text,
+        "--keep-line-breaks and --fallback-font need a text to render; add --text",
+    )?;
+    refuse_if(
+        config.capture.is_some() && config.degrade == Some(0.0),
+        "--capture says how lines are degraded, and --degrade 0 turns that off; drop one of the two flags",
+    )?;
+
+    let alphabet = Alphabet::of(config);
+    refuse_if(alphabet.sorted().is_some_and(|all| all.is_empty()), "--alphabet is empty; list every character in it")?;
+    for (pattern, source) in patterns::parse(&config.patterns)?.iter().zip(&config.patterns) {
+        if let Some(character) = pattern.characters().find(|&character| !alphabet.allows(character)) {
+            let cause = format!("it matches {}, which is not in --alphabet", describe(character));
+            return Err(Error::Usage(format!("--pattern '{source}': {cause}; add it there, or narrow the pattern")));
+        }
+    }
+    Ok(())
 }
 
 fn check_recipe(config: &TrainConfig) -> Result<()> {
@@ -63,7 +107,7 @@ pub fn check_rendering(config: &TrainConfig, has_starting_model: bool) -> Result
         "--rehearsal keeps the skill of a starting model; name one with --from",
     )?;
 
-    let styles_lines = !config.fonts.is_empty() || config.degrade.is_some() || config.writing_mode.is_some();
+    let styles_lines = !config.fonts.is_empty() || config.degrade.is_some() || config.capture.is_some() || config.writing_mode.is_some();
     let renders_lines = has_starting_model || (config.has_text() && !renders_no_text);
     refuse_if(
         styles_lines && !renders_lines,
@@ -72,7 +116,7 @@ pub fn check_rendering(config: &TrainConfig, has_starting_model: bool) -> Result
 
     let share_has_no_effect = match config.rendered_share {
         None => false,
-        Some(_) if renders_no_text => config.text.is_some() || !can_render,
+        Some(_) if renders_no_text => config.text.is_some() || !config.patterns.is_empty() || !can_render,
         Some(_) => !config.has_text(),
     };
     refuse_if(
@@ -83,12 +127,7 @@ pub fn check_rendering(config: &TrainConfig, has_starting_model: bool) -> Result
 
 fn check_names(config: &TrainConfig) -> Result<()> {
     refuse_if(config.output.as_os_str().is_empty(), "a run needs a folder; give --output")?;
-    // Tesseract reads `+` and `~` in a language as operators.
-    let is_forbidden = |character: char| "/\\+~".contains(character) || character.is_control();
-    refuse_if(
-        config.name.is_empty() || config.name.contains(is_forbidden),
-        "--name: a name cannot be empty or contain /, \\, + or ~",
-    )?;
+    check_model_name(&config.name)?;
     check_png_name("--contact-sheet", config.contact_sheet.as_deref())
 }
 
@@ -113,7 +152,7 @@ pub fn check_numbers(config: &TrainConfig) -> Result<()> {
 
 fn check_lines(config: &TrainConfig) -> Result<()> {
     let has_inputs = !config.inputs.is_empty();
-    refuse_if(!has_inputs && !config.has_text(), "there is nothing to train on; give ground truth, --text or --lang")?;
+    refuse_if(!has_inputs && !config.has_text(), "there is nothing to train on; give ground truth, --text, --pattern or --lang")?;
     refuse_if(
         config.held_out.is_some() && !config.eval.is_empty(),
         "--held-out cannot be used with --eval, as both choose the evaluation lines",

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::ArgGroup;
-use ocrtrain::{Augment, DictionaryUse, Optimiser, Preset, TrainConfig, Writing};
-use ocrtrain_compat::flags::{Choice, DeviceFlags, FontFlags, one_of, writing_mode};
+use ocrtrain::{Augment, Capture, DictionaryUse, Optimiser, Polarity, Preset, TrainConfig, TrainSettings, Writing};
+use ocrtrain_compat::flags::{Choice, DeviceFlags, FontFlags, capture, one_of, polarity, writing_mode};
 
-use crate::flags::{INPUT_HELP, LanguageFlags, VERTICAL_HELP, compute_config};
+use crate::flags::{GroundTruthFlags, INPUT_HELP, LanguageFlags, VERTICAL_HELP, compute_config};
 
 /// Train or fine-tune a model on ground truth, on lines rendered from text and fonts, or on both
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("material").required(true).multiple(true).args(["inputs", "lang", "text"])))]
+#[command(group(ArgGroup::new("material").required(true).multiple(true).args(["inputs", "lang", "text", "pattern", "config"])))]
 #[command(
     after_help = "With no --max-lines, --epochs or --max-time, training stops when held-out CER no longer improves."
 )]
@@ -18,17 +18,32 @@ pub struct Arguments {
     #[arg(value_name = "INPUT", help = INPUT_HELP)]
     inputs: Vec<PathBuf>,
     /// The folder for NAME.traineddata, summary.json, report.html, the checkpoints and the log
-    #[arg(long, value_name = "DIR")]
-    output: PathBuf,
-    /// The model's name, which Tesseract takes as its language
-    #[arg(long, default_value_t = TrainConfig::default().name)]
-    name: String,
+    #[arg(long, value_name = "DIR", required_unless_present = "config")]
+    output: Option<PathBuf>,
+    /// Take settings from this TOML file, under the names of these flags. A flag beats the file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The model's name, which Tesseract takes as its language [default: model]
+    #[arg(long)]
+    name: Option<String>,
     /// Ground truth to evaluate on, and never to train on; may be repeated [default: a tenth of the input]
     #[arg(long, value_name = "INPUT")]
     eval: Vec<PathBuf>,
     /// The fraction of the input to evaluate on when there is no --eval, from 0 to 0.9 [default: 0.1]
     #[arg(long, value_name = "SHARE")]
     held_out: Option<f64>,
+    /// Cross-validate: train K models, each with another part of the input held out, and give their mean CER
+    #[arg(long, value_name = "K")]
+    folds: Option<usize>,
+    /// Train only the model that holds out this one of the K parts, counted from 1
+    #[arg(long, value_name = "N")]
+    fold: Option<usize>,
+    /// The shade of the ink that the model is to read [default: dark]
+    #[arg(long, value_name = "INK", value_parser = polarity())]
+    polarity: Option<Polarity>,
+    /// The only characters that the model may print besides the space, each written out, such as 0123456789.-
+    #[arg(long, value_name = "CHARS", allow_hyphen_values = true)]
+    alphabet: Option<String>,
     /// The network, in Tesseract's notation, such as "[1,36,0,1 Ct3,3,16 Mp3,3 S12,1 Lbx64 Lbx64 O1c#]"
     #[arg(long, value_name = "VGSL")]
     net_spec: Option<String>,
@@ -58,9 +73,9 @@ pub struct Arguments {
     /// Also add the lines of train.log to this file
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
-    /// How often to save the checkpoint and the best model so far
-    #[arg(long, value_name = "SECONDS", default_value_t = TrainConfig::default().checkpoint_every)]
-    checkpoint_every: f64,
+    /// How often to save the checkpoint and the best model so far [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    checkpoint_every: Option<f64>,
     #[arg(long, help = VERTICAL_HELP)]
     vertical: bool,
 
@@ -81,6 +96,12 @@ pub struct Arguments {
     /// Render training lines from this text [default: that of --lang]
     #[arg(long, value_name = "FILE", help_heading = "Rendered lines")]
     text: Option<PathBuf>,
+    /// Render random matches of this regular expression, such as '[0-9]{2}:[0-5][0-9]'; may be repeated
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Rendered lines")]
+    pattern: Vec<String>,
+    /// Render each line of the text as it stands, and make up no lines from its words
+    #[arg(long, help_heading = "Rendered lines")]
+    keep_line_breaks: bool,
     /// The fraction of training lines that are rendered when there is ground truth too, from 0 to 0.99. With 0, no lines
     /// are rendered for scarce new characters either [default: 0.5]
     #[arg(long, value_name = "SHARE", help_heading = "Rendered lines")]
@@ -88,12 +109,17 @@ pub struct Arguments {
     /// How printed and scanned the rendered lines look, from 0 (clean) to 2 [default: 1]
     #[arg(long, value_name = "STRENGTH", help_heading = "Rendered lines")]
     degrade: Option<f32>,
+    /// What the rendered lines imitate [default: scan, or both with --pattern]
+    #[arg(long, value_name = "KIND", value_parser = capture(), help_heading = "Rendered lines")]
+    capture: Option<Capture>,
     /// Which way the rendered lines run [default: as the ground truth does]
     #[arg(long, value_name = "MODE", value_parser = writing_mode(), help_heading = "Rendered lines")]
     writing_mode: Option<Writing>,
     /// Write a PNG that shows some of the training lines, rendered or not
     #[arg(long, value_name = "FILE", help_heading = "Rendered lines")]
     contact_sheet: Option<PathBuf>,
+    #[command(flatten)]
+    ground_truth: GroundTruthFlags,
     #[command(flatten)]
     fonts: FontFlags,
     #[command(flatten)]
@@ -155,20 +181,23 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn config(self) -> TrainConfig {
+    pub(super) fn config(self) -> ocrtrain::Result<TrainConfig> {
         let mut config = TrainConfig::default();
         config.inputs = self.inputs;
-        config.output = self.output;
-        config.name = self.name;
+        config.output = self.output.unwrap_or_default();
         config.eval = self.eval;
         config.held_out = self.held_out;
+        config.folds = self.folds;
+        config.fold = self.fold;
+        config.polarity = self.polarity;
+        config.alphabet = self.alphabet;
+        config.ground_truth = self.ground_truth.config();
         config.net_spec = self.net_spec;
         config.preset = self.preset;
         config.min_line_size = self.min_line_size;
         config.dictionaries = self.dictionaries;
         config.resume = self.resume;
         config.log = self.log;
-        config.checkpoint_every = self.checkpoint_every;
         config.vertical = self.vertical;
 
         config.from = self.from;
@@ -177,6 +206,9 @@ impl Arguments {
         config.keep_layers = self.keep_layers;
 
         config.text = self.text;
+        config.patterns = self.pattern;
+        config.keep_line_breaks = self.keep_line_breaks;
+        config.capture = self.capture;
         config.rendered_share = self.rendered_share;
         config.degrade = self.degrade;
         config.writing_mode = self.writing_mode;
@@ -199,6 +231,14 @@ impl Arguments {
         config.splicing = self.splicing;
         config.seed = self.seed;
         config.compute = compute_config(&self.device);
-        config
+
+        if let Some(file) = &self.config {
+            config = TrainSettings::read(file)?.overridden_by(&config)?;
+        }
+        // These flags beat the file even where they are given their default values.
+        config.name = self.name.unwrap_or(config.name);
+        config.checkpoint_every = self.checkpoint_every.unwrap_or(config.checkpoint_every);
+        config.compute.device = self.device.device().unwrap_or(config.compute.device);
+        Ok(config)
     }
 }

@@ -3,8 +3,8 @@
 mod flags;
 mod monitor;
 
-use anyhow::{Context, Result};
-use ocrtrain::{Event, Run, StopReason};
+use anyhow::{Context, Result, ensure};
+use ocrtrain::{CrossValidation, Event, Notice, Run, StopReason};
 use ocrtrain_report::text;
 
 use crate::interrupt::Signals;
@@ -14,8 +14,39 @@ use monitor::Monitor;
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        launcher::launch(Run::new(self.config())?, train)
+        let config = self.config()?;
+        if config.folds.is_some() && config.fold.is_none() {
+            return cross_validate(CrossValidation::new(config)?);
+        }
+        launcher::launch(Run::new(config)?, train)
     }
+}
+
+fn cross_validate(folds: CrossValidation) -> Result<()> {
+    ensure!(launcher::processes() == 1, "--folds runs in one process; for several, give each run a --fold");
+    let stop = folds.stop_handle();
+    let signals = Signals::default();
+    let mut caught = None;
+    let mut monitor = Monitor::default();
+
+    let summary = folds.train(|event| {
+        if let Event::Notice(Notice::Fold { .. }) = event {
+            monitor = Monitor::default();
+        }
+        monitor.show(event);
+        if let Event::Prepared(_) = event {
+            caught.get_or_insert_with(|| signals.catch(&stop).inspect_err(|_| stop.stop()));
+        }
+    })?;
+    caught.transpose().context("cannot catch signals")?;
+
+    for field in text::folds(&summary) {
+        terminal::result(field);
+    }
+    if summary.eval_cer.is_none() {
+        return Err(signals.interrupted().into());
+    }
+    Ok(())
 }
 
 /// Of several processes, only that of rank 0 prints.

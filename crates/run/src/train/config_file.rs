@@ -1,0 +1,135 @@
+//! Settings as a TOML file: the one that `--config` reads, and the `config.toml` that every run writes.
+
+use std::path::{Path, absolute};
+
+use ocrtrain_data::{Writer, read_text};
+use serde_json::{Map, Value};
+
+use super::config::TrainConfig;
+use super::settings::TrainSettings;
+use crate::error::{About, Error, Result};
+use crate::notice::{Notice, Notify};
+use crate::run_files;
+
+/// The version of the format that this release writes. A file without one has this version.
+const VERSION: u64 = 1;
+const VERSION_KEY: &str = "version";
+/// The settings whose values are always paths.
+const PATHS: [&str; 14] = [
+    "inputs",
+    "output",
+    "eval",
+    "rules",
+    "log",
+    "text",
+    "contact-sheet",
+    "fonts-dir",
+    "langdata-dir",
+    "words",
+    "numbers",
+    "punctuation",
+    "tesseract-config",
+    "radical-stroke",
+];
+/// The settings whose values are paths if there is such a file, and names otherwise.
+const PATHS_OR_NAMES: [&str; 3] = ["from", "font", "fallback-font"];
+
+impl TrainSettings {
+    /// Reads a TOML file. Its paths mean what they would mean on the command line.
+    pub fn read(path: &Path) -> Result<Self> {
+        parse(&read_text(path)?).about(path.display())
+    }
+}
+
+fn parse(text: &str) -> Result<TrainSettings> {
+    let mut settings: Map<String, Value> = toml::from_str(text).map_err(|error| {
+        let start = error.span().map_or(0, |span| span.start);
+        let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+        Error::Usage(format!("line {line} is not TOML: {}", error.message().replace('\n', ", ")))
+    })?;
+    if let Some(version) = settings.shift_remove(VERSION_KEY)
+        && version != VERSION
+    {
+        return Err(Error::Usage(format!("its version is {version}, and this release reads {VERSION}; upgrade ocrtrain")));
+    }
+    // TOML has no null, so one can only have come from `nan` or `inf`.
+    if let Some((name, _)) = settings.iter().find(|(_, value)| value.is_null()) {
+        return Err(Error::Usage(format!("{name}: expected a finite number")));
+    }
+    settings.try_into()
+}
+
+/// Writes the `config.toml` that repeats a run from any working folder. `compute` is the device and the number of
+/// threads that the run has come to use, on which its last bits depend.
+pub fn write(writer: &Writer, config: &TrainConfig, compute: Option<(&str, usize)>, notify: Notify) -> Result<()> {
+    match to_toml(config, compute) {
+        Ok(text) => writer.write_bytes(&config.output.join(run_files::CONFIG), text.as_bytes())?,
+        // A path that is not Unicode has no place in TOML, and is no reason to refuse the run.
+        Err(cause) => notify(Notice::ConfigNotWritten(cause.to_string())),
+    }
+    Ok(())
+}
+
+fn to_toml(config: &TrainConfig, compute: Option<(&str, usize)>) -> Result<String> {
+    let mut settings = TrainSettings::of(config)?.0;
+    settings.retain(|name, _| name != "resume" && name != "refresh-profile");
+    if let Some((device, threads)) = compute {
+        settings.insert("device".into(), device.into());
+        settings.insert("threads".into(), threads.into());
+    }
+    for (name, value) in &mut settings {
+        let is_path = |text: &str| {
+            PATHS.contains(&name.as_str()) || (PATHS_OR_NAMES.contains(&name.as_str()) && Path::new(text).exists())
+        };
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| make_absolute(item, is_path)),
+            single => make_absolute(single, is_path),
+        }
+    }
+
+    let table = toml::to_string(&settings).map_err(|cause| Error::Failed(cause.to_string()))?;
+    let release = env!("CARGO_PKG_VERSION");
+    Ok(format!(
+        "# To repeat this run of ocrtrain {release}: ocrtrain train --config config.toml --output ANOTHER_FOLDER\n\
+         {VERSION_KEY} = {VERSION}\n{table}"
+    ))
+}
+
+fn make_absolute(value: &mut Value, is_path: impl Fn(&str) -> bool) {
+    if let Value::String(text) = value
+        && is_path(text)
+        && let Ok(path) = absolute(&text)
+        && let Some(path) = path.to_str()
+    {
+        *text = path.into();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_written_file_gives_the_same_settings() {
+        let mut config = TrainConfig::new(absolute("lines").unwrap(), absolute("a \"run\"").unwrap()).from_model("eng");
+        config.patterns = vec![r"\d{2}'[a-z]".into()];
+        config.learning_rate = Some(0.007);
+        config.seed = Some(u64::MAX);
+        let text = to_toml(&config, None).unwrap();
+        assert!(text.contains("\nlearning-rate = 0.007\n"), "{text}");
+        assert_eq!(parse(&text).unwrap().to_config().unwrap(), config);
+    }
+
+    #[test]
+    fn each_fault_is_a_usage_error_that_says_where_it_is() {
+        for (text, expected) in [
+            ("seed = 1\nfont = Inter", "line 2 is not TOML"),
+            ("version = 2", "upgrade ocrtrain"),
+            ("dropout = nan", "dropout: expected a finite number"),
+            ("[train]\nseed = 1", "no setting called \"train\""),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.is_usage() && error.to_string().contains(expected), "{error}");
+        }
+    }
+}
