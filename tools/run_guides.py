@@ -5,10 +5,12 @@ In a `console` block, a line that starts with `$ ` is a command, and it goes on 
 backslash. The lines after it show its output, with standard error mixed in. Those lines must occur in the real output,
 one directly after the other. A line that is only `...` stands for any number of lines, and `...` within a line stands
 for any text. Output may also be left out before the first line and after the last. Numbers, and whatever else depends
-on the machine or the clock, may differ. Blocks of any other kind are neither run nor checked.
+on the machine or the clock, may differ. A block that opens with `LANGUAGE title="NAME"` is saved as the file NAME.
+Blocks of any other kind are neither run nor checked.
 
 Each guide runs in a scratch folder that holds the files which the guides take their reader to have. The run needs
-Tesseract with `fra` and `frk`, the Liberation fonts, PoCL, GNU make and the scans in ../shared/data.
+Tesseract with `fra` and `frk`, the Liberation and DSEG fonts, ImageMagick, PoCL, GNU make, the scans in
+../shared/data, pytesseract in this Python, and Node with the packages of tools/package.json in target/node.
 """
 
 import argparse
@@ -23,6 +25,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from draw_displays import FONT as DISPLAY_FONT
+from draw_displays import draw_displays
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,6 +35,13 @@ BOOK = ROOT.parent / "shared/data/book"
 FONTS = Path("/usr/share/fonts/truetype/liberation")
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 
+NODE_MODULES = ROOT / "target/node/node_modules"
+
+# This guide's own commands check what its model reads, so it always has its full budget.
+DISPLAY_GUIDE = "display.md"
+DISPLAYS = 200
+
+FILE_BLOCK = re.compile(r'^```\w+ title="(.+?)"\n(.*?)^```', flags=re.MULTILINE | re.DOTALL)
 PROMPT = "$ "
 GAP = "..."
 # The examples are not built again: those beside the program are run, which `cargo test` has built.
@@ -172,7 +183,15 @@ def add_book(folder: Path, *, full: bool) -> None:
         shutil.copy(BOOK / f"eval/text/{page.stem}.txt", folder / "test-pages")
 
 
-def add_readers_files(folder: Path) -> None:
+def add_readers_files(guide: Path, folder: Path) -> None:
+    for name, content in FILE_BLOCK.findall(guide.read_text(encoding="utf-8")):
+        (folder / name).write_text(content, encoding="utf-8")
+    if guide.name == DISPLAY_GUIDE:
+        draw_displays(folder / "displays", DISPLAYS)
+        shutil.copy(DISPLAY_FONT, folder)
+        (folder / "node_modules").symlink_to(NODE_MODULES)
+        return
+
     copy_lines(SCANS / "train", folder / "lines", step=4)
     # The guides only score models on these lines, and never train on them.
     copy_lines(SCANS / "eval", folder / "test-lines", step=3)
@@ -190,7 +209,7 @@ def environment(program: Path, scratch: Path) -> dict[str, str]:
     shutil.copy(POCL, scratch / "vendors")
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("OCRTRAIN", "MAKE", "OCL_"))}
     return variables | {
-        "PATH": f"{scratch / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "PATH": os.pathsep.join([str(scratch / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]),
         "OCRTRAIN_CACHE": str(scratch / "cache"),
         # The default batch size grows with the number of threads.
         "OCRTRAIN_THREADS": "2",
@@ -211,7 +230,7 @@ def shrink(command: str) -> str:
     return BUDGET.sub(lambda budget: f"{budget[1]}{max(int(budget[2]) // BUDGET_DIVISOR, 1)}", command)
 
 
-def run_commands(commands: list[Command], program: Path, *, full: bool) -> dict[int, str]:
+def run_commands(guide: Path, commands: list[Command], program: Path, *, full: bool) -> dict[int, str]:
     """Runs and checks the commands of one guide. Returns each shown line as it really was, by its index."""
     rewritten: dict[int, str] = {}
     with tempfile.TemporaryDirectory() as name:
@@ -219,7 +238,7 @@ def run_commands(commands: list[Command], program: Path, *, full: bool) -> dict[
         variables = environment(program, scratch)
         folder = scratch / "work"
         folder.mkdir()
-        add_readers_files(folder)
+        add_readers_files(guide, folder)
         if any("book.pdf" in command.text for command in commands):
             add_book(folder, full=full)
         # Each command gets a shell of its own, so the variables that earlier commands exported are set again.
@@ -269,7 +288,8 @@ def main() -> None:
             if not commands:
                 continue
             print(guide.name, flush=True)
-            rewritten = run_commands(commands, arguments.ocrtrain.resolve(), full=arguments.full or arguments.update)
+            full = arguments.full or arguments.update or guide.name == DISPLAY_GUIDE
+            rewritten = run_commands(guide, commands, arguments.ocrtrain.resolve(), full=full)
             commands_run += len(commands)
             if arguments.update:
                 updated = [rewritten.get(index, line) for index, line in enumerate(lines)]

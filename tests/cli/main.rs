@@ -6,13 +6,16 @@ mod dictionaries;
 mod drafts;
 #[path = "../support/embedded.rs"]
 mod embedded;
+mod experiments;
 mod fine_tune;
 mod folders;
 mod inputs;
 mod language;
 mod library;
 mod makefile;
+mod manifests;
 mod models;
+mod narrow;
 #[cfg(unix)]
 mod overwriting;
 mod pages;

@@ -80,6 +80,14 @@ proptest! {
     }
 
     #[test]
+    fn kraken_files(bytes in damaged("kraken/lines.arrow")) {
+        let dir = Scratch::new();
+        dir.write("kraken.arrow", bytes);
+        let dataset = dir.dataset("kraken.arrow");
+        prop_assert!(dataset.lines.len() == 2 || !dataset.skipped.is_empty());
+    }
+
+    #[test]
     fn lstmf_files(bytes in damaged("stock/arabic.lstmf")) {
         if let Ok(dataset) = lstmf::parse(bytes, &Origin::file(Path::new("x"))) {
             prop_assert_eq!(dataset.lines.len() + dataset.skipped.len(), 2);

@@ -1,8 +1,10 @@
 //! Every file format: against samples that Tesseract's tools wrote, written and read back, and with damage.
 
 mod damage;
+mod manifests;
 mod pages;
 mod round_trips;
+mod small_languages;
 mod stock;
 #[path = "../support/mod.rs"]
 mod support;

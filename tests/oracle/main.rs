@@ -4,6 +4,7 @@
 //! unless asked for: `cargo test --test oracle -- --ignored`.
 
 mod book;
+mod deploying;
 mod drop_in;
 mod fine_tuning;
 mod ground_truth;
