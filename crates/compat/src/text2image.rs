@@ -15,7 +15,7 @@ use crate::parser::{Inert, inert};
 const DISTORTION: &str = "the strength of degradation covers all flaws together";
 const GLYPH_IMAGES: &str = "there are no images of single glyphs";
 pub const INERT: &[Inert] = &[
-    inert("invert", "true", "pages are never white on black"),
+    inert("invert", "true", "pages are white on black only with --polarity"),
     inert("white_noise", "true", DISTORTION),
     inert("smooth_noise", "true", DISTORTION),
     inert("blur", "true", DISTORTION),
