@@ -18,7 +18,7 @@ const MAX_REACH: f64 = 0.5;
 pub struct Reading {
     /// The text, in logical order.
     pub text: String,
-    /// The mean confidence of the characters, from 0 to 1. It is 0 if nothing was read.
+    /// The product of the characters' confidences, from 0 to 1. It is 0 if nothing was read.
     pub confidence: f32,
     /// The characters, spaces included. They are in logical order too, and their texts join to [`text`](Self::text).
     pub characters: Vec<Character>,
@@ -97,8 +97,8 @@ impl Reading {
         let characters: Vec<_> = parts.into_iter().map(|part| Character::new(part, &units, &columns)).collect();
 
         let text = characters.iter().map(|character| character.text.as_str()).collect();
-        let total: f32 = characters.iter().map(|character| character.confidence).sum();
-        let confidence = if characters.is_empty() { 0.0 } else { total / characters.len() as f32 };
+        let product = characters.iter().map(|character| character.confidence).product();
+        let confidence = if characters.is_empty() { 0.0 } else { product };
         Self { text, confidence, characters }
     }
 }
@@ -205,7 +205,7 @@ mod tests {
         let reading = read_steps(&codec, &[(codes[0], 0.75), (codec.blank(), 1.0), (codes[1], 0.875)]);
         let confidences: Vec<f32> = reading.characters.iter().map(|character| character.confidence).collect();
         assert_eq!(confidences, [0.75, 0.875]);
-        assert_eq!(reading.confidence, 0.8125);
+        assert_eq!(reading.confidence, 0.65625);
     }
 
     #[test]
