@@ -49,7 +49,8 @@ fn folds_hold_out_each_line_once_and_are_plotted_together() {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..10);
     dir.train("lines --folds 3 --max-lines 16 --output cv").ok().prints("standard deviation").says("2 of 3");
-    let mut held_out: Vec<_> = (1..=3).flat_map(|fold| dir.texts(&format!("cv/fold-{fold}/evaluation.arrow"))).collect();
+    let mut held_out: Vec<_> =
+        (1..=3).flat_map(|fold| dir.texts(&format!("cv/fold-{fold}/evaluation.arrow"))).collect();
     let mut all = dir.texts("lines");
     held_out.sort();
     all.sort();
@@ -76,7 +77,8 @@ fn folds_hold_out_each_line_once_and_are_plotted_together() {
 fn an_interrupted_cross_validation_saves_its_fold_and_starts_no_other() {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..6);
-    let running = dir.start(&format!("ocrtrain train lines --net-spec {TINY} --folds 2 --max-lines 99999999 --output cv"));
+    let running =
+        dir.start(&format!("ocrtrain train lines --net-spec {TINY} --folds 2 --max-lines 99999999 --output cv"));
     crate::support::wait_until(|| dir.path("cv/fold-1/config.toml").exists());
     running.signal("INT").finish().exits(130).prints("add --resume");
     assert!(dir.path("cv/fold-1/summary.json").exists() && !dir.path("cv/fold-2").exists());

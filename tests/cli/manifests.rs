@@ -39,13 +39,18 @@ fn every_kind_of_manifest_gives_the_lines_and_the_score_of_the_folder() {
         ("headless.csv", csv.clone()),
         ("easyocr.csv", "filename,words\n".to_owned() + &rows(|image, text| format!("{image},{}", quoted(text)))),
         ("paddle.txt", rows(|image, text| format!("{image}\t{text}"))),
-        ("sheet.tsv", "Image\tLabel\n".to_owned() + &rows(|image, text| format!("{}\t{}", quoted(&image), quoted(text)))),
+        (
+            "sheet.tsv",
+            "Image\tLabel\n".to_owned() + &rows(|image, text| format!("{}\t{}", quoted(&image), quoted(text))),
+        ),
         ("typed.csv", "image, text\n".to_owned() + &rows(|image, text| format!("{image}, {}", quoted(text)))),
         ("metadata.jsonl", rows(json)),
         (
             "excel.csv",
             "\u{FEFF}sep=;\r\nMeters;;;\r\n;;;\r\nText;Notes;File Name;\r\n".to_owned()
-                + &rows(|image, text| format!("{};x;{};\r", quoted(text), image.replace("/", "\\").replace("png", "PNG"))),
+                + &rows(|image, text| {
+                    format!("{};x;{};\r", quoted(text), image.replace("/", "\\").replace("png", "PNG"))
+                }),
         ),
     ];
     dir.train("pairs --output run --max-lines 1").ok();
@@ -63,7 +68,10 @@ fn every_kind_of_manifest_gives_the_lines_and_the_score_of_the_folder() {
 fn easyocr_quotes_nothing_and_a_stray_quotation_mark_swallows_no_row() {
     let dir = Scratch::new();
     images(&dir);
-    dir.write("set/labels.csv", "filename,words\nimg/0.png,\"Well, she\nimg/1.png,a,b,\nimg/2.png,said\"\nimg/3.png,5\" disk");
+    dir.write(
+        "set/labels.csv",
+        "filename,words\nimg/0.png,\"Well, she\nimg/1.png,a,b,\nimg/2.png,said\"\nimg/3.png,5\" disk",
+    );
     assert_eq!(dir.texts("set"), ["\"Well, she", "a,b,", "said\"", "5\" disk"]);
 }
 
@@ -80,7 +88,8 @@ fn a_folder_with_pairs_and_a_manifest_gives_each_line_once() {
 fn every_bad_row_is_named_with_its_line() {
     let dir = Scratch::new();
     images(&dir);
-    let rows = "file,text\nimg/0.png,a\n\nimg/gone.png,b\nimg/1.png,\nimg/2.png\nimg/3.png,c,d\nimg/3.png,\"e\nf\"\n,g\n";
+    let rows =
+        "file,text\nimg/0.png,a\n\nimg/gone.png,b\nimg/1.png,\nimg/2.png\nimg/3.png,c,d\nimg/3.png,\"e\nf\"\n,g\n";
     dir.write("set/rows.csv", rows);
     dir.run("ocrtrain extract set/rows.csv --output out")
         .ok()
@@ -103,7 +112,10 @@ fn an_ambiguous_header_is_refused_until_a_flag_settles_it() {
     let dir = Scratch::new();
     images(&dir);
     dir.write("set/both.csv", "scan,crop,text,label\nimg/0.png,img/1.png,first,second\n");
-    dir.run("ocrtrain check set/both.csv").exits(1).says("\"scan\", \"crop\" may hold the images").says("--image-column");
+    dir.run("ocrtrain check set/both.csv")
+        .exits(1)
+        .says("\"scan\", \"crop\" may hold the images")
+        .says("--image-column");
     dir.run("ocrtrain check set/both.csv --image-column crop").exits(1).says("choose one with --text-column");
     dir.run("ocrtrain check set/both.csv --image-column 2 --text-column nope").exits(1).says("no column \"nope\"");
     dir.run("ocrtrain extract set/both.csv --image-column 2 --text-column LABEL --line-images out").ok();

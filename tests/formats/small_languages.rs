@@ -44,7 +44,8 @@ proptest! {
     fn a_faulty_rule_is_named_by_its_line(text in r"(a|ſ|U\+|00E4|->| |#|\n){0,12}") {
         if let Err(error) = Rules::parse(&text) {
             let message = error.to_string();
-            prop_assert!((1..=text.lines().count()).any(|line| message.starts_with(&format!("line {line}:"))));
+            let names = |line| message.starts_with(&format!("line {line}:"));
+            prop_assert!((1..=text.lines().count()).any(names));
         }
     }
 

@@ -35,7 +35,8 @@ fn the_printed_commands_make_every_kind_of_output() {
 fn tesseract_obeys_a_stored_setting_and_a_limited_alphabet() {
     let dir = scratch();
     render(&dir, "1947 all was well\n");
-    let read = |folder: &str| dir.run(&format!("tesseract line.png - --tessdata-dir {folder} -l model --psm 13")).ok().out;
+    let read =
+        |folder: &str| dir.run(&format!("tesseract line.png - --tessdata-dir {folder} -l model --psm 13")).ok().out;
     dir.run("ocrtrain export eng --tessdata set --name model --set tessedit_char_blacklist=4 --set no_such=1")
         .ok()
         .says("has no variable no_such");

@@ -6,21 +6,8 @@ use ocrtrain_text::describe;
 use crate::characters::histogram;
 
 /// A network cannot tell the characters of one group apart, so it can learn only one of them.
-const LOOK_ALIKES: [&str; 13] = [
-    "'’ʼ´`′",
-    "\"”″",
-    "-‐‑−‒",
-    "—―",
-    "⸗=",
-    ",‚",
-    "·∙⋅",
-    "°º˚",
-    "µμ",
-    "/⁄∕",
-    "~∼˜",
-    "يی",
-    "كک",
-];
+const LOOK_ALIKES: [&str; 13] =
+    ["'’ʼ´`′", "\"”″", "-‐‑−‒", "—―", "⸗=", ",‚", "·∙⋅", "°º˚", "µμ", "/⁄∕", "~∼˜", "يی", "كک"];
 /// A network cannot tell these from the characters that they are made of.
 const LIGATURES: [(char, &str); 7] =
     [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl"), ('ĳ', "ij"), ('…', "...")];
@@ -34,7 +21,8 @@ pub fn mixed_conventions(lines: &[Line]) -> Vec<Finding> {
         let (count, first_line) = counts[&character];
         let times = if count == 1 { "once".into() } else { format!("{count} times") };
         let cause = format!("{} occurs {times}, and looks like {described}, which occurs too", describe(character));
-        let remedy = format!("if they are the same in print, give --rules a file with the line: {character} -> {other}");
+        let remedy =
+            format!("if they are the same in print, give --rules a file with the line: {character} -> {other}");
         findings.push(Finding { origin: first_line.origin().clone(), problem: Kind::LookAlike.problem(cause, remedy) });
     };
 

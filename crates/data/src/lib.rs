@@ -2,8 +2,8 @@
 
 #![warn(missing_docs)]
 
-pub mod boxes;
 mod arrow_file;
+pub mod boxes;
 mod dataset;
 mod error;
 mod files;

@@ -152,7 +152,12 @@ impl<R: Rng> Degrader<'_, R> {
 }
 
 /// Compresses an image of the same size as `plane` as a JPEG, and decodes it again.
-pub(crate) fn through_jpeg(samples: &[u8], plane: &Plane, colour: ExtendedColorType, quality: u8) -> Result<DynamicImage, Error> {
+pub(crate) fn through_jpeg(
+    samples: &[u8],
+    plane: &Plane,
+    colour: ExtendedColorType,
+    quality: u8,
+) -> Result<DynamicImage, Error> {
     let failure = |cause| Error::Style(format!("cannot degrade the image: {cause}"));
     let mut file = Vec::new();
     JpegEncoder::new_with_quality(&mut file, quality)

@@ -35,7 +35,15 @@ pub struct Font {
 impl Font {
     /// Creates a font that counts as regular.
     pub(crate) fn new(name: String, file: Option<PathBuf>, face: skrifa::Font) -> Self {
-        Self { name, file, face, is_regular: true, has_ink: Arc::default(), substitutes: Vec::new(), substituted: HashMap::new() }
+        Self {
+            name,
+            file,
+            face,
+            is_regular: true,
+            has_ink: Arc::default(),
+            substitutes: Vec::new(),
+            substituted: HashMap::new(),
+        }
     }
 
     /// Its family and style, or the name of its file if it was opened by path.

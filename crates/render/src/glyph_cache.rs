@@ -56,7 +56,11 @@ impl GlyphCache {
             Some(hinter) if substitute.is_none() => rasterise(typesetter, hinter, glyph)?,
             _ => {
                 let font = font.or_substitute(substitute);
-                rasterise(Typesetter { font, ..typesetter }, &ScalerFont::unhinted(font.face.clone(), Some(size)), glyph)?
+                rasterise(
+                    Typesetter { font, ..typesetter },
+                    &ScalerFont::unhinted(font.face.clone(), Some(size)),
+                    glyph,
+                )?
             }
         });
         let mut entries = self.entries();

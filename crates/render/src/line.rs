@@ -153,7 +153,12 @@ impl TypesetLine {
 
     /// Draws the line as if it had been cropped from a photograph. `unlit` shows faintly behind it, as the segments of
     /// a display do that are off.
-    pub fn draw_photographed(&self, unlit: Option<&Self>, strength: f32, random: &mut impl Rng) -> Result<Rendered, Error> {
+    pub fn draw_photographed(
+        &self,
+        unlit: Option<&Self>,
+        strength: f32,
+        random: &mut impl Rng,
+    ) -> Result<Rendered, Error> {
         let em = self.em;
         let bounds = unlit.map_or(self.bounds(), |unlit| unlit.bounds().union(self.bounds()));
         let area = bounds.grown(2, 2);

@@ -97,7 +97,8 @@ fn parse(source: &str) -> Result<Hir, Error> {
     let invalid = |cause: String, span: &Span| {
         refusal(format!("it is not a regular expression: {cause}, at character {}", span.start.column))
     };
-    let ast = ast::parse::Parser::new().parse(source).map_err(|error| invalid(error.kind().to_string(), error.span()))?;
+    let ast =
+        ast::parse::Parser::new().parse(source).map_err(|error| invalid(error.kind().to_string(), error.span()))?;
     let translated = regex_syntax::hir::translate::Translator::new().translate(source, &ast);
     translated.map_err(|error| invalid(error.kind().to_string(), error.span()))?;
 

@@ -234,7 +234,13 @@ impl Synthesiser {
 
     /// Sets the text with an 8 for every digit, which lights all segments of a display. It returns `None` unless the
     /// font's digits are all of one width, as those of a display are.
-    fn unlit(&self, face: &Face, typesetter: Typesetter, text: &str, lit: &TypesetLine) -> Result<Option<TypesetLine>, Error> {
+    fn unlit(
+        &self,
+        face: &Face,
+        typesetter: Typesetter,
+        text: &str,
+        lit: &TypesetLine,
+    ) -> Result<Option<TypesetLine>, Error> {
         let eights = text.replace(|character: char| character.is_ascii_digit(), "8");
         if eights == text || !face.font.missing(&['8']).is_empty() {
             return Ok(None);

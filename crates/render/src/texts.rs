@@ -19,7 +19,11 @@ pub(crate) enum Texts {
 impl Texts {
     /// `tokens` are the rows of the corpus if it keeps its line breaks, and otherwise its words. There must be some.
     pub fn new(tokens: StringList, corpus: &Corpus) -> Self {
-        if corpus.keep_line_breaks { Self::Rows(tokens) } else { Self::Words(Box::new(Vocabulary::new(tokens, corpus))) }
+        if corpus.keep_line_breaks {
+            Self::Rows(tokens)
+        } else {
+            Self::Words(Box::new(Vocabulary::new(tokens, corpus)))
+        }
     }
 
     pub fn tokens(&self) -> &StringList {

@@ -71,7 +71,12 @@ impl Chart<'_> {
     }
 
     /// Every length follows the size of the text.
-    fn draw<'b, B: DrawingBackend + 'b>(&self, area: DrawingArea<B, Shift>, label: Option<&str>, font_size: u32) -> Result<()> {
+    fn draw<'b, B: DrawingBackend + 'b>(
+        &self,
+        area: DrawingArea<B, Shift>,
+        label: Option<&str>,
+        font_size: u32,
+    ) -> Result<()> {
         let failure = |cause| Error::Failed(format!("cannot draw the chart: {cause}"));
         if plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular()).is_err() {
             return Err(Error::Failed("cannot draw the chart: the built-in font is damaged".into()));

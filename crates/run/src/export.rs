@@ -49,7 +49,17 @@ pub struct ExportConfig {
 impl ExportConfig {
     /// Settings to write a model as it is.
     pub fn new(model: impl Into<PathBuf>, output: impl Into<PathBuf>) -> Self {
-        Self { model: model.into(), output: output.into(), tessdata: None, name: None, settings: Vec::new(), precision: None, no_dictionaries: false, eval: Vec::new(), ground_truth: GroundTruthConfig::default() }
+        Self {
+            model: model.into(),
+            output: output.into(),
+            tessdata: None,
+            name: None,
+            settings: Vec::new(),
+            precision: None,
+            no_dictionaries: false,
+            eval: Vec::new(),
+            ground_truth: GroundTruthConfig::default(),
+        }
     }
 
     fn validate(&self) -> Result<()> {
@@ -57,7 +67,10 @@ impl ExportConfig {
             self.output.as_os_str().is_empty() && self.tessdata.is_none(),
             "there is nothing to write; give --output or --tessdata",
         )?;
-        refuse_if(self.name.is_some() && self.tessdata.is_none(), "--name is the model's name in --tessdata; give that")?;
+        refuse_if(
+            self.name.is_some() && self.tessdata.is_none(),
+            "--name is the model's name in --tessdata; give that",
+        )?;
         if self.tessdata.is_some() {
             check_model_name(&self.language())?;
         }
@@ -156,7 +169,10 @@ pub fn export(config: &ExportConfig, mut notify: impl FnMut(Notice) + Send) -> R
 fn write(config: &ExportConfig, writer: Writer, notify: Notify) -> Result<Exported> {
     config.ground_truth.check_columns(&[&config.eval])?;
     let mut model = models::load(&config.model, notify)?;
-    let writer = writer.reading(models::files(&config.model)).reading(&config.ground_truth.rules).reading_ground_truth(&config.eval);
+    let writer = writer
+        .reading(models::files(&config.model))
+        .reading(&config.ground_truth.rules)
+        .reading_ground_truth(&config.eval);
     let files = config.files();
     for file in &files {
         writer.check(file)?;

@@ -98,7 +98,13 @@ impl FontConfig {
 
     /// Gives each font its fallbacks for a text, and says how much of the text they draw. Returns whether any were
     /// asked for, by the settings or by `is_default`.
-    pub(crate) fn add_fallbacks(&self, fonts: &mut [Font], repertoire: &Repertoire, is_default: bool, notify: Notify) -> Result<bool> {
+    pub(crate) fn add_fallbacks(
+        &self,
+        fonts: &mut [Font],
+        repertoire: &Repertoire,
+        is_default: bool,
+        notify: Notify,
+    ) -> Result<bool> {
         if self.fallbacks.is_empty() && !is_default {
             return Ok(false);
         }

@@ -118,7 +118,9 @@ pub(crate) fn require_lines(dataset: &Dataset) -> Result<()> {
         return Ok(());
     }
     match dataset.skipped.first() {
-        None => fail!("no ground truth found; expected images with .gt.txt, .box or .xml files, .lstmf files, or a manifest"),
+        None => fail!(
+            "no ground truth found; expected images with .gt.txt, .box or .xml files, .lstmf files, or a manifest"
+        ),
         Some(first) => fail!("no usable line: {} skipped, of which the first is {first}", dataset.skipped.len()),
     }
 }

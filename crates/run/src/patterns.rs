@@ -8,7 +8,8 @@ use crate::fail;
 use crate::langdata::Text;
 
 pub fn parse(sources: &[String]) -> Result<Vec<Pattern>> {
-    let parse = |source: &String| source.parse().map_err(|cause| Error::Usage(format!("--pattern '{source}': {cause}")));
+    let parse =
+        |source: &String| source.parse().map_err(|cause| Error::Usage(format!("--pattern '{source}': {cause}")));
     sources.iter().map(parse).collect()
 }
 

@@ -337,7 +337,8 @@ mod tests {
     fn restricting_keeps_the_order_of_the_codes_that_are_left() {
         let old = Codec::from_texts(["ab12 간너"]);
         let (new, old_codes) = old.restricted(|text| "2b너".contains(text));
-        let in_old_codes: Vec<u32> = new.encode("2b 너").unwrap().iter().map(|&code| old_codes[code as usize]).collect();
+        let in_old_codes: Vec<u32> =
+            new.encode("2b 너").unwrap().iter().map(|&code| old_codes[code as usize]).collect();
         assert_eq!(Ok(in_old_codes), old.encode("2b 너"));
         assert_eq!(old_codes[new.blank() as usize], old.blank());
         assert_eq!(new.recoder().outputs(), old_codes.len());

@@ -65,7 +65,12 @@ impl Arguments {
 
         let exported = ocrtrain::export(&config, terminal::notice)?;
         for file in &exported.files {
-            terminal::result(format_args!("wrote {} ({}, {} bytes)", file.display(), exported.precision, exported.bytes));
+            terminal::result(format_args!(
+                "wrote {} ({}, {} bytes)",
+                file.display(),
+                exported.precision,
+                exported.bytes
+            ));
         }
         if let Some(cost) = exported.int8_cost {
             terminal::result(describe(cost));

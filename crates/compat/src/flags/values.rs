@@ -77,7 +77,11 @@ pub fn polarity() -> impl TypedValueParser<Value = Polarity> {
 pub fn capture() -> impl TypedValueParser<Value = Capture> {
     one_of(vec![
         Choice::new("scan", Capture::Scan, "Scans of print on paper"),
-        Choice::new("photo", Capture::Photo, "Colour photographs, with perspective, glare, uneven light and motion blur"),
+        Choice::new(
+            "photo",
+            Capture::Photo,
+            "Colour photographs, with perspective, glare, uneven light and motion blur",
+        ),
         Choice::new("both", Capture::Both, "Half of the lines are of each kind"),
     ])
 }

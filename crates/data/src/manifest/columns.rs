@@ -111,7 +111,9 @@ impl Head<'_> {
         let named: Vec<usize> = (0..self.width).filter(|&column| is_same_name(choice, self.name(column))).collect();
         match (&named[..], choice.parse::<usize>()) {
             (&[column], _) => Ok(Some(column)),
-            ([_, _, ..], _) => Err(Problem::new(format!("several columns are called {choice:?}; give {flag} a number"))),
+            ([_, _, ..], _) => {
+                Err(Problem::new(format!("several columns are called {choice:?}; give {flag} a number")))
+            }
             ([], Ok(number)) if (1..=self.width).contains(&number) => Ok(Some(number - 1)),
             ([], Err(_)) if self.header.is_empty() => Ok(None),
             ([], _) => {

@@ -9,7 +9,10 @@ pub(crate) struct Row {
 }
 
 pub(crate) enum Entry {
-    Line { image: String, text: String },
+    Line {
+        image: String,
+        text: String,
+    },
     /// It stands above the data, and names no image.
     Title(String),
     Unusable(Problem),

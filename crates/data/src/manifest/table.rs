@@ -54,8 +54,7 @@ pub(super) fn parse(text: &str, names: &ColumnNames) -> Result<Option<Vec<Row>>,
             fields[1] = fields[1..].join(",");
             fields.truncate(width);
         }
-        let entry =
-            if number < first_number { Entry::Title(fields.join(" ")) } else { entry(&fields, columns, width) };
+        let entry = if number < first_number { Entry::Title(fields.join(" ")) } else { entry(&fields, columns, width) };
         rows.push(Row { number, entry });
     }
     Ok(Some(rows))

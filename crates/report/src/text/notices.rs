@@ -51,7 +51,9 @@ pub fn notice(notice: &Notice) -> Vec<String> {
             format!("warning: in int8, Tesseract cuts the outputs of {layer} off at 1; check the result with eval")
         }
         Notice::UnknownSetting(name) => {
-            format!("warning: the installed Tesseract has no variable {name}; `tesseract --print-parameters` lists them")
+            format!(
+                "warning: the installed Tesseract has no variable {name}; `tesseract --print-parameters` lists them"
+            )
         }
         Notice::NoPdfFont(folder) => format!(
             "no installed pdf.ttf was found to copy into {}; Tesseract 5 does without it, but 4 needs it for a PDF",

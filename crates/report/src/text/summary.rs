@@ -62,7 +62,8 @@ pub fn folds(summary: &FoldsSummary) -> Vec<Field> {
         };
         fields.push(Field::new(format_args!("fold {number}"), value));
     }
-    let spreads = [("CER", summary.eval_cer), ("before", summary.eval_cer_before), ("Tesseract", summary.tesseract_cer)];
+    let spreads =
+        [("CER", summary.eval_cer), ("before", summary.eval_cer_before), ("Tesseract", summary.tesseract_cer)];
     for (name, spread) in spreads {
         if let Some(Spread { mean, deviation, min, max, .. }) = spread {
             let value = format!("mean {mean:.2}%, standard deviation {deviation:.2}, from {min:.2}% to {max:.2}%");

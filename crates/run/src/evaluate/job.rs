@@ -150,7 +150,11 @@ pub fn evaluate(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> R
     })
 }
 
-fn with_rules(config: &EvalConfig, evaluations: impl Iterator<Item = Result<Evaluation>>, lines: &[Line]) -> Result<Vec<Evaluation>> {
+fn with_rules(
+    config: &EvalConfig,
+    evaluations: impl Iterator<Item = Result<Evaluation>>,
+    lines: &[Line],
+) -> Result<Vec<Evaluation>> {
     let rules = config.ground_truth.rules()?;
     evaluations.map(|evaluation| Ok(rescore(evaluation?, lines, &rules))).collect()
 }

@@ -50,7 +50,9 @@ fn parse(text: &str) -> Result<TrainSettings> {
     if let Some(version) = settings.shift_remove(VERSION_KEY)
         && version != VERSION
     {
-        return Err(Error::Usage(format!("its version is {version}, and this release reads {VERSION}; upgrade ocrtrain")));
+        return Err(Error::Usage(format!(
+            "its version is {version}, and this release reads {VERSION}; upgrade ocrtrain"
+        )));
     }
     // TOML has no null, so one can only have come from `nan` or `inf`.
     if let Some((name, _)) = settings.iter().find(|(_, value)| value.is_null()) {

@@ -113,7 +113,10 @@ impl RunFolder {
             }
         };
         lock.remove_partial_files(|name| {
-            REPLACED_FILES.contains(&name) || name == self.model_name || name == CONFIG || name.ends_with(TENSORBOARD_SUFFIX)
+            REPLACED_FILES.contains(&name)
+                || name == self.model_name
+                || name == CONFIG
+                || name.ends_with(TENSORBOARD_SUFFIX)
         });
         self.lock = Some(lock);
 

@@ -84,7 +84,11 @@ impl CrossValidation {
     }
 
     /// Trains one fold after the other. `recorder` makes the recorder for the settings of each.
-    pub fn train<R: Recorder>(self, recorder: impl Fn(&TrainConfig) -> R, on_event: &mut (dyn FnMut(Event) + Send)) -> Result<FoldsSummary> {
+    pub fn train<R: Recorder>(
+        self,
+        recorder: impl Fn(&TrainConfig) -> R,
+        on_event: &mut (dyn FnMut(Event) + Send),
+    ) -> Result<FoldsSummary> {
         let output = &self.config.output;
         if models::has_checkpoint(output) {
             fail!("{} already holds a run; choose another --output", output.display());

@@ -76,7 +76,8 @@ impl TrainingText {
         corpus.punctuation = lists.punctuation.clone();
         corpus.keep_line_breaks = config.has_whole_lines();
         let limit = Alphabet::of(config);
-        let unknown_character = |word: &str| limit.first_outside(word).or_else(|| alphabet?.encode(&reorder(word)).err());
+        let unknown_character =
+            |word: &str| limit.first_outside(word).or_else(|| alphabet?.encode(&reorder(word)).err());
         let synthesiser =
             Synthesiser::with_repertoire(&corpus, &repertoire, fonts, style, unknown_character).about(&text.name)?;
 

@@ -68,7 +68,11 @@ impl<'a> Session<'a> {
             config_file::write(folder.writer(), context.config, compute, &mut |notice| listeners.notify(notice))?;
         }
         if let Some(path) = &context.config.contact_sheet {
-            let written = contact_sheet::write(folder.writer(), path, &data.contact_sheet_lines(context.config.polarity.unwrap_or_default())?)?;
+            let written = contact_sheet::write(
+                folder.writer(),
+                path,
+                &data.contact_sheet_lines(context.config.polarity.unwrap_or_default())?,
+            )?;
             listeners.notify(Notice::Wrote(written));
         }
 

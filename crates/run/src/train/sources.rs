@@ -54,7 +54,8 @@ impl<'a> Sources<'a> {
 
     pub fn add_text(&mut self, text: TrainingText, config: &TrainConfig) -> Result<()> {
         let fonts = names_of(text.synthesiser.fonts());
-        let lines = self.add_rendered(text.synthesiser, text.epoch_lines, config.rendered_share.unwrap_or(TEXT_SHARE))?;
+        let lines =
+            self.add_rendered(text.synthesiser, text.epoch_lines, config.rendered_share.unwrap_or(TEXT_SHARE))?;
         self.mix.text = Some(RenderedText { name: text.name, fonts, lines });
         Ok(())
     }

@@ -107,7 +107,10 @@ pub fn check_rendering(config: &TrainConfig, has_starting_model: bool) -> Result
         "--rehearsal keeps the skill of a starting model; name one with --from",
     )?;
 
-    let styles_lines = !config.fonts.is_empty() || config.degrade.is_some() || config.capture.is_some() || config.writing_mode.is_some();
+    let styles_lines = !config.fonts.is_empty()
+        || config.degrade.is_some()
+        || config.capture.is_some()
+        || config.writing_mode.is_some();
     let renders_lines = has_starting_model || (config.has_text() && !renders_no_text);
     refuse_if(
         styles_lines && !renders_lines,
@@ -152,7 +155,10 @@ pub fn check_numbers(config: &TrainConfig) -> Result<()> {
 
 fn check_lines(config: &TrainConfig) -> Result<()> {
     let has_inputs = !config.inputs.is_empty();
-    refuse_if(!has_inputs && !config.has_text(), "there is nothing to train on; give ground truth, --text, --pattern or --lang")?;
+    refuse_if(
+        !has_inputs && !config.has_text(),
+        "there is nothing to train on; give ground truth, --text, --pattern or --lang",
+    )?;
     refuse_if(
         config.held_out.is_some() && !config.eval.is_empty(),
         "--held-out cannot be used with --eval, as both choose the evaluation lines",
