@@ -56,6 +56,12 @@ fn the_error_on_a_page_is_that_of_tesseracts_own_output() {
     for truth in [format!("--text {TEXT}"), "data/book/alto/28_674fd_default.xml --text data/book/train/text".into()] {
         assert_eq!(dir.run(&format!("ocrtrain eval fra {PAGE} {truth} --pages --json")).json()["cer"], expected.cer());
     }
+
+    // The stock model takes most of this typewriter's full stops for commas.
+    dir.write("rules", ", -> .\n");
+    let gate = format!("ocrtrain eval fra {PAGE} --text {TEXT} --pages --fail-above {}", expected.cer() - 0.01);
+    dir.run(&gate).exits(1).says("--fail-above");
+    dir.run(&format!("{gate} --rules rules")).ok();
 }
 
 /// Two columns of a text, each as one TIFF page, and side by side as `columns.png`.

@@ -38,7 +38,8 @@ impl GroundTruthConfig {
         )
     }
 
-    pub(crate) fn rules(&self) -> Result<Rules> {
+    /// Reads the character rules. There are none if no file is named.
+    pub fn rules(&self) -> Result<Rules> {
         let Some(path) = &self.rules else { return Ok(Rules::default()) };
         let rules = Rules::parse(&read_text(path)?).about(path.display())?;
         if rules.is_empty() {

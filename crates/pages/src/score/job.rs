@@ -6,8 +6,8 @@ use ocrtrain_data::{Image, Line, Origin, Scaled};
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_run::compute::Compute;
 use ocrtrain_run::evaluate::{EvalConfig, Reader, Scores};
-use ocrtrain_run::{Notice, Result, StopHandle, fail};
-use ocrtrain_text::{ErrorCounts, Order, clean_line, is_unspaced};
+use ocrtrain_run::{Error, Notice, Result, StopHandle, fail};
+use ocrtrain_text::{ErrorCounts, Order, Rules, clean_line, is_unspaced};
 
 use super::split::split_like;
 use super::truth;
@@ -41,6 +41,11 @@ pub fn evaluate_pages(
     mut on_event: impl FnMut(PageEvent) + Send,
 ) -> Result<Scores> {
     let psm = segmentation_mode(config.psm, config.vertical)?;
+    config.check_limit()?;
+    if config.ground_truth.image_column.is_some() || config.ground_truth.text_column.is_some() {
+        return Err(Error::Usage("--pages reads no manifest; drop --image-column and --text-column".into()));
+    }
+    let rules = config.ground_truth.rules()?;
     let compute = Compute::start(&config.compute)?;
     let pages = discover::pages(&config.inputs)?;
     let mut truths = truth::of_pages(&pages, text)?.into_iter().peekable();
@@ -56,7 +61,7 @@ pub fn evaluate_pages(
     let mut evaluations = vec![Evaluation::default(); readers.len()];
     let mut totals = vec![ErrorCounts::default(); readers.len()];
     let mut waiting = Vec::new();
-    let read = |page: Page| Ok((page.to_string(), read_page(&page, &readers, config.vertical)?));
+    let read = |page: Page| Ok((page.to_string(), read_page(&page, &readers, config.vertical, &rules)?));
     let threads = workers::threads(&config.compute);
     workers::for_each(pages, threads, &StopHandle::default(), read, |outcome: Result<(String, Readings)>| {
         let (page, readings) = outcome?;
@@ -64,7 +69,7 @@ pub fn evaluate_pages(
         waiting.push(readings);
         if let Some(truth) = truths.next_if(|truth| truth.pages == waiting.len()) {
             let readings = Readings::joined(std::mem::take(&mut waiting));
-            count_errors(&page, &truth.text, readings, &mut evaluations, &mut totals)?;
+            count_errors(&page, &running_truth(&truth.text, &rules), readings, &mut evaluations, &mut totals)?;
         }
         Ok(())
     })?;
@@ -80,7 +85,7 @@ pub fn evaluate_pages(
     compute.install(|| Scores::new(config.models().zip(evaluations), 0, reader))
 }
 
-fn read_page(page: &Page, readers: &[Tesseract], vertical: bool) -> Result<Readings> {
+fn read_page(page: &Page, readers: &[Tesseract], vertical: bool, rules: &Rules) -> Result<Readings> {
     let scan = page.scan()?;
     let mut readings = Readings::default();
     for reader in readers {
@@ -94,9 +99,20 @@ fn read_page(page: &Page, readers: &[Tesseract], vertical: bool) -> Result<Readi
                 readings.places.push((Origin::file(Path::new(&page.to_string())).line(None, number), image));
             }
         }
-        readings.by_model.push(layout.texts().map(|text| clean_line(text, Order::Logical)).collect());
+        readings.by_model.push(layout.texts().map(|text| cleaned(text, rules)).collect());
     }
     Ok(readings)
+}
+
+fn cleaned(line: &str, rules: &Rules) -> String {
+    rules.apply(&clean_line(line, Order::Logical), Order::Logical)
+}
+
+/// The true text as one line, without the characters that are not printed.
+fn running_truth(text: &str, rules: &Rules) -> String {
+    let visible = |row: &str| row.replace(|c: char| c == '\u{AD}' || (c.is_control() && !c.is_whitespace()), "");
+    let rows: Vec<String> = text.lines().map(|row| cleaned(&visible(row), rules)).collect();
+    as_running_text(&rows, "").concat()
 }
 
 impl Readings {
@@ -115,7 +131,7 @@ impl Readings {
 
 /// The image for text in which no line was found.
 fn blank() -> Result<Image> {
-    Image::grey(1, vec![u8::MAX]).map_err(|problem| ocrtrain_run::Error::Failed(problem.to_string()))
+    Image::grey(1, vec![u8::MAX]).map_err(|problem| Error::Failed(problem.to_string()))
 }
 
 /// Adds the errors of whole pages to `totals`, and those of their lines to `evaluations`.
@@ -129,9 +145,6 @@ fn count_errors(
     evaluations: &mut [Evaluation],
     totals: &mut [ErrorCounts],
 ) -> Result<()> {
-    let visible = |row: &str| row.replace(|c: char| c == '\u{AD}' || (c.is_control() && !c.is_whitespace()), "");
-    let rows: Vec<String> = truth.lines().map(|row| clean_line(&visible(row), Order::Logical)).collect();
-    let truth = as_running_text(&rows, "").concat();
     if readings.places.is_empty() {
         readings.places.push((Origin::file(Path::new(page)), blank()?));
         readings.by_model[0].push(String::new());
@@ -139,7 +152,7 @@ fn count_errors(
 
     let mut parts = Vec::new();
     let mut lines = Vec::new();
-    let stretches = split_like(&truth, &as_running_text(&readings.by_model[0], &truth));
+    let stretches = split_like(truth, &as_running_text(&readings.by_model[0], truth));
     for (stretch, (origin, image)) in stretches.iter().zip(&readings.places) {
         let characters: Vec<char> = stretch.chars().collect();
         for part in characters.chunks(MAX_LINE_CHARACTERS).map(String::from_iter) {
@@ -151,8 +164,8 @@ fn count_errors(
         }
     }
     for ((model_lines, evaluation), total) in readings.by_model.iter().zip(evaluations).zip(totals) {
-        let reading = as_running_text(model_lines, &truth).concat();
-        total.add(&truth, &reading);
+        let reading = as_running_text(model_lines, truth).concat();
+        total.add(truth, &reading);
         for (line, stretch) in lines.iter().zip(split_like(&reading, &parts)) {
             evaluation.add(line, clean_line(&stretch, Order::Logical));
         }

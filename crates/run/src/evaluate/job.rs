@@ -59,6 +59,11 @@ impl EvalConfig {
         std::iter::once(&self.model).chain(&self.compare).map(PathBuf::as_path)
     }
 
+    /// Fails if [`fail_above`](Self::fail_above) is not a percentage.
+    pub fn check_limit(&self) -> Result<()> {
+        check_range("--fail-above", self.fail_above, 0.0..=100.0)
+    }
+
     /// Fails if the first model's CER is above [`fail_above`](Self::fail_above).
     pub fn judge(&self, scores: &Scores) -> Result<()> {
         let cer = scores.first.evaluation.errors.cer();
@@ -128,7 +133,7 @@ struct Readings {
 pub fn evaluate(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Scores> {
     check_range("--psm", config.psm, 3..=13)?;
     refuse_if(config.psm.is_some() && !config.tesseract, "--psm is a setting of Tesseract; add --tesseract")?;
-    check_range("--fail-above", config.fail_above, 0.0..=100.0)?;
+    config.check_limit()?;
     let compute = Compute::start(&config.compute)?;
     compute.install(|| {
         config.ground_truth.check_columns(&[&config.inputs])?;
