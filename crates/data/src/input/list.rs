@@ -37,7 +37,7 @@ fn resolve(row: &str, list: &Path) -> PathBuf {
 pub(super) fn unknown_kind(path: &Path) -> Error {
     let is_hocr = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("hocr"));
     let description = if is_hocr {
-        "hOCR is not read; convert it to PAGE or ALTO"
+        "hOCR is not ground truth; `ocrtrain draft` cuts its lines for you to correct"
     } else {
         "it is not a folder, an image, a .gt.txt, .box, .lstmf or .xml file, extracted records, a UTF-8 list of \
          these, or a CSV, tab-separated or JSON Lines manifest with an image and a text in each row"
