@@ -98,11 +98,17 @@ fn a_character_that_the_font_lacks_is_set_in_another_and_counted() {
     let dir = Scratch::new();
     dir.write("text", "one שלום two\n");
     let render = "ocrtrain render --text text --font 'DejaVu Serif'";
-    dir.run(&format!("{render} --line-images without")).ok().says("left out 1 word").says("--fallback-font auto");
-    dir.run(&format!("{render} --fallback-font auto --line-images with"))
+    dir.run(&format!("{render} --fallback-font none --line-images without")).ok().says("left out 1 word");
+    dir.run("ocrtrain compat text2image --text text --font 'DejaVu Serif' --outputbase page").ok().says("left out");
+    dir.run(&format!("{render} --line-images with"))
         .ok()
         .says("DejaVu Sans draws 'ו' 'ל' 'ם' 'ש' for DejaVu Serif: 4 times, or 40.00% of the text");
     assert_eq!(dir.texts("with"), ["one שלום two"]);
+
+    // In training, a character needs only one font that has it.
+    dir.train("--text text --font 'DejaVu Serif' --max-lines 8 --output one").ok().says("4 times");
+    let shared = dir.train("--text text --font 'DejaVu Serif' --font 'DejaVu Sans' --max-lines 8 --output two").ok();
+    assert!(!shared.err.contains("fallback") && alphabet(&dir, "one") == alphabet(&dir, "two"), "{}", shared.err);
 
     // The glyphs are those of the other font, and not whatever has their numbers in the first.
     dir.write("word", "aשלום\n");

@@ -20,17 +20,17 @@ pub struct Fallback {
 }
 
 impl Repertoire {
-    /// Makes `font` take each character that it lacks from the first of the `candidates` that has it. Only as many
+    /// Makes `font` take each of the `missing` characters from the first of the `candidates` that has it. Only as many
     /// candidates are looked at as are needed.
-    ///
-    /// A font that draws nothing of the text is left as it is, because no line would then be in that font.
-    pub fn add_fallbacks(&self, font: &mut Font, candidates: impl IntoIterator<Item = Font>) -> Vec<Fallback> {
-        let coverage = self.coverage(font);
-        let mut missing = coverage.missing;
+    pub fn add_fallbacks(
+        &self,
+        font: &mut Font,
+        mut missing: Vec<char>,
+        candidates: impl IntoIterator<Item = Font>,
+    ) -> Vec<Fallback> {
         let mut candidates = candidates.into_iter();
         let mut fallbacks = Vec::new();
-        while coverage.share > 0.0
-            && !missing.is_empty()
+        while !missing.is_empty()
             && let Some(candidate) = candidates.next()
         {
             let still_missing = candidate.missing(&missing);

@@ -12,7 +12,8 @@ use crate::fail;
 use crate::langdata::Langdata;
 use crate::notice::{FontFault, Notice, Notify};
 
-const AUTO: &str = "auto";
+/// The name in [`FontConfig::fallbacks`] that turns fallback fonts off.
+pub const NO_FALLBACK: &str = "none";
 
 /// The fonts to render in. With neither names nor folders, they are the built-in DejaVu fonts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,8 +26,8 @@ pub struct FontConfig {
     /// Folders in which to look for fonts. Without names, all of their fonts that suit the text are used.
     #[serde(rename = "fonts-dir")]
     pub folders: Vec<PathBuf>,
-    /// Fonts for the characters that a font lacks, in order of preference. `auto` stands for the built-in DejaVu Sans
-    /// and then the system's fonts. It is the default for patterns, and for a run that keeps its line breaks.
+    /// Fonts for the characters that a font lacks, in order of preference. `auto`, the default, stands for the
+    /// built-in DejaVu Sans and then the system's fonts. With `none`, words with such characters are left out.
     #[serde(rename = "fallback-font")]
     pub fallbacks: Vec<String>,
 }
@@ -79,48 +80,6 @@ impl FontConfig {
             fail!("--fonts-dir has only symbol fonts; name one with --font to use it anyway");
         }
         Ok(selection.fonts)
-    }
-
-    /// The fallback fonts that are named.
-    fn named_fallbacks(&self, library: &mut FontLibrary) -> Result<Vec<Font>> {
-        let names: Vec<String> = self.fallbacks.iter().filter(|&name| name != AUTO).cloned().collect();
-        Ok(if names.is_empty() { Vec::new() } else { library.select(&names)? })
-    }
-
-    /// A hash of the names of the fallback fonts, if any are asked for. It does not depend on their folders.
-    pub(crate) fn fallback_fingerprint(&self) -> Result<Option<u32>> {
-        if self.fallbacks.is_empty() {
-            return Ok(None);
-        }
-        let names = names_of(&self.named_fallbacks(&mut FontLibrary::new(&self.folders)?)?);
-        Ok(Some(crc32fast::hash(names.join("\n").as_bytes())))
-    }
-
-    /// Gives each font its fallbacks for a text, and says how much of the text they draw. Returns whether any were
-    /// asked for, by the settings or by `is_default`.
-    pub(crate) fn add_fallbacks(
-        &self,
-        fonts: &mut [Font],
-        repertoire: &Repertoire,
-        is_default: bool,
-        notify: Notify,
-    ) -> Result<bool> {
-        if self.fallbacks.is_empty() && !is_default {
-            return Ok(false);
-        }
-        let is_auto = self.fallbacks.is_empty() || self.fallbacks.iter().any(|name| name == AUTO);
-        let mut library = FontLibrary::new(&self.folders)?;
-        let named = self.named_fallbacks(&mut library)?;
-
-        let mut fallbacks = Vec::new();
-        for font in fonts {
-            let others = if is_auto { Some(library.fallbacks()) } else { None };
-            fallbacks.extend(repertoire.add_fallbacks(font, named.iter().cloned().chain(others.into_iter().flatten())));
-        }
-        if !fallbacks.is_empty() {
-            notify(Notice::Fallbacks(fallbacks));
-        }
-        Ok(true)
     }
 }
 

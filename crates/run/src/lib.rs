@@ -14,6 +14,7 @@ mod error;
 pub mod evaluate;
 pub mod export;
 pub mod extract;
+mod fallbacks;
 pub mod fonts;
 pub mod ground_truth;
 pub mod inspect;

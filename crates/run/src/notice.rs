@@ -65,8 +65,6 @@ pub enum Notice {
     },
     /// Characters that fonts lack are set in other fonts.
     Fallbacks(Vec<Fallback>),
-    /// Words have been left out, and no fallback font was asked for.
-    NoFallback,
     /// The end of a text does not fit on the pages that are allowed.
     LinesBeyondLastPage {
         /// The name of the font.

@@ -16,10 +16,10 @@ pub struct FontFlags {
     /// A folder in which to look for fonts. Without --font, all of its fonts that suit the text are used
     #[arg(long, value_name = "DIR", alias = "fonts_dir")]
     fonts_dir: Vec<PathBuf>,
-    /// A font for the characters that a font lacks, or auto to find one; may be repeated [default: auto for --pattern
-    /// and for train --keep-line-breaks; otherwise words with such characters are left out]
-    #[arg(long, value_name = "NAME|FILE|auto")]
-    fallback_font: Vec<String>,
+    /// A font for the characters that a font lacks; may be repeated. With none, words with such characters are left out
+    /// [default: auto, which finds one, or none for text2image]
+    #[arg(long, value_name = "NAME|FILE|auto|none")]
+    pub(super) fallback_font: Vec<String>,
 }
 
 impl FontFlags {

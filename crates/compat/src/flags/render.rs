@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use ocrtrain_render::{Capture, PageStyle, Polarity, Writing};
+use ocrtrain_run::fonts::NO_FALLBACK;
 use ocrtrain_run::render::RenderConfig;
 
 use super::fonts::{FontFlags, LangdataFlags};
@@ -128,9 +129,12 @@ impl RenderFlags {
         inert
     }
 
-    /// `text2image` keeps the lines of its text, and degrades its pages unless it is told not to.
+    /// `text2image` keeps the lines of its text, sets them in one font, and degrades its pages unless it is told not to.
     pub(crate) fn use_text2image_defaults(&mut self) {
         self.keep_line_breaks = true;
+        if self.fonts.fallback_font.is_empty() {
+            self.fonts.fallback_font.push(NO_FALLBACK.into());
+        }
         self.text2image.degrade_image.get_or_insert(true);
     }
 

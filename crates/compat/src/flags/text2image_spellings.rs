@@ -46,7 +46,7 @@ impl Text2imageFlags {
     pub fn inert_flags(&self) -> Vec<InertFlag> {
         let mut inert = Vec::new();
         if self.strip_unrenderable_words == Some(false) {
-            let reason = "a word that a font cannot draw is left out and listed, unless there is a --fallback-font";
+            let reason = "a word that a font cannot draw is left out and listed, or set with a --fallback-font";
             inert.push(InertFlag::new("strip_unrenderable_words", reason));
         }
         if self.ligatures == Some(true) {

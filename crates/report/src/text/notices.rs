@@ -10,7 +10,7 @@ use ocrtrain_text::describe;
 
 use super::phrases::{Field, count, font_list, lines_of, tally, unworded};
 
-/// How many of the entries that a dictionary cannot hold are shown, and of the characters that a font lacks.
+/// How many of the entries that a dictionary cannot hold are shown, and of fallback fonts and their characters.
 const LEFT_OUT_EXAMPLES: usize = 10;
 
 /// The lines that tell a user of a notice.
@@ -21,7 +21,7 @@ pub fn notice(notice: &Notice) -> Vec<String> {
         Notice::Doubtful(findings) => return doubtful(findings),
         Notice::WordsLeftOut { words, missing_from } => return left_out(words, "word", missing_from),
         Notice::LinesLeftOut { lines, missing_from } => return left_out(lines, "line", missing_from),
-        Notice::Fallbacks(fallbacks) => return fallbacks.iter().map(fallback).collect(),
+        Notice::Fallbacks(all) => return fallbacks(all),
 
         Notice::NoGpuUsed => "no GPU is used, as ocrtrain runs no model itself".into(),
         Notice::Checked { unusable, warnings, sample } => {
@@ -35,7 +35,6 @@ pub fn notice(notice: &Notice) -> Vec<String> {
             format!("warning: {font} draws other shapes for letters, so its images will not match the text")
         }
         Notice::FontsLeftOut { fonts, fault } => fonts_left_out(fonts, *fault),
-        Notice::NoFallback => "to set such characters in another font, add --fallback-font auto".into(),
         Notice::LinesBeyondLastPage { font, lines } => {
             format!("left out the last {} in {font}, for --max-pages", count(*lines, "line"))
         }
@@ -171,6 +170,16 @@ fn left_out(words: &[LeftOut], noun: &str, missing_from: &MissingFrom) -> Vec<St
         format!("left out {}, as {reason} {}: {}", count(words.len(), noun), describe(character), words.join(separator))
     };
     by_character.into_iter().map(line).collect()
+}
+
+fn fallbacks(all: &[Fallback]) -> Vec<String> {
+    let (shown, others) = all.split_at(all.len().min(LEFT_OUT_EXAMPLES));
+    let mut lines: Vec<String> = shown.iter().map(fallback).collect();
+    if let Some(largest) = others.iter().map(|other| other.share).reduce(f64::max) {
+        let rest = format!("{} more, each for at most {:.2}% of the text", others.len(), 100.0 * largest);
+        lines.push(Field::new("fallback", rest).to_string());
+    }
+    lines
 }
 
 fn fallback(fallback: &Fallback) -> String {

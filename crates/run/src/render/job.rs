@@ -13,6 +13,7 @@ use super::line_images;
 use super::pages::{self, PlannedPage};
 use crate::compute::on_threads;
 use crate::error::{About, Result};
+use crate::fallbacks::{self, Setting};
 use crate::langdata::Text;
 use crate::notice::{MissingFrom, Notice, Notify};
 use crate::output::with_writer;
@@ -61,7 +62,6 @@ fn write_all(config: &RenderConfig, writer: Writer, notify: Notify) -> Result<Ve
         notify,
         next_edition: 0,
         pages_planned: 0,
-        has_left_words_out: false,
         samples: Vec::new(),
     };
     let mut stream = pages::Stream::default();
@@ -71,9 +71,6 @@ fn write_all(config: &RenderConfig, writer: Writer, notify: Notify) -> Result<Ve
     }
     // If no pages are wanted, nothing has asked for the editions yet.
     while typesetter.next_group()?.is_some() {}
-    if typesetter.has_left_words_out && config.fonts.fallbacks.is_empty() {
-        (typesetter.notify)(Notice::NoFallback);
-    }
 
     if let Some(path) = &config.contact_sheet {
         let written = contact_sheet::write(&writer, path, &typesetter.samples)?;
@@ -89,7 +86,8 @@ fn choose_fonts(config: &RenderConfig, repertoire: &Repertoire, notify: Notify) 
         fonts.truncate(1);
     }
     let has_patterns = !config.patterns.is_empty();
-    config.fonts.add_fallbacks(&mut fonts, repertoire, has_patterns, notify)?;
+    let setting = if has_patterns { Setting::WholeLines } else { Setting::Pages };
+    fallbacks::add(&config.fonts, &mut fonts, repertoire, setting, notify)?;
     if has_patterns {
         patterns::check_drawn(&fonts, repertoire)?;
     }
@@ -122,7 +120,6 @@ struct Typesetter<'a, 'n> {
     notify: Notify<'n>,
     next_edition: usize,
     pages_planned: usize,
-    has_left_words_out: bool,
     /// The lines of the contact sheet so far.
     samples: Vec<Image>,
 }
@@ -176,7 +173,6 @@ impl<'a> Typesetter<'a, '_> {
         let words: Vec<_> = document.left_out().cloned().collect();
         if !words.is_empty() {
             (self.notify)(Notice::WordsLeftOut { words, missing_from: MissingFrom::Font(font.into()) });
-            self.has_left_words_out = true;
         }
         if document.lines_beyond_limit() > 0 {
             (self.notify)(Notice::LinesBeyondLastPage { font: font.into(), lines: document.lines_beyond_limit() });

@@ -10,6 +10,7 @@ use ocrtrain_train::Checkpoint;
 use super::alphabet::Alphabet;
 use super::config::TrainConfig;
 use crate::error::Result;
+use crate::fallbacks;
 
 /// The keys of [`Checkpoint::identity`]. They and their values are part of the checkpoint's format.
 const LINES: &str = "lines";
@@ -120,7 +121,7 @@ pub fn settings(config: &TrainConfig) -> Result<String> {
         flag("punctuation", list_hash(&lists.punctuation)),
         flag("pattern", list_hash(&config.patterns)),
         flag("keep-line-breaks", config.keep_line_breaks.then_some(true)),
-        flag("fallback-font", config.fonts.fallback_fingerprint()?),
+        flag("fallback-font", fallbacks::fingerprint(&config.fonts)?),
         flag("capture", config.capture),
         flag("polarity", config.polarity),
         flag("alphabet", Alphabet::of(config).sorted()),

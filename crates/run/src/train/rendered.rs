@@ -13,6 +13,7 @@ use ocrtrain_train::{Error, Example, LineSource, check_fit};
 use super::alphabet::Alphabet;
 use super::config::TrainConfig;
 use crate::error::{About, Result};
+use crate::fallbacks::{self, Setting};
 use crate::fonts::names_of;
 use crate::langdata::Text;
 use crate::notice::{FontFault, MissingFrom, Notice, Notify};
@@ -63,7 +64,8 @@ impl TrainingText {
         let Some(text) = text_to_render(config)? else { return Ok(None) };
         let repertoire = Repertoire::new(&text.content);
         let mut fonts = config.fonts.choose_for(&repertoire, notify)?;
-        let has_fallbacks = config.fonts.add_fallbacks(&mut fonts, &repertoire, config.has_whole_lines(), notify)?;
+        let setting = if config.has_whole_lines() { Setting::WholeLines } else { Setting::Words };
+        fallbacks::add(&config.fonts, &mut fonts, &repertoire, setting, notify)?;
         if !config.patterns.is_empty() {
             patterns::check_drawn(&fonts, &repertoire)?;
         }
@@ -88,14 +90,10 @@ impl TrainingText {
                 Some(_) => MissingFrom::FontsOrModel,
                 None => MissingFrom::Fonts,
             };
-            let could_fall_back = missing_from == MissingFrom::Fonts && !has_fallbacks;
             if corpus.keep_line_breaks {
                 notify(Notice::LinesLeftOut { lines: words, missing_from });
             } else {
                 notify(Notice::WordsLeftOut { words, missing_from });
-            }
-            if could_fall_back {
-                notify(Notice::NoFallback);
             }
         }
         let used: HashSet<&str> = synthesiser.fonts().map(Font::name).collect();
