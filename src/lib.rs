@@ -22,7 +22,7 @@
 //! | Score models on whole pages, or write readings as XML | [`evaluate_pages`], [`recognize`] |
 //! | Find bad ground truth | [`check`] |
 //! | Set a text as pages or line images | [`render`] |
-//! | Collect ground truth into records | [`extract`] |
+//! | Collect ground truth into records | [`extract`], [`write_records`] |
 //! | Write a model as float or int8 | [`export`] |
 //!
 //! The settings of each job are a plain struct, whose fields are named after the flags of the `ocrtrain` program. To
@@ -45,7 +45,7 @@
 
 mod run;
 
-pub use ocrtrain_data::{Finding, Image, Problem};
+pub use ocrtrain_data::{Finding, Image, ImageSource, Problem};
 pub use ocrtrain_device::Request as Device;
 pub use ocrtrain_model::Precision;
 pub use ocrtrain_pages::{DraftConfig, Drafted, LineCounts, Mismatch, PageEvent, align, draft, evaluate_pages};
@@ -63,7 +63,7 @@ pub use ocrtrain_run::ground_truth::GroundTruthConfig;
 pub use ocrtrain_run::language::{DictionaryUse, LanguageConfig, Recoder};
 pub use ocrtrain_run::render::{RenderConfig, render};
 pub use ocrtrain_run::train::{Event, FoldsSummary, Preset, Setup, Summary, TrainConfig, TrainSettings, Warning};
-pub use ocrtrain_run::{Error, Notice, Predictor as Model, Result, StopHandle};
+pub use ocrtrain_run::{Error, Notice, Predictor as Model, Result, StopHandle, write_records};
 pub use ocrtrain_text::Units;
 pub use ocrtrain_train::{Augment, Optimiser, Peers, Progress, StopReason};
 pub use run::{CrossValidation, Run};

@@ -48,6 +48,11 @@ impl Image {
         Self::with_channels(width, 3, pixels)
     }
 
+    /// Creates a colour image from pixels that also have an opacity, as their fourth byte, and puts white behind them.
+    pub fn colour_on_white(width: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
+        Self::colour(width, remove_alpha(&Self::with_channels(width, 4, pixels)?.pixels, 3))
+    }
+
     fn with_channels(width: usize, channels: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
         if pixels.is_empty() || !pixels.len().is_multiple_of(width.saturating_mul(channels)) {
             return Err(Problem::new(format!("{} pixels do not make rows of {width}", pixels.len() / channels)));

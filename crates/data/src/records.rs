@@ -44,15 +44,35 @@ fn schema() -> Schema {
 }
 
 /// Writes a record file.
-pub fn write(out: &mut impl Write, mut lines: &[Line]) -> Result<(), Problem> {
-    let schema = Arc::new(schema());
-    let mut writer = FileWriter::try_new(out, &schema)?;
-    while !lines.is_empty() {
-        let (batch, rest) = lines.split_at(first_batch_length(lines));
-        writer.write(&RecordBatch::try_new(schema.clone(), to_columns(batch))?)?;
-        lines = rest;
+pub fn write(out: &mut impl Write, lines: &[Line]) -> Result<(), Problem> {
+    let mut writer = RecordWriter::new(out)?;
+    writer.write(lines)?;
+    writer.finish()
+}
+
+/// Writes a record file some lines at a time.
+pub struct RecordWriter<W: Write>(FileWriter<W>);
+
+impl<W: Write> RecordWriter<W> {
+    /// Begins the file.
+    pub fn new(out: W) -> Result<Self, Problem> {
+        Ok(Self(FileWriter::try_new(out, &schema())?))
     }
-    Ok(writer.finish()?)
+
+    /// Adds lines to the file.
+    pub fn write(&mut self, mut lines: &[Line]) -> Result<(), Problem> {
+        while !lines.is_empty() {
+            let (batch, rest) = lines.split_at(first_batch_length(lines));
+            self.0.write(&RecordBatch::try_new(self.0.schema().clone(), to_columns(batch))?)?;
+            lines = rest;
+        }
+        Ok(())
+    }
+
+    /// Ends the file, which cannot be read before.
+    pub fn finish(mut self) -> Result<(), Problem> {
+        Ok(self.0.finish()?)
+    }
 }
 
 fn first_batch_length(lines: &[Line]) -> usize {

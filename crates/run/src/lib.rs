@@ -34,6 +34,7 @@ mod tessdata;
 mod tesseract;
 pub mod train;
 mod usage;
+mod write_records;
 
 pub use device_choice::DeviceChoice;
 pub use error::{About, Error, Result};
@@ -42,3 +43,4 @@ pub use notice::Notice;
 pub use predictor::Predictor;
 pub use stop::StopHandle;
 pub use usage::check_png_name;
+pub use write_records::write_records;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Image, Problem};
+use ocrtrain_data::{Image, ImageSource, Problem};
 use ocrtrain_model::Model;
 use ocrtrain_nn::Engine;
 use ocrtrain_recognise::{Evaluation, Reading, Recogniser};
@@ -72,31 +72,30 @@ impl Predictor {
         Ok(self.compute.install(|| recogniser.recognise(&flat))?)
     }
 
+    /// Decodes images side by side, and reads them as [`recognize`](Self::recognize) does.
+    ///
+    /// All of the images are in memory at once, so give a long list in parts.
+    pub fn recognize_sources(&mut self, sources: &[ImageSource]) -> Result<Vec<Result<Reading, Problem>>> {
+        let decoded: Vec<_> = self.compute.install(|| sources.par_iter().map(ImageSource::decode).collect());
+        let mut images = Vec::new();
+        let outcomes: Vec<_> = decoded.into_iter().map(|image| image.map(|image| images.push(image))).collect();
+        let mut readings = self.recognize(&images)?.into_iter();
+        let in_place = |outcome: Result<(), Problem>| match outcome {
+            Ok(()) => readings.next(),
+            Err(problem) => Some(Err(problem)),
+        };
+        Ok(outcomes.into_iter().filter_map(in_place).collect())
+    }
+
     /// Reads image files that each show one line. A file that cannot be used gives its error, and spoils no other.
     ///
     /// All of the images are in memory at once, so give a long list in parts.
     pub fn recognize_files<P: AsRef<Path> + Sync>(&mut self, paths: &[P]) -> Result<Vec<Result<Reading>>> {
-        let opened: Vec<_> = self.compute.install(|| paths.par_iter().map(|path| Image::open(path.as_ref())).collect());
-        let mut images = Vec::new();
-        let mut failures = Vec::new();
-        for (index, image) in opened.into_iter().enumerate() {
-            match image {
-                Ok(image) => images.push(image),
-                Err(error) => failures.push((index, error)),
-            }
-        }
-
-        let mut readings = self.recognize(&images)?.into_iter();
-        let mut failures = failures.into_iter().peekable();
-        let mut results = Vec::new();
-        for (index, path) in paths.iter().enumerate() {
-            if let Some((_, error)) = failures.next_if(|&(failed, _)| failed == index) {
-                results.push(Err(error.into()));
-            } else if let Some(reading) = readings.next() {
-                results.push(reading.map_err(|problem| ocrtrain_data::Error::new(path.as_ref(), problem).into()));
-            }
-        }
-        Ok(results)
+        let sources: Vec<_> = paths.iter().map(|path| ImageSource::File(path.as_ref().into())).collect();
+        let name_file = |(reading, path): (Result<Reading, Problem>, &P)| {
+            Ok(reading.map_err(|problem| ocrtrain_data::Error::new(path.as_ref(), problem))?)
+        };
+        Ok(self.recognize_sources(&sources)?.into_iter().zip(paths).map(name_file).collect())
     }
 
     /// Reads ground truth and counts the errors. The evaluation lists every line that could not be used.
