@@ -29,7 +29,7 @@ def draw(folder: Path, font: Path, seed: int, number: int) -> tuple[str, str]:
     size = chance.randint(24, 72)
     border = f"{round(size * chance.uniform(0.1, 0.6))}x{round(size * chance.uniform(0.1, 0.4))}"
     name = f"{number:04}.{'png' if number % 4 < 2 else 'jpg'}"
-    steps = [
+    steps: list[list[object]] = [
         ["-background", ground, "-fill", digits, "-font", font, "-pointsize", size, f"label:{text}"],
         ["-bordercolor", ground, "-border", border, "-rotate", f"{chance.uniform(-2, 2):.2f}"],
         ["-blur", f"0x{size * chance.uniform(0.01, 0.045):.2f}"],

@@ -10,7 +10,7 @@ Blocks of any other kind are neither run nor checked.
 
 Each guide runs in a scratch folder that holds the files which the guides take their reader to have. The run needs
 Tesseract with `fra` and `frk`, the Liberation and DSEG fonts, ImageMagick, PoCL, GNU make, the scans in
-../shared/data, pytesseract in this Python, and Node with the packages of tools/package.json in target/node.
+../shared/data, the Python package and those of tools/requirements.txt in this Python, and `npm ci` in tools.
 """
 
 import argparse
@@ -25,6 +25,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow.parquet
 from draw_displays import FONT as DISPLAY_FONT
 from draw_displays import draw_displays
 from PIL import Image
@@ -35,7 +36,7 @@ BOOK = ROOT.parent / "shared/data/book"
 FONTS = Path("/usr/share/fonts/truetype/liberation")
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 
-NODE_MODULES = ROOT / "target/node/node_modules"
+NODE_MODULES = ROOT / "tools/node_modules"
 
 # This guide's own commands check what its model reads, so it always has its full budget.
 DISPLAY_GUIDE = "display.md"
@@ -46,7 +47,7 @@ PROMPT = "$ "
 GAP = "..."
 # The examples are not built again: those beside the program are run, which `cargo test` has built.
 EXAMPLE = re.compile(r"^cargo run --release --example (\w+) --")
-BUDGET = re.compile(r"(--max-lines[ =]|--max_iterations[ =]|MAX_ITERATIONS=|--example train -- .* )(\d+)")
+BUDGET = re.compile(r"(--max-lines[ =]|max_lines=|--max_iterations[ =]|MAX_ITERATIONS=|--example train -- .* )(\d+)")
 # Every budget is divided by the same number, so that a larger budget stays larger and still resumes a run.
 BUDGET_DIVISOR = 50
 # A short run spends most of its time on reading its held-out lines, so it gets fewer of those too.
@@ -183,9 +184,17 @@ def add_book(folder: Path, *, full: bool) -> None:
         shutil.copy(BOOK / f"eval/text/{page.stem}.txt", folder / "test-pages")
 
 
-def add_readers_files(guide: Path, folder: Path) -> None:
+def add_parquet(lines: Path, file: Path) -> None:
+    rows = [
+        {"image": {"bytes": image.read_bytes()}, "text": image.with_suffix(".gt.txt").read_text(encoding="utf-8")}
+        for image in sorted(lines.glob("*.png"))
+    ]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file)
+
+
+def add_readers_files(guide: Path, folder: Path, *, full: bool) -> None:
     for name, content in FILE_BLOCK.findall(guide.read_text(encoding="utf-8")):
-        (folder / name).write_text(content, encoding="utf-8")
+        (folder / name).write_text(content if full else shrink(content), encoding="utf-8")
     if guide.name == DISPLAY_GUIDE:
         draw_displays(folder / "displays", DISPLAYS)
         shutil.copy(DISPLAY_FONT, folder)
@@ -193,6 +202,7 @@ def add_readers_files(guide: Path, folder: Path) -> None:
         return
 
     copy_lines(SCANS / "train", folder / "lines", step=4)
+    add_parquet(folder / "lines", folder / "lines.parquet")
     # The guides only score models on these lines, and never train on them.
     copy_lines(SCANS / "eval", folder / "test-lines", step=3)
     shutil.copytree(FONTS, folder / "fonts")
@@ -211,8 +221,6 @@ def environment(program: Path, scratch: Path) -> dict[str, str]:
     return variables | {
         "PATH": os.pathsep.join([str(scratch / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]),
         "OCRTRAIN_CACHE": str(scratch / "cache"),
-        # The default batch size grows with the number of threads.
-        "OCRTRAIN_THREADS": "2",
         "CUDA_VISIBLE_DEVICES": "",
         "OCL_ICD_VENDORS": str(scratch / "vendors"),
         # The OpenCL tests keep PoCL's compiled kernels here too, so they are compiled only once.
@@ -238,7 +246,7 @@ def run_commands(guide: Path, commands: list[Command], program: Path, *, full: b
         variables = environment(program, scratch)
         folder = scratch / "work"
         folder.mkdir()
-        add_readers_files(guide, folder)
+        add_readers_files(guide, folder, full=full)
         if any("book.pdf" in command.text for command in commands):
             add_book(folder, full=full)
         # Each command gets a shell of its own, so the variables that earlier commands exported are set again.

@@ -5,17 +5,14 @@ use std::path::PathBuf;
 use ocrtrain::{ComputeConfig, GroundTruthConfig, LanguageConfig, Recoder, Units};
 use ocrtrain_compat::flags::{Choice, DeviceFlags, LangdataFlags, norm_mode, one_of};
 
+use crate::program::own_program;
+
 pub const INPUT_HELP: &str = "Ground truth: folders of line images with .gt.txt files, images with .box files, PAGE or \
                               ALTO XML, .lstmf files, folders written by extract, kraken's .arrow files, lists of \
                               these, or manifests in CSV, TSV or JSON Lines";
 pub const MODEL_HELP: &str =
     "A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng";
 pub const VERTICAL_HELP: &str = "The text is vertical. Rotate line images that are taller than they are wide";
-
-/// This program, which is run again to try a GPU's driver where a crash does no harm.
-pub fn own_program() -> PathBuf {
-    std::env::current_exe().unwrap_or_else(|_| "ocrtrain".into())
-}
 
 pub fn compute_config(flags: &DeviceFlags) -> ComputeConfig {
     flags.config(Some(own_program()))
@@ -37,11 +34,11 @@ pub struct GroundTruthFlags {
 }
 
 impl GroundTruthFlags {
-    pub fn config(self) -> GroundTruthConfig {
+    pub fn config(&self) -> GroundTruthConfig {
         let mut config = GroundTruthConfig::default();
-        config.image_column = self.image_column;
-        config.text_column = self.text_column;
-        config.rules = self.rules;
+        config.image_column = self.image_column.clone();
+        config.text_column = self.text_column.clone();
+        config.rules = self.rules.clone();
         config
     }
 }

@@ -50,7 +50,11 @@ pub fn json_text(json: &str) {
 
 /// Prints output of our own, which needs no escaping. A reader that has stopped, such as `head`, is no failure.
 pub fn verbatim(bytes: &[u8]) {
-    if let Err(error) = io::stdout().write_all(bytes)
+    note_failure(io::stdout().write_all(bytes));
+}
+
+fn note_failure(written: io::Result<()>) {
+    if let Err(error) = written
         && error.kind() != ErrorKind::BrokenPipe
     {
         OUTPUT_FAILURE.get_or_init(|| error);
@@ -73,6 +77,8 @@ pub fn bar_style(template: &str) -> ProgressStyle {
 
 /// Fails if any result could not be printed.
 pub fn check_output() -> Result<()> {
+    // Only a Rust program flushes standard output when it ends, and the process may be Python's.
+    note_failure(io::stdout().flush());
     match OUTPUT_FAILURE.get() {
         Some(cause) => bail!("cannot write to standard output: {cause}"),
         None => Ok(()),

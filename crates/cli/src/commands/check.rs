@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use ocrtrain::{CheckConfig, CheckReport, Finding};
+use ocrtrain::{CheckConfig, CheckReport, Finding, Notice};
 use ocrtrain_compat::flags::DeviceFlags;
 use ocrtrain_report::text::{count, tally};
 use ocrtrain_run::check::Suspect;
@@ -45,18 +45,23 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<()> {
+    pub fn check(&self, notify: impl FnMut(Notice) + Send) -> ocrtrain::Result<CheckReport> {
         let mut config = CheckConfig::default();
-        config.inputs = self.inputs;
-        config.eval = self.eval;
-        config.model = self.model;
-        config.net_spec = self.net_spec;
+        config.inputs = self.inputs.clone();
+        config.eval = self.eval.clone();
+        config.model = self.model.clone();
+        config.net_spec = self.net_spec.clone();
         config.vertical = self.vertical;
         config.ground_truth = self.ground_truth.config();
         config.compute = compute_config(&self.device);
 
-        let mut report = ocrtrain::check(&config, terminal::notice)?;
+        let mut report = ocrtrain::check(&config, notify)?;
         report.suspects.truncate(self.top.unwrap_or(if self.json { usize::MAX } else { SUSPECTS_SHOWN }));
+        Ok(report)
+    }
+
+    pub fn run(self) -> Result<()> {
+        let report = self.check(terminal::notice)?;
         if self.json {
             terminal::json(&to_json(&report));
         } else {
@@ -102,7 +107,7 @@ fn print(report: &CheckReport) {
     field("warnings", tally(&count_by_kind(&report.warnings)));
 }
 
-fn to_json(report: &CheckReport) -> Value {
+pub fn to_json(report: &CheckReport) -> Value {
     let histogram: Map<_, _> =
         report.characters.iter().map(|&(character, count)| (character.into(), count.into())).collect();
     let unusable = report.unusable.iter().map(|finding| problem_json(finding, true));

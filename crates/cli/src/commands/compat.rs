@@ -11,8 +11,8 @@ use ocrtrain_compat::{Console, Error, Tool, make_links};
 use ocrtrain_report::text::shell_quoted;
 use same_file::Handle;
 
-use crate::flags::own_program;
 use crate::interrupt::Signals;
+use crate::program::own_program;
 use crate::terminal;
 
 /// Stand in for Tesseract's training programs, with their own flags
@@ -30,7 +30,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let Some(folder) = self.link else { return run_tool(self.tool.context("name a tool")?, &[]) };
-        let program = std::env::current_exe().context("cannot find this program's own file")?;
+        let program = own_program().canonicalize().context("cannot find this program's own file")?;
         let links = make_links(&folder, &program)?.len();
         let folder = shell_quoted(std::path::absolute(folder)?);
         terminal::result(format_args!("linked {links} programs; to use them: export PATH={folder}:\"$PATH\""));

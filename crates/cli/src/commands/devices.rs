@@ -3,10 +3,11 @@
 use anyhow::Result;
 use ocrtrain::ComputeConfig;
 use ocrtrain_device::{BackendReport, CheckReport, DeviceReport, Request, Survey};
+use ocrtrain_report::text::Field;
 use ocrtrain_run::compute::Compute;
 use serde_json::{Value, json};
 
-use crate::flags::own_program;
+use crate::program::own_program;
 use crate::terminal::{self, field};
 
 /// List the CPU and each GPU, with its memory, driver, libraries and health
@@ -15,7 +16,7 @@ pub struct Arguments {
     /// Run the whole GPU check: every kernel against the reference, and training against the CPU. It fails without a
     /// GPU
     #[arg(long)]
-    check: bool,
+    pub check: bool,
     /// List and check only these devices, such as opencl or cuda:1 [default: list all, and check the CUDA GPUs or else the
     /// OpenCL GPUs]
     #[arg(long, value_name = "D")]
@@ -29,12 +30,17 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<()> {
+    /// Looks at the devices, and hands what it finds to `report` on the threads that a check needs.
+    pub fn survey<T: Send>(&self, report: impl FnOnce(&Survey) -> Result<T> + Send) -> Result<T> {
         let mut config = ComputeConfig::default();
         config.refresh_profile = self.refresh_profile || self.check;
         config.probe_program = Some(own_program());
         let compute = Compute::start(&config)?;
-        compute.install(|| self.report(&Survey::take(&self.device.clone().unwrap_or_default(), compute.host())))
+        compute.install(|| report(&Survey::take(&self.device.clone().unwrap_or_default(), compute.host())))
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.survey(|survey| self.report(survey))
     }
 
     fn report(&self, survey: &Survey) -> Result<()> {
@@ -51,7 +57,7 @@ impl Arguments {
         if self.check {
             outcome = survey.check(|check| {
                 if !self.json {
-                    print_check(&check);
+                    terminal::result(describe_check(&check));
                 }
                 checks.push(check);
             });
@@ -89,14 +95,14 @@ fn print_backend(backend: &BackendReport) {
     }
 }
 
-fn print_check(report: &CheckReport) {
+pub fn describe_check(report: &CheckReport) -> Field {
     match &report.problem {
-        None => field(&report.device, format_args!("passed: {}", report.check)),
-        Some(cause) => field(&report.device, format_args!("FAILED: {}: {cause}", report.check)),
+        None => Field::new(&report.device, format_args!("passed: {}", report.check)),
+        Some(cause) => Field::new(&report.device, format_args!("FAILED: {}: {cause}", report.check)),
     }
 }
 
-fn to_json(survey: &Survey, checks: &[CheckReport]) -> Value {
+pub fn to_json(survey: &Survey, checks: &[CheckReport]) -> Value {
     let device = |device: &DeviceReport| {
         json!({
             "device": device.device,

@@ -41,9 +41,9 @@ pub struct Draft {
 pub struct Align {
     /// The text of the pages: one file, or a folder of .txt files. Its line breaks do not matter
     #[arg(long, value_name = "FILE|DIR")]
-    text: PathBuf,
+    pub text: PathBuf,
     #[command(flatten)]
-    draft: Draft,
+    pub draft: Draft,
 }
 
 impl Draft {
@@ -53,7 +53,7 @@ impl Draft {
         self.finish(&drafted)
     }
 
-    fn config(&self) -> DraftConfig {
+    pub fn config(&self) -> DraftConfig {
         let mut config = DraftConfig::new(PathBuf::new(), &self.model, &self.output);
         config.pages = self.pages.clone();
         config.psm = self.psm;

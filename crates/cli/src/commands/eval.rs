@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ocrtrain::{EvalConfig, Misreading, Scores};
+use ocrtrain::{EvalConfig, Misreading, PageEvent, Scores};
 use ocrtrain_compat::flags::DeviceFlags;
 use ocrtrain_report::EvalPage;
 use ocrtrain_report::text::{self, count};
@@ -61,29 +61,44 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<()> {
-        let mut config = EvalConfig::new(self.model, PathBuf::new());
-        config.inputs = self.inputs;
-        config.compare = self.compare;
+    pub fn config(&self) -> EvalConfig {
+        let mut config = EvalConfig::new(&self.model, PathBuf::new());
+        config.inputs = self.inputs.clone();
+        config.compare = self.compare.clone();
         config.tesseract = self.tesseract;
         config.psm = self.psm;
         config.vertical = self.vertical;
         config.ground_truth = self.ground_truth.config();
         config.fail_above = self.fail_above;
         config.compute = compute_config(&self.device);
-        let page = self.report.as_deref().map(|path| EvalPage::new(path, self.top)).transpose()?;
+        config
+    }
 
-        let scores = if self.pages {
-            let mut monitor = PageMonitor::default();
-            ocrtrain::evaluate_pages(&config, self.text.as_deref(), move |event| monitor.show(event))?
+    pub fn report_page(&self) -> ocrtrain::Result<Option<EvalPage>> {
+        self.report.as_deref().map(|path| EvalPage::new(path, self.top)).transpose()
+    }
+
+    pub fn score(&self, mut on_event: impl FnMut(PageEvent) + Send) -> ocrtrain::Result<Scores> {
+        if self.pages {
+            ocrtrain::evaluate_pages(&self.config(), self.text.as_deref(), on_event)
         } else {
-            ocrtrain::evaluate(&config, terminal::notice)?
-        };
-        let top = self.top.unwrap_or(DEFAULT_TOP);
+            ocrtrain::evaluate(&self.config(), |notice| on_event(PageEvent::Notice(notice)))
+        }
+    }
+
+    pub fn top(&self) -> usize {
+        self.top.unwrap_or(DEFAULT_TOP)
+    }
+
+    pub fn run(self) -> Result<()> {
+        let config = self.config();
+        let page = self.report_page()?;
+        let mut monitor = PageMonitor::default();
+        let scores = self.score(move |event| monitor.show(event))?;
         if self.json {
-            terminal::json(&to_json(&scores, top));
+            terminal::json(&to_json(&scores, self.top()));
         } else {
-            print(&scores, top);
+            print(&scores, self.top());
         }
         if let Some(page) = page {
             page.write(&config, &scores, terminal::notice)?;
@@ -138,7 +153,7 @@ fn heading(title: &str) {
     result(title);
 }
 
-fn to_json(scores: &Scores, top: usize) -> Value {
+pub fn to_json(scores: &Scores, top: usize) -> Value {
     let evaluation = &scores.first.evaluation;
     let confusion =
         |(Confusion { truth, reading }, count)| json!({ "truth": truth, "reading": reading, "count": count });

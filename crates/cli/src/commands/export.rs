@@ -49,7 +49,7 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<()> {
+    pub fn config(self) -> ExportConfig {
         let mut config = ExportConfig::new(self.model, self.output.unwrap_or_default());
         config.tessdata = self.tessdata;
         config.name = self.name;
@@ -62,7 +62,11 @@ impl Arguments {
         } else if self.float {
             config.precision = Some(Precision::Float);
         }
+        config
+    }
 
+    pub fn run(self) -> Result<()> {
+        let config = self.config();
         let exported = ocrtrain::export(&config, terminal::notice)?;
         for file in &exported.files {
             terminal::result(format_args!(

@@ -181,7 +181,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn config(self) -> ocrtrain::Result<TrainConfig> {
+    pub fn config(self) -> ocrtrain::Result<TrainConfig> {
         let mut config = TrainConfig::default();
         config.inputs = self.inputs;
         config.output = self.output.unwrap_or_default();

@@ -1,24 +1,29 @@
 //! The `ocrtrain` program. It turns flags into the library's settings, and its results into text. It decides nothing.
+//!
+//! It is a library only so that the Python package can hold the same program, and take the same flags as keywords. Its
+//! items may change in any release.
 
-#![expect(clippy::disallowed_methods, reason = "this is the program, so it may look for its own file")]
-
-mod commands;
+pub mod commands;
 mod flags;
 mod interrupt;
 mod launcher;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod page_monitor;
+mod program;
 mod terminal;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use flags::compute_config;
+pub use program::set_program;
+
 /// Train models for Tesseract, from scans or from text and fonts.
 #[derive(Parser)]
-#[command(version, after_help = AFTER_HELP)]
+#[command(name = "ocrtrain", version, after_help = AFTER_HELP)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -28,7 +33,7 @@ const AFTER_HELP: &str = "Results go to standard output and messages to standard
                           Exit status: 0 done, 1 failed, 2 bad usage, 130 or 143 interrupted.";
 
 #[derive(Subcommand)]
-enum Command {
+pub enum Command {
     Draft(commands::draft::Draft),
     Align(commands::draft::Align),
     Review(commands::review::Arguments),
@@ -51,9 +56,8 @@ enum Command {
     Probe(commands::probe::Arguments),
 }
 
-fn run() -> Result<()> {
+fn run(command_line: Vec<OsString>) -> Result<()> {
     interrupt::survive_file_size_limit().context("cannot catch signals")?;
-    let command_line: Vec<_> = std::env::args_os().collect();
     if let Some((tool, arguments)) = commands::compat::called_tool(&command_line) {
         return commands::compat::run_tool(tool, arguments);
     }
@@ -80,9 +84,16 @@ fn run() -> Result<()> {
     }
 }
 
-fn main() -> ExitCode {
-    match run().and_then(|()| terminal::check_output()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => terminal::report_failure(&error).into(),
+/// Runs a command line, whose first word is the name that the program was called by. Returns the exit status.
+pub fn main(command_line: Vec<OsString>) -> u8 {
+    match run(command_line).and_then(|()| terminal::check_output()) {
+        Ok(()) => 0,
+        Err(error) => terminal::report_failure(&error),
     }
+}
+
+/// Parses a command and its flags, and runs nothing.
+pub fn parse(words: Vec<OsString>) -> Result<Command, clap::Error> {
+    let command_line = std::iter::once("ocrtrain".into()).chain(words);
+    Ok(Arguments::try_parse_from(command_line)?.command)
 }

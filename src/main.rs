@@ -1,0 +1,11 @@
+//! The `ocrtrain` program.
+
+#![expect(clippy::disallowed_methods, reason = "this is the program, so it may look for its own file")]
+
+use std::env;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    ocrtrain_cli::set_program(env::current_exe().unwrap_or_else(|_| "ocrtrain".into()));
+    ocrtrain_cli::main(env::args_os().collect()).into()
+}
