@@ -83,9 +83,12 @@ fn the_checkpoint_survives_a_lost_gpu() {
         let flags = "--max-lines 96 --batch-size 8 --checkpoint-every 0 --device cuda --resume";
         format!("train gt --net-spec {SMALL} --output {output} {flags}")
     };
+    machine.on("", &train("probed")).ok();
+    // Now that the checks are remembered, all launches belong to the run. The GPU is lost in its second round.
     machine.on("", &train("whole")).ok();
+    let kernels = machine.count("launch") - machine.count("launch sgemm") - machine.count("launch memset");
     machine
-        .on("lose_after=210", &train("cut"))
+        .on(&format!("lose_after={}", kernels * 5 / 6), &train("cut"))
         .exits(1)
         .says("on cuda:0 failed with CUDA_ERROR_LAUNCH_FAILED")
         .says("--resume");
