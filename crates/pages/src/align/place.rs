@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::key::KeyedLine;
-use super::search::{EDIT, Match, best_match, matches_anywhere};
+use super::search::{EDIT, Match, Step, best_match, matches_anywhere};
 use super::text::{Gap, RunningText};
 
 /// A line is long if it has the keys of this many runs of the index.
@@ -57,6 +57,7 @@ pub(super) fn place_lines(text: &RunningText, page_name: &str, lines: &[KeyedLin
         page.places[index] = page.choose(index, &candidates[index]);
     }
     while page.place_short_lines() {}
+    page.join_broken_words();
 
     let placement = |(index, candidates): (usize, &Vec<Match>)| {
         let found = page.places[index].clone()?;
@@ -128,6 +129,31 @@ impl PagePlaces<'_> {
             has_placed |= self.places[index].is_some();
         }
         has_placed
+    }
+
+    /// A match prefers to begin where a word or a row of the text does, even at the price of a key. This moves its
+    /// beginning by that key, if another line breaks a word there.
+    fn join_broken_words(&mut self) {
+        let broken = self.places.iter().flatten().filter(|found| found.breaks_word);
+        let breaks: Vec<usize> = broken.map(|found| found.span.end).collect();
+        for (line, place) in self.lines.iter().zip(&mut self.places) {
+            let Some(found) = place.as_mut().filter(|found| found.span.len() > 1) else { continue };
+            let start = found.span.start;
+            match found.steps[0] {
+                Step::Missed { .. } if breaks.contains(&(start + 1)) => {
+                    found.steps.remove(0);
+                    found.span.start += 1;
+                }
+                Step::Added { read }
+                    if breaks.iter().any(|&end| end + 1 == start) && line.0[read].key == self.text.keys[start - 1] =>
+                {
+                    found.steps[0] = Step::Paired { read, text: start - 1 };
+                    found.span.start -= 1;
+                }
+                _ => continue,
+            }
+            found.cost -= EDIT;
+        }
     }
 
     /// Up to `reach` keys at each end of every stretch that lies beside a placed line or in the page's own file.

@@ -41,6 +41,12 @@ fn a_broken_word_is_transcribed_as_it_is_printed() {
 }
 
 #[test]
+fn a_word_may_be_broken_after_its_first_letter() {
+    let lines = ["The gulls went on with their quarrel a-", "bove the empty market hall of the town."];
+    assert_eq!(aligned(&lines.concat().replace('-', ""), &lines), kept(&lines));
+}
+
+#[test]
 fn the_texts_own_hyphenation_is_undone() {
     let text =
         TEXT.replace("fishermen", "fisher-\nmen").replace("well-", "well-\n").replace("market", "mar\u{AD}\nket");
