@@ -91,9 +91,11 @@ fn is_from_a_spreadsheet(text: &str) -> bool {
     if !text.contains('"') {
         return false;
     }
+    // A label may be a quotation, but only a program that quotes every field would enclose an image's name.
+    let is_quoted_image = |field: &str| field.starts_with('"') && is_image_name(field.trim_matches('"'));
     match Records::new(text, '\t', true).map(|record| record.quotes).max() {
         Some(Quotes::Needed) => true,
-        Some(Quotes::Needless) => text.lines().filter(|line| !line.is_empty()).all(|line| line.starts_with('"')),
+        Some(Quotes::Needless) => text.split(['\t', '\n']).any(is_quoted_image),
         _ => false,
     }
 }
