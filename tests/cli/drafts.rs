@@ -139,7 +139,8 @@ fn the_first_version_of_a_pages_record_is_still_read_and_a_later_one_is_refused(
 
 #[test]
 fn every_format_of_recognize_has_the_same_text() {
-    let dir = scratch();
+    let dir = Scratch::new();
+    dir.write("model/model.traineddata", sample("stock/latin-tiny-float.traineddata"));
     dir.digit_lines("digits & <co>", 0..2);
     let images = "'digits & <co>/0.png' 'digits & <co>/1.png'";
     let text = dir.run(&format!("ocrtrain recognize model {images}")).ok().out;

@@ -71,7 +71,8 @@ fn kept_lines_are_trained_and_evaluated_on_as_they_stand() {
     dir.write("plates.txt", rows.join("\r\n\r\n"));
     dir.train("--text plates.txt --keep-line-breaks --max-lines 8 --output run").ok().prints("--psm 13");
     let evaluated = dir.texts("run/evaluation.arrow");
-    assert!(evaluated.len() == 18 && evaluated.iter().all(|text| rows.contains(text)), "{evaluated:?}");
+    // Of every tenth row, the last stays in training for its 9. The other five are drawn in three fonts.
+    assert!(evaluated.len() == 15 && evaluated.iter().all(|text| rows.contains(text)), "{evaluated:?}");
     dir.train("--text plates.txt --resume --max-lines 16 --output run").exits(1).says("--keep-line-breaks");
 }
 

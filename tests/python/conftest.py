@@ -1,6 +1,7 @@
 """The tests of the installed Python package. OCRTRAIN names cargo's binary, by default the one of the Rust tests."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,12 @@ def own_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("OCRTRAIN_DEVICE", "cpu")
     monkeypatch.setenv("OCRTRAIN_CACHE", str(tmp_path / ".cache"))
     monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c():
+    """A shell starts its background jobs with Ctrl-C ignored, and then a test that waits for it would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

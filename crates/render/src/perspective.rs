@@ -97,7 +97,8 @@ mod tests {
         }
         for seed in 0..50 {
             let perspective = Perspective::random(bounds, 40.0, 2.0, &mut ChaCha8Rng::seed_from_u64(seed));
-            let seen = perspective.apply(&flat, area, perspective.moved(bounds).grown(3, 3));
+            // Interpolation spreads the ink by a pixel of the flat line.
+            let seen = perspective.apply(&flat, area, perspective.moved(bounds.grown(1, 1)).grown(1, 1));
             let edges = [seen.row(0), seen.row(isize::MAX)].concat();
             assert!(edges.iter().all(|&pixel| pixel == WHITE), "seed {seed}");
             assert!(seen.pixels.chunks(seen.width).all(|row| row[0] == WHITE && row[seen.width - 1] == WHITE));
