@@ -209,7 +209,10 @@ export class Row {
   fitToImage(vertical) {
     const { naturalWidth, naturalHeight } = this.image;
     const runsDown = vertical ? 2 * naturalWidth <= 3 * naturalHeight : naturalHeight > 2 * naturalWidth;
-    this.element.classList.toggle("vertical", runsDown);
+    this.element.classList.add(runsDown ? "vertical" : "horizontal");
+    // One tall stain among horizontal lines must not turn the whole list.
+    const list = this.element.parentElement;
+    list?.classList.toggle("columns", list.querySelectorAll(".vertical").length > list.querySelectorAll(".horizontal").length);
     const context = document.createElement("canvas").getContext("2d");
     if (!context || this.line.text === "") {
       return;
