@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -118,6 +119,18 @@ fn a_decision_does_not_overwrite_what_an_editor_has_saved_since() {
 }
 
 #[test]
+fn every_connection_of_a_browser_is_answered_while_the_others_stay_open() {
+    let dir = drafts();
+    let server = Server::start(&dir, "");
+    let mut connections: Vec<TcpStream> = (0..24).map(|_| TcpStream::connect(&server.host).unwrap()).collect();
+    for connection in connections.iter_mut().rev() {
+        connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        write!(connection, "GET / HTTP/1.1\r\nHost: {}\r\n\r\n", server.host).unwrap();
+        assert_eq!(BufReader::new(connection).lines().next().unwrap().unwrap(), "HTTP/1.1 200 OK");
+    }
+}
+
+#[test]
 fn other_hosts_and_origins_are_refused() {
     let dir = drafts();
     let server = Server::start(&dir, "");
@@ -135,8 +148,16 @@ fn other_hosts_and_origins_are_refused() {
         assert_eq!(server.send("POST /decisions", &headers, &body).0, status, "{headers}");
     }
     assert_eq!(server.send("GET /lines?list=drafts", "Host: example.test\r\n", "").0, 403);
-    assert_eq!(server.send("POST /decisions", &format!("{own}{as_json}"), &" ".repeat(70_000)).0, 413);
     assert!(!dir.path("lines/page_002.gt.txt").exists());
+}
+
+#[test]
+fn a_large_request_is_refused_before_its_body_is_sent() {
+    let dir = drafts();
+    let server = Server::start(&dir, "");
+    let mut connection = TcpStream::connect(&server.host).unwrap();
+    write!(connection, "POST /decisions HTTP/1.1\r\nHost: {}\r\nContent-Length: 70000\r\n\r\n", server.host).unwrap();
+    assert!(BufReader::new(connection).lines().next().unwrap().unwrap().starts_with("HTTP/1.1 413"));
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! [`journal`]. [`server`] answers the page, whose files are in `web`.
 
 mod folder;
+mod http;
 mod journal;
 mod ranking;
 mod server;

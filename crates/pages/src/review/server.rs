@@ -4,36 +4,30 @@
 //! reach it under a name of its own, and only those that come from its own page. A request names a line, and never a
 //! file.
 
-use std::io::Read;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
-use std::thread;
-use std::time::Duration;
 
+use hyper::header::HeaderValue;
+use hyper::{Method, StatusCode};
 use ocrtrain_data::Lock;
 use ocrtrain_run::compute::ComputeConfig;
 use ocrtrain_run::output::with_writer;
 use ocrtrain_run::{About, Error, Notice, Result, StopHandle, fail};
 use serde_json::{Value, json};
-use tiny_http::{Header, Method, Request, Response, Server};
 
 use super::folder::Folder;
+use super::http::{self, Request, Response};
 use super::ranking::{Helper, rank};
 use super::session::{List, Outcome, Session};
 
 /// With the same port each time, a page that is open goes on working when the server is started again.
 const USUAL_PORT: u16 = 8417;
-const MAX_BODY_BYTES: usize = 64 << 10;
-/// A larger body is not even read in order to be thrown away.
-const MAX_DRAINED_BYTES: usize = 64 << 20;
-/// How often the server looks whether it has been stopped.
-const PATIENCE: Duration = Duration::from_millis(100);
 const JSON: &str = "application/json";
 const HEADERS: [(&str, &str); 4] = [
-    ("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"),
-    ("Cross-Origin-Resource-Policy", "same-origin"),
-    ("X-Content-Type-Options", "nosniff"),
-    ("Cache-Control", "no-store"),
+    ("content-security-policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+    ("cache-control", "no-store"),
 ];
 
 /// The settings of a [`Review`].
@@ -61,7 +55,7 @@ impl ReviewConfig {
 
 /// A server for the page on which the lines of a folder are corrected.
 pub struct Review {
-    server: Server,
+    listener: TcpListener,
     port: u16,
     session: Session,
     vertical: bool,
@@ -69,22 +63,38 @@ pub struct Review {
 }
 
 struct Reply {
-    status: u16,
+    status: StatusCode,
     content_type: &'static str,
     body: Vec<u8>,
 }
 
 impl Reply {
     fn file(content_type: &'static str, body: impl Into<Vec<u8>>) -> Self {
-        Self { status: 200, content_type, body: body.into() }
+        Self { status: StatusCode::OK, content_type, body: body.into() }
     }
 
-    fn json(status: u16, value: Value) -> Self {
+    fn json(status: StatusCode, value: Value) -> Self {
         Self { status, content_type: JSON, body: value.to_string().into() }
     }
 
-    fn refusal(status: u16, message: &str) -> Self {
+    fn refusal(status: StatusCode, message: &str) -> Self {
         Self::json(status, json!({ "error": message }))
+    }
+
+    fn failure(error: Error) -> Self {
+        Self::refusal(
+            if error.is_usage() { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR },
+            &error.to_string(),
+        )
+    }
+
+    fn into_response(self) -> Response {
+        let mut response = Response::new(self.body.into());
+        *response.status_mut() = self.status;
+        for (name, value) in HEADERS.into_iter().chain([("content-type", self.content_type)]) {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+        response
     }
 }
 
@@ -116,8 +126,7 @@ impl Review {
         }
         let ranking = rank(&folder, listing, helper, &mut notify)?;
         let session = Session::new(folder, ranking)?;
-        let server = Server::from_listener(listener, None).map_err(|cause| Error::Failed(cause.to_string()))?;
-        Ok(Self { server, port, session, vertical: config.vertical, _lock: lock })
+        Ok(Self { listener, port, session, vertical: config.vertical, _lock: lock })
     }
 
     /// The address of the page.
@@ -133,24 +142,8 @@ impl Review {
 
     /// Answers requests until `stop` is set. They are answered one at a time, so two decisions cannot interleave.
     pub fn serve(&mut self, stop: &StopHandle) -> Result<()> {
-        while !stop.is_stopped() {
-            let Some(mut request) = self.server.recv_timeout(PATIENCE)? else { continue };
-            if let Some(length) = request.body_length().filter(|&length| length > MAX_BODY_BYTES) {
-                refuse_large(request, length);
-                continue;
-            }
-            let reply = self
-                .reply(&mut request)
-                .unwrap_or_else(|error| Reply::refusal(if error.is_usage() { 400 } else { 500 }, &error.to_string()));
-            let mut response = Response::from_data(reply.body).with_status_code(reply.status);
-            let headers = HEADERS.into_iter().chain([("Content-Type", reply.content_type)]);
-            for header in headers.flat_map(|(name, value)| Header::from_bytes(name, value)) {
-                response.add_header(header);
-            }
-            // This fails only if the browser has gone, and then nobody is left to tell.
-            drop(request.respond(response));
-        }
-        Ok(())
+        let listener = self.listener.try_clone()?;
+        Ok(http::serve(listener, stop, |request| self.reply(request).unwrap_or_else(Reply::failure).into_response())?)
     }
 
     fn is_from_own_page(&self, request: &Request) -> bool {
@@ -161,35 +154,37 @@ impl Review {
         header(request, "Origin").is_none_or(|origin| origin.strip_prefix("http://") == Some(host))
     }
 
-    fn reply(&mut self, request: &mut Request) -> Result<Reply> {
+    fn reply(&mut self, request: &Request) -> Result<Reply> {
         if !self.is_from_own_page(request) {
-            return Ok(Reply::refusal(403, &format!("this server answers only its own page, {}", self.address())));
+            return Ok(Reply::refusal(
+                StatusCode::FORBIDDEN,
+                &format!("this server answers only its own page, {}", self.address()),
+            ));
         }
-        let url = request.url().to_owned();
-        let (path, query) = url.split_once('?').unwrap_or((&url, ""));
+        let query = request.uri().query().unwrap_or_default();
         let parameter = |name: &str| {
             let mut pairs = form_urlencoded::parse(query.as_bytes());
             pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned()).unwrap_or_default()
         };
-        Ok(match (request.method(), path) {
-            (Method::Get, "/") => Reply::file("text/html; charset=utf-8", include_str!("../../web/index.html")),
-            (Method::Get, "/review.css") => {
+        Ok(match (request.method(), request.uri().path()) {
+            (&Method::GET, "/") => Reply::file("text/html; charset=utf-8", include_str!("../../web/index.html")),
+            (&Method::GET, "/review.css") => {
                 Reply::file("text/css; charset=utf-8", include_str!("../../web/review.css"))
             }
-            (Method::Get, "/review.js") => Reply::file("text/javascript", include_str!("../../web/review.js")),
-            (Method::Get, "/row.js") => Reply::file("text/javascript", include_str!("../../web/row.js")),
-            (Method::Get, "/palette.js") => Reply::file("text/javascript", include_str!("../../web/palette.js")),
-            (Method::Get, "/folder") => Reply::json(200, self.about_folder()),
-            (Method::Get, "/lines") => {
+            (&Method::GET, "/review.js") => Reply::file("text/javascript", include_str!("../../web/review.js")),
+            (&Method::GET, "/row.js") => Reply::file("text/javascript", include_str!("../../web/row.js")),
+            (&Method::GET, "/palette.js") => Reply::file("text/javascript", include_str!("../../web/palette.js")),
+            (&Method::GET, "/folder") => Reply::json(StatusCode::OK, self.about_folder()),
+            (&Method::GET, "/lines") => {
                 let list: List = serde_json::from_value(json!(parameter("list"))).map_err(malformed)?;
-                Reply::json(200, json!(self.session.batch(list, parameter("from").parse().unwrap_or(0))))
+                Reply::json(StatusCode::OK, json!(self.session.batch(list, parameter("from").parse().unwrap_or(0))))
             }
-            (Method::Get, "/image") => match self.session.image(&parameter("name"))? {
+            (&Method::GET, "/image") => match self.session.image(&parameter("name"))? {
                 Some(png) => Reply::file("image/png", png),
-                None => Reply::refusal(404, "there is no such line"),
+                None => Reply::refusal(StatusCode::NOT_FOUND, "there is no such line"),
             },
-            (Method::Post, "/decisions") => self.decide(request)?,
-            _ => Reply::refusal(404, "there is no such page"),
+            (&Method::POST, "/decisions") => self.decide(request)?,
+            _ => Reply::refusal(StatusCode::NOT_FOUND, "there is no such page"),
         })
     }
 
@@ -202,33 +197,25 @@ impl Review {
         })
     }
 
-    fn decide(&mut self, request: &mut Request) -> Result<Reply> {
+    fn decide(&mut self, request: &Request) -> Result<Reply> {
         // A form on another site cannot send this type, even from a browser that leaves out the origin.
         if !header(request, "Content-Type").is_some_and(|content_type| content_type.starts_with(JSON)) {
-            return Ok(Reply::refusal(415, "a decision must be sent as JSON"));
+            return Ok(Reply::refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, "a decision must be sent as JSON"));
         }
-        let decision = serde_json::from_reader(request.as_reader().take(MAX_BODY_BYTES as u64)).map_err(malformed)?;
+        let decision = serde_json::from_slice(request.body()).map_err(malformed)?;
         let (status, line) = match self.session.decide(decision)? {
-            Outcome::Saved(line) => (200, line),
-            Outcome::Stale(line) => (409, line),
-            Outcome::NoSuchLine => return Ok(Reply::refusal(404, "this folder has no such line; reload the page")),
+            Outcome::Saved(line) => (StatusCode::OK, line),
+            Outcome::Stale(line) => (StatusCode::CONFLICT, line),
+            Outcome::NoSuchLine => {
+                return Ok(Reply::refusal(StatusCode::NOT_FOUND, "this folder has no such line; reload the page"));
+            }
         };
         Ok(Reply::json(status, json!({ "line": line, "counts": self.session.counts() })))
     }
 }
 
-/// When a request is dropped, `tiny_http` makes room for the rest of its body and waits for it.
-fn refuse_large(request: Request, length: usize) {
-    let refusal = Response::empty(413);
-    if length <= MAX_DRAINED_BYTES {
-        drop(thread::Builder::new().spawn(move || request.respond(refusal)));
-    } else {
-        std::mem::forget(request.upgrade("HTTP/1.1", refusal));
-    }
-}
-
 fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
-    request.headers().iter().find(|header| header.field.equiv(name)).map(|header| header.value.as_str())
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 fn malformed(cause: serde_json::Error) -> Error {
