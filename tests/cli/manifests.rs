@@ -108,6 +108,19 @@ fn every_bad_row_is_named_with_its_line() {
 }
 
 #[test]
+fn json_lines_need_not_begin_with_a_whole_row_but_cannot_be_an_array() {
+    let dir = Scratch::new();
+    images(&dir);
+    let whole = r#"{"image": "img/1.png", "text": "b"}"#;
+    dir.write("set/rows.jsonl", format!("// meters\n{{\"image\": \"img/0.png\"}}\n{whole}\n"));
+    let dataset = dir.dataset("set/rows.jsonl");
+    assert_eq!((dataset.lines[0].text(), dataset.skipped.len()), ("b", 2));
+
+    dir.write("set/rows.json", format!("[\n{whole}\n]"));
+    dir.run("ocrtrain extract set/rows.json --output out").exits(1).says("save it as JSON Lines");
+}
+
+#[test]
 fn an_ambiguous_header_is_refused_until_a_flag_settles_it() {
     let dir = Scratch::new();
     images(&dir);

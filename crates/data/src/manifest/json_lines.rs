@@ -1,5 +1,7 @@
 //! A manifest with one JSON object on each line, as the image folders of Hugging Face have.
 
+use std::cmp::Reverse;
+
 use serde_json::{Map, Value};
 
 use super::columns::ColumnNames;
@@ -8,14 +10,19 @@ use crate::problem::{Kind, Problem};
 
 type Object = Map<String, Value>;
 
-/// The keys of the first object are the columns. It returns `None` if no line is an object.
+/// The columns are the keys of the fullest object among this many lines.
+const HEAD_LINES: usize = 100;
+
+/// Returns `None` if none of the first lines is an object.
 pub(super) fn parse(text: &str, names: &ColumnNames) -> Result<Option<Vec<Row>>, Problem> {
+    if text.trim_start().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{')) {
+        return Err(Problem::new("it is one JSON array; save it as JSON Lines, with one object on each line"));
+    }
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    let Some(first) = lines.clone().find_map(|(line, _)| serde_json::from_str::<Object>(line).ok()) else {
-        return Ok(None);
-    };
-    let keys: Vec<String> = first.keys().cloned().collect();
-    let values: Vec<String> = first.values().map(|value| value.as_str().unwrap_or_default().into()).collect();
+    let head = lines.clone().take(HEAD_LINES).filter_map(|(line, _)| serde_json::from_str::<Object>(line).ok());
+    let Some(fullest) = head.min_by_key(|object| Reverse(object.len())) else { return Ok(None) };
+    let keys: Vec<String> = fullest.keys().cloned().collect();
+    let values: Vec<String> = fullest.values().map(|value| value.as_str().unwrap_or_default().into()).collect();
     let columns = names.find(&keys, &[&values])?;
 
     let entry = |line: &str| -> Result<Entry, Problem> {

@@ -15,5 +15,8 @@ use crate::problem::Problem;
 
 /// Returns the rows of a manifest, or `None` if the text is not one.
 pub(crate) fn parse(text: &str, names: &ColumnNames) -> Result<Option<Vec<Row>>, Problem> {
-    if text.trim_start().starts_with('{') { json_lines::parse(text, names) } else { table::parse(text, names) }
+    match json_lines::parse(text, names)? {
+        Some(rows) => Ok(Some(rows)),
+        None => table::parse(text, names),
+    }
 }
