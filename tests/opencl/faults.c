@@ -10,6 +10,12 @@
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
 static int is(const char* fault) { return getenv("FAULT") && !strcmp(getenv("FAULT"), fault); }
+static void note(const char* event) {
+    FILE* log = fopen("log", "a");
+    fprintf(log, "%s\n", event);
+    fclose(log);
+}
+
 static uint64_t limit(void) { return strtoull(getenv("LIMIT"), NULL, 10); }
 
 static int give(const void* answer, size_t size, void* value, size_t* size_out) {
@@ -30,9 +36,7 @@ int clGetDeviceInfo(void* device, unsigned fact, size_t size, void* value, size_
 }
 
 void* clCreateProgramWithSource(void* context, unsigned count, const char** sources, const size_t* sizes, int* error) {
-    FILE* log = fopen("log", "a");
-    fputs("compile\n", log);
-    fclose(log);
+    note("compile");
     char* source = strndup(sources[0], sizes[0]);
     if (is("build") || (is("build_resident") && strstr(source, "LARGEST_RESIDENT"))) source[0] = '@';
     if (is("wrong")) memcpy(strstr(source, "log(x)"), "sin", 3);
@@ -55,6 +59,7 @@ int clEnqueueNDRangeKernel(void* queue, void* kernel, unsigned dimensions, const
     enum { OUT_OF_RESOURCES = -5, ALLOCATION_FAILURE = -4 };
     static uint64_t launches;
     launches++;
+    if (is("count")) note("enqueue");
     if (is("crash")) abort();
     if (is("lost") && launches > limit()) return OUT_OF_RESOURCES;
     if (is("evicted") && launches > limit()) return ALLOCATION_FAILURE;

@@ -109,8 +109,11 @@ fn a_run_repeats_with_any_variant_and_survives_a_lost_device() {
         run(&format!("OCRTRAIN_LSTM={variant}"), variant).ok().says(variant);
         machine.assert_same_bytes(variant, "general");
     }
+    // The device is lost in the second of three rounds.
+    run("OCRTRAIN_LSTM=general FAULT=count", "counted").ok();
+    let limit = machine.count("enqueue") / 2;
     for (fault, cause) in [("lost", "failed with CL_OUT_OF_RESOURCES"), ("evicted", "opencl:0 is out of memory")] {
-        run(&format!("OCRTRAIN_LSTM=general FAULT={fault} LIMIT=400"), fault).exits(1).says(cause).says("--resume");
+        run(&format!("OCRTRAIN_LSTM=general FAULT={fault} LIMIT={limit}"), fault).exits(1).says(cause).says("--resume");
         run("OCRTRAIN_LSTM=resident", fault).ok().says("resumed after 48 lines");
         machine.assert_same_bytes(fault, "general");
     }
