@@ -27,7 +27,7 @@ fn tesseract_makes_the_same_of_our_pages_as_of_text2images() {
         let stock = "--fontconfig_tmpdir . --degrade_image=false --rotate_image=false --xsize 3000 --ysize 1800";
         let style = format!("--font '{font}' --fonts_dir {FONTS} --writing_mode {mode}");
         dir.run(&format!("text2image --text text --outputbase theirs {style} {stock}")).ok();
-        let page = "--keep-line-breaks --page-size 3000x1800";
+        let page = "--keep-line-breaks --page-size 3000x1800 --fallback-font none";
         let style = format!("--font '{font}' --fonts-dir {FONTS} --writing-mode {mode}");
         dir.run(&format!("ocrtrain render --text text --outputbase ours {style} {page}")).ok();
 
