@@ -58,7 +58,7 @@ def pairs(lines):
 @pytest.fixture
 def tiny():
     """The keywords for a network that trains in no time."""
-    return {"net_spec": "[1,6,0,1Ct3,3,3Mp3,3Lfys4Lbx5O1c1]", "batch_size": 6}
+    return {"net_spec": "[1,12,0,1Ct3,3,3Mp3,3Lfys4Lbx5O1c1]", "batch_size": 6}
 
 
 @pytest.fixture
