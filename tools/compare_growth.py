@@ -58,6 +58,20 @@ class Bench:
             Path(f"in/images/{number}.pgm").write_bytes(b"P5 200 40 255\n" + random.randbytes(200 * 40))
         return [["extract", "in", "--output", "out"]]
 
+    def manifest_rows(self, size: int) -> list[Command]:
+        """Each row has its own text and its own name for one of a thousand images."""
+        for number in range(size):
+            image = Path(f"in/{number // 1000}/{number}.pgm")
+            if number % 1000 == 0:
+                image.parent.mkdir(parents=True)
+            if number < 1000:
+                image.write_bytes(b"P5 60 12 255\n" + random.randbytes(60 * 12))
+            else:
+                image.hardlink_to(f"in/0/{number % 1000}.pgm")
+        rows = (f"{number // 1000}/{number}.pgm,{number}\n" for number in range(size))
+        Path("in/metadata.csv").write_text("file_name,text\n" + "".join(rows))
+        return [["extract", "in/metadata.csv", "--output", "out"]]
+
     def alphabet_characters(self, size: int) -> list[Command]:
         self.render(LINES, ["--line-images", "in"])
         for number, path in enumerate(sorted(Path("in").glob("*.gt.txt"))):
@@ -87,17 +101,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ocrtrain", type=Path, default=TOOLS.parent / "target/release/ocrtrain")
     parser.add_argument("--repeats", type=int, default=3, help="the least of so many measurements counts")
+    parser.add_argument("--only", metavar="INPUT", help="measure one kind of input, such as manifest_rows")
     arguments = parser.parse_args()
     os.environ["OCRTRAIN_DEVICE"] = "cpu"
     bench = Bench(arguments.ocrtrain.resolve())
     cases = [
         (bench.tiff_pages, 2000),
         (bench.xml_files, 2000),
+        (bench.manifest_rows, 100_000),
         (bench.alphabet_characters, 800),
         (bench.dictionary_words, 200_000),
     ]
+    if arguments.only not in [None, *(case.__name__ for case, _ in cases)]:
+        parser.error(f"there is no input called {arguments.only}")
     worst = 0.0
     for case, size in cases:
+        if arguments.only not in (None, case.__name__):
+            continue
         small, large = (min(bench.measure(case, count) for _ in range(arguments.repeats)) for count in [size, 10 * size])
         growth = [after / before for before, after in zip(small, large, strict=True)]
         worst = max(worst, *growth)
