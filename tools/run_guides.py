@@ -38,6 +38,7 @@ POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 
 NODE_MODULES = ROOT / "tools/node_modules"
 
+SCANS_GUIDE = "scans.md"
 # This guide's own commands check what its model reads, so it always has its full budget.
 DISPLAY_GUIDE = "display.md"
 DISPLAYS = 200
@@ -195,6 +196,9 @@ def add_parquet(lines: Path, file: Path) -> None:
 def add_readers_files(guide: Path, folder: Path, *, full: bool) -> None:
     for name, content in FILE_BLOCK.findall(guide.read_text(encoding="utf-8")):
         (folder / name).write_text(content if full else shrink(content), encoding="utf-8")
+    if guide.name == SCANS_GUIDE:
+        add_book(folder, full=full)
+        return
     if guide.name == DISPLAY_GUIDE:
         draw_displays(folder / "displays", DISPLAYS)
         shutil.copy(DISPLAY_FONT, folder)
@@ -247,8 +251,6 @@ def run_commands(guide: Path, commands: list[Command], program: Path, *, full: b
         folder = scratch / "work"
         folder.mkdir()
         add_readers_files(guide, folder, full=full)
-        if any("book.pdf" in command.text for command in commands):
-            add_book(folder, full=full)
         # Each command gets a shell of its own, so the variables that earlier commands exported are set again.
         exports: list[str] = []
         for command in commands:
