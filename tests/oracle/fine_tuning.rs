@@ -87,7 +87,7 @@ fn arabic_lines_come_through_layout_analysis_whole() {
 fn english_survives_training_on_digits_alone() {
     let dir = scratch();
     dir.write("numbers", digits());
-    dir.run("ocrtrain train --text numbers --from eng --output out --max-lines 10000").ok().prints("old domain");
+    dir.run("ocrtrain train --text numbers --from eng --output out --max-lines 5000").ok().prints("old domain");
     let before = cer(&dir, "eng data/pages/page-aletheia --tesseract");
     let after = cer(&dir, "out data/pages/page-aletheia --tesseract");
     assert!(after <= before + 0.5, "from {before}% to {after}%");

@@ -86,12 +86,12 @@ fn a_stock_model_exported_again_scores_the_same_with_its_dictionaries() {
 #[ignore = "needs Tesseract and ../shared"]
 fn fraktur_from_scratch_beats_stock_training_and_finds_planted_errors() {
     let dir = scratch();
-    dir.run("ocrtrain train data/fraktur/train --output out --max-lines 20000").ok();
+    dir.run("ocrtrain train data/fraktur/train --output out --max-lines 10000").ok();
     dir.run("ocrtrain export out --int8 --output int8.traineddata").ok();
     for model in ["out/model.traineddata", "int8.traineddata"] {
         let theirs = score(&dir, model, "data/fraktur/eval");
         let ours = dir.run(&format!("ocrtrain eval {model} data/fraktur/eval --json")).json()["cer"].as_f64().unwrap();
-        assert!(theirs <= 3.8 && (ours - theirs).abs() <= 0.2, "{model}: {theirs}% in Tesseract, {ours}% here");
+        assert!(theirs <= 2.6 && (ours - theirs).abs() <= 0.2, "{model}: {theirs}% in Tesseract, {ours}% here");
     }
     let found = planted_errors_found(&dir, "out");
     assert!(found >= 40, "the model finds only {found} of 45 planted errors");
