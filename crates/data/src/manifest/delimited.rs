@@ -110,8 +110,8 @@ impl<'a> Records<'a> {
     /// People who type a table put spaces beside its delimiters, also where a field is quoted.
     fn split_literally(&self, line: &str) -> Vec<String> {
         // Every second piece lies outside the quotation marks.
-        let pieces =
-            line.split('"').enumerate().map(|(index, piece)| if index % 2 == 0 { piece.trim() } else { piece });
+        let pieces = line.split('"').zip([true, false].into_iter().cycle());
+        let pieces = pieces.map(|(piece, is_outside)| if is_outside { piece.trim_matches(' ') } else { piece });
         let tight = pieces.collect::<Vec<_>>().join("\"");
         // In `a.png,He said, "no"` the space is text, which shows in the lack of one after the first delimiter.
         let has_spaced_fields = line.split(self.delimiter).nth(1).is_some_and(|second| second.starts_with(' '));
