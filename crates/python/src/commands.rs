@@ -35,7 +35,7 @@ pub fn prepare(command: Command) -> Result<(Work, StopHandle)> {
 
 fn prepare_training(arguments: train::Arguments) -> Result<(Work, StopHandle)> {
     let config = arguments.config()?;
-    if config.folds.is_some() && config.fold.is_none() {
+    if config.trains_every_fold() {
         let folds = CrossValidation::new(config)?;
         let stop = folds.stop_handle();
         let work = move |teller: &mut Teller| {

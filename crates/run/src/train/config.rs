@@ -185,6 +185,11 @@ impl Default for TrainConfig {
 }
 
 impl TrainConfig {
+    /// Whether these settings are for a whole cross-validation, and not for a single run.
+    pub fn trains_every_fold(&self) -> bool {
+        self.folds.is_some() && self.fold.is_none()
+    }
+
     /// Settings to train a new model on the ground truth in `input`, and to write it into the folder `output`.
     pub fn new(input: impl Into<PathBuf>, output: impl Into<PathBuf>) -> Self {
         Self { inputs: vec![input.into()], output: output.into(), ..Self::default() }

@@ -41,7 +41,7 @@ impl Run {
     pub(super) fn stopped_by(config: TrainConfig, stop: StopHandle) -> Result<Self> {
         validate::check_settings(&config)?;
         refuse_if(
-            config.folds.is_some() && config.fold.is_none(),
+            config.trains_every_fold(),
             "--folds makes several runs, and this is only one; cross-validate, or choose one part with --fold",
         )?;
         Ok(Self { config, cluster: Cluster::of_one(), stop })

@@ -15,7 +15,7 @@ use monitor::Monitor;
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let config = self.config()?;
-        if config.folds.is_some() && config.fold.is_none() {
+        if config.trains_every_fold() {
             return cross_validate(CrossValidation::new(config)?);
         }
         launcher::launch(Run::new(config)?, train)
