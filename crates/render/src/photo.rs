@@ -35,8 +35,11 @@ impl<R: Rng> Camera<'_, R> {
     pub fn photograph(&mut self, clean: Plane) -> Result<Image, Error> {
         let plane = self.through_optics(clean);
         let (ink, ground) = self.colours();
-        let contrast = (luminance(ground) - luminance(ink)) * plane.ink_darkness() / 255.0;
+        let mut contrast = (luminance(ground) - luminance(ink)) * plane.ink_darkness() / 255.0;
         let mut channels = self.lit(&plane, ink, ground);
+        if self.happens(0.4) {
+            contrast = self.add_reflection(&mut channels, contrast);
+        }
         for (texture, probability, max_sigma) in
             [(&SENSOR_NOISE, 0.8, 0.3), (&PAPER_GRAIN, 0.3, 0.15), (&BLOTCHES, 0.3, 0.12)]
         {
@@ -134,6 +137,25 @@ impl<R: Rng> Camera<'_, R> {
             }
             lit
         })
+    }
+
+    /// Veils the line with a reflection that brightens towards its top or its foot, by up to three times the contrast
+    /// that is left, and returns that contrast. An int8 model sees only the range of shades in a line's middle row, so
+    /// it has to learn what remains of the ink above and below.
+    fn add_reflection(&mut self, channels: &mut [Plane; 3], contrast: f32) -> f32 {
+        let rise = self.up_to(3.0).min(3.0) * contrast;
+        let opacity = rise / (rise + 255.0);
+        let is_brighter_above: bool = self.random.random();
+        for channel in channels {
+            let height = channel.height();
+            for (y, row) in channel.pixels.chunks_exact_mut(channel.width).enumerate() {
+                let shade = 255.0 * if is_brighter_above { height - y } else { y } as f32 / height as f32;
+                for pixel in row {
+                    *pixel = (f32::from(*pixel) * (1.0 - opacity) + shade * opacity) as u8;
+                }
+            }
+        }
+        contrast * (1.0 - opacity)
     }
 
     /// The light at each of `length` pixels along one axis. The patch is about as large as the line is high.
