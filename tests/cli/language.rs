@@ -73,8 +73,8 @@ fn text_full_of_dots_or_accents_tells_tesseract_to_keep_them_with_their_lines() 
         dir.model(&format!("{name}/model.traineddata")).language().unwrap().config.unwrap_or_default()
     };
     assert_eq!(config("french", "un café sans sucre", "--preset fast"), "");
-    assert_eq!(config("greek", "ὅσην αὐτῶν", "--from french"), "textord_min_linesize 2.5\n");
-    assert!(config("arabic", "كتب 1", "--from french").starts_with("textord_min_linesize 1.75\ntextord_initialx_ile"));
-    assert_eq!(config("kept", "كتب 1", "--from greek"), "textord_min_linesize 2.5\n");
-    assert!(config("named", "كتب 1", "--from greek --min-line-size 1.25").ends_with("\ntextord_min_linesize 1.25\n"));
+    assert_eq!(config("greek", "ὅσην αὐτῶν", "--from french"), "textord_initialx_ile 0.95\n");
+    assert!(config("arabic", "كتب 1", "--from french").ends_with("\ntextord_single_height_mode 1\n"));
+    assert_eq!(config("named", "كتب 1", "--from french --min-line-size 2"), "textord_min_linesize 2\n");
+    assert_eq!(config("kept", "ὅσην αὐτῶν", "--from named"), "textord_min_linesize 2\n");
 }

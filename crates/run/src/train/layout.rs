@@ -1,5 +1,6 @@
 //! Settings for Tesseract's layout analysis, which takes rows of dots or accents for lines of their own, or their
-//! lines for noise. No weights can mend that, but a model's configuration can.
+//! lines for noise. No weights can mend that, but a model's configuration can. A setting belongs here
+//! only if it has been measured on whole pages too, as `docs/benchmarks.md` describes.
 
 use ocrtrain_model::Model;
 use ocrtrain_text::{is_accented, script_of};
@@ -12,12 +13,10 @@ const MAX_SAMPLED_LINES: usize = 50_000;
 /// One of Tesseract's variables, with its value.
 type Setting = (&'static str, f32);
 
-const FOR_ACCENTS: &[Setting] = &[(LINE_SIZE, 2.5)];
-/// A larger line size would do as much for single lines, but it merges the lines of closely set pages.
+/// The estimate of a line's height comes from the tallest blobs, so that an accent counts as too small to start a line. A
+/// larger [`LINE_SIZE`] does as much for single lines, but it merges the lines of closely set pages.
+const FOR_ACCENTS: &[Setting] = &[("textord_initialx_ile", 0.95)];
 const FOR_ARABIC: &[Setting] = &[
-    (LINE_SIZE, 1.75),
-    // Many blobs are dots, so the estimate must come from the taller ones.
-    ("textord_initialx_ile", 0.9),
     // Letters that hang or stand clear of the others still belong to their line.
     ("textord_overlap_x", 0.8),
     // A line with many dots is not noise.

@@ -55,8 +55,8 @@ pub struct Arguments {
         Choice::new("tesstrain", Preset::Tesstrain, "The network of tesstrain"),
     ]))]
     preset: Option<Preset>,
-    /// Store this value of Tesseract's textord_min_linesize in the model. Tesseract's own is 1.25 [default: 2.5 for
-    /// text full of accents, 1.75 with four more settings for Arabic script, and otherwise none]
+    /// Store this value of Tesseract's textord_min_linesize in the model. Tesseract's own is 1.25 [default: none,
+    /// but other settings of the layout analysis for Arabic script and for text full of accents]
     #[arg(long, value_name = "FACTOR")]
     min_line_size: Option<f32>,
     /// What becomes of the model's dictionaries [default: extended or off, whichever Tesseract reads the held-out lines
