@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use crate::error::Error;
+use crate::order::has_right_to_left;
 use crate::properties;
 use crate::units::Units;
 
@@ -20,8 +21,10 @@ const SPACE_NAME: &str = "NULL";
 const DIRECTION_FIELD: usize = 4;
 // These are directions as ICU numbers them.
 const EUROPEAN_NUMBER: &str = "2";
+const NUMBER_SEPARATOR: &str = "3";
 const NUMBER_TERMINATOR: &str = "4";
 const ARABIC_NUMBER: &str = "5";
+const WHITE_SPACE: &str = "9";
 const NEUTRAL: &str = "10";
 const ARABIC_PERCENT_SIGNS: [char; 3] = ['\u{66A}', '\u{609}', '\u{60A}'];
 
@@ -130,15 +133,22 @@ impl Unicharset {
     /// Returns a copy whose directions make Tesseract print numbers in Arabic-Indic digits the right way round.
     ///
     /// Within right-to-left text, Tesseract keeps only European numbers in their order and reverses everything else.
-    /// Unlike Unicode, it takes a percent sign for a part of such a number.
+    /// Unlike Unicode, it takes a percent sign for a part of such a number, and it keeps two numbers in their order if a
+    /// dash or other punctuation joins them. Those characters are marked as white space, which parts the numbers.
     pub(crate) fn with_numbers_in_order(&self) -> Self {
+        let has_right_to_left = self.texts().any(has_right_to_left);
+        let has_arabic =
+            self.texts().flat_map(str::chars).any(|character| properties::script_of(character) == "Arabic");
         let mut changed = self.clone();
         for Entry { text, columns } in &mut changed.entries {
             let mut fields: Vec<&str> = columns.split_ascii_whitespace().collect();
             let Some(direction) = fields.get_mut(DIRECTION_FIELD) else { continue };
             *direction = match *direction {
                 ARABIC_NUMBER => EUROPEAN_NUMBER,
-                NUMBER_TERMINATOR if text.starts_with(ARABIC_PERCENT_SIGNS) => NEUTRAL,
+                NUMBER_TERMINATOR if text.starts_with(ARABIC_PERCENT_SIGNS) => WHITE_SPACE,
+                // After a Hebrew letter, Unicode too keeps numbers together that a hyphen joins.
+                NUMBER_SEPARATOR if has_arabic => WHITE_SPACE,
+                NEUTRAL if has_right_to_left && ![SPACE_NAME, " ", BROKEN].contains(&text.as_str()) => WHITE_SPACE,
                 _ => continue,
             };
             *columns = fields.join(" ");
@@ -216,9 +226,9 @@ mod tests {
 
     #[test]
     fn only_arabic_numbers_change_their_direction() {
-        let written = Unicharset::from_texts(["7%ب٣٪"]).with_numbers_in_order().to_string();
+        let written = Unicharset::from_texts(["7%-ب٣٪–"]).with_numbers_in_order().to_string();
         let directions: Vec<&str> = written.lines().skip(4).filter_map(|row| row.split(' ').nth(5)).collect();
-        assert_eq!(directions, ["4", "2", "13", "2", "10"]);
+        assert_eq!(directions, ["4", "9", "2", "13", "2", "9", "9"]);
     }
 
     #[test]
