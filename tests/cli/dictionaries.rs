@@ -50,8 +50,11 @@ fn the_better_reading_by_tesseract_decides() {
     let truth = dir.text("held-out/100.gt.txt");
     for (with, without, choice) in [("0", &*truth, "off"), (&truth, "0", "extended"), ("0", "0", "extended")] {
         // This stands in for Tesseract, and reads one text with the model that has no dictionaries and another without.
-        let is_plain = format!("/usr/bin/cmp -s ../model.traineddata {}", dir.path("plain").display());
-        dir.write("bin/tesseract", format!("#!/bin/sh\nif {is_plain}; then echo {without}; else echo {with}; fi\n"));
+        let is_plain = format!("/usr/bin/cmp -s \"$4/model.traineddata\" {}", dir.path("plain").display());
+        dir.write(
+            "bin/tesseract",
+            format!("#!/bin/sh\nif {is_plain}; then echo {without}; else echo {with}; fi | /usr/bin/tee \"$2.txt\"\n"),
+        );
         fs::set_permissions(dir.path("bin/tesseract"), fs::Permissions::from_mode(0o755)).unwrap();
 
         fine_tune(&dir, "").ok().prints(&format!("dictionary  {choice}")).prints("as Tesseract's CER is");

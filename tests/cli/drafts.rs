@@ -6,10 +6,10 @@ use serde_json::json;
 
 use crate::support::{Output, Scratch, finish, sample};
 
-const DRAFT: &str = "draft scans --model model --output lines";
+pub const DRAFT: &str = "draft scans --model model --output lines";
 
 /// An untrained model in `model`, and a page with three lines in `scans`.
-fn scratch() -> Scratch {
+pub fn scratch() -> Scratch {
     let dir = Scratch::new();
     dir.pair("seed/line", (200, 30), "abc");
     dir.train("seed --output model --max-lines 0").ok();
@@ -18,7 +18,7 @@ fn scratch() -> Scratch {
 }
 
 /// Writes a page whose every row of pixels is different, and ALTO with a line at each of these heights.
-fn write_page(dir: &Scratch, name: &str, tops: &[u32]) {
+pub fn write_page(dir: &Scratch, name: &str, tops: &[u32]) {
     let line = |top| format!(r#"<TextLine HPOS="10" VPOS="{top}" WIDTH="280" HEIGHT="24"/>"#);
     let lines: String = tops.iter().map(line).collect();
     dir.write(&format!("{name}.xml"), format!(r#"<alto><Page WIDTH="300" HEIGHT="160">{lines}</Page></alto>"#));
@@ -26,7 +26,7 @@ fn write_page(dir: &Scratch, name: &str, tops: &[u32]) {
     image::GrayImage::from_fn(300, 160, shade).save(dir.path(&format!("{name}.png"))).unwrap();
 }
 
-fn without_tesseract(dir: &Scratch, arguments: &str) -> Output {
+pub fn without_tesseract(dir: &Scratch, arguments: &str) -> Output {
     finish(dir.command(&format!("ocrtrain {arguments}")).env("PATH", ""))
 }
 
@@ -70,7 +70,7 @@ fn another_page_of_the_same_name_does_not_take_over_corrected_lines() {
     without_tesseract(&dir, DRAFT).ok();
     dir.write("lines/page one_001.gt.txt", "typed");
     image::GrayImage::new(300, 160).save(dir.path("scans/page one.png")).unwrap();
-    without_tesseract(&dir, DRAFT).exits(1).says("corrected lines of another page");
+    without_tesseract(&dir, DRAFT).exits(1).says("corrected lines of the page that it was");
 }
 
 #[test]
@@ -124,17 +124,22 @@ fn a_text_that_does_not_match_gives_no_ground_truth() {
 }
 
 #[test]
-fn the_first_version_of_a_pages_record_is_still_read_and_a_later_one_is_refused() {
+fn every_version_of_a_pages_record_is_read_and_a_later_one_is_refused() {
     let dir = scratch();
-    let record = String::from_utf8(sample("v1/page.draft.json")).unwrap();
     write_page(&dir, "page", &[10]);
-    dir.write("lines/page.draft.json", &record);
-    dir.write("lines/page_002.png", "a draft that the new cut does not have");
-    without_tesseract(&dir, "draft page.png --model model --output lines").ok();
-    assert!(!dir.path("lines/page_002.png").exists());
+    let draft = "draft page.png --model model --output lines";
+    // Version 1 cannot say whether an image is still the one that was cut, so the image stays.
+    dir.write("lines/page.draft.json", sample("v1/page.draft.json"));
+    dir.write("lines/page_002.png", "an image that the user may have edited");
+    without_tesseract(&dir, draft).exits(1).says("it has changed");
 
-    dir.write("lines/page.draft.json", record.replace("\"version\":1", "\"version\":2"));
-    without_tesseract(&dir, "draft page.png --model model --output lines").exits(1).says("upgrade ocrtrain");
+    let record = String::from_utf8(sample("v2/page.draft.json")).unwrap();
+    fs::remove_file(dir.path("lines/page_002.png")).unwrap();
+    dir.write("lines/page.draft.json", &record);
+    without_tesseract(&dir, draft).ok();
+
+    dir.write("lines/page.draft.json", record.replace("\"version\":2", "\"version\":3"));
+    without_tesseract(&dir, draft).exits(1).says("upgrade ocrtrain");
 }
 
 #[test]

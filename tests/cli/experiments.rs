@@ -15,7 +15,7 @@ fn the_config_of_a_run_repeats_it_to_the_byte_from_any_folder() {
 
     let before = dir.text("first/config.toml");
     dir.run("ocrtrain train --config first/config.toml --resume --max-lines 70").ok().says("resumed after 60 lines");
-    assert_eq!(dir.text("first/config.toml"), before);
+    assert_eq!(dir.text("first/config.toml"), before.replace("max-lines = 60", "max-lines = 70"));
 }
 
 #[test]
@@ -70,6 +70,31 @@ fn folds_hold_out_each_line_once_and_are_plotted_together() {
         [[20, 90, 170], [220, 110, 10]].map(|colour| picture.pixels().any(|pixel| pixel.0 == colour))
     };
     assert_eq!([colours("cv/fold-1"), colours("cv/fold-1 cv/fold-2")], [[true, false], [true, true]]);
+    assert_eq!(colours("cv"), [true, true]);
+}
+
+#[test]
+fn every_run_of_a_plot_can_be_told_and_its_loss_is_drawn_before_any_evaluation() {
+    let dir = Scratch::new();
+    let legend = |names: [&str; 2]| {
+        for name in names {
+            dir.write(&format!("{name}/metrics.jsonl"), "");
+            dir.write(
+                &format!("{name}/progress.jsonl"),
+                r#"{"lines":200,"steps":25,"seconds":1,"loss":2,"learning_rate":1}"#,
+            );
+        }
+        dir.run(&format!("ocrtrain plot {} --loss --output plot.png", names.join(" "))).ok();
+        let picture = image::open(dir.path("plot.png")).unwrap().into_rgb8();
+        let below_chart: Vec<_> = picture.rows().skip(600).flatten().map(|pixel| pixel.0).collect();
+        assert!(below_chart.contains(&[20, 90, 170]) && below_chart.contains(&[220, 110, 10]));
+        below_chart
+    };
+    let long = |end: &str| format!("{}{end}", "long-name-".repeat(20));
+    for [one, other] in [[long("1"), long("2")], ["हिन्दी".into(), "मराठी".into()], ["日本".into(), "中国".into()]]
+    {
+        assert!(legend(["a", &one]) != legend(["a", &other]), "{one}");
+    }
 }
 
 #[test]

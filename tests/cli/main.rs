@@ -7,6 +7,7 @@ mod drafts;
 #[path = "../support/embedded.rs"]
 mod embedded;
 mod experiments;
+mod figures;
 mod fine_tune;
 mod folders;
 mod inputs;
@@ -29,3 +30,5 @@ mod scripts;
 #[path = "../support/mod.rs"]
 mod support;
 mod train;
+mod turned;
+mod users_work;

@@ -203,3 +203,32 @@ fn rules_join_conventions_that_check_points_out() {
     dir.write("bad.txt", "a b\nc\n");
     dir.run("ocrtrain eval run gt --rules bad.txt").exits(1).says("bad.txt: line 2");
 }
+
+#[test]
+fn lists_maps_and_rows_with_spaces_give_the_same_lines() {
+    let dir = Scratch::new();
+    images(&dir);
+    let expected = content(&dir, "pairs");
+    let map: serde_json::Map<_, _> =
+        TEXTS.iter().enumerate().map(|(index, &text)| (format!("img/{index}.png"), text.into())).collect();
+    dir.write("set/labels.json", serde_json::to_string(&map).unwrap());
+    dir.write("set/spaced.txt", rows(|image, text| format!("{image} {text}")));
+    dir.write("list.txt", "pairs/0.png\r\npairs/1.png\r\n\r\npairs/2.png\r\npairs/3.png");
+    for manifest in ["set/labels.json", "set/spaced.txt", "list.txt"] {
+        assert_eq!(content(&dir, manifest), expected, "{manifest}");
+    }
+}
+
+#[test]
+fn the_test_split_of_a_manifest_is_not_trained_on() {
+    let dir = Scratch::new();
+    images(&dir);
+    dir.write("set/rows.csv", "image,text,Split\nimg/0.png,a,train\nimg/1.png,b,Train\nimg/2.png,x,test\n");
+    dir.train("set/rows.csv --output run --max-lines 0").ok();
+    dir.train("set/rows.csv --split all --output all --max-lines 0").ok();
+    let alphabet_size =
+        |run: &str| dir.model(&format!("{run}/model.traineddata")).codec().unicharset().printable().count();
+    assert_eq!(alphabet_size("run") + 1, alphabet_size("all"));
+    assert_eq!(dir.run("ocrtrain check set/rows.csv --split train --json").json()["lines"], 2);
+    assert_eq!(dir.run("ocrtrain eval run set/rows.csv --json").json()["lines"], 1);
+}

@@ -87,7 +87,7 @@ fn missing_glyphs_are_named_and_fail_if_nothing_is_left() {
     dir.write("blank", "\n \n");
     dir.write("fake.ttf", "not a font");
     for (flags, cause) in [
-        ("--text hindi", "DejaVu Serif can draw none of its words"),
+        ("--text hindi", "can draw none of its words"),
         ("--text blank", "no text"),
         ("--text missing", "missing: No such file"),
         ("--text mixed --font 'No Such Face'", "no font is called"),

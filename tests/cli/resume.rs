@@ -100,6 +100,18 @@ fn version_1_records_and_checkpoints_still_open() {
 }
 
 #[test]
+fn line_records_of_version_2_open_and_show_an_edited_text() {
+    let dir = Scratch::new();
+    dir.copy(&["v2/lines.arrow"]);
+    dir.run("ocrtrain inspect lines.arrow").ok().prints("version 2").prints("lines       2\n").prints("Sample one");
+    let mut bytes = dir.read("lines.arrow");
+    let text = bytes.windows(10).position(|window| window == b"Sample one").unwrap();
+    bytes[text] = b'T';
+    dir.write("lines.arrow", bytes);
+    assert!(dir.dataset("lines.arrow").lines.iter().all(|line| line.text() != "Tample one"));
+}
+
+#[test]
 fn a_version_1_run_on_rendered_lines_goes_on_with_the_new_renderer() {
     let dir = Scratch::new();
     dir.write("checkpoint.safetensors", sample("v1/rendered.safetensors"));

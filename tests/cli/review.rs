@@ -12,6 +12,7 @@ use crate::support::{Scratch, sample};
 struct Server {
     process: Child,
     host: String,
+    secret: String,
 }
 
 impl Server {
@@ -19,14 +20,15 @@ impl Server {
         let mut command = dir.command(&format!("ocrtrain review lines --port 0 {flags}"));
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let address = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        let host = address.strip_prefix("http://").unwrap().trim_end_matches('/').to_owned();
+        let (host, secret) = address.strip_prefix("http://").unwrap().trim_end_matches('/').split_once('/').unwrap();
         assert!(host.starts_with("127.0.0.1:"));
-        Self { process, host }
+        Self { process, host: host.into(), secret: secret.into() }
     }
 
     /// Returns the status and the body. `headers` must each end in a line break.
     fn send(&self, request: &str, headers: &str, body: &str) -> (u16, String) {
         let mut stream = TcpStream::connect(&self.host).unwrap();
+        let request = request.replacen('/', &format!("/{}/", self.secret), 1);
         write!(stream, "{request} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
         let mut response = Vec::new();
         stream.read_to_end(&mut response).unwrap();
@@ -125,9 +127,29 @@ fn every_connection_of_a_browser_is_answered_while_the_others_stay_open() {
     let mut connections: Vec<TcpStream> = (0..24).map(|_| TcpStream::connect(&server.host).unwrap()).collect();
     for connection in connections.iter_mut().rev() {
         connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        write!(connection, "GET / HTTP/1.1\r\nHost: {}\r\n\r\n", server.host).unwrap();
+        write!(connection, "GET /{}/ HTTP/1.1\r\nHost: {}\r\n\r\n", server.secret, server.host).unwrap();
         assert_eq!(BufReader::new(connection).lines().next().unwrap().unwrap(), "HTTP/1.1 200 OK");
     }
+}
+
+#[test]
+fn nothing_is_served_without_the_secret_and_the_secret_outlasts_a_restart() {
+    let dir = drafts();
+    let mut server = Server::start(&dir, "");
+    let line = server.lines("drafts").remove(0);
+    let secret = server.secret.clone();
+    for guess in [String::new(), secret[1..].into(), "0".repeat(secret.len())] {
+        server.secret = guess;
+        for path in ["/", "/folder", "/lines?list=drafts", "/image?name=page_001"] {
+            let (status, body) = server.get(path);
+            assert!(status == 403 && !body.contains(&secret), "{path}: {status}");
+        }
+        assert_eq!(server.decide(&line, "accept", "forged"), 403);
+    }
+    assert!(!dir.path("lines/page_002.gt.txt").exists());
+    drop(server);
+    assert_eq!(Server::start(&dir, "").secret, secret);
+    assert_ne!(Server::start(&drafts(), "").secret, secret);
 }
 
 #[test]
@@ -156,7 +178,8 @@ fn a_large_request_is_refused_before_its_body_is_sent() {
     let dir = drafts();
     let server = Server::start(&dir, "");
     let mut connection = TcpStream::connect(&server.host).unwrap();
-    write!(connection, "POST /decisions HTTP/1.1\r\nHost: {}\r\nContent-Length: 70000\r\n\r\n", server.host).unwrap();
+    let Server { secret, host, .. } = &server;
+    write!(connection, "POST /{secret}/decisions HTTP/1.1\r\nHost: {host}\r\nContent-Length: 7000000\r\n\r\n").unwrap();
     assert!(BufReader::new(connection).lines().next().unwrap().unwrap().starts_with("HTTP/1.1 413"));
 }
 
@@ -174,9 +197,9 @@ fn no_file_outside_the_folder_is_reached() {
     for path in
         ["/../outside/secret.png", "/image?name=../outside/secret", "/image?name=folder/secret", "/image?name=linked"]
     {
-        assert_eq!(server.get(path).0, 404, "{path}");
+        assert!([400, 404].contains(&server.get(path).0), "{path}");
     }
-    assert_eq!(server.decide(&json!({ "name": "../outside/secret", "revision": "" }), "accept", "lost"), 404);
+    assert_eq!(server.decide(&json!({ "name": "../outside/secret", "revision": "" }), "accept", "lost"), 400);
 
     link("outside/secret.gt.txt", "lines/page_002.gt.txt");
     assert_eq!(server.decide(&lines[0], "accept", "lost"), 500);

@@ -131,6 +131,6 @@ fn a_later_version_asks_for_an_upgrade() {
     let checkpoint = replaced("v1/checkpoint.safetensors", br#"version\":1"#, br#"version\":9"#);
     assert!(Checkpoint::from_bytes(&checkpoint).unwrap_err().to_string().contains("upgrade"));
     let dir = Scratch::new();
-    dir.write("lines.arrow", replaced("v1/lines.arrow", b"\x01\0\0\x001\0", b"\x01\0\0\x002\0"));
-    dir.run("ocrtrain inspect lines.arrow").exits(1).says("version 2").says("upgrade");
+    dir.write("lines.arrow", replaced("v1/lines.arrow", b"\x01\0\0\x001\0", b"\x01\0\0\x003\0"));
+    dir.run("ocrtrain inspect lines.arrow").exits(1).says("version 3").says("upgrade");
 }

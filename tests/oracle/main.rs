@@ -12,6 +12,7 @@ mod interoperation;
 mod language;
 mod reading;
 mod report;
+mod scans;
 mod scripts;
 mod settings;
 #[path = "../support/mod.rs"]

@@ -35,7 +35,12 @@ fn check_word(word: &str) -> Option<Problem> {
     // `max_by_key` returns the last of equals, so reversing lets the first script win a tie.
     let main = SIMILAR_SCRIPTS.into_iter().rev().max_by_key(letters_in)?;
     let foreign = word.chars().find(|&c| script_of(c) != main && SIMILAR_SCRIPTS.contains(&script_of(c)))?;
-    let cause = format!("the {main} word {word:?} has the {} letter {}", script_of(foreign), describe(foreign));
+    let cause = format!(
+        "the {main} word {} has the {} letter {}",
+        ocrtrain_text::quoted(word),
+        script_of(foreign),
+        describe(foreign)
+    );
     Some(Kind::LookAlike.problem(cause, format!("retype it in {main}, unless the print really mixes them")))
 }
 

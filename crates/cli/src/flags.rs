@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ocrtrain::{ComputeConfig, GroundTruthConfig, LanguageConfig, Recoder, Units};
+use ocrtrain::{ComputeConfig, GroundTruthConfig, LanguageConfig, Recoder, Split, Units};
 use ocrtrain_compat::flags::{Choice, DeviceFlags, LangdataFlags, norm_mode, one_of};
 
 use crate::program::own_program;
@@ -31,6 +31,15 @@ pub struct GroundTruthFlags {
     /// Character rules for transcriptions and readings, with one on each line, such as "ſ -> s"
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
+    /// The lines to take from a manifest or a kraken file that assigns them to splits [default: train, but test for
+    /// eval and all for check]
+    #[arg(long, value_parser = one_of(vec![
+        Choice::new("train", Split::Train, "The lines to train on"),
+        Choice::new("validation", Split::Validation, "The lines for validation, or else those of the test"),
+        Choice::new("test", Split::Test, "The lines of the test, or else those for validation"),
+        Choice::new("all", Split::All, "Every line"),
+    ]))]
+    split: Option<Split>,
 }
 
 impl GroundTruthFlags {
@@ -39,6 +48,7 @@ impl GroundTruthFlags {
         config.image_column = self.image_column.clone();
         config.text_column = self.text_column.clone();
         config.rules = self.rules.clone();
+        config.split = self.split;
         config
     }
 }

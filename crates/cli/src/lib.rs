@@ -57,7 +57,7 @@ pub enum Command {
 }
 
 fn run(command_line: Vec<OsString>) -> Result<()> {
-    interrupt::survive_file_size_limit().context("cannot catch signals")?;
+    interrupt::survive_file_size_limit().and_then(|()| interrupt::watch()).context("cannot catch signals")?;
     if let Some((tool, arguments)) = commands::compat::called_tool(&command_line) {
         return commands::compat::run_tool(tool, arguments);
     }
@@ -86,7 +86,9 @@ fn run(command_line: Vec<OsString>) -> Result<()> {
 
 /// Runs a command line, whose first word is the name that the program was called by. Returns the exit status.
 pub fn main(command_line: Vec<OsString>) -> u8 {
-    match run(command_line).and_then(|()| terminal::check_output()) {
+    let outcome = run(command_line).and_then(|()| terminal::check_output());
+    interrupt::end_if_signalled();
+    match outcome {
         Ok(()) => 0,
         Err(error) => terminal::report_failure(&error),
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use ocrtrain_text::Rules;
 use rayon::prelude::*;
 
+use crate::error::Error;
 use crate::line::{Line, check_text};
 use crate::origin::Origin;
 use crate::problem::Problem;
@@ -16,6 +17,12 @@ pub struct Finding {
     pub origin: Origin,
     /// The cause, and what to do about it.
     pub problem: Problem,
+}
+
+impl From<Error> for Finding {
+    fn from(error: Error) -> Self {
+        Self { origin: Origin::file(&error.path), problem: error.cause }
+    }
 }
 
 impl fmt::Display for Finding {

@@ -37,3 +37,9 @@ pub(crate) fn read_within(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
 pub(crate) fn canonical(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
+
+/// Returns a file's name without a suffix, which it may have in any letter case.
+pub(crate) fn without_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(stem)
+}

@@ -43,6 +43,11 @@ impl Image {
         Self::with_channels(width, 1, pixels)
     }
 
+    /// One white pixel, which stands in for an image that is not needed.
+    pub fn dot() -> Self {
+        Self { width: 1, height: 1, channels: 1, pixels: vec![u8::MAX] }
+    }
+
     /// Creates a colour image with rows of `width` pixels, each of which has a red, a green and a blue byte.
     pub fn colour(width: usize, pixels: Vec<u8>) -> Result<Self, Problem> {
         Self::with_channels(width, 3, pixels)

@@ -9,12 +9,15 @@ use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageReader};
 use crate::error::{Error, InFile};
 use crate::files::read_within;
 use crate::image::{Image, MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
+use crate::jpeg;
 use crate::problem::{Kind, Problem};
 use crate::tiff::Tiff;
 
 /// Where two images share a name, the one whose type comes first here is used.
-pub(crate) const IMAGE_TYPES: [&str; 11] =
-    [".png", ".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".pgm", ".pbm", ".ppm", ".bmp", ".webp"];
+pub(crate) const IMAGE_TYPES: [&str; 14] =
+    [".png", ".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".pgm", ".pbm", ".ppm", ".bmp", ".webp", ".jp2", ".j2k", ".gif"];
+/// A JPEG 2000 file begins with a box, and its bare code stream with two markers.
+const JPEG_2000_SIGNATURES: [&[u8]; 2] = [b"\0\0\0\x0CjP  ", b"\xFF\x4F\xFF\x51"];
 /// The limit for one page. An A0 sheet at 300 dpi has 140 million pixels.
 const MAX_PAGE_PIXELS: u64 = 200_000_000;
 
@@ -71,7 +74,17 @@ impl<'a> ImageFile<'a> {
 }
 
 fn decode_other(bytes: &[u8], max_pixels: u64) -> Result<(Image, Orientation), Problem> {
-    let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
+    if JPEG_2000_SIGNATURES.iter().any(|signature| bytes.starts_with(signature)) {
+        let settings = hayro_jpeg2000::DecodeSettings { strict: true, ..Default::default() };
+        return decode_with(hayro_jpeg2000::Image::new(bytes, &settings)?, max_pixels);
+    }
+    if jpeg::is_cut_short(bytes) {
+        return Err(Problem::new("the JPEG is cut short; get a new copy"));
+    }
+    decode_with(ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?, max_pixels)
+}
+
+fn decode_with(mut decoder: impl ImageDecoder, max_pixels: u64) -> Result<(Image, Orientation), Problem> {
     let (width, height) = decoder.dimensions();
     let pixel_bytes = u64::from(decoder.color_type().bytes_per_pixel());
     check_size(width, height, max_pixels.min(MAX_DECODED_BYTES / pixel_bytes))?;
@@ -133,7 +146,7 @@ impl Decoded {
 }
 
 impl Image {
-    /// Decodes a PNG, TIFF, JPEG, PNM, BMP or WebP file that shows one line, and rotates it as the file says.
+    /// Decodes a PNG, TIFF, JPEG, JPEG 2000, PNM, BMP, GIF or WebP file that shows one line, and rotates it as the file says.
     pub fn decode(bytes: &[u8]) -> Result<Self, Problem> {
         Ok(ImageFile::new(bytes).decode_line()?.into_shown())
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ocrtrain_text::{Order, clean_line, describe, reorder};
+use twox_hash::XxHash3_64;
 
 use crate::image::Image;
 use crate::image_file::{Decoded, ImageFile};
@@ -25,6 +26,8 @@ pub struct Line {
     /// Whether the text is vertical. If it is, the image has already been rotated to lie flat.
     pub(crate) vertical: bool,
     pub(crate) origin: Origin,
+    /// The fingerprint of the page from which `draft` or `align` cut it.
+    pub(crate) cut_from: Option<u64>,
 }
 
 impl Line {
@@ -65,6 +68,7 @@ impl Line {
             order,
             vertical: false,
             origin,
+            cut_from: None,
         })
     }
 
@@ -121,12 +125,33 @@ impl Line {
         } else {
             Self::new(&image.turned_left(), &self.text, self.order, self.origin.clone())?
         };
-        Ok(Self { vertical: true, ..flat })
+        Ok(Self { vertical: true, cut_from: self.cut_from, ..flat })
     }
 
     /// Where the line came from.
     pub fn origin(&self) -> &Origin {
         &self.origin
+    }
+
+    /// The fingerprint of the page from which `draft` or `align` cut it, if one of them did.
+    pub fn cut_from(&self) -> Option<u64> {
+        self.cut_from
+    }
+
+    /// A hash that it shares with the other lines of its page, if it is known to be from one.
+    pub fn page_hash(&self) -> Option<u64> {
+        let of_file = |page: u32| XxHash3_64::oneshot_with_seed(page.into(), self.origin.file.as_bytes());
+        self.cut_from.or(self.origin.page.map(of_file))
+    }
+
+    /// The same image with a text that is only to be scored against, and so may be empty.
+    pub fn scored_against(&self, text: &str) -> Self {
+        Self { text: clean_line(text, self.order).into(), ..self.clone() }
+    }
+
+    /// Makes it a line that is not known to be from any page.
+    pub fn forget_page(&mut self) {
+        self.cut_from = None;
     }
 
     /// A hash of the pixels, which is the same for every copy of the image in any lossless format.

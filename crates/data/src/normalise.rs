@@ -1,5 +1,8 @@
 //! Tesseract's preprocessing of a line image: scale it to the network's height, make it grey, and set its levels.
 
+use image::ExtendedColorType::L8;
+use image::codecs::jpeg::JpegEncoder;
+
 use crate::image::Image;
 use crate::problem::Problem;
 use crate::scale::scale;
@@ -10,6 +13,22 @@ const MAX_WIDTH: usize = 30_000;
 /// A grey line at a network's input height.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scaled(Image);
+
+impl Image {
+    /// A small grey copy as a JPEG file, in which neither side is longer than `side`.
+    pub fn to_preview(&self, side: usize) -> Result<Vec<u8>, Problem> {
+        let factor = (side as f32 / self.width.max(self.height) as f32).min(1.0);
+        let small = scale(&Image { channels: 1, pixels: self.channel(self.channels / 2), ..*self }, factor);
+        let mut jpeg = Vec::new();
+        JpegEncoder::new_with_quality(&mut jpeg, 70).encode(
+            &small.pixels,
+            small.width as u32,
+            small.height as u32,
+            L8,
+        )?;
+        Ok(jpeg)
+    }
+}
 
 impl Scaled {
     /// Scales a line to `height`, and makes it grey.

@@ -31,6 +31,11 @@ impl Origin {
         self.number
     }
 
+    /// Returns the origin of one page of the same file.
+    pub fn whole_page(&self, page: u32) -> Self {
+        Self { file: self.file.clone(), page: Some(page), number: None }
+    }
+
     /// Returns the origin of one line of the same file.
     pub fn line(&self, page: Option<u32>, number: u32) -> Self {
         Self { file: self.file.clone(), page, number: Some(number) }

@@ -42,6 +42,12 @@ pub enum Kind {
     NoSpaces,
     /// Two files that say different things about the same lines.
     Conflicting,
+    /// A line that has only a model's reading, which nobody has corrected yet.
+    Draft,
+    /// A line that a person has marked as unusable.
+    Marked,
+    /// A line that its file assigns to another split, such as a test line among lines to train on.
+    OtherSplit,
 }
 
 impl Kind {
@@ -66,7 +72,15 @@ impl Kind {
             Self::Uncorrected => "uncorrected",
             Self::NoSpaces => "no_spaces",
             Self::Conflicting => "conflicting",
+            Self::Draft => "draft",
+            Self::Marked => "marked",
+            Self::OtherSplit => "other_split",
         }
+    }
+
+    /// Whether a line that is skipped for this is left out because somebody has said so, and nothing is wrong.
+    pub fn is_deliberate(self) -> bool {
+        matches!(self, Self::Marked | Self::OtherSplit)
     }
 
     /// Creates a problem of this kind.

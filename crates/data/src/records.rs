@@ -10,6 +10,7 @@ use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
 use ocrtrain_text::Order;
 use rayon::prelude::*;
+use twox_hash::XxHash3_64;
 
 use crate::arrow_file::{read_batch, read_footer};
 use crate::dataset::{Dataset, Finding};
@@ -17,18 +18,19 @@ use crate::kraken;
 use crate::line::{Line, check_text};
 use crate::origin::Origin;
 use crate::problem::Problem;
+use crate::split::Split;
 use crate::stored::{Stored, map};
 
 /// The name of the record file in the folder that `extract` writes.
 pub const FILE_NAME: &str = "lines.arrow";
 /// The version of the format that this release writes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 const VERSION_KEY: &str = "ocrtrain.records.version";
 /// A batch ends when its images reach this size, which is far below the 2 GiB that one Arrow column can address.
 const BATCH_BYTES: usize = 16 << 20;
 
-fn schema() -> Schema {
-    let fields = vec![
+fn schema(version: u32) -> Schema {
+    let mut fields = vec![
         Field::new("image", DataType::Binary, false),
         Field::new("width", DataType::UInt32, false),
         Field::new("height", DataType::UInt32, false),
@@ -40,7 +42,30 @@ fn schema() -> Schema {
         Field::new("page", DataType::UInt32, true),
         Field::new("line", DataType::UInt32, true),
     ];
-    Schema::new_with_metadata(fields, HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_string())]))
+    if version >= 2 {
+        fields
+            .extend([Field::new("cut_from", DataType::UInt64, true), Field::new("checksum", DataType::UInt64, false)]);
+    }
+    Schema::new_with_metadata(fields, HashMap::from([(VERSION_KEY.to_owned(), version.to_string())]))
+}
+
+/// A hash of all of a record but its image, which as a PNG has checksums of its own.
+fn checksum(line: &Line) -> u64 {
+    let optional = |number: Option<u32>| number.map_or(0, |number| u64::from(number) + 1);
+    let numbers = [
+        line.width.into(),
+        line.height.into(),
+        line.image_hash,
+        (line.order == Order::Visual).into(),
+        line.vertical.into(),
+        optional(line.origin.page),
+        optional(line.origin.number),
+        line.cut_from.unwrap_or(0),
+    ];
+    let parts = [line.text.as_bytes(), line.origin.file.as_bytes()];
+    parts
+        .into_iter()
+        .fold(XxHash3_64::oneshot(numbers.map(u64::to_le_bytes).as_flattened()), XxHash3_64::oneshot_with_seed)
 }
 
 /// Writes a record file.
@@ -56,7 +81,7 @@ pub struct RecordWriter<W: Write>(FileWriter<W>);
 impl<W: Write> RecordWriter<W> {
     /// Begins the file.
     pub fn new(out: W) -> Result<Self, Problem> {
-        Ok(Self(FileWriter::try_new(out, &schema())?))
+        Ok(Self(FileWriter::try_new(out, &schema(VERSION))?))
     }
 
     /// Adds lines to the file.
@@ -101,18 +126,25 @@ fn to_columns(lines: &[Line]) -> Vec<ArrayRef> {
         Arc::new(StringArray::from_iter_values(lines.iter().map(|line| &line.origin.file))),
         numbers(|line| line.origin.page),
         numbers(|line| line.origin.number),
+        Arc::new(lines.iter().map(|line| line.cut_from).collect::<UInt64Array>()),
+        Arc::new(UInt64Array::from_iter_values(lines.iter().map(checksum))),
     ]
 }
 
 /// Maps a record file. The lines' images refer to the mapping. Records that are damaged are skipped.
-pub(crate) fn open(path: &Path) -> Result<Dataset, Problem> {
+pub(crate) fn open(path: &Path, split: Split) -> Result<Dataset, Problem> {
     let mapping = map(&File::open(path)?)?;
-    read(&Bytes::from_owner(mapping), &Origin::file(path))
+    read(&Bytes::from_owner(mapping), &Origin::file(path), split)
+}
+
+/// The version of a record file. A file of kraken's has none.
+pub fn version_of(path: &Path) -> Option<u32> {
+    read_version(&read_footer(&map(&File::open(path).ok()?).ok()?)?)
 }
 
 /// Reads the lines of a record file. Their images refer to `bytes`. It fails if any record is damaged.
 pub fn parse(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Vec<Line>, Problem> {
-    let dataset = read(&Bytes::from_owner(bytes), &Origin::file(Path::new("")))?;
+    let dataset = read(&Bytes::from_owner(bytes), &Origin::file(Path::new("")), Split::All)?;
     if dataset.skipped.is_empty() { Ok(dataset.lines) } else { Err(damaged()) }
 }
 
@@ -120,16 +152,18 @@ fn damaged() -> Problem {
     Problem::new("it is damaged or not a record file; run `ocrtrain extract` again")
 }
 
-fn read(bytes: &Bytes, file: &Origin) -> Result<Dataset, Problem> {
+fn read(bytes: &Bytes, file: &Origin, split: Split) -> Result<Dataset, Problem> {
     let footer = read_footer(bytes).ok_or_else(damaged)?;
-    let Some(version) = read_version(&footer) else { return kraken::read(&footer, bytes, file).ok_or_else(damaged) };
-    if version != VERSION {
+    let Some(version) = read_version(&footer) else {
+        return kraken::read(&footer, bytes, file, split).ok_or_else(damaged);
+    };
+    if !(1..=VERSION).contains(&version) {
         return Err(Problem::new(format!(
             "its format is version {version}, and this release reads {VERSION}; upgrade ocrtrain"
         )));
     }
 
-    let decoder = FileDecoder::new(Arc::new(schema()), footer.version()).with_require_alignment(true);
+    let decoder = FileDecoder::new(Arc::new(schema(version)), footer.version()).with_require_alignment(true);
     let damaged_part = |part: String| Finding {
         origin: file.clone(),
         problem: Problem::new(format!("{part} is damaged; run `ocrtrain extract` again")),
@@ -175,6 +209,9 @@ struct Columns<'a> {
     file: &'a StringArray,
     page: &'a UInt32Array,
     line: &'a UInt32Array,
+    /// Version 1 lacks these two.
+    cut_from: Option<&'a UInt64Array>,
+    checksum: Option<&'a UInt64Array>,
 }
 
 impl<'a> Columns<'a> {
@@ -191,6 +228,8 @@ impl<'a> Columns<'a> {
             file: column("file")?.downcast_ref()?,
             page: column("page")?.downcast_ref()?,
             line: column("line")?.downcast_ref()?,
+            cut_from: column("cut_from").and_then(|column| column.downcast_ref()),
+            checksum: column("checksum").and_then(|column| column.downcast_ref()),
         })
     }
 
@@ -203,7 +242,7 @@ impl<'a> Columns<'a> {
         if width == 0 || height == 0 || check_text(text).is_err() {
             return None;
         }
-        Some(Line {
+        let line = Line {
             png: Stored::Mapped(mapping.slice_ref(self.image.value(row))),
             width,
             height,
@@ -212,6 +251,8 @@ impl<'a> Columns<'a> {
             order: if self.visual_order.value(row) { Order::Visual } else { Order::Logical },
             vertical: self.vertical.value(row),
             origin: Origin { file: self.file.value(row).into(), page: number(self.page), number: number(self.line) },
-        })
+            cut_from: self.cut_from.filter(|column| column.is_valid(row)).map(|column| column.value(row)),
+        };
+        self.checksum.is_none_or(|column| column.value(row) == checksum(&line)).then_some(line)
     }
 }

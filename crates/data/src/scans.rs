@@ -8,7 +8,8 @@ use memmap2::Mmap;
 use crate::error::{Error, InFile};
 use crate::image::Image;
 use crate::image_file::ImageFile;
-pub use crate::input::{DRAFT_SUFFIX, PageImages, UNUSABLE_SUFFIX, image_stem};
+pub use crate::input::{PageImages, image_stem};
+pub use crate::jpeg::is_cut_short;
 pub use crate::layout::CutLine;
 use crate::layout::PageLayout;
 use crate::problem::Problem;
@@ -45,6 +46,14 @@ impl ScanFile {
         let is_as_stored = decoded.is_stored_as_shown();
         let (image, _) = decoded.into_fitting(|size| layout.is_none_or(|layout| layout.scale(size).is_ok()));
         Ok((image, is_as_stored))
+    }
+
+    /// Gives back the memory of the parts that have been read. They are read from the file again if they are needed.
+    pub fn release_memory(&self) {
+        #[cfg(unix)]
+        #[allow(unsafe_code)]
+        // SAFETY: the mapping is shared and read-only, so dropping its pages changes no byte that can be seen in it.
+        let _ = unsafe { self.0.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
     }
 }
 

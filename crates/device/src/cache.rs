@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The folder that `OCRTRAIN_CACHE` names, or else `ocrtrain` in the user's cache folder.
-pub(crate) fn cache_folder() -> Option<PathBuf> {
+pub fn cache_folder() -> Option<PathBuf> {
     if let Some(folder) = path_in_variable("OCRTRAIN_CACHE") {
         return Some(folder);
     }

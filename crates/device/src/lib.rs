@@ -37,6 +37,7 @@ mod tuning;
 
 pub use answer::answer;
 pub use bench::{BatchTiming, Bench, Measurement};
+pub use cache::cache_folder;
 pub use device::Device;
 pub use host::Host;
 pub use memory::Demand;

@@ -6,17 +6,19 @@
 
 mod run;
 
-pub use ocrtrain_data::{Finding, Image, ImageSource, Problem};
+pub use ocrtrain_data::{Finding, Image, ImageSource, Problem, Split};
 pub use ocrtrain_device::Request as Device;
 pub use ocrtrain_model::Precision;
-pub use ocrtrain_pages::{DraftConfig, Drafted, LineCounts, Mismatch, PageEvent, align, draft, evaluate_pages};
+pub use ocrtrain_pages::{
+    DraftConfig, Drafted, LineCounts, Mismatch, PageEvent, Substitution, align, draft, evaluate_pages,
+};
 pub use ocrtrain_pages::{Format, RecognizeConfig, Review, ReviewConfig, recognize};
 pub use ocrtrain_recognise::{Character, Evaluation, Misreading, Reading};
 pub use ocrtrain_render::{Capture, PageStyle, Polarity, Writing};
 pub use ocrtrain_report::text::notice as describe;
 pub use ocrtrain_run::check::{CheckConfig, CheckReport, check};
 pub use ocrtrain_run::compute::ComputeConfig;
-pub use ocrtrain_run::evaluate::{EvalConfig, Scores, evaluate};
+pub use ocrtrain_run::evaluate::{EvalConfig, PageScore, Score, Scores, evaluate};
 pub use ocrtrain_run::export::{ExportConfig, Exported, export};
 pub use ocrtrain_run::extract::{ExtractConfig, Extracted, PagesConfig, extract};
 pub use ocrtrain_run::fonts::FontConfig;

@@ -126,7 +126,7 @@ impl Model {
             return None;
         }
         self.codec = codec;
-        Some("Arabic-Indic digits are marked as European ones, so that Tesseract prints numbers in order".into())
+        Some("digits and punctuation have new directions, so that Tesseract prints numbers in order".into())
     }
 
     /// Removes the three dictionaries.

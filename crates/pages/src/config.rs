@@ -19,6 +19,8 @@ pub struct DraftConfig {
     pub psm: Option<u8>,
     /// Whether the text is vertical.
     pub vertical: bool,
+    /// For `align`, which form to keep where the text respells the pages: `page`, `text`, or a form that it has listed.
+    pub keep: Vec<String>,
     /// The threads and the device.
     pub compute: ComputeConfig,
     /// Ends the job once the pages in hand have been written.
@@ -34,6 +36,7 @@ impl DraftConfig {
             output: output.into(),
             psm: None,
             vertical: false,
+            keep: Vec::new(),
             compute: ComputeConfig::default(),
             stop: StopHandle::default(),
         }

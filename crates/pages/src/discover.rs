@@ -4,72 +4,105 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ocrtrain_data::PageLayout;
-use ocrtrain_data::scans::{PageImages, is_image};
+use ocrtrain_data::scans::{PageImages, image_stem, is_image};
+use ocrtrain_data::state::{DRAFT_SUFFIX, PageRecord, RECORD_SUFFIX};
+use ocrtrain_data::{Finding, Origin, PageLayout, Problem};
 use ocrtrain_run::{About, Result, fail};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::page::{LayoutFile, Page, count_pages};
-use crate::{line_files, pdf};
+use crate::page::{Document, Page};
+use crate::pdf;
 
-const LAYOUT_TYPES: [&str; 3] = ["xml", "hocr", "html"];
+const LAYOUT_TYPES: [&str; 4] = ["xml", "hocr", "html", "htm"];
 /// Transkribus and others export the XML into one of these folders beside the images.
 const LAYOUT_FOLDERS: [&str; 3] = ["page", "alto", "hocr"];
+/// Scans come in these formats too, which cannot be decoded.
+const FOREIGN_TYPES: [&str; 9] = ["avif", "djv", "djvu", "dng", "heic", "heif", "jpx", "jxl", "psd"];
 
-/// A file of one or more pages.
-struct Document {
-    file: PathBuf,
+/// What some inputs hold.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub pages: Vec<Page>,
+    /// The files that stand for pages which cannot be read.
+    pub failed: Vec<Finding>,
+    /// The files that may or may not have been meant as pages.
+    pub passed_over: Vec<Finding>,
+}
+
+/// A scan, with its PAGE, ALTO or hOCR file.
+struct Files {
+    scan: PathBuf,
     layout: Option<PathBuf>,
 }
 
 /// Lists the pages in the order of the inputs. A page that is named twice, or by its image and its XML, counts once.
-pub(crate) fn pages(inputs: &[PathBuf]) -> Result<Vec<Page>> {
+pub(crate) fn pages(inputs: &[PathBuf]) -> Result<Found> {
+    let is_page = |path: &Path| is_scan(path) || is_layout(path) || is_foreign(path);
     let mut files = Vec::new();
     for input in inputs {
         if input.metadata().about(input.display())?.is_dir() {
-            files.extend(files_within(input, |path| is_scan(path) || is_layout(path))?);
-        } else if is_scan(input) || is_layout(input) {
+            files.extend(files_within(input, is_page)?);
+        } else if is_page(input) {
             files.push(input.clone());
         } else {
             fail!("{}: it is not a page; give an image, a PDF, or PAGE, ALTO or hOCR", input.display());
         }
     }
+    let mut found = Found::default();
+    for file in files.extract_if(.., |file| is_foreign(file)) {
+        let problem = Problem::new("its format cannot be read; convert it to PNG, TIFF or PDF");
+        found.failed.push(Finding { origin: Origin::file(&file), problem });
+    }
     let (layouts, scans) = files.into_iter().partition(|path| is_layout(path));
-    let documents = documents(scans, layouts)?;
+    let documents = pair(scans, layouts, &mut found)?;
     if documents.is_empty() {
-        fail!("no pages found; expected images, PDFs, or PAGE, ALTO or hOCR files");
+        match found.failed.iter().chain(&found.passed_over).next() {
+            Some(first) => fail!("{first}"),
+            None => fail!("no pages found; expected images, PDFs, or PAGE, ALTO or hOCR files"),
+        }
     }
 
-    let mut pages = Vec::new();
-    for (name, Document { file, layout }) in names(&documents)?.into_iter().zip(documents) {
-        let pages_in_file = count_pages(&file)?;
-        let layout_file = layout.map(|path| Arc::new(LayoutFile::new(path)));
-        for index in 0..pages_in_file {
-            let name = if pages_in_file > 1 { format!("{name}_{:04}", index + 1) } else { name.clone() };
-            pages.push(Page { file: file.clone(), index, pages_in_file, name, layout_file: layout_file.clone() });
+    for (name, Files { scan, layout }) in names(&documents)?.into_iter().zip(documents) {
+        let document = Arc::new(Document::open(scan, layout)?);
+        for index in 0..document.pages {
+            let name = if document.pages > 1 { format!("{name}_{:04}", index + 1) } else { name.clone() };
+            found.pages.push(Page { document: document.clone(), index, name });
         }
     }
     let mut files_by_name = HashMap::new();
-    for page in &pages {
-        if let Some(other) = files_by_name.insert(page.name.to_lowercase(), &page.file) {
+    for page in &found.pages {
+        if let Some(other) = files_by_name.insert(page.name.to_lowercase(), page.file()) {
             fail!("{page} and {} would both be called {}; rename one", other.display(), page.name);
         }
     }
-    Ok(pages)
+    Ok(found)
 }
 
-/// The wanted files in a folder and below it, in the order of their names. Hidden files are left out, and so are lines
-/// that were cut from pages.
+/// The wanted files in a folder and below it, in the order of their names. Hidden files are left out, and so are the
+/// files of lines that were cut from pages.
 pub(crate) fn files_within(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let walk = WalkDir::new(folder).follow_links(true).sort_by_key(|entry| in_natural_order(entry.path()));
     let mut files = Vec::new();
+    let mut cut_lines = HashSet::new();
     for entry in walk.into_iter().filter_entry(is_visible) {
         let entry = entry.map_err(std::io::Error::from).about(folder.display())?;
-        if entry.file_type().is_file() && is_wanted(entry.path()) && !line_files::is_cut_line(entry.path()) {
+        let name = entry.file_name().to_string_lossy();
+        if let Some(line) = name.strip_suffix(DRAFT_SUFFIX) {
+            cut_lines.insert(entry.path().with_file_name(line));
+        } else if name.ends_with(RECORD_SUFFIX) {
+            cut_lines.extend(
+                PageRecord::open(entry.path())?.lines.iter().map(|line| entry.path().with_file_name(&line.name)),
+            );
+        } else if entry.file_type().is_file() && is_wanted(entry.path()) {
             files.push(entry.into_path());
         }
     }
+    let line_of = |file: &Path| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        Some(file.with_file_name(image_stem(&name).or(name.strip_suffix(".gt.txt")).or(name.strip_suffix(".txt"))?))
+    };
+    files.retain(|file| line_of(file).is_none_or(|line| !cut_lines.contains(&line)));
     Ok(files)
 }
 
@@ -94,7 +127,11 @@ fn is_scan(path: &Path) -> bool {
     is_image(path) || pdf::is_pdf(path)
 }
 
-fn is_layout(path: &Path) -> bool {
+fn is_foreign(path: &Path) -> bool {
+    FOREIGN_TYPES.iter().any(|extension| has_extension(path, extension))
+}
+
+pub(crate) fn is_layout(path: &Path) -> bool {
     LAYOUT_TYPES.iter().any(|extension| has_extension(path, extension))
 }
 
@@ -102,8 +139,9 @@ pub(crate) fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Pairs scans with layouts. A layout belongs to the only scan of its own name, or else to the image that it names.
-fn documents(scans: Vec<PathBuf>, layouts: Vec<PathBuf>) -> Result<Vec<Document>> {
+/// Pairs scans with layouts. A layout belongs to the scan of its own name beside it, or else to the image that it
+/// names, or else to the only scan of its name.
+fn pair(scans: Vec<PathBuf>, layouts: Vec<PathBuf>, found: &mut Found) -> Result<Vec<Files>> {
     let mut documents = Documents::default();
     let mut by_stem = HashMap::<String, Vec<usize>>::new();
     for file in scans {
@@ -111,20 +149,38 @@ fn documents(scans: Vec<PathBuf>, layouts: Vec<PathBuf>) -> Result<Vec<Document>
     }
 
     let page_images = PageImages::default();
+    let mut unplaced = Vec::new();
     for path in layouts {
-        let position = match by_stem.get(&stem(&path).to_lowercase()).map(Vec::as_slice) {
-            Some(&[only]) => only,
-            _ => match PageLayout::open(&path)?.first() {
-                Some(layout) => documents.position_of(page_images.of(&path, layout)?)?,
-                None => continue,
+        let namesakes = by_stem.get(&stem(&path).to_lowercase()).map_or(&[][..], Vec::as_slice);
+        let is_beside = |&&position: &&usize| documents.list[position].scan.parent() == path.parent();
+        let position = match namesakes.iter().find(is_beside) {
+            Some(&position) => position,
+            None => match PageLayout::open(&path).map(|pages| pages.first().map(|page| page_images.of(&path, page))) {
+                Ok(Some(Ok(image))) => documents.position_of(image)?,
+                Ok(None) => continue,
+                Ok(Some(Err(error))) => {
+                    unplaced.push((path, namesakes, error, true));
+                    continue;
+                }
+                Err(error) => {
+                    unplaced.push((path, namesakes, error, false));
+                    continue;
+                }
             },
         };
         documents.list[position].layout.get_or_insert(path);
     }
+    for (path, namesakes, error, is_a_page) in unplaced {
+        match *namesakes {
+            [only] if documents.list[only].layout.is_none() => documents.list[only].layout = Some(path),
+            _ if is_a_page => found.failed.push(error.into()),
+            _ => found.passed_over.push(error.into()),
+        }
+    }
 
     let mut documents = documents.list;
     for document in documents.iter_mut().filter(|document| document.layout.is_none()) {
-        document.layout = layout_beside(&document.file);
+        document.layout = layout_beside(&document.scan);
     }
     Ok(documents)
 }
@@ -132,16 +188,16 @@ fn documents(scans: Vec<PathBuf>, layouts: Vec<PathBuf>) -> Result<Vec<Document>
 /// A list in which no file occurs twice.
 #[derive(Default)]
 struct Documents {
-    list: Vec<Document>,
+    list: Vec<Files>,
     positions: HashMap<PathBuf, usize>,
 }
 
 impl Documents {
     /// Adds the file if it is new.
-    fn position_of(&mut self, file: PathBuf) -> Result<usize> {
-        let position = *self.positions.entry(file.canonicalize().about(file.display())?).or_insert(self.list.len());
+    fn position_of(&mut self, scan: PathBuf) -> Result<usize> {
+        let position = *self.positions.entry(scan.canonicalize().about(scan.display())?).or_insert(self.list.len());
         if position == self.list.len() {
-            self.list.push(Document { file, layout: None });
+            self.list.push(Files { scan, layout: None });
         }
         Ok(position)
     }
@@ -159,22 +215,21 @@ pub(crate) fn file_named(folder: &Path, stem: &str, extensions: &[&str]) -> Opti
 }
 
 /// A document is called by its stem. Where several have the same, the name of the folder is put before it.
-fn names(documents: &[Document]) -> Result<Vec<String>> {
+fn names(documents: &[Files]) -> Result<Vec<String>> {
     let mut seen = HashSet::new();
-    let stems = documents.iter().map(|document| stem(&document.file).to_lowercase());
+    let stems = documents.iter().map(|document| stem(&document.scan).to_lowercase());
     let shared: HashSet<String> = stems.filter(|stem| !seen.insert(stem.clone())).collect();
+    let name = |Files { scan, .. }: &Files| {
+        let name = stem(scan);
+        if shared.contains(&name.to_lowercase()) { with_folder(scan, &name) } else { Ok(name) }
+    };
+    documents.iter().map(name).collect()
+}
 
-    let mut names = Vec::new();
-    for Document { file, .. } in documents {
-        let mut name = stem(file);
-        if shared.contains(&name.to_lowercase()) {
-            let path = std::path::absolute(file)?;
-            let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
-            name = format!("{}_{name}", folder.to_string_lossy());
-        }
-        names.push(name);
-    }
-    Ok(names)
+/// Puts the name of a file's folder before `name`.
+pub(crate) fn with_folder(file: &Path, name: &str) -> Result<String> {
+    let path = std::path::absolute(file)?;
+    Ok(format!("{}_{name}", path.parent().and_then(Path::file_name).unwrap_or_default().display()))
 }
 
 #[cfg(test)]

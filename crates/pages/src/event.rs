@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use ocrtrain_data::state::Mismatch;
 use ocrtrain_run::{Error, Notice};
 use serde::Serialize;
 
-use crate::align::Mismatch;
+use crate::discover::Found;
 
 /// A step of a job on pages. Pages are worked on side by side, and are told of in their own order.
 #[derive(Debug)]
@@ -18,7 +19,7 @@ pub enum PageEvent {
         /// How many there are.
         pages: usize,
     },
-    /// A page has been read, and nothing was to be written for its lines.
+    /// A page has been read. `align` tells of it again once it has read all pages, as only then is a line's text sure.
     Read {
         /// Its file, and its number if the file has several.
         page: String,
@@ -36,6 +37,20 @@ pub enum PageEvent {
     Failed(Error),
 }
 
+impl PageEvent {
+    /// Tells of the pages that have been found, and of the files that cannot be used. Returns how many pages those are.
+    pub(crate) fn start(found: &Found, on_event: &mut dyn FnMut(Self)) -> usize {
+        if !found.passed_over.is_empty() {
+            on_event(Self::Notice(Notice::Skipped(found.passed_over.clone())));
+        }
+        on_event(Self::Started { pages: found.pages.len() + found.failed.len() });
+        for finding in &found.failed {
+            on_event(Self::Failed(Error::Failed(finding.to_string())));
+        }
+        found.failed.len()
+    }
+}
+
 /// What became of some lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -44,7 +59,7 @@ pub struct LineCounts {
     pub aligned: usize,
     /// How many were written as drafts.
     pub drafts: usize,
-    /// How many had been transcribed, edited or marked as unusable before, and were left alone.
+    /// How many had been aligned, transcribed, edited or marked as unusable before, and were left alone.
     pub untouched: usize,
     /// Why the drafts could not be aligned.
     pub mismatches: BTreeMap<Mismatch, usize>,

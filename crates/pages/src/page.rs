@@ -8,24 +8,26 @@ use ocrtrain_data::scans::ScanFile;
 use ocrtrain_data::{Image, PageLayout};
 use ocrtrain_run::{About, Error, Result, fail};
 
-use crate::pdf;
+use crate::pdf::{self, PdfFile};
 
 /// A page, and where to find it.
+#[derive(Clone)]
 pub(crate) struct Page {
-    pub file: PathBuf,
+    pub document: Arc<Document>,
     /// Its position among the pages of the file, from 0.
     pub index: usize,
-    /// How many pages the file has.
-    pub pages_in_file: usize,
-    /// The name that the files of its lines start with.
+    /// The name of its file without the type, with its number if the file has several.
     pub name: String,
-    pub layout_file: Option<Arc<LayoutFile>>,
 }
 
-/// A PAGE, ALTO or hOCR file. It is read once, however many pages it describes.
-pub(crate) struct LayoutFile {
-    pub path: PathBuf,
+/// A file of one or more pages. What has been parsed of it is kept until its last page is dropped.
+pub(crate) struct Document {
+    pub file: PathBuf,
+    pub pages: usize,
+    /// Its PAGE, ALTO or hOCR file.
+    pub layout_file: Option<PathBuf>,
     layouts: OnceLock<Result<Vec<PageLayout>, String>>,
+    pdf: OnceLock<Result<PdfFile, String>>,
 }
 
 /// The pixels of a page.
@@ -35,42 +37,49 @@ pub(crate) struct Scan {
     pub number_in_file: Option<u32>,
 }
 
-impl LayoutFile {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, layouts: OnceLock::new() }
+impl Document {
+    /// Counts the pages of a file.
+    pub fn open(file: PathBuf, layout_file: Option<PathBuf>) -> Result<Self> {
+        let scans = ScanFile::open(&file)?;
+        let pages =
+            if pdf::is_pdf(&file) { PdfFile::open(scans).about(file.display())?.pages() } else { scans.pages().len() };
+        Ok(Self { file, pages, layout_file, layouts: OnceLock::new(), pdf: OnceLock::new() })
     }
 }
 
-/// How many pages a file has.
-pub(crate) fn count_pages(path: &Path) -> Result<usize> {
-    let file = ScanFile::open(path)?;
-    if pdf::is_pdf(path) { pdf::count_pages(file).about(path.display()) } else { Ok(file.pages().len()) }
+/// The value that `open` gave for the first page of a document, or its error.
+fn cached<T>(cell: &OnceLock<Result<T, String>>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
+    let opened = cell.get_or_init(|| open().map_err(|error| error.to_string()));
+    opened.as_ref().map_err(|message| Error::Failed(message.clone()))
 }
 
 impl Page {
+    pub fn file(&self) -> &Path {
+        &self.document.file
+    }
+
     /// The lines that the page comes with. XML of any other kind, such as a library's catalogue entry, gives none.
     pub fn layout(&self) -> Result<Option<&PageLayout>> {
-        let Some(LayoutFile { path, layouts }) = self.layout_file.as_deref() else { return Ok(None) };
-        let layouts = layouts.get_or_init(|| PageLayout::open(path).map_err(|error| error.to_string()));
-        let layouts = layouts.as_ref().map_err(|message| Error::Failed(message.clone()))?;
-        if !layouts.is_empty() && layouts.len() != self.pages_in_file {
+        let Document { file, pages, layout_file: Some(path), layouts, .. } = &*self.document else { return Ok(None) };
+        let layouts = cached(layouts, || Ok(PageLayout::open(path)?))?;
+        if !layouts.is_empty() && layouts.len() != *pages {
             fail!(
-                "{}: it describes {} pages, but {} has {}; give each page its own two files",
+                "{}: it describes {} pages, but {} has {pages}; give each page its own two files",
                 path.display(),
                 layouts.len(),
-                self.file.display(),
-                self.pages_in_file
+                file.display()
             );
         }
         Ok(layouts.get(self.index))
     }
 
-    /// Decodes the page. The file is opened afresh, so that nothing of its other pages stays in memory.
+    /// Decodes the page.
     pub fn scan(&self) -> Result<Scan> {
-        let file = ScanFile::open(&self.file)?;
-        if pdf::is_pdf(&self.file) {
-            return Ok(Scan { image: pdf::page_image(file, self.index).about(self)?, number_in_file: None });
+        if pdf::is_pdf(self.file()) {
+            let pdf = cached(&self.document.pdf, || PdfFile::open(ScanFile::open(self.file())?));
+            return Ok(Scan { image: pdf.and_then(|pdf| pdf.image(self.index)).about(self)?, number_in_file: None });
         }
+        let file = ScanFile::open(self.file())?;
         let number = file.pages().get(self.index).copied().unwrap_or(0);
         let decoded = file.decode(number, self.layout()?).map_err(|problem| Error::Failed(problem.to_string()));
         let (image, is_as_stored) = decoded.about(self)?;
@@ -80,8 +89,8 @@ impl Page {
 
 impl fmt::Display for Page {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}", self.file.display())?;
-        if self.pages_in_file > 1 {
+        write!(out, "{}", self.file().display())?;
+        if self.document.pages > 1 {
             write!(out, ", page {}", self.index + 1)?;
         }
         Ok(())

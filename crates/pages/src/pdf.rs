@@ -1,11 +1,13 @@
 //! The pages of a PDF as images.
 //!
-//! A page that is nothing but one upright picture gives that picture's own pixels. Any other page is rendered, at the
-//! resolution of its sharpest large picture.
+//! A page that is nothing but one upright picture gives that picture's own pixels. Any other page is rendered, as
+//! sharply as the sharpest thing on it needs.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hayro::hayro_interpret::font::GlyphRun;
 use hayro::hayro_interpret::util::TransformExt;
@@ -22,7 +24,9 @@ use ocrtrain_data::Image;
 use ocrtrain_data::scans::ScanFile;
 use ocrtrain_run::{Error, Result, fail};
 
-/// A page without a large picture is rendered at 300 dots per inch.
+use crate::pdf_picture::{is_partial, masks_of, size_of};
+
+/// Text, drawings and small pictures are rendered at 300 dots per inch or more.
 const DEFAULT_PIXELS_PER_POINT: f64 = 300.0 / 72.0;
 /// A picture is large if it covers this fraction of the page.
 const LARGE_PICTURE: f64 = 0.1;
@@ -40,59 +44,79 @@ pub(crate) fn is_pdf(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"))
 }
 
-pub(crate) fn count_pages(file: ScanFile) -> Result<usize> {
-    match with_pdf(file, |pdf| Ok(pdf.pages().len()))? {
-        0 => fail!("{DAMAGED}"),
-        pages => Ok(pages),
+/// A PDF whose pages have been found.
+pub(crate) struct PdfFile {
+    file: Arc<ScanFile>,
+    pdf: Pdf,
+}
+
+impl PdfFile {
+    pub fn open(file: ScanFile) -> Result<Self> {
+        // The parser would make what it can of the first part of a file, and the later pages would be lost unnoticed.
+        let bytes = file.as_ref();
+        let tail = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
+        if !tail.windows(END_MARK.len()).any(|window| window == END_MARK) {
+            fail!("it is not a whole PDF, as its end is missing; get a new copy");
+        }
+        let file = Arc::new(file);
+        guarded(|| match Pdf::new(file.clone()) {
+            Ok(pdf) if !pdf.pages().is_empty() => Ok(Self { file: file.clone(), pdf }),
+            Err(LoadPdfError::Decryption(_)) => {
+                fail!("the PDF is encrypted; save a copy without its password, such as with `qpdf --decrypt`")
+            }
+            _ => fail!("{DAMAGED}"),
+        })
+    }
+
+    pub fn pages(&self) -> usize {
+        self.pdf.pages().len()
+    }
+
+    pub fn image(&self, index: usize) -> Result<Image> {
+        let Some(page) = self.pdf.pages().get(index) else { fail!("{DAMAGED}") };
+        let image = guarded(|| page_image(page));
+        self.file.release_memory();
+        image
     }
 }
 
-pub(crate) fn page_image(file: ScanFile, index: usize) -> Result<Image> {
-    with_pdf(file, |pdf| {
-        let Some(page) = pdf.pages().get(index) else { fail!("{DAMAGED}") };
-        let fault = Arc::new(OnceLock::new());
-        let settings = settings(fault.clone());
-        let survey = Survey::of(page, &settings);
-        if survey.most_pixels > MAX_PICTURE_PIXELS {
-            fail!("it has a picture of more than {MAX_PICTURE_PIXELS} pixels; scale it down");
-        }
-        let image = match survey.only_picture {
-            Some(image) => image,
-            None => render(page, &settings, survey.pixels_per_point.unwrap_or(DEFAULT_PIXELS_PER_POINT))?,
-        };
-        match fault.get() {
-            Some(fault) => fail!("{fault}"),
-            None => Ok(image),
-        }
-    })
+/// The parser panics on some damaged files.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| fail!("{DAMAGED}"))
 }
 
-fn with_pdf<T>(file: ScanFile, work: impl FnOnce(&Pdf) -> Result<T>) -> Result<T> {
-    // The parser would make what it can of the first part of a file, and the later pages would be lost unnoticed.
-    let bytes = file.as_ref();
-    let tail = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
-    if !tail.windows(END_MARK.len()).any(|window| window == END_MARK) {
-        fail!("it is not a whole PDF, as its end is missing; get a new copy");
+fn page_image(page: &Page) -> Result<Image> {
+    let faults = Arc::new(Faults::default());
+    let settings = settings(faults.clone());
+    let mut survey = Survey::of(page, &settings);
+    if survey.most_pixels > MAX_PICTURE_PIXELS {
+        fail!("it has a picture of more than {MAX_PICTURE_PIXELS} pixels; scale it down");
     }
-    let attempt = || match Pdf::new(Arc::new(file)) {
-        Ok(pdf) => work(&pdf),
-        Err(LoadPdfError::Decryption(_)) => {
-            fail!("the PDF is encrypted; save a copy without its password, such as with `qpdf --decrypt`")
-        }
-        Err(LoadPdfError::Invalid) => fail!("{DAMAGED}"),
+    let image = match survey.only_picture.take() {
+        Some(image) => image,
+        None => render(page, &settings, survey.pixels_per_point())?,
     };
-    catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| fail!("{DAMAGED}"))
+    if survey.has_partial_picture || faults.picture.load(Relaxed) {
+        fail!("a picture in the PDF is damaged or cut short; get a new copy");
+    }
+    if survey.shows_text && faults.font.load(Relaxed) {
+        fail!("a font in the PDF cannot be drawn; convert it with `pdftoppm`");
+    }
+    Ok(image)
 }
 
-/// Settings that note the first thing which cannot be drawn, since the page would otherwise just lack it.
-fn settings(fault: Arc<OnceLock<&'static str>>) -> InterpreterSettings {
-    let note = move |warning| {
-        let description = match warning {
-            InterpreterWarning::ImageDecodeFailure => "a picture in the PDF is damaged; get a new copy",
-            InterpreterWarning::UnsupportedFont => "a font in the PDF cannot be drawn; convert it with `pdftoppm`",
-            _ => return,
-        };
-        fault.get_or_init(|| description);
+/// What could not be drawn. The page would otherwise just lack it.
+#[derive(Default)]
+struct Faults {
+    picture: AtomicBool,
+    font: AtomicBool,
+}
+
+fn settings(faults: Arc<Faults>) -> InterpreterSettings {
+    let note = move |warning| match warning {
+        InterpreterWarning::ImageDecodeFailure => faults.picture.store(true, Relaxed),
+        InterpreterWarning::UnsupportedFont => faults.font.store(true, Relaxed),
+        _ => {}
     };
     InterpreterSettings { warning_sink: Arc::new(note), ..InterpreterSettings::default() }
 }
@@ -107,12 +131,17 @@ fn render(page: &Page, settings: &InterpreterSettings, pixels_per_point: f64) ->
 }
 
 /// What a page is made of. It is found by drawing the page on this stand-in for a canvas.
+#[derive(Default)]
 struct Survey {
     bounds: Rect,
     /// The last picture that was drawn, if it hides everything before it and nothing was drawn over it.
     only_picture: Option<Image>,
-    /// The resolution of the sharpest large picture.
-    pixels_per_point: Option<f64>,
+    /// The resolution of the sharpest large picture or mask.
+    sharpest: f64,
+    /// Whether anything but large pictures is visible.
+    has_detail: bool,
+    shows_text: bool,
+    has_partial_picture: bool,
     most_pixels: f64,
 }
 
@@ -120,12 +149,20 @@ impl Survey {
     fn of(page: &Page, settings: &InterpreterSettings) -> Self {
         let (width, height) = page.render_dimensions();
         let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
-        let mut survey = Self { bounds, only_picture: None, pixels_per_point: None, most_pixels: 0.0 };
+        let mut survey = Self { bounds, ..Self::default() };
         let cache = InterpreterCache::new();
         let transform = page.initial_transform(true).to_kurbo();
         let mut context = Context::new(transform, bounds, &cache, page.xref(), settings.clone());
         interpret::interpret_page(page, &mut context, &mut survey);
         survey
+    }
+
+    fn pixels_per_point(&self) -> f64 {
+        if self.has_detail || self.sharpest == 0.0 {
+            self.sharpest.max(DEFAULT_PIXELS_PER_POINT)
+        } else {
+            self.sharpest
+        }
     }
 
     fn is_filled_by(&self, area: Rect) -> bool {
@@ -138,6 +175,7 @@ impl Survey {
     fn draw_over(&mut self, mode: &DrawMode) {
         if !matches!(mode, DrawMode::Invisible) {
             self.only_picture = None;
+            self.has_detail = true;
         }
     }
 }
@@ -147,14 +185,27 @@ impl<'a> Device<'a> for Survey {
         let pixels = Rect::new(0.0, 0.0, picture.width().into(), picture.height().into());
         let area = props.transform.transform_rect_bbox(pixels);
         self.only_picture = None;
-        self.most_pixels = self.most_pixels.max(pixels.area());
-        if area.area() >= LARGE_PICTURE * self.bounds.area() {
-            let resolution = (pixels.area() / area.area()).sqrt();
-            self.pixels_per_point = Some(self.pixels_per_point.map_or(resolution, |other| other.max(resolution)));
+        let [across, shear_down, shear_across, down, ..] = props.transform.as_coeffs();
+        let stream = match &picture {
+            interpret::Image::Stencil(stencil) => stencil.stream(),
+            interpret::Image::Raster(raster) => raster.stream(),
+        };
+        // A scan in layers keeps its letters in a mask, which is much sharper than the colours under it.
+        for layer in masks_of(stream).iter().chain([stream]) {
+            let (width, height) = size_of(layer);
+            self.most_pixels = self.most_pixels.max(width * height);
+            self.has_partial_picture |= self.most_pixels <= MAX_PICTURE_PIXELS && is_partial(layer);
+            if area.area() >= LARGE_PICTURE * self.bounds.area() {
+                let along_rows = width / (pixels.width() * across.hypot(shear_down));
+                let along_columns = height / (pixels.height() * down.hypot(shear_across));
+                self.sharpest = self.sharpest.max(along_rows).max(along_columns);
+            } else {
+                self.has_detail = true;
+            }
         }
 
-        let [across, shear_down, shear_across, down, ..] = props.transform.as_coeffs();
         let is_upright = shear_down == 0.0 && shear_across == 0.0 && across > 0.0 && (down / across - 1.0).abs() < 0.01;
+        self.has_detail |= props.soft_mask.is_some();
         let is_opaque = props.soft_mask.is_none() && props.blend_mode == BlendMode::Normal;
         if let interpret::Image::Raster(raster) = picture
             && is_upright
@@ -178,6 +229,7 @@ impl<'a> Device<'a> for Survey {
     }
 
     fn draw_glyph_run(&mut self, _: &GlyphRun<'_, 'a>, _: DrawProps<'a>, mode: &DrawMode) {
+        self.shows_text |= !matches!(mode, DrawMode::Invisible);
         self.draw_over(mode);
     }
 
@@ -185,7 +237,9 @@ impl<'a> Device<'a> for Survey {
 
     fn pop_clip(&mut self) {}
 
-    fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'a>>, _: BlendMode, _: bool, _: bool) {}
+    fn push_transparency_group(&mut self, _: f32, mask: Option<SoftMask<'a>>, _: BlendMode, _: bool, _: bool) {
+        self.has_detail |= mask.is_some();
+    }
 
     fn pop_transparency_group(&mut self) {}
 }

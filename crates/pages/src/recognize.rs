@@ -1,23 +1,26 @@
 //! Reads line images or pages, and gives the readings as text, JSON, ALTO or PAGE.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Image, Rect};
+use ocrtrain_data::scans::CutLine;
+use ocrtrain_data::{Image, PageLayout};
 use ocrtrain_run::compute::ComputeConfig;
 use ocrtrain_run::notice::Output;
-use ocrtrain_run::output::with_writer;
+use ocrtrain_run::output::{self, with_writer};
 use ocrtrain_run::{Error, Notice, Predictor, Result, StopHandle, fail, models};
 use serde_json::json;
 
+use crate::discover::Found;
 use crate::event::PageEvent;
 use crate::page::Page;
-use crate::reader::PageReader;
+use crate::reader::{PageReader, ReadLine};
 use crate::xml::{self, PlacedLine, Sheet};
 use crate::{discover, workers};
 
 /// How many line images are in memory at once.
 const CHUNK: usize = 128;
+const WRITER_NAME: &str = "recognize";
 
 /// The form in which readings are given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,6 +47,8 @@ pub struct RecognizeConfig {
     pub inputs: Vec<PathBuf>,
     /// Whether the inputs are pages, whose lines are found as for [`draft`](crate::draft()).
     pub pages: bool,
+    /// The page segmentation mode in which Tesseract finds the lines of pages. The default is that of `draft`.
+    pub psm: Option<u8>,
     /// The form of the result.
     pub format: Format,
     /// A folder in which each image or page gets an XML file of its name.
@@ -62,16 +67,20 @@ pub fn recognize(
     mut on_line: impl FnMut(&str),
     mut on_event: impl FnMut(PageEvent),
 ) -> Result<usize> {
-    let pages = if config.pages { discover::pages(&config.inputs)? } else { Vec::new() };
+    if config.psm.is_some() && !config.pages {
+        return Err(Error::Usage("--psm says how the lines of pages are found; add --pages".into()));
+    }
+    let found = if config.pages { discover::pages(&config.inputs)? } else { Found::default() };
     let names: Vec<String> = if config.pages {
-        pages.iter().map(|page| page.name.clone()).collect()
+        found.pages.iter().map(|page| page.name.clone()).collect()
     } else {
         config.inputs.iter().map(|image| discover::stem(image)).collect()
     };
     check_destination(config, &names)?;
+    protect_layouts(config, &found.pages, &names)?;
 
     let mut names = names.into_iter();
-    let mut failures = 0;
+    let mut failures = found.failed.len();
     let mut alto_pages = Vec::new();
     let take = |sheet: Result<Sheet>, on_event: &mut dyn FnMut(PageEvent)| {
         let name = names.next().unwrap_or_default();
@@ -91,7 +100,7 @@ pub fn recognize(
         Ok(())
     };
     if config.pages {
-        read_pages(config, pages, &mut on_event, take)?;
+        read_pages(config, found, &mut on_event, take)?;
     } else {
         read_line_images(config, &mut on_event, take)?;
     }
@@ -119,6 +128,22 @@ fn check_destination(config: &RecognizeConfig, names: &[String]) -> Result<()> {
     }
 }
 
+/// Refuses to put a reading in the place of XML that gave a page its lines, or that holds a transcription.
+fn protect_layouts(config: &RecognizeConfig, pages: &[Page], names: &[String]) -> Result<()> {
+    let Some(folder) = &config.output else { return Ok(()) };
+    let writer = output::writer(WRITER_NAME, drop);
+    let layout_files = pages.iter().filter_map(|page| page.document.layout_file.as_ref()?.canonicalize().ok());
+    let inputs: HashSet<PathBuf> = layout_files.collect();
+    for path in names.iter().map(|name| folder.join(format!("{name}.xml"))) {
+        let is_reading = |pages: Vec<PageLayout>| pages.iter().all(|page| page.has_confidences);
+        let is_precious = |file: PathBuf| inputs.contains(&file) || !PageLayout::open(&file).map_or(true, is_reading);
+        if !writer.has_written(&path) && path.canonicalize().is_ok_and(is_precious) {
+            fail!("{}: it is one of this command's inputs, or ground truth; choose another --output", path.display());
+        }
+    }
+    Ok(())
+}
+
 type OnEvent<'a> = &'a mut dyn FnMut(PageEvent);
 
 fn read_line_images(
@@ -134,15 +159,11 @@ fn read_line_images(
     for paths in config.inputs.chunks(CHUNK) {
         for (path, reading) in paths.iter().zip(model.recognize_files(paths)?) {
             let sheet = reading.and_then(|reading| {
-                let mut line =
-                    PlacedLine { bounds: Rect { left: 0, top: 0, right: 0, bottom: 0 }, runs_down: false, reading };
                 // Only XML needs the size, for which the image is decoded again.
-                if matches!(config.format, Format::Alto | Format::Page) {
-                    let image = Image::open(path)?;
-                    line.bounds = Rect { left: 0, top: 0, right: image.width() as i32, bottom: image.height() as i32 };
-                    line.runs_down = config.vertical && !image.lies_flat();
-                }
-                let size = (line.bounds.right as usize, line.bounds.bottom as usize);
+                let is_xml = matches!(config.format, Format::Alto | Format::Page);
+                let image = if is_xml { Image::open(path)? } else { Image::dot() };
+                let size = (image.width(), image.height());
+                let line = PlacedLine::new(&CutLine::whole(image, config.vertical), reading);
                 Ok(Sheet { file: path.clone(), index: 0, size, lines: vec![line] })
             });
             take(sheet, on_event)?;
@@ -153,23 +174,21 @@ fn read_line_images(
 
 fn read_pages(
     config: &RecognizeConfig,
-    pages: Vec<Page>,
+    found: Found,
     on_event: OnEvent,
     mut take: impl FnMut(Result<Sheet>, OnEvent) -> Result<()>,
 ) -> Result<()> {
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
-    let reader = PageReader::new(&pages, &config.model, None, config.vertical, &config.compute, notify)?;
+    let reader = PageReader::new(&found.pages, &config.model, config.psm, config.vertical, &config.compute, notify)?;
     let read = |page: Page| -> Result<_> {
         let read = reader.read(&page)?;
-        let lines = read.lines.into_iter();
-        let lines =
-            lines.map(|line| PlacedLine { bounds: line.bounds, runs_down: line.is_vertical, reading: line.reading });
+        let lines = read.lines.into_iter().map(|ReadLine { cut, reading }| PlacedLine::new(&cut, reading));
         let size = (read.width, read.height);
-        let sheet = Sheet { file: page.file.clone(), index: page.index, size, lines: lines.collect() };
+        let sheet = Sheet { file: page.file().into(), index: page.index, size, lines: lines.collect() };
         Ok((page.to_string(), sheet, read.skipped))
     };
-    on_event(PageEvent::Started { pages: pages.len() });
-    workers::for_each(pages, workers::threads(&config.compute), &StopHandle::default(), read, |outcome| {
+    PageEvent::start(&found, on_event);
+    workers::for_each(found.pages, workers::threads(&config.compute), &StopHandle::default(), read, |outcome| {
         let sheet = outcome.map(|(page, sheet, skipped)| {
             if !skipped.is_empty() {
                 on_event(PageEvent::Notice(Notice::Skipped(skipped)));
@@ -206,9 +225,8 @@ fn lines_of(config: &RecognizeConfig, sheet: &Sheet) -> Vec<String> {
 fn write_xml(config: &RecognizeConfig, sheet: &Sheet, path: &Path, on_event: OnEvent) -> Result<()> {
     let document =
         if config.format == Format::Page { xml::page(sheet) } else { xml::alto(std::slice::from_ref(sheet)) };
-    with_writer("recognize", &mut |notice| on_event(PageEvent::Notice(notice)), |writer, notify| {
-        let named_layouts = config.inputs.iter().filter(|input| input.file_name() == path.file_name());
-        writer.reading(models::files(&config.model)).reading(named_layouts).write_bytes(path, document.as_bytes())?;
+    with_writer(WRITER_NAME, &mut |notice| on_event(PageEvent::Notice(notice)), |writer, notify| {
+        writer.reading(models::files(&config.model)).write_bytes(path, document.as_bytes())?;
         notify(Notice::Wrote(Output::Xml(path.into())));
         Ok(())
     })

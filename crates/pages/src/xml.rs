@@ -5,7 +5,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use chrono::DateTime;
 use maud::{Markup, html};
-use ocrtrain_data::Rect;
+use ocrtrain_data::scans::CutLine;
+use ocrtrain_data::{Point, Rect};
 use ocrtrain_recognise::{Character, Reading};
 use ocrtrain_run::output::escape_controls;
 use ocrtrain_text::is_right_to_left;
@@ -25,25 +26,37 @@ pub(crate) struct Sheet {
 
 pub(crate) struct PlacedLine {
     pub bounds: Rect,
-    pub runs_down: bool,
+    /// Its own corners, clockwise from the top of its beginning, and the number of columns in which it was read.
+    corners: [Point; 4],
+    columns: usize,
+    runs_down: bool,
     pub reading: Reading,
 }
 
 impl PlacedLine {
+    pub fn new(cut: &CutLine, reading: Reading) -> Self {
+        let columns = if cut.runs_down { cut.image.height() } else { cut.image.width() };
+        Self { bounds: cut.bounds, corners: cut.corners, columns, runs_down: cut.runs_down, reading }
+    }
+
     fn words(&self) -> impl Iterator<Item = &[Character]> {
         self.reading.characters.split(|character| character.text == " ").filter(|word| !word.is_empty())
     }
 
     /// The part of the line that some characters take up.
     fn bounds_of(&self, characters: &[Character]) -> Rect {
-        let start = characters.iter().map(|character| character.left).min().unwrap_or(0) as i32;
-        let end = characters.iter().map(|character| character.right).max().unwrap_or(0) as i32;
+        let start = characters.iter().map(|character| character.left).min().unwrap_or(0);
+        let end = characters.iter().map(|character| character.right).max().unwrap_or(0);
+        let [top_start, top_end, bottom_end, bottom_start] = self.corners;
+        let edge = |fraction: f64| [top_start.towards(top_end, fraction), bottom_start.towards(bottom_end, fraction)];
+        let corners = [start, end].map(|column| edge(column as f64 / self.columns as f64));
         let Rect { left, top, right, bottom } = self.bounds;
-        if self.runs_down {
-            Rect { left, top: (top + start).min(bottom), right, bottom: (top + end).min(bottom) }
-        } else {
-            Rect { left: (left + start).min(right), top, right: (left + end).min(right), bottom }
-        }
+        let within = |point: &Point| {
+            let x = (point.x.round() as i32).clamp(left, right);
+            let y = (point.y.round() as i32).clamp(top, bottom);
+            Rect { left: x, top: y, right: x, bottom: y }
+        };
+        corners.as_flattened().iter().map(within).reduce(Rect::union).unwrap_or(self.bounds)
     }
 }
 

@@ -1,13 +1,16 @@
 // The characters that are hard to type, as buttons and as variants of the letter before the caret.
 
+import { find } from "./row.js";
+
 /**
- * Types text at the caret, in a way that the browser's own undo knows about.
+ * Types text at the caret.
  * @param {HTMLTextAreaElement} input
  * @param {string} text
  */
 function insert(input, text) {
   input.focus({ preventScroll: true });
-  document.execCommand("insertText", false, text);
+  input.setRangeText(text, input.selectionStart, input.selectionEnd, "end");
+  input.dispatchEvent(new Event("input"));
 }
 
 /**
@@ -21,16 +24,40 @@ function baseOf(character) {
 export class Palette {
   /**
    * @param {HTMLElement} element
+   * @param {{id: string, palette: string[]}} folder
    * @param {() => HTMLTextAreaElement | undefined} currentInput
    */
-  constructor(element, currentInput) {
+  constructor(element, folder, currentInput) {
     this.element = element;
     this.currentInput = currentInput;
     /** @type {Map<string, HTMLButtonElement>} */
     this.buttons = new Map();
     /** @type {HTMLButtonElement | undefined} */
     this.lastUsed = undefined;
+    this.field = find(document, "#new-character", HTMLInputElement);
+    this.storageKey = `ocrtrain palette 1 ${folder.id}`;
     element.addEventListener("keydown", event => this.navigate(event));
+    this.field.addEventListener("keydown", event => {
+      if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
+      event.preventDefault();
+      if (event.key === "Enter") this.addOwn(this.field.value);
+      this.field.value = "";
+      currentInput()?.focus();
+    });
+    this.add(localStorage.getItem(this.storageKey) ?? "");
+    this.add(folder.palette);
+  }
+
+  /**
+   * Adds characters that the user has pasted or has given as `U+2E17`, and remembers them for this folder.
+   * @param {string} text
+   */
+  addOwn(text) {
+    const characters = text.replace(/U\+(10[0-9a-f]{4}|[0-9a-f]{2,5})/gi, (_, code) => String.fromCodePoint(Number.parseInt(code, 16)));
+    this.add(characters);
+    this.lastUsed = this.buttons.get([...characters.trim()][0]) ?? this.lastUsed;
+    this.lastUsed?.scrollIntoView({ block: "nearest" });
+    localStorage.setItem(this.storageKey, characters + (localStorage.getItem(this.storageKey) ?? ""));
   }
 
   /**
@@ -59,7 +86,7 @@ export class Palette {
   }
 
   focus() {
-    (this.lastUsed ?? this.buttons.values().next().value)?.focus();
+    (this.lastUsed ?? this.buttons.values().next().value ?? this.field).focus();
   }
 
   /**
@@ -78,7 +105,7 @@ export class Palette {
   }
 
   /**
-   * The arrows move among the buttons, and a letter jumps to its next variant.
+   * The arrows move among the buttons, a letter jumps to its next variant, and `+` to the field for a new one.
    * @param {KeyboardEvent} event
    */
   navigate(event) {
@@ -87,6 +114,8 @@ export class Palette {
     const following = [...entries.slice(index + 1), ...entries.slice(0, index + 1)];
     if (event.key === "Escape") {
       this.currentInput()?.focus();
+    } else if (event.key === "+") {
+      this.field.focus();
     } else if (event.key === "ArrowRight" || event.key === "ArrowDown") {
       following[0][1].focus();
     } else if (event.key === "ArrowLeft" || event.key === "ArrowUp") {

@@ -1,171 +1,106 @@
-// The review page: it fetches lines, turns keys into decisions, and shows a line as saved only once the server says so.
+// The review page: it fetches lines, turns keys into the model's actions, and shows the model.
 
+import { Model } from "./model.js";
 import { Palette } from "./palette.js";
+import { Place } from "./place.js";
 import { Row, find } from "./row.js";
+import { Server } from "./server.js";
 
-/** @typedef {import("./row.js").Line} Line */
-/** @typedef {{drafts: number, truth: number, done: number}} Counts */
-/** @typedef {{action: "accept", text: string} | {action: "unusable" | "undo"}} Action */
+/** @typedef {import("./entry.js").Entry} Entry */
 
-const LISTS = /** @type {const} */ (["drafts", "truth", "done"]);
+const LISTS = /** @type {const} */ (["drafts", "truth", "suspects", "done"]);
 /** More lines are fetched when no more than this many follow the current one. */
 const LINES_AHEAD = 12;
-const NO_SERVER = "the server does not answer. Start ocrtrain review again, and then try once more";
+/** The lines in view are read afresh after this many milliseconds. */
+const REFRESH = 1500;
 
-const failure = find(document, "#failure", HTMLElement);
-const end = find(document, "#end", HTMLElement);
-/** @type {Row[]} */
-const rows = [];
-/** @type {Row[]} The lines of this tab's decisions, in their order. */
-const decided = [];
-/** @type {Row | undefined} */
-let current;
-const palette = new Palette(find(document, "#palette", HTMLElement), () => current?.input);
+/** @param {string} selector */
+const part = selector => find(document, selector, HTMLElement);
+const search = find(document, "#search input", HTMLInputElement);
+const server = new Server(() => showBanner());
+/** @type {Map<Entry, Row>} In the order of the page. */
+const rows = new Map();
 
-let list = "drafts";
-let vertical = false;
-/** @type {number | null} Where the next batch of lines starts. */
-let nextBatch = 0;
-/** Requests are sent one after the other, so that fast typing cannot reorder them. */
-let requests = Promise.resolve();
+/** @type {{id: string, name: string, vertical: boolean, palette: string[], counts: import("./model.js").Counts}} */
+const folder = await (await fetch("folder")).json();
+const asked = new URLSearchParams(location.search);
+const list = asked.get("list") ?? LISTS.find(name => folder.counts[name] > 0) ?? "drafts";
+const ask = server.ask.bind(server);
+const model = new Model(folder.id, { ask, lasting: localStorage, ofTab: sessionStorage, show, visit });
+const palette = new Palette(part("#palette"), folder, () => model.current && rows.get(model.current)?.input);
+const place = new Place(find(document, "#place", HTMLDetailsElement));
+/** @type {{from: string, skip: string} | undefined} Where the next batch of lines starts. */
+let nextBatch = { from: "0", skip: asked.get("skip") ?? "0" };
 
-/**
- * Runs a task after all earlier ones, and shows its failure.
- * @param {() => Promise<void>} task
- */
-function enqueue(task) {
-  requests = requests.then(task).catch(error => {
-    failure.textContent = error.message;
-    failure.hidden = false;
-  });
-}
-
-/**
- * Returns the server's answer. A stale decision is an answer too, and every other refusal is thrown.
- * @param {string} path
- * @param {object} [body]
- */
-async function ask(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(path, body ? post : {}).catch(() => Promise.reject(new Error(NO_SERVER)));
-  const answer = await response.json();
-  if (!response.ok && response.status !== 409) {
-    throw new Error(answer.error);
+/** @param {Entry} [entry] */
+function show(entry) {
+  if (entry) {
+    (rows.get(entry) ?? addRow(entry)).draw();
+    palette.add(entry.line.text);
   }
-  return { ...answer, isStale: response.status === 409 };
-}
-
-/** @param {Counts} counts */
-function showCounts(counts) {
+  const counts = model.counts ?? folder.counts;
   for (const name of LISTS) {
-    find(document, `#${name} b`, HTMLElement).textContent = counts[name].toLocaleString();
+    part(`#${name} b`).textContent = counts[name].toLocaleString();
   }
+  part("#suspects").hidden = counts.suspects === 0;
   const progress = find(document, "#progress", HTMLProgressElement);
   progress.max = Math.max(counts.done + (list === "truth" ? counts.truth : counts.drafts), 1);
   progress.value = counts.done;
-  const share = Math.floor((100 * progress.value) / progress.max);
-  find(document, "#pace", HTMLElement).textContent = `${share}% done, ${new Set(decided).size} in this tab`;
+  const decided = new Set(model.decisions.map(decision => decision.name)).size;
+  part("#pace").textContent = `${Math.floor(100 * progress.position)}% done, ${decided} in this tab`;
+  part("#message").textContent = model.message;
+  showBanner();
 }
 
-async function fetchMore() {
-  if (nextBatch === null) {
-    return;
-  }
-  /** @type {{lines: Line[], next: number | null}} */
-  const batch = await ask(`lines?list=${list}&from=${nextBatch}`);
-  nextBatch = batch.next;
-  for (const line of batch.lines) {
-    const row = new Row(line, vertical);
-    row.input.addEventListener("focus", () => arriveAt(row));
-    row.input.addEventListener("keydown", event => press(row, event));
-    row.image.addEventListener("click", () => row.focus());
-    rows.push(row);
-    find(document, "#lines", HTMLElement).append(row.element);
-  }
-  end.textContent = rows.length === 0 ? "This list has no lines." : "That was the last line. Skipped lines come back when you reload.";
-  end.hidden = nextBatch !== null;
+function showBanner() {
+  const entries = [...rows.keys()];
+  const inConflict = entries.find(entry => entry.state === "conflict");
+  const failed = entries.find(entry => entry.state === "failed" && entry.error);
+  const text =
+    (server.trouble && `Nothing can be saved now: ${server.trouble}.`) ||
+    (inConflict && `${inConflict.line.name} has been changed elsewhere. Choose one of its two texts.`) ||
+    (failed && `${failed.line.name} was not saved: ${failed.error}.`) ||
+    (model.isStorageFull && "This browser's storage is full, so accept your typing before you leave the page.");
+  part("#failure").textContent = text || "";
+  part("#failure").hidden = !text;
 }
 
-/** @param {Row} row */
-function arriveAt(row) {
-  current = row;
-  enqueue(async () => {
-    if (rows.length - rows.indexOf(row) <= LINES_AHEAD) {
-      await fetchMore();
-    }
-  });
+/** @param {Entry} entry */
+function addRow(entry) {
+  const row = new Row(entry, folder.vertical);
+  row.input.addEventListener("focus", () => arriveAt(entry));
+  row.input.addEventListener("input", () => model.edit(entry, () => entry.type(row.input.value)));
+  row.input.addEventListener("keydown", event => press(row, event));
+  row.image.addEventListener("click", () => row.focus());
+  rows.set(entry, row);
+  part("#lines").append(row.element);
+  return row;
 }
 
-/**
- * @param {Row} row
- * @param {number} step
- */
-function move(row, step) {
-  rows[rows.indexOf(row) + step]?.focus();
+/** @param {Entry | undefined} entry */
+function visit(entry) {
+  if (entry) rows.get(entry)?.focus();
 }
 
-/**
- * Sends a decision, and shows the line as the server then has it.
- * @param {Row} row
- * @param {Action} action
- */
-async function send(row, action) {
-  const { name, revision } = row.line;
-  const typed = row.input.value;
-  row.setState("saving", "Saving…");
-  const answer = await ask("decisions", { name, revision, ...action }).catch(error => {
-    row.setState("failed", "Not saved");
-    row.focus();
-    throw new Error(`${name} was not saved: ${error.message}.`);
-  });
-  const typedSince = row.input.value;
-  sessionStorage.removeItem(revision);
-  row.show(answer.line);
-
-  if (answer.isStale) {
-    showCounts(answer.counts);
-    row.type(typedSince);
-    row.showOther("On disk now", answer.line.unusable ? "(marked as unusable)" : answer.line.text);
-    row.setState("failed", "Not saved");
-    row.focus();
-    throw new Error(`${name} was not saved, because it has been changed elsewhere. Compare, and decide again.`);
-  }
-  if (typedSince !== typed) {
-    row.type(typedSince);
-  }
-  if (action.action !== "undo") {
-    decided.push(row);
-  } else if (decided.at(-1) === row) {
-    decided.pop();
-  }
-  failure.hidden = rows.every(other => other.element.dataset.state !== "failed");
-  palette.add(answer.line.text);
-  showCounts(answer.counts);
+/** @param {Entry} entry */
+function arriveAt(entry) {
+  if (entry !== model.current) place.show(entry.line);
+  model.goTo(entry);
+  fetchMoreIf(() => rows.size - [...rows.keys()].indexOf(entry) <= LINES_AHEAD);
 }
 
-/**
- * @param {Row} row
- * @param {Action} action
- */
-function decide(row, action) {
-  row.setState("saving", "Saving…");
-  enqueue(() => send(row, action));
-  move(row, 1);
-}
-
-/**
- * Takes back this tab's last decision or, if it has made none, the last one about this line.
- * @param {Row} row
- */
-function undo(row) {
-  enqueue(async () => {
-    const last = decided.at(-1) ?? row;
-    const text = last.input.value;
-    await send(last, { action: "undo" });
-    // The correction stays in the box, so that a slip of the finger does not cost the typing.
-    last.type(text);
-    last.focus();
-  });
+/** @param {() => boolean} isNeeded */
+function fetchMoreIf(isNeeded) {
+  const task = async () => {
+    if (nextBatch === undefined || !isNeeded()) return;
+    const batch = await ask(`lines?${new URLSearchParams({ list, search: asked.get("search") ?? "", ...nextBatch })}`);
+    nextBatch = batch.next === null ? undefined : { from: String(batch.next), skip: "0" };
+    model.receive(batch.lines);
+    part("#end").textContent = rows.size === 0 ? "There is no such line." : "That was the last line. Skipped lines come back when you reload.";
+    part("#end").hidden = nextBatch !== undefined;
+  };
+  // The banner tells of a failure, and the next move tries again.
+  return model.enqueue(task).catch(() => {});
 }
 
 /**
@@ -173,66 +108,73 @@ function undo(row) {
  * @param {KeyboardEvent} event
  */
 function press(row, event) {
-  if (event.isComposing || event.altKey) {
-    return;
-  }
-  const runsDown = row.element.classList.contains("vertical");
+  // Safari ends a composition before it sends the key that does so, which then has this code.
+  if (event.isComposing || event.keyCode === 229 || event.altKey) return;
+  const { entry } = row;
+  const move = (/** @type {number} */ step) => visit([...rows.keys()][[...rows.keys()].indexOf(entry) + step]);
+  /** A key that is held down makes one decision. */
+  const once = (/** @type {() => unknown} */ decide) => () => !event.repeat && decide() && move(1);
+  /** @type {Record<string, () => unknown>} */
+  const actions = {
+    Enter: once(() => model.decide(entry, "accept")),
+    "ctrl+d": once(() => model.decide(entry, "unusable")),
+    "ctrl+y": once(() => model.keepMine(entry)),
+    "ctrl+o": () => model.takeDisk(entry),
+    "ctrl+m": () => model.edit(entry, () => entry.exchange(entry.line.reading ?? entry.text)),
+    "ctrl+z": entry.past.length > 0 ? () => model.edit(entry, () => entry.undoTyping()) : once(() => model.undo()),
+    "ctrl+shift+z": () => model.edit(entry, () => entry.redo()),
+    "ctrl+e": () => palette.nextVariant(row.input),
+    "ctrl+k": () => palette.focus(),
+    "ctrl+f": () => search.select(),
+    [folder.vertical ? "ArrowLeft" : "ArrowDown"]: () => move(1),
+    [folder.vertical ? "ArrowRight" : "ArrowUp"]: () => move(-1),
+    PageDown: () => move(1),
+    PageUp: () => move(-1),
+    Tab: () => row.selectDoubt(event.shiftKey),
+    Escape: () => part("nav a").focus(),
+  };
   // With a keyboard for another script, a shortcut goes by the place of its key.
-  const letter = /^[a-z]$/i.test(event.key) ? event.key.toLowerCase() : event.code.replace("Key", "").toLowerCase();
-  const key = event.ctrlKey || event.metaKey ? `ctrl+${letter}` : event.key;
-  // While the text has changes of its own to undo, the browser undoes those.
-  const undoesTyping = row.isEdited && row.hasTyping;
-
-  if (key === "Enter") {
-    if (!event.repeat) {
-      decide(row, { action: "accept", text: row.input.value });
-    }
-  } else if (key === (runsDown ? "ArrowLeft" : "ArrowDown") || key === "PageDown") {
-    move(row, 1);
-  } else if (key === (runsDown ? "ArrowRight" : "ArrowUp") || key === "PageUp") {
-    move(row, -1);
-  } else if (key === "ctrl+d") {
-    decide(row, { action: "unusable" });
-  } else if (key === "ctrl+z" && !event.shiftKey && !undoesTyping) {
-    undo(row);
-  } else if (key === "Tab") {
-    row.selectDoubt(event.shiftKey);
-  } else if (key === "ctrl+e") {
-    palette.nextVariant(row.input);
-  } else if (key === "ctrl+k") {
-    palette.focus();
-  } else if (key === "Escape") {
-    find(document, `#${list}`, HTMLElement).focus();
-  } else {
-    return;
-  }
-  event.preventDefault();
-}
-
-async function start() {
-  /** @type {{name: string, vertical: boolean, palette: string[], counts: Counts}} */
-  const folder = await ask("folder");
-  const asked = new URLSearchParams(location.search).get("list");
-  list = LISTS.find(name => name === asked) ?? LISTS.find(name => folder.counts[name] > 0) ?? list;
-  vertical = folder.vertical;
-  document.title = `${folder.name} · Review`;
-  find(document, "#folder", HTMLElement).textContent = folder.name;
-  find(document, `#${list}`, HTMLElement).setAttribute("aria-current", "page");
-  palette.add(folder.palette);
-  showCounts(folder.counts);
-  await fetchMore();
-  rows.at(0)?.focus();
-}
-
-const main = find(document, "main", HTMLElement);
-main.addEventListener("scrollend", () => {
-  if (main.scrollTop + 2 * main.clientHeight > main.scrollHeight) {
-    enqueue(fetchMore);
-  }
-});
-window.addEventListener("beforeunload", event => {
-  if (rows.some(row => row.element.dataset.state === "saving")) {
+  const letter = (/^[a-z]$/i.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
+  const action = actions[event.ctrlKey || event.metaKey ? `ctrl+${event.shiftKey ? "shift+" : ""}${letter}` : event.key];
+  if (action) {
     event.preventDefault();
+    action();
   }
+}
+
+/** Finds lines by name or text in the whole folder. `#250` goes to that place in this list. */
+async function submitSearch() {
+  const position = /^#(\d+)$/.exec(search.value.trim());
+  await model.requests;
+  const skip = String(Math.max(Number(position?.[1]) - 1, 0));
+  location.search = String(new URLSearchParams(position ? { list, skip } : { list: "all", search: search.value }));
+}
+
+async function refresh() {
+  const inView = [...rows.values()].filter(row => row.isInView || row.entry === model.current);
+  // The banner tells of a failure.
+  await model.enqueue(() => model.fetch(inView.map(row => row.entry.line.name))).catch(() => {});
+  setTimeout(refresh, REFRESH);
+}
+
+const main = part("main");
+main.addEventListener("scroll", () => fetchMoreIf(() => main.scrollTop + 2 * main.clientHeight > main.scrollHeight));
+part("#search").addEventListener("submit", event => {
+  event.preventDefault();
+  submitSearch();
 });
-enqueue(start);
+search.addEventListener("keydown", event => event.key === "Escape" && visit(model.current));
+window.addEventListener("beforeunload", event => {
+  if ([...rows.keys()].some(entry => entry.pending > 0 || (entry.typing && model.isStorageFull))) event.preventDefault();
+});
+
+document.title = `${folder.name} · Review`;
+part("#folder").textContent = folder.name;
+part("#lines").classList.toggle("vertical", folder.vertical);
+document.getElementById(list)?.setAttribute("aria-current", "page");
+search.value = asked.get("search") ?? "";
+// What was typed and never accepted comes first, whichever list it is on.
+await model.enqueue(() => model.fetch(asked.has("search") || asked.has("skip") ? [] : model.unfinishedNames()));
+await fetchMoreIf(() => true);
+(rows.size > 0 ? [...rows.values()][0] : search).focus();
+refresh();

@@ -1,20 +1,16 @@
 // One line on the page: its image, its text, and the marks on its doubtful characters.
 
-/**
- * A line as the server describes it.
- * @typedef {object} Line
- * @property {string} name
- * @property {string} text
- * @property {number[]} doubtful The positions of the doubtful code points.
- * @property {string | null} reading What the model read, where the text differs from it.
- * @property {number | null} confidence
- * @property {string} note
- * @property {"drafts" | "truth" | "done"} list
- * @property {boolean} unusable
- * @property {boolean} right_to_left
- * @property {string} revision
- */
+/** @typedef {import("./entry.js").Entry} Entry */
 
+const LABELS = {
+  open: "",
+  typed: "Not saved yet",
+  saving: "Saving…",
+  saved: "Saved",
+  unusable: "Unusable",
+  conflict: "Conflict",
+  failed: "Not saved",
+};
 const MIN_FONT_SIZE = 18;
 const MAX_FONT_SIZE = 40;
 
@@ -36,101 +32,90 @@ export function find(parent, selector, type) {
 
 export class Row {
   /**
-   * @param {Line} line
-   * @param {boolean} vertical Whether an image that is not clearly wide runs downwards.
+   * @param {Entry} entry
+   * @param {boolean} vertical Whether the line runs downwards.
    */
-  constructor(line, vertical) {
+  constructor(entry, vertical) {
     const template = find(document, "#row", HTMLTemplateElement);
     this.element = find(document.importNode(template.content, true), "li", HTMLLIElement);
     this.input = find(this.element, "textarea", HTMLTextAreaElement);
     this.marks = find(this.element, ".marks", HTMLDivElement);
     this.image = find(this.element, "img", HTMLImageElement);
-    this.line = line;
+    this.entry = entry;
+    /** @type {import("./entry.js").Line | undefined} The line that the marks are from. */
+    this.markedLine = undefined;
     /** The text that the marks were last drawn for, and whether each of its code units is doubtful. */
     this.marked = { text: "", doubts: /** @type {boolean[]} */ ([]) };
+    this.imageFault = "";
 
     this.image.addEventListener("load", () => this.fitToImage(vertical));
-    this.image.src = `image?${new URLSearchParams({ name: line.name })}`;
-    /** Whether a key has changed the text since it was last set as a whole. */
-    this.hasTyping = false;
-    this.input.addEventListener("input", () => {
-      this.hasTyping = true;
-      this.followEdit();
-    });
-    this.show(line);
+    this.image.addEventListener("error", () => this.explainImage().catch(() => {}));
+    this.input.addEventListener("focus", () => this.image.complete && this.image.naturalWidth === 0 && this.loadImage());
+    this.loadImage();
+  }
 
-    // What was typed and not yet accepted survives a reload.
-    const typed = sessionStorage.getItem(line.revision);
-    if (typed !== null) {
-      this.type(typed);
+  get isInView() {
+    const { top, bottom } = this.element.getBoundingClientRect();
+    return bottom > 0 && top < window.innerHeight;
+  }
+
+  loadImage() {
+    this.imageFault = "";
+    this.image.src = `image?${new URLSearchParams({ name: this.entry.line.name })}`;
+  }
+
+  async explainImage() {
+    const answer = await (await fetch(this.image.src)).json();
+    this.imageFault = answer.error;
+    this.draw();
+  }
+
+  draw() {
+    const { line, text, state, aside, error } = this.entry;
+    // Setting the value would end a composition, and move the caret.
+    if (this.input.value !== text) {
+      this.input.value = text;
     }
-  }
-
-  /** Whether the text has been changed since the server last gave it. */
-  get isEdited() {
-    return this.input.value !== this.line.text;
-  }
-
-  /**
-   * Shows the line as it is on disk.
-   * @param {Line} line
-   */
-  show(line) {
-    this.line = line;
-    this.input.value = line.text;
-    this.hasTyping = false;
-    const doubtful = new Set(line.doubtful);
-    const doubts = [...line.text].flatMap((character, index) => Array(character.length).fill(doubtful.has(index)));
-    this.marked = { text: line.text, doubts };
-    this.drawMarks();
+    if (line !== this.markedLine) {
+      const doubtful = new Set(line.doubtful);
+      const doubts = [...line.text].flatMap((character, index) => Array(character.length).fill(doubtful.has(index)));
+      this.marked = { text: line.text, doubts };
+      this.markedLine = line;
+    }
+    this.followEdit();
 
     const sureness = line.confidence === null ? "" : `${Math.round(100 * line.confidence)}% sure`;
-    const notes = line.list === "done" ? [] : [sureness, line.note].filter(Boolean);
-    find(this.element, ".name", HTMLElement).textContent = line.name;
-    find(this.element, ".note", HTMLElement).textContent = notes.map(note => `· ${note}`).join(" ");
-    find(this.element, ".pair", HTMLElement).dir = line.right_to_left ? "rtl" : "ltr";
-    if (line.text === "") {
-      this.input.dir = "auto";
-    }
-    this.showOther("The model reads", line.reading);
-    if (line.unusable) {
-      this.setState("unusable", "Unusable");
-    } else if (line.list === "done") {
-      this.setState("saved", "Saved");
-    } else {
-      this.setState("open", "");
-    }
-  }
-
-  /**
-   * Shows a second text under the line's own.
-   * @param {string} label
-   * @param {string | null} text
-   */
-  showOther(label, text) {
-    const other = find(this.element, ".other", HTMLElement);
-    const isolated = document.createElement("bdi");
-    isolated.textContent = text;
-    other.replaceChildren(`${label}: `, isolated);
-    other.hidden = text === null;
-  }
-
-  /**
-   * @param {"open" | "saving" | "saved" | "unusable" | "failed"} state
-   * @param {string} label
-   */
-  setState(state, label) {
     this.element.dataset.state = state;
-    find(this.element, ".state", HTMLElement).textContent = label;
+    find(this.element, ".state", HTMLElement).textContent = LABELS[state];
+    find(this.element, ".name", HTMLElement).textContent = line.name;
+    find(this.element, ".note", HTMLElement).textContent = [sureness, ...line.notes].map(note => note && `· ${note}`).join(" ");
+    find(this.element, ".fault", HTMLElement).textContent = line.fault || this.imageFault || error;
+    find(this.element, ".pair", HTMLElement).dir = this.input.matches(":dir(rtl)") ? "rtl" : "ltr";
+
+    const others = aside.map(other => this.other("Set aside", other, "Ctrl Shift Z brings it back, Ctrl O drops all typing"));
+    if (state === "conflict") {
+      const onDisk = line.unusable ? "(marked as unusable)" : line.text;
+      others.unshift(this.other("On disk now", onDisk, "Ctrl O takes this, Ctrl Y saves yours"));
+    }
+    if (line.reading && line.reading !== text) {
+      others.push(this.other("The model reads", line.reading, "Ctrl M takes this"));
+    }
+    find(this.element, ".others", HTMLElement).replaceChildren(...others);
   }
 
   /**
-   * Replaces the text as if it had been typed.
+   * A second text, to stand under the line's own.
+   * @param {string} label
    * @param {string} text
+   * @param {string} keys
    */
-  type(text) {
-    this.input.value = text;
-    this.followEdit();
+  other(label, text, keys) {
+    const template = find(document, "#other", HTMLTemplateElement);
+    const element = find(document.importNode(template.content, true), "p", HTMLElement);
+    find(element, ".other", HTMLElement).prepend(`${label}: `);
+    find(element, "bdi", HTMLElement).textContent = text;
+    find(element, "small", HTMLElement).textContent = keys;
+    return element;
   }
 
   focus() {
@@ -169,13 +154,6 @@ export class Row {
     const changed = Array(text.length - head - tail).fill(false);
     this.marked = { text, doubts: [...doubts.slice(0, head), ...changed, ...doubts.slice(old.length - tail)] };
     this.drawMarks();
-
-    if (this.isEdited) {
-      sessionStorage.setItem(this.line.revision, text);
-      this.setState("open", "Not saved yet");
-    } else {
-      sessionStorage.removeItem(this.line.revision);
-    }
   }
 
   /** Divides the text where it turns doubtful or sure. */
@@ -207,19 +185,13 @@ export class Row {
    * @param {boolean} vertical
    */
   fitToImage(vertical) {
-    const { naturalWidth, naturalHeight } = this.image;
-    const runsDown = vertical ? 2 * naturalWidth <= 3 * naturalHeight : naturalHeight > 2 * naturalWidth;
-    this.element.classList.add(runsDown ? "vertical" : "horizontal");
-    // One tall stain among horizontal lines must not turn the whole list.
-    const list = this.element.parentElement;
-    list?.classList.toggle("columns", list.querySelectorAll(".vertical").length > list.querySelectorAll(".horizontal").length);
     const context = document.createElement("canvas").getContext("2d");
-    if (!context || this.line.text === "") {
+    if (!context || this.entry.line.text === "") {
       return;
     }
     context.font = `100px ${getComputedStyle(this.input).fontFamily}`;
-    const length = runsDown ? this.image.height : this.image.width;
-    const size = Math.floor((98 * length) / context.measureText(this.line.text).width);
+    const length = vertical ? this.image.height : this.image.width;
+    const size = Math.floor((98 * length) / context.measureText(this.entry.line.text).width);
     this.element.style.setProperty("--size", `${Math.min(Math.max(size, MIN_FONT_SIZE), MAX_FONT_SIZE)}px`);
     if (document.activeElement === this.input) {
       this.focus();

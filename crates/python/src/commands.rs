@@ -20,7 +20,7 @@ pub fn prepare(command: Command) -> Result<(Work, StopHandle)> {
     let work: Work = match command {
         Command::Train(arguments) => return prepare_training(*arguments),
         Command::Draft(draft) => return Ok(prepare_drafting(draft.config(), None)),
-        Command::Align(align) => return Ok(prepare_drafting(align.draft.config(), Some(align.text))),
+        Command::Align(align) => return Ok(prepare_drafting(align.config(), Some(align.text))),
         Command::Check(arguments) => {
             Box::new(move |teller| Ok(check::to_json(&arguments.check(|notice| teller.notice(&notice))?)))
         }

@@ -32,6 +32,12 @@ mod _native {
         py.detach(|| ocrtrain_cli::main(command_line))
     }
 
+    /// Removes the copies of models and pages that running jobs have made.
+    #[pyfunction]
+    fn remove_temporary_files() {
+        ocrtrain_run::scratch::remove_all_before(|| ());
+    }
+
     /// Names the `ocrtrain` command, in which GPU drivers are tried.
     #[pyfunction]
     fn set_program(file: PathBuf) {

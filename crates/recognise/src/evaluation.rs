@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use ocrtrain_data::{Finding, Line, Origin, Problem};
-use ocrtrain_text::{Confusion, ErrorCounts, confusions};
+use ocrtrain_text::{Confusion, ErrorCounts, Order, confusions, reorder};
+
+use crate::interval::{self, Difference, LineErrors};
 
 /// How well a model reads some lines.
 #[derive(Clone, Debug, Default)]
@@ -18,7 +20,7 @@ pub struct Evaluation {
     /// The lines whose image could not be used.
     pub skipped: Vec<Finding>,
     misread: Vec<Misreading>,
-    by_line: Vec<(usize, usize)>,
+    by_line: Vec<LineErrors>,
     /// How often each character occurs in the transcriptions.
     occurrences: BTreeMap<char, usize>,
     /// Aligning the misread lines is slow, so it is done once, and only if the result is asked for.
@@ -31,7 +33,7 @@ pub struct Evaluation {
 pub struct Misreading {
     /// Where it came from.
     pub origin: Origin,
-    /// Its transcription.
+    /// Its transcription, in the order in which it is read.
     pub truth: String,
     /// What was read, in the same order.
     pub reading: String,
@@ -39,6 +41,8 @@ pub struct Misreading {
     pub edits: usize,
     /// The line itself.
     pub line: Line,
+    /// Its place among the lines of the evaluation.
+    pub(crate) index: usize,
 }
 
 impl Evaluation {
@@ -50,13 +54,19 @@ impl Evaluation {
         let edits = self.errors.character_edits() - edits_before;
 
         self.lines += 1;
-        self.by_line.push((edits, truth.chars().count()));
+        self.by_line.push(LineErrors {
+            edits: edits as f64,
+            length: truth.chars().count() as f64,
+            page: line.page_hash(),
+        });
         for character in truth.chars() {
             *self.occurrences.entry(character).or_default() += 1;
         }
         if edits > 0 {
             let origin = line.origin().clone();
-            self.misread.push(Misreading { origin, truth: truth.into(), reading, edits, line: line.clone() });
+            let logical = |text: &str| if line.order() == Order::Visual { reorder(text) } else { text.into() };
+            let (truth, reading, index) = (logical(truth), logical(&reading), self.lines - 1);
+            self.misread.push(Misreading { origin, truth, reading, edits, line: line.clone(), index });
             self.confusions = OnceLock::new();
         }
     }
@@ -69,9 +79,19 @@ impl Evaluation {
         }
     }
 
-    /// The number of edits and the number of characters of each line that was read, in order.
-    pub fn by_line(&self) -> &[(usize, usize)] {
-        &self.by_line
+    /// The 95% confidence interval of the CER, in percent.
+    pub fn interval(&self) -> [f64; 2] {
+        interval::of_rate(&self.by_line, self.errors.character_edits() as f64, self.errors.characters() as f64)
+    }
+
+    /// How this differs from another evaluation of the same lines.
+    pub fn difference_from(&self, other: &Self) -> Difference {
+        interval::of_difference(&self.by_line, &other.by_line, self.errors.cer() - other.errors.cer())
+    }
+
+    /// How many lines were read without any error.
+    pub fn exact_lines(&self) -> usize {
+        self.lines - self.misread.len()
     }
 
     /// Each character of the transcriptions, with how often it was part of a confusion and how often it occurs. The
@@ -125,7 +145,6 @@ mod tests {
     use std::path::Path;
 
     use ocrtrain_data::Image;
-    use ocrtrain_text::Order;
 
     use super::*;
 

@@ -7,19 +7,23 @@
 
 #![warn(missing_docs)]
 
+mod changes;
 mod comparison;
 mod error;
 mod evaluation;
 mod inference;
+mod interval;
 mod labels;
 mod reading;
 mod recogniser;
 mod stock_score;
 mod transcription;
 
+pub use changes::{CharacterChange, LineChange};
 pub use comparison::Comparison;
 pub use error::Error;
 pub use evaluation::{Evaluation, Misreading};
+pub use interval::{Difference, ENOUGH_LINES};
 pub use reading::{Character, Reading};
 pub use recogniser::Recogniser;
 pub use stock_score::StockScore;

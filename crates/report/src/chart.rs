@@ -10,8 +10,7 @@ use plotters::prelude::*;
 pub const WIDTH: u32 = 1000;
 pub const HEIGHT: u32 = 600;
 const FONT: &str = "sans-serif";
-pub const MAX_SERIES: usize = 10;
-const CURVE_COLOURS: [RGBColor; MAX_SERIES] = [
+pub const CURVE_COLOURS: [RGBColor; 10] = [
     RGBColor(20, 90, 170),
     RGBColor(220, 110, 10),
     RGBColor(20, 140, 90),
@@ -35,21 +34,11 @@ pub enum Scale {
     Logarithmic,
 }
 
-pub struct Series {
-    /// What the legend calls it. A chart of one series has no legend.
-    pub name: String,
-    /// The number of lines trained on, each with a value.
-    pub points: Vec<(f64, f64)>,
-}
-
-impl Series {
-    pub fn unnamed(points: &[(f64, f64)]) -> Self {
-        Self { name: String::new(), points: points.into() }
-    }
-}
+/// Numbers of lines trained on, each with a value.
+pub type Points = Vec<(f64, f64)>;
 
 pub struct Chart<'a> {
-    pub series: &'a [Series],
+    pub curves: &'a [Points],
     /// The horizontal axis reaches to this many lines.
     pub last_line: f64,
     pub scale: Scale,
@@ -82,7 +71,7 @@ impl Chart<'_> {
             return Err(Error::Failed("cannot draw the chart: the built-in font is damaged".into()));
         }
         let across = Axis::up_to(self.last_line);
-        let values = self.series.iter().flat_map(|series| &series.points).map(|&(_, value)| value);
+        let values = self.curves.iter().flatten().map(|&(_, value)| value);
         let up = Axis::enclosing(values, self.scale);
 
         let mut builder = ChartBuilder::on(&area);
@@ -103,17 +92,11 @@ impl Chart<'_> {
             .draw()
             .map_err(failure)?;
 
-        for (Series { name, points }, colour) in self.series.iter().zip(CURVE_COLOURS) {
+        for (points, colour) in self.curves.iter().zip(CURVE_COLOURS) {
             let dot_size = if points.len() <= MAX_DOTS { font_size / 5 } else { 0 };
             let style = colour.filled().stroke_width(font_size / 7);
             let curve = LineSeries::new(points.iter().copied(), style).point_size(dot_size);
-            let sample = move |(x, y)| PathElement::new([(x, y), (x + font_size as i32, y)], style);
-            chart.draw_series(curve).map_err(failure)?.label(name).legend(sample);
-        }
-        if self.series.len() > 1 {
-            let mut legend = chart.configure_series_labels();
-            legend.position(SeriesLabelPosition::UpperRight).label_font((FONT, font_size));
-            legend.background_style(WHITE.mix(0.9)).border_style(GRID_COLOUR).draw().map_err(failure)?;
+            chart.draw_series(curve).map_err(failure)?;
         }
         area.present().map_err(failure)
     }
@@ -230,8 +213,8 @@ mod tests {
 
     #[test]
     fn both_axes_have_labels() {
-        let series = [Series::unnamed(&[(1000.0, 4.2), (3000.0, 1.2)])];
-        let chart = Chart { series: &series, last_line: 3000.0, scale: Scale::Logarithmic };
+        let curves = [vec![(1000.0, 4.2), (3000.0, 1.2)]];
+        let chart = Chart { curves: &curves, last_line: 3000.0, scale: Scale::Logarithmic };
         let svg = chart.to_svg().unwrap();
         for label in ["1", "2", "5", "0", "1k", "3k"] {
             assert!(svg.lines().any(|line| line == label), "{label} is not in {svg}");

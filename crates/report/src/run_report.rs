@@ -108,10 +108,13 @@ impl Recorder for RunReport {
     }
 
     fn finish(&mut self, summary: &Summary) -> Result<()> {
-        let result = text::summary(summary, &self.config);
-        self.log.write(result.iter().map(Field::to_string));
+        self.log.write(text::summary(summary, &self.config).iter().map(Field::to_string));
         self.page.warnings = summary.warnings.iter().flat_map(text::warning).collect();
-        self.page.result = result;
+        self.trained(summary)
+    }
+
+    fn trained(&mut self, summary: &Summary) -> Result<()> {
+        self.page.result = text::summary(summary, &self.config);
         if let Some(files) = &mut self.files {
             files.progress.seconds = summary.seconds;
         }

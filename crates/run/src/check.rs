@@ -1,9 +1,10 @@
 //! Finds what is wrong with ground truth, before any time is spent on training.
 
 use std::collections::HashSet;
+use std::env::temp_dir;
 use std::path::PathBuf;
 
-use ocrtrain_data::{Finding, Kind, Line, Origin};
+use ocrtrain_data::{Finding, Kind, Line, Origin, Split};
 use ocrtrain_model::Model;
 use ocrtrain_recognise::{Comparison, Recogniser};
 use ocrtrain_text::{Rules, describe};
@@ -55,6 +56,8 @@ pub struct CheckReport {
     pub characters: Vec<(char, usize)>,
     /// The lines and files that a run would skip.
     pub unusable: Vec<Finding>,
+    /// The lines that it would skip on purpose: those that are marked as unusable, and those of another split.
+    pub left_out: Vec<Finding>,
     /// What is doubtful about the usable lines, sorted by kind.
     pub warnings: Vec<Finding>,
     /// The lines that the model reads otherwise than they are transcribed, the most doubtful first.
@@ -98,8 +101,10 @@ fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Resul
     }
 
     config.ground_truth.check_columns(&[&config.inputs, &config.eval])?;
-    let mut training = config.ground_truth.read(&config.inputs, config.vertical)?;
-    let mut evaluation = config.ground_truth.read(&config.eval, config.vertical)?;
+    let split = if config.eval.is_empty() { Split::All } else { Split::Train };
+    let mut training = config.ground_truth.read(&config.inputs, config.vertical, split)?;
+    let mut evaluation =
+        config.ground_truth.read_near(&temp_dir(), &config.eval, config.vertical, Split::Validation)?;
     training.retain(|line| check_fit(line.size(), &line.visual_text(), &spec, None));
     evaluation.retain(|line| ground_truth::check_readable(line, &spec));
     if training.skipped.is_empty() {
@@ -123,11 +128,14 @@ fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Resul
     }
     warnings.sort_by_key(|finding| finding.problem.kind());
 
+    let skipped = [training.skipped, evaluation.skipped, damaged].concat();
+    let (left_out, unusable) = skipped.into_iter().partition(|finding| finding.problem.kind().is_deliberate());
     Ok(CheckReport {
         lines: training.lines.len(),
         eval_lines: evaluation.lines.len(),
         characters: ground_truth::character_counts(&training.lines),
-        unusable: [training.skipped, evaluation.skipped, damaged].concat(),
+        unusable,
+        left_out,
         warnings,
         suspects,
     })

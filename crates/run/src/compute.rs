@@ -46,12 +46,13 @@ pub struct ComputeConfig {
 }
 
 impl ComputeConfig {
-    pub(crate) fn validate(&self) -> Result<()> {
+    /// Refuses a number of threads that is out of range.
+    pub fn validate(&self) -> Result<()> {
         check_range("--threads", self.threads, 1..=MAX_THREADS)
     }
 
     /// For a job that runs no network: says so if these settings expect a GPU.
-    pub(crate) fn note_unused_gpu(&self, notify: Notify) {
+    pub fn note_unused_gpu(&self, notify: Notify) {
         if self.device.names_a_gpu() || self.refresh_profile {
             notify(Notice::NoGpuUsed);
         }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Line, Writer, read_bytes};
+use ocrtrain_data::{Line, Split, Writer, read_bytes};
 use ocrtrain_device::Device;
 use ocrtrain_model::{Activation, Layer, Model, Precision};
 use ocrtrain_render::{FontLibrary, LineStyle};
@@ -254,7 +254,7 @@ fn measure_int8_cost(config: &ExportConfig, model: &Model, quantised: &Model, no
 
 fn test_lines(config: &ExportConfig, model: &Model, notify: Notify) -> Result<(Vec<Line>, TestLines)> {
     let mut read = |inputs: &[PathBuf]| -> Result<Vec<Line>> {
-        let dataset = config.ground_truth.read(inputs, false)?;
+        let dataset = config.ground_truth.read(inputs, false, Split::Test)?;
         ground_truth::account_for(&dataset, notify)?;
         Ok(dataset.lines)
     };

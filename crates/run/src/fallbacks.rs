@@ -1,17 +1,19 @@
 //! Decides which of a job's fonts take which characters from other fonts.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use ocrtrain_render::{Font, FontLibrary, Repertoire};
+use ocrtrain_text::script_of;
 
 use crate::error::Result;
-use crate::fonts::{FontConfig, NO_FALLBACK, names_of};
+use crate::fail;
+use crate::fonts::{FontConfig, MIN_OWN_SHARE, NO_FALLBACK, names_of};
 use crate::notice::{Notice, Notify};
 use crate::usage::refuse_if;
 
 const AUTO: &str = "auto";
-/// A font that draws less of a running text than this is probably the wrong one, so by default it gets no fallback.
-const MIN_OWN_SHARE: f64 = 0.5;
+/// A script that has this share of a text's letters is not there by accident.
+const MIN_SCRIPT_SHARE: f64 = 0.05;
 
 /// How a text is set, which says what its fonts must draw.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +59,35 @@ pub fn add(
     }
     if !fallbacks.is_empty() {
         notify(Notice::Fallbacks(fallbacks));
+    }
+    Ok(())
+}
+
+/// Refuses fonts that would leave out a whole script of these letters, unless the user has asked for that.
+pub fn check_scripts(
+    config: &FontConfig,
+    fonts: &[Font],
+    repertoire: &Repertoire,
+    letters: impl Iterator<Item = char>,
+) -> Result<()> {
+    let missing_from_each =
+        fonts.iter().map(|font| repertoire.coverage(font).missing.into_iter().collect::<HashSet<char>>());
+    let missing = missing_from_each.reduce(|all, own| &all & &own).unwrap_or_default();
+    if missing.is_empty() || config.fallbacks.iter().any(|name| name == NO_FALLBACK) {
+        return Ok(());
+    }
+    let mut by_script = BTreeMap::<&str, [usize; 2]>::new();
+    for letter in letters.filter(|letter| letter.is_alphabetic()) {
+        by_script.entry(script_of(letter)).or_default()[usize::from(missing.contains(&letter))] += 1;
+    }
+    let total: usize = by_script.values().flatten().sum();
+    for (script, [drawn, lost]) in by_script {
+        if lost > drawn && (drawn + lost) as f64 >= MIN_SCRIPT_SHARE * total as f64 {
+            fail!(
+                "the fonts cannot draw its {script} letters; install or name a --font that can (`ocrtrain fonts --text` \
+                 ranks them), or give --fallback-font none to leave those words out"
+            );
+        }
     }
     Ok(())
 }

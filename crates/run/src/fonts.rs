@@ -14,8 +14,11 @@ use crate::notice::{FontFault, Notice, Notify};
 
 /// The name in [`FontConfig::fallbacks`] that turns fallback fonts off.
 pub const NO_FALLBACK: &str = "none";
+/// A font that draws less of a running text than this is the wrong one for it.
+pub(crate) const MIN_OWN_SHARE: f64 = 0.5;
 
-/// The fonts to render in. With neither names nor folders, they are the built-in DejaVu fonts.
+/// The fonts to render in. With neither names nor folders, they are the built-in DejaVu fonts, or the installed fonts
+/// for a script that those lack.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -62,6 +65,13 @@ impl FontConfig {
                 notify(Notice::SymbolFont(font.name().into()));
             }
             return Ok(candidates);
+        }
+
+        let draws_most = |font: &Font| repertoire.coverage(font).share >= MIN_OWN_SHARE;
+        if self.is_empty() && !candidates.iter().any(draws_most) {
+            let installed = repertoire.choose(FontLibrary::new(&[])?.all()).fonts;
+            let (suited, others): (Vec<_>, Vec<_>) = installed.into_iter().partition(draws_most);
+            return Ok(if suited.is_empty() { others } else { suited });
         }
 
         let selection = repertoire.choose(candidates);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Dataset, Finding, Kind, Line, Origin, Problem, Reader, Scaled, read_text};
+use ocrtrain_data::{Dataset, Finding, Kind, Line, Origin, Problem, Reader, Scaled, Split, read_text};
 use ocrtrain_model::Spec;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_text::Rules;
@@ -26,6 +26,9 @@ pub struct GroundTruthConfig {
     pub text_column: Option<String>,
     /// A file of character rules, such as `ſ -> s`, which are applied to transcriptions and to readings.
     pub rules: Option<PathBuf>,
+    /// The lines to take from a manifest or a kraken file that assigns them to splits. By default a run takes those to
+    /// train on, and an evaluation those of the test.
+    pub split: Option<Split>,
 }
 
 impl GroundTruthConfig {
@@ -35,6 +38,14 @@ impl GroundTruthConfig {
         refuse_if(
             chooses_a_column && !self.reader().finds_a_manifest(&inputs.concat())?,
             "--image-column and --text-column choose the columns of a manifest, and no input is one",
+        )?;
+        let is_arrow =
+            |input: &PathBuf| input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("arrow"));
+        refuse_if(
+            self.split.is_some()
+                && !inputs.concat().iter().any(is_arrow)
+                && !self.reader().finds_a_manifest(&inputs.concat())?,
+            "--split chooses lines of a manifest or of a kraken file, and no input is one",
         )
     }
 
@@ -48,17 +59,20 @@ impl GroundTruthConfig {
         Ok(rules)
     }
 
-    /// Reads ground truth. With `vertical`, line images that are taller than they are wide are rotated.
-    pub(crate) fn read(&self, inputs: &[PathBuf], vertical: bool) -> Result<Dataset> {
-        self.read_near(&std::env::temp_dir(), inputs, vertical)
+    /// Reads ground truth. With `vertical`, line images that are taller than they are wide are rotated. `split` is the
+    /// one that is read unless the settings choose another.
+    pub(crate) fn read(&self, inputs: &[PathBuf], vertical: bool, split: Split) -> Result<Dataset> {
+        self.read_near(&std::env::temp_dir(), inputs, vertical, self.split.unwrap_or(split))
     }
 
-    /// Reads ground truth, and keeps the images that do not fit in memory on the disk that is to hold `output`.
-    pub(crate) fn read_near(&self, output: &Path, inputs: &[PathBuf], vertical: bool) -> Result<Dataset> {
+    /// Reads this split of some ground truth, and keeps the images that do not fit in memory on the disk that is to hold
+    /// `output`.
+    pub(crate) fn read_near(&self, output: &Path, inputs: &[PathBuf], vertical: bool, split: Split) -> Result<Dataset> {
         let rules = self.rules()?;
         let existing_folder = output.ancestors().find(|folder| folder.is_dir());
         let mut reader = self.reader();
         reader.vertical = vertical;
+        reader.split = split;
         reader.temporary_folder = existing_folder.unwrap_or(Path::new(".")).into();
         let mut dataset = reader.read(inputs)?;
         dataset.apply_rules(&rules);
@@ -73,9 +87,9 @@ impl GroundTruthConfig {
     }
 }
 
-/// Reads ground truth with the default settings.
+/// Reads ground truth to score a model on, with the default settings.
 pub(crate) fn read(inputs: &[PathBuf], vertical: bool) -> Result<Dataset> {
-    GroundTruthConfig::default().read(inputs, vertical)
+    GroundTruthConfig::default().read(inputs, vertical, Split::Test)
 }
 
 /// Scores the readings of `lines` again, once the rules that the lines have been through are applied to them too.

@@ -25,7 +25,7 @@ pub struct Inspection {
 pub enum Contents {
     /// Lines with their transcriptions.
     Lines {
-        /// The version of our record format. Tesseract's `.lstmf` files have none.
+        /// The version of our record format. Tesseract's files and kraken's have none.
         version: Option<u32>,
         /// The lines, and those that cannot be used.
         dataset: Dataset,
@@ -56,7 +56,7 @@ pub fn inspect(name: &Path) -> Result<Inspection> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let contents = on_threads(|| match extension.to_str() {
         Some("lstmf") => read_lines(&path, None),
-        Some("arrow") => read_lines(&path, Some(records::VERSION)),
+        Some("arrow") => read_lines(&path, records::version_of(&path)),
         _ => recognise_contents(&read_bytes(&path)?).about(path.display()),
     })?;
     Ok(Inspection { path, contents })

@@ -10,6 +10,7 @@ use ocrtrain_train::Checkpoint;
 use crate::error::{About, Error, Result};
 use crate::notice::{Notice, Notify};
 use crate::preset::Preset;
+use crate::tesseract::Tesseract;
 use crate::{fail, run_files, tesseract};
 
 /// Loads a model. A run's folder stands for its best model, and a checkpoint for its latest.
@@ -82,13 +83,19 @@ pub fn is_traineddata(bytes: &[u8]) -> bool {
     Container::from_bytes(bytes).is_ok_and(|container| container.network().is_some())
 }
 
-/// The model as Tesseract takes it: a traineddata file untouched, or a checkpoint as a run exports it.
-pub fn traineddata(name: &Path, notify: Notify) -> Result<Vec<u8>> {
-    let bytes = read_bytes(&locate(name)?)?;
-    if is_traineddata(&bytes) {
-        return Ok(bytes);
+/// Tesseract with this model: a traineddata file untouched, or a checkpoint as a run exports it.
+pub fn for_tesseract(name: &Path, psm: u8, notify: Notify) -> Result<Tesseract> {
+    let file = locate(name)?;
+    let bytes = read_bytes(&file)?;
+    if !is_traineddata(&bytes) {
+        return Tesseract::with_copy(&load(name, notify)?.to_traineddata(Precision::Float)?, psm);
     }
-    Ok(load(name, notify)?.to_traineddata(Precision::Float)?)
+    Tesseract::with_file(&file, psm).map_or_else(|| Tesseract::with_copy(&bytes, psm), Ok)
+}
+
+/// The installed language of this name, if there is one.
+pub(crate) fn installed(name: &Path) -> Option<PathBuf> {
+    Some(tesseract::tessdata_folder()?.join(name).with_added_extension("traineddata")).filter(|file| file.is_file())
 }
 
 /// The files that loading a model may read, which no output may replace.

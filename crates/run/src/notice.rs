@@ -114,6 +114,8 @@ pub enum Notice {
     WriteWarning(WriteWarning),
     /// More files were in the way, and have been kept too. They get no notice of their own.
     MoreFilesKept,
+    /// This many line images were there already with a text that somebody has corrected, and keep it.
+    CorrectionsKept(usize),
     /// A file from an earlier call lies among the outputs, and has not been renewed.
     StaleFile {
         /// The file.

@@ -14,6 +14,8 @@ pub const SUMMARY: &str = "summary.json";
 pub const CONFIG: &str = "config.toml";
 /// The result of a cross-validation, in the folder that holds the runs of its folds.
 pub const FOLDS: &str = "folds.json";
+/// The run of a fold is in a folder of this name, followed by the fold's number.
+pub const FOLD_PREFIX: &str = "fold-";
 /// What the run has said.
 pub const LOG: &str = "train.log";
 /// The run as a web page.

@@ -1,5 +1,11 @@
 //! Aligns a reading with its transcription, to show which characters it got wrong.
 
+use std::collections::HashSet;
+
+use icu_segmenter::GraphemeClusterSegmenter;
+
+use crate::units::is_mark;
+
 /// A stretch of a transcription, and what was read in its place. Either of the two can be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Confusion {
@@ -54,6 +60,54 @@ pub fn align(truth: &str, reading: &str) -> Vec<Confusion> {
     stretches
 }
 
+/// Aligns as [`align`] does, but widens each confusion to whole clusters in both texts. A mark has no width of its own,
+/// and a ligature cannot be drawn in part, so only such a stretch can be highlighted.
+pub fn align_clusters(truth: &str, reading: &str) -> Vec<Confusion> {
+    let [truth_cuts, reading_cuts] = [truth, reading].map(cluster_boundaries);
+    let mut stretches = Vec::<Confusion>::new();
+    let mut open = Confusion::default();
+    let (mut in_truth, mut in_reading) = (0, 0);
+    for Confusion { truth, reading } in align(truth, reading) {
+        let steps = if truth == reading {
+            truth.chars().map(|same| (same.into(), same.into())).collect()
+        } else {
+            vec![(truth, reading)]
+        };
+        for (truth, reading) in steps {
+            in_truth += truth.len();
+            in_reading += reading.len();
+            open.truth += &truth;
+            open.reading += &reading;
+            if truth_cuts.contains(&in_truth) && reading_cuts.contains(&in_reading) {
+                let closed = std::mem::take(&mut open);
+                match stretches
+                    .last_mut()
+                    .filter(|last| (last.truth == last.reading) == (closed.truth == closed.reading))
+                {
+                    Some(last) => {
+                        last.truth += &closed.truth;
+                        last.reading += &closed.reading;
+                    }
+                    None => stretches.push(closed),
+                }
+            }
+        }
+    }
+    stretches
+}
+
+/// The offsets between grapheme clusters, but for the one within the Arabic ligature of lam and alef.
+fn cluster_boundaries(text: &str) -> HashSet<usize> {
+    let is_within_lam_alef = |&offset: &usize| {
+        text[..offset].trim_end_matches(is_mark).ends_with('ل') && text[offset..].starts_with(['ا', 'أ', 'إ', 'آ', 'ٱ'])
+    };
+    GraphemeClusterSegmenter::new()
+        .segment_str(text)
+        .filter(|offset| !is_within_lam_alef(offset))
+        .chain([0, text.len()])
+        .collect()
+}
+
 /// Returns a table in which `[i][j]` is the edit distance between `truth[i..]` and `reading[j..]`.
 fn suffix_distances(truth: &[char], reading: &[char]) -> Vec<Vec<u32>> {
     let mut distances = vec![vec![0; reading.len() + 1]; truth.len() + 1];
@@ -83,6 +137,13 @@ mod tests {
         assert_eq!(written(confusions("modern times.", "rnodern tirnes")), ["m>rn", "m>rn", ".>"]);
         assert_eq!(written(confusions("", "x")), [">x"]);
         assert!(confusions("same", "same").is_empty());
+    }
+
+    #[test]
+    fn a_confusion_of_marks_is_widened_to_its_cluster() {
+        assert_eq!(written(align_clusters("bro\u{364}wn", "brown")), ["br>br", "o\u{364}>o", "wn>wn"]);
+        assert_eq!(written(align_clusters("किताब", "कीताब")), ["कि>की", "ताब>ताब"]);
+        assert_eq!(written(align_clusters("سلام", "سلأم")), ["س>س", "لا>لأ", "م>م"]);
     }
 
     #[test]

@@ -26,6 +26,11 @@ impl ErrorCounts {
         self.character_edits
     }
 
+    /// The summed length of the transcriptions, in characters.
+    pub fn characters(&self) -> usize {
+        self.characters
+    }
+
     /// The character error rate in percent, over code points, spaces included.
     pub fn cer(&self) -> f64 {
         100.0 * self.character_edits as f64 / self.characters.max(1) as f64

@@ -10,11 +10,6 @@ const UPPER: u8 = 4;
 const DIGIT: u8 = 8;
 const PUNCTUATION: u8 = 16;
 
-/// Names a character so that look-alikes and invisible ones can be told apart, as in `'£' (U+00A3)`.
-pub fn describe(character: char) -> String {
-    format!("{character:?} (U+{:04X})", u32::from(character))
-}
-
 /// Returns the long name of a character's script, such as `Latin` or `Common`.
 pub fn script_of(character: char) -> &'static str {
     let script = CodePointMapData::<Script>::new().get(character);

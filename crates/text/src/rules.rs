@@ -18,6 +18,8 @@ pub struct Rules {
     replacements: BTreeMap<String, String>,
     /// The length of the longest key, in bytes.
     longest: usize,
+    /// Whether every letter is then put into lower case.
+    ignores_case: bool,
 }
 
 impl Rules {
@@ -61,13 +63,22 @@ impl Rules {
 
     /// Whether there are no rules.
     pub fn is_empty(&self) -> bool {
-        self.replacements.is_empty()
+        self.replacements.is_empty() && !self.ignores_case
+    }
+
+    /// These rules, followed by one that puts every letter into lower case.
+    pub fn ignoring_case(self) -> Self {
+        Self { ignores_case: true, ..self }
     }
 
     /// Applies the rules to a cleaned line in this order, and cleans the result. The rules are in logical order.
     pub fn apply(&self, line: &str, order: Order) -> String {
         let logical = if order == Order::Visual { reorder(line) } else { line.into() };
-        let replaced = self.replace(&logical);
+        let mut replaced = self.replace(&logical);
+        if self.ignores_case {
+            // A capital sigma has two small forms, and the dot of a Turkish capital I would become a mark of its own.
+            replaced = replaced.replace('İ', "i").to_lowercase().replace('ς', "σ");
+        }
         if replaced == logical {
             return line.into();
         }

@@ -58,9 +58,9 @@ fn members(lines: &[Line], together: Together) -> Vec<Member> {
     let mut first_with_image = HashMap::default();
     for (index, line) in lines.iter().enumerate() {
         if together == Together::CopiesAndPages
-            && let Some(page) = line.origin().page()
+            && let Some(page) = line.page_hash()
         {
-            let first = *first_of_page.entry((line.origin().path(), page)).or_insert(index);
+            let first = *first_of_page.entry(page).or_insert(index);
             sets.merge(index, first);
         }
         let first = *first_with_image.entry(line.image_hash()).or_insert(index);

@@ -88,11 +88,6 @@ impl Evaluation {
         self.worst = OnceLock::new();
     }
 
-    /// See [`ocrtrain_recognise::Evaluation::by_line`].
-    pub fn by_line(&self) -> &[(usize, usize)] {
-        self.inner.by_line()
-    }
-
     /// See [`ocrtrain_recognise::Evaluation::by_character`].
     pub fn by_character(&self) -> Vec<(char, usize, usize)> {
         self.inner.by_character()

@@ -96,10 +96,10 @@ pub fn hold_out_fold(lines: Vec<Line>, folds: usize, fold: usize) -> Option<(Vec
     Some(divide(lines, parts.get(fold)?))
 }
 
-/// A hash of the name and the number of a line's page. It does not depend on the page's lines, so a page stays on its
+/// A hash of the name and the number of a line's page, or else of its pixels. It does not depend on the page's lines, so a page stays on its
 /// side when more of it is transcribed.
 fn page_hash(line: &Line) -> Option<u64> {
-    let page = line.origin().page()?;
+    let Some(page) = line.origin().page() else { return line.cut_from() };
     let name = Path::new(line.origin().path()).file_stem().unwrap_or_default();
     Some(XxHash3_64::oneshot_with_seed(page.into(), name.as_encoded_bytes()))
 }

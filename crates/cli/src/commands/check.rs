@@ -8,6 +8,7 @@ use ocrtrain_compat::flags::DeviceFlags;
 use ocrtrain_report::text::{count, tally};
 use ocrtrain_run::check::Suspect;
 use ocrtrain_run::ground_truth::count_by_kind;
+use ocrtrain_text::quoted_character;
 use serde_json::{Map, Value, json};
 
 use crate::flags::{GroundTruthFlags, INPUT_HELP, VERTICAL_HELP, compute_config};
@@ -78,7 +79,7 @@ fn total_characters(report: &CheckReport) -> usize {
 
 fn print(report: &CheckReport) {
     for row in report.characters.chunks(HISTOGRAM_COLUMNS) {
-        let cells = row.iter().map(|(character, count)| format!("{count:>8} {:<4}", format!("{character:?}")));
+        let cells = row.iter().map(|(character, count)| format!("{count:>8} {:<4}", quoted_character(*character)));
         terminal::result(cells.collect::<String>().trim_end());
     }
     terminal::result("");
@@ -103,6 +104,9 @@ fn print(report: &CheckReport) {
     if report.eval_lines > 0 {
         field("evaluation", count(report.eval_lines, "line"));
     }
+    if !report.left_out.is_empty() {
+        field("left out", tally(&count_by_kind(&report.left_out)));
+    }
     field("unusable", tally(&count_by_kind(&report.unusable)));
     field("warnings", tally(&count_by_kind(&report.warnings)));
 }
@@ -116,6 +120,7 @@ pub fn to_json(report: &CheckReport) -> Value {
         "lines": report.lines,
         "eval_lines": report.eval_lines,
         "unusable": report.unusable.len(),
+        "left_out": report.left_out.len(),
         "warnings": report.warnings.len(),
         "characters": total_characters(report),
         "histogram": histogram,

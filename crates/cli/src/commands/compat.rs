@@ -11,7 +11,7 @@ use ocrtrain_compat::{Console, Error, Tool, make_links};
 use ocrtrain_report::text::shell_quoted;
 use same_file::Handle;
 
-use crate::interrupt::Signals;
+use crate::interrupt;
 use crate::program::own_program;
 use crate::terminal;
 
@@ -50,20 +50,16 @@ pub fn called_tool(command_line: &[OsString]) -> Option<(Tool, &[OsString])> {
 }
 
 pub fn run_tool(tool: Tool, arguments: &[OsString]) -> Result<()> {
-    let process = Arc::new(ThisProcess::default());
-    match tool.run(arguments, process.clone()) {
+    match tool.run(arguments, Arc::new(ThisProcess)) {
         Ok(()) => Ok(()),
         Err(Error::Flags(error)) => error.exit(),
-        Err(Error::Interrupted) => Err(process.signals.interrupted().into()),
+        Err(Error::Interrupted) => Err(interrupt::interrupted().into()),
         Err(Error::Job(error)) => Err(error.into()),
         Err(other) => Err(other.into()),
     }
 }
 
-#[derive(Default)]
-struct ThisProcess {
-    signals: Signals,
-}
+struct ThisProcess;
 
 impl Console for ThisProcess {
     fn message(&self, line: &str) {
@@ -79,7 +75,8 @@ impl Console for ThisProcess {
     }
 
     fn catch_interruption(&self, handle: &StopHandle) -> io::Result<()> {
-        self.signals.catch(handle)
+        interrupt::catch(handle);
+        Ok(())
     }
 
     fn probe_program(&self) -> Option<PathBuf> {

@@ -42,8 +42,12 @@ pub struct Align {
     /// The text of the pages: one file, or a folder of .txt files. Its line breaks do not matter
     #[arg(long, value_name = "FILE|DIR")]
     pub text: PathBuf,
+    /// Which form to keep where the text respells the pages: page, text, or one of the forms that align lists; may be
+    /// repeated [default: such lines stay drafts]
+    #[arg(long, value_name = "FORM", allow_hyphen_values = true)]
+    keep: Vec<String>,
     #[command(flatten)]
-    pub draft: Draft,
+    draft: Draft,
 }
 
 impl Draft {
@@ -76,9 +80,15 @@ impl Draft {
 }
 
 impl Align {
+    pub fn config(&self) -> DraftConfig {
+        let mut config = self.draft.config();
+        config.keep = self.keep.clone();
+        config
+    }
+
     pub fn run(self) -> Result<()> {
         let mut monitor = PageMonitor::default();
-        let drafted = ocrtrain::align(&self.draft.config(), &self.text, move |event| monitor.show(event))?;
+        let drafted = ocrtrain::align(&self.config(), &self.text, move |event| monitor.show(event))?;
         self.draft.finish(&drafted)
     }
 }

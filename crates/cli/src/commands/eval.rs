@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ocrtrain::{EvalConfig, Misreading, PageEvent, Scores};
+use ocrtrain::{EvalConfig, Misreading, PageEvent, PageScore, Scores};
 use ocrtrain_compat::flags::DeviceFlags;
 use ocrtrain_report::EvalPage;
 use ocrtrain_report::text::{self, count};
 use ocrtrain_run::evaluate::Score;
-use ocrtrain_text::Confusion;
+use ocrtrain_text::{Confusion, quoted};
 use serde_json::{Value, json};
 
 use crate::flags::{GroundTruthFlags, INPUT_HELP, MODEL_HELP, VERTICAL_HELP, compute_config};
@@ -46,7 +46,13 @@ pub struct Arguments {
     /// How many confusions and lines to list [default: 10, and 20 lines in a report]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    /// Exit with status 1 if the model's CER is above this, in percent
+    /// Count a capital and its small letter as the same
+    #[arg(long)]
+    ignore_case: bool,
+    /// The text has been corrected, although it still has an OCR engine's confidences or equals its output
+    #[arg(long)]
+    corrected: bool,
+    /// Exit with status 1 if the model's CER is above this, in percent, or if any input cannot be scored
     #[arg(long, value_name = "CER")]
     fail_above: Option<f64>,
     /// Print one JSON object
@@ -69,6 +75,8 @@ impl Arguments {
         config.psm = self.psm;
         config.vertical = self.vertical;
         config.ground_truth = self.ground_truth.config();
+        config.ignore_case = self.ignore_case;
+        config.corrected = self.corrected;
         config.fail_above = self.fail_above;
         config.compute = compute_config(&self.device);
         config
@@ -112,6 +120,8 @@ fn print(scores: &Scores, top: usize) {
     let evaluation = &scores.first.evaluation;
     let rates = format!("CER {:.2}%, WER {:.2}%", evaluation.errors.cer(), evaluation.errors.wer());
     result(format_args!("{rates} on {}, {} skipped", count(evaluation.lines, "line"), scores.skipped));
+    let caveat = if scores.has_too_few_lines() { "; too few lines to tell how others will read" } else { "" };
+    result(format_args!("{}{caveat}", text::interval(scores.first.interval)));
     let exact_lines = count(scores.first.exact_lines(), "line");
     result(format_args!("exactly right: {exact_lines} ({:.2}%)", scores.first.exact()));
 
@@ -128,6 +138,11 @@ fn print(scores: &Scores, top: usize) {
         }
     }
 
+    if !scores.pages.is_empty() {
+        heading("pages by CER, worst first");
+        scores.pages.iter().for_each(print_page);
+    }
+
     let confusions = evaluation.confusions();
     if confusions.is_empty() || top == 0 {
         return;
@@ -135,9 +150,9 @@ fn print(scores: &Scores, top: usize) {
     heading("commonest confusions");
     for (Confusion { truth, reading }, times) in confusions.iter().take(top) {
         match (truth.as_str(), reading.as_str()) {
-            (_, "") => result(format_args!("{times:6}  {truth:?} missed")),
-            ("", _) => result(format_args!("{times:6}  {reading:?} added")),
-            _ => result(format_args!("{times:6}  {truth:?} read as {reading:?}")),
+            (_, "") => result(format_args!("{times:6}  {} missed", quoted(truth))),
+            ("", _) => result(format_args!("{times:6}  {} added", quoted(reading))),
+            _ => result(format_args!("{times:6}  {} read as {}", quoted(truth), quoted(reading))),
         }
     }
     heading("worst lines, by edits");
@@ -146,6 +161,17 @@ fn print(scores: &Scores, top: usize) {
         result(format_args!("        truth  {truth}"));
         result(format_args!("        read   {reading}"));
     }
+}
+
+/// Each model has a column.
+fn print_page(page: &PageScore) {
+    let rates: String = page.errors.iter().map(|errors| format!("{:6.2}%  ", errors.cer())).collect();
+    let losses = [(page.missed.len(), "passage", "missed"), (page.invented().count(), "line", "invented")];
+    let notes = losses
+        .iter()
+        .filter(|(number, ..)| *number > 0)
+        .map(|&(number, noun, verb)| format!(", {} {verb}", count(number, noun)));
+    result(format_args!("{rates}{}: {}{}", page.page, count(page.lines.len(), "line"), notes.collect::<String>()));
 }
 
 fn heading(title: &str) {
@@ -165,9 +191,24 @@ pub fn to_json(scores: &Scores, top: usize) -> Value {
         "exact": scores.first.exact(),
         "exact_lines": scores.first.exact_lines(),
         "cer_interval": scores.first.interval,
+        "too_few_lines": scores.has_too_few_lines(),
+        "pages": scores.pages.iter().map(page_json).collect::<Value>(),
         "compared": scores.compared.iter().map(compared_json).collect::<Value>(),
         "confusions": evaluation.confusions().into_iter().take(top).map(confusion).collect::<Value>(),
         "worst": evaluation.worst().into_iter().take(top).map(misreading_json).collect::<Value>(),
+    })
+}
+
+fn page_json(page: &PageScore) -> Value {
+    json!({
+        "page": page.page,
+        "cer": page.cer(),
+        "wer": page.errors[0].wer(),
+        "characters": page.errors[0].characters(),
+        "lines": page.lines.len(),
+        "missed": page.missed,
+        "invented": page.invented().collect::<Vec<_>>(),
+        "compared_cer": page.errors[1..].iter().map(|errors| errors.cer()).collect::<Vec<_>>(),
     })
 }
 

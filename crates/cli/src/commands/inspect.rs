@@ -78,7 +78,7 @@ fn print_checkpoint(checkpoint: &Checkpoint) {
 fn print_lines(version: Option<u32>, dataset: &Dataset, alphabet: &Unicharset) {
     match version {
         Some(version) => field("kind", format_args!("line records, version {version}")),
-        None => field("kind", "Tesseract line records"),
+        None => field("kind", "line records of Tesseract or kraken"),
     }
     field("lines", dataset.lines.len());
     for finding in &dataset.skipped {

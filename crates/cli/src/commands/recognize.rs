@@ -33,6 +33,9 @@ pub struct Arguments {
     /// The inputs are whole pages, whose lines are found as for draft
     #[arg(long)]
     pages: bool,
+    /// The page segmentation mode in which Tesseract finds the lines [default: 3, or 5 with --vertical]
+    #[arg(long, value_name = "N")]
+    psm: Option<u8>,
     #[arg(long, help = VERTICAL_HELP)]
     vertical: bool,
     #[command(flatten)]
@@ -47,6 +50,7 @@ impl Arguments {
         config.format = self.format.unwrap_or_default();
         config.output = self.output;
         config.pages = self.pages;
+        config.psm = self.psm;
         config.vertical = self.vertical;
         config.compute = compute_config(&self.device);
 

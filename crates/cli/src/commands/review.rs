@@ -8,8 +8,7 @@ use ocrtrain_compat::flags::DeviceFlags;
 use ocrtrain_report::text;
 
 use crate::flags::compute_config;
-use crate::interrupt::Signals;
-use crate::terminal;
+use crate::{interrupt, terminal};
 
 /// Serve a local page for correcting drafts and checking ground truth
 #[derive(clap::Args)]
@@ -17,10 +16,10 @@ pub struct Arguments {
     /// A folder of line images, with their .pred.txt or .gt.txt files
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// The port on 127.0.0.1, or 0 for any [default: 8417 if it is free]
+    /// The port on 127.0.0.1, or 0 for any [default: the one that this folder had last time, or 8417 for the first folder]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
-    /// A model that puts the transcriptions which `check` suspects first, and reads the images that have no draft
+    /// A model that puts the transcriptions which `check` suspects first, and reads the lines that have none
     #[arg(long)]
     model: Option<PathBuf>,
     /// The text is vertical
@@ -40,7 +39,7 @@ impl Arguments {
         let mut review = Review::open(&config, terminal::notice)?;
 
         let stop = StopHandle::default();
-        Signals::default().catch(&stop)?;
+        interrupt::catch(&stop);
         terminal::message(format_args!("{}; open this address, and press Ctrl-C here to end", text::review(&review)));
         terminal::result(review.address());
         review.serve(&stop)?;

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use same_file::is_same_file;
 
-use super::names::{File, Role, is_records, list_folder};
+use super::names::{File, FolderFiles, Role, has_manifest_type, is_records, list_folder};
 use super::refresh::is_newer;
 use super::source::Source;
 use super::walk::{self, Visit};
@@ -22,6 +22,13 @@ use crate::records;
 
 /// `extract` writes these beside its records, with the same lines.
 const EXTRACTED_LSTMF: [&str; 3] = ["lines.lstmf", "train.lstmf", "eval.lstmf"];
+
+/// The sources in a tree, and its folders. A manifest counts whatever it is called, and records do not.
+pub(super) fn sources_with_any_manifest(root: &Path) -> Result<(Vec<Source>, Vec<PathBuf>), Error> {
+    let mut finder = Finder { takes_any_manifest: true, ..Finder::default() };
+    let folders = finder.add_tree(root)?;
+    Ok((finder.sources, folders))
+}
 
 pub(super) fn sources(inputs: &[PathBuf], columns: ColumnNames) -> Result<Vec<Source>, Error> {
     let mut finder = Finder { columns, ..Finder::default() };
@@ -48,7 +55,7 @@ impl InputFiles {
     }
 
     pub fn includes(&self, file: &Path) -> bool {
-        if !is_records(file) && !manifests::has_manifest_type(file) && File::recognise(file).is_none() {
+        if !is_records(file) && !has_manifest_type(file) && File::recognise(file).is_none() {
             return false;
         }
         let by_name = self.by_name.get_or_init(|| self.find());
@@ -73,6 +80,9 @@ impl InputFiles {
 #[derive(Default)]
 struct Finder<'a> {
     columns: ColumnNames<'a>,
+    takes_any_manifest: bool,
+    /// The files of the current tree that may be manifests.
+    candidates: Vec<PathBuf>,
     sources: Vec<Source>,
     /// The folders of named files. Each is listed only once, so that naming many files of one folder takes linear time.
     listings: HashMap<PathBuf, Vec<File>>,
@@ -115,8 +125,8 @@ impl Finder<'_> {
         Ok(())
     }
 
-    /// Adds a folder and all folders below it.
-    fn add_tree(&mut self, root: &Path) -> Result<(), Error> {
+    /// Adds a folder and all folders below it, and returns those.
+    fn add_tree(&mut self, root: &Path) -> Result<Vec<PathBuf>, Error> {
         let start = self.sources.len();
         let mut folders = Vec::new();
         for (folder, visit) in walk::folders(root) {
@@ -133,13 +143,13 @@ impl Finder<'_> {
             }
         }
         let mut found = self.sources.split_off(start);
-        manifests::complete(&mut found, &folders, &self.columns);
+        manifests::complete(&mut found, &std::mem::take(&mut self.candidates), &self.columns);
         self.sources.append(&mut found);
-        Ok(())
+        Ok(folders)
     }
 
     fn add_files_of(&mut self, folder: &Path) -> Result<(), Error> {
-        let mut files = list_folder(folder)?;
+        let FolderFiles { mut files, mut tables } = list_folder(folder)?;
         // The lines of such records were most likely extracted from the folder around them.
         if folder.join(records::FILE_NAME).is_file() {
             let cause = "extracted records within another input are not read";
@@ -162,6 +172,9 @@ impl Finder<'_> {
             pairing::add_sources(group, &mut self.sources);
         }
 
+        tables.extend(texts_alone.iter().cloned());
+        self.candidates.extend(manifests::candidates(tables, self.takes_any_manifest));
+
         // Only where `NAME.txt` is how lines are transcribed may such a file be a line that has lost its image.
         if self.sources[start..].iter().any(|source| matches!(source, Source::LoneImage { text: Some(_), .. })) {
             let problem = Kind::NoPartner.problem("it has no image", "if it is a transcription, add its image");
@@ -179,7 +192,7 @@ impl Finder<'_> {
         }
         let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
         if !self.listings.contains_key(&folder) {
-            self.listings.insert(folder.clone(), list_folder(&folder)?);
+            self.listings.insert(folder.clone(), list_folder(&folder)?.files);
         }
         let group = pairing::with_partners(file, &self.listings[&folder]);
         if group.iter().all(|member| member.role == Role::PlainText) {
@@ -192,7 +205,7 @@ impl Finder<'_> {
     fn add_list_or_manifest(&mut self, path: &Path) -> Result<(), Error> {
         let text = match read_text(path) {
             Ok(text) => text,
-            Err(error) if manifests::has_manifest_type(path) || File::recognise(path).is_some() => return Err(error),
+            Err(error) if has_manifest_type(path) || File::recognise(path).is_some() => return Err(error),
             Err(_) => return Err(list::unknown_kind(path)),
         };
         if !list::begins_with_a_path(path, &text)

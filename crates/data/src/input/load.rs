@@ -6,7 +6,8 @@ use ocrtrain_text::{Order, clean_line, is_unspaced};
 use rayon::prelude::*;
 
 use super::boxed::BoxFile;
-use super::names::DRAFT_SUFFIX;
+use super::decisions;
+use super::names::stem_of;
 use super::page_image::PageImages;
 use super::refresh;
 use super::source::Source;
@@ -19,6 +20,8 @@ use crate::layout::{self, LayoutLine, PageLayout, Scale};
 use crate::line::{Line, check_text};
 use crate::origin::Origin;
 use crate::problem::{Kind, Problem};
+use crate::split::Split;
+use crate::state::Notes;
 use crate::stored::Stored;
 use crate::{lstmf, records};
 
@@ -30,6 +33,9 @@ pub(super) struct Loader<'a> {
     /// images out of memory.
     pub postprocess: &'a (dyn Fn(Dataset) -> Dataset + Sync),
     pub page_images: &'a PageImages,
+    pub notes: &'a Notes,
+    /// The split that is read from a file of kraken's.
+    pub split: Split,
     /// Whether every line is treated as vertical text.
     pub vertical: bool,
 }
@@ -44,17 +50,26 @@ impl Loader<'_> {
     /// Reads a source. One that cannot be read is listed as skipped.
     pub fn load(&self, source: &Source) -> Loaded {
         let mut page_image = None;
+        let noted = source.subject().map(|file| (file, stem_of(file), self.notes.beside(file)));
+        let is_marked = noted.as_ref().is_some_and(|(_, stem, beside)| beside.marks.contains_key(&**stem));
         let loaded = match source {
+            _ if is_marked => {
+                Err(Error::new(noted.as_ref().map_or(Path::new(""), |noted| noted.0), decisions::marked()))
+            }
             Source::Pair { image, text, boxes } => self.load_pair(image, text, boxes.as_deref()),
             Source::Page { image, boxes } => {
                 BoxFile::read(boxes).and_then(|box_file| box_file.cut_all(image, self.postprocess))
             }
             Source::Layout { xml, is_named } => self.load_layout(xml, *is_named, &mut page_image).map(self.postprocess),
-            Source::Lstmf(path) => lstmf::open(path).map(self.postprocess).in_file(path),
+            Source::Lstmf { path, .. } => lstmf::open(path).map(self.postprocess).in_file(path),
             Source::Records { path, newer } => self.load_records(path, newer),
             Source::LoneImage { image, text: Some(text) } => self.load_pair(image, text, None),
-            Source::LoneImage { image, text: None } => Err(Error::new(image, missing_transcription(image))),
-            Source::Row { image, text, row } => self.load_row(image, text, row),
+            Source::LoneImage { image, text: None } => Err(Error::new(image, self.missing_transcription(image))),
+            Source::Row { row, set_aside: Some(problem), .. } => Ok(Dataset::from_skipped((**problem).clone(), row)),
+            Source::Row { image, text, row, .. } => match self.notes.beside(image).correction(&stem_of(image)) {
+                Some(corrected) => self.load_pair(image, &corrected, None),
+                None => self.load_row(image, text, row),
+            },
             Source::UnusableRow(row, problem) => Ok(Dataset::from_skipped(problem.clone(), row)),
             Source::Unusable(path, problem) => Err(Error::new(path, problem.clone())),
             Source::Warning(path, problem) => {
@@ -63,12 +78,17 @@ impl Loader<'_> {
                 Ok(dataset)
             }
         };
-        let dataset = loaded.unwrap_or_else(|error| Dataset::from_skipped(error.cause, &Origin::file(&error.path)));
+        let mut dataset = loaded.unwrap_or_else(|error| Dataset::from_skipped(error.cause, &Origin::file(&error.path)));
+        if let (Some((_, stem, beside)), [line]) = (&noted, &mut dataset.lines[..]) {
+            line.cut_from = beside.page_of(stem);
+        }
         Loaded { dataset, page_image }
     }
 
     fn load_records(&self, path: &Path, newer: &[Source]) -> Result<Dataset, Error> {
-        let records = (self.postprocess)(records::open(path).in_file(path)?);
+        let mut records = records::open(path, self.split).in_file(path)?;
+        decisions::apply_to_records(path, &mut records, self.notes);
+        let records = (self.postprocess)(records);
         if newer.is_empty() {
             return Ok(records);
         }
@@ -76,7 +96,8 @@ impl Loader<'_> {
         let vertical = !records.lines.is_empty() && records.lines.iter().all(Line::is_vertical);
         let postprocess = |part: Dataset| (self.postprocess)(if vertical { part.into_vertical() } else { part });
         let loader = Loader { postprocess: &postprocess, vertical, ..*self };
-        let newer = Dataset::concat(newer.par_iter().map(|source| loader.load(source).dataset).collect());
+        let mut newer = Dataset::concat(newer.par_iter().map(|source| loader.load(source).dataset).collect());
+        newer.skipped.retain(|finding| finding.problem.kind() != Kind::Marked);
         Ok(refresh::merge(path, records, newer))
     }
 
@@ -137,6 +158,14 @@ impl Loader<'_> {
         Ok((self.postprocess)(Dataset::from_line(line, &origin)))
     }
 
+    fn missing_transcription(&self, image: &Path) -> Problem {
+        if self.notes.beside(image).drafts.contains_key(&*stem_of(image)) {
+            return Kind::Draft
+                .problem("it is a draft, which is never trained on", "correct it with `ocrtrain review`");
+        }
+        missing_transcription(image)
+    }
+
     /// Reads a PAGE or ALTO file, and sets `page_image` as soon as its image has been found.
     fn load_layout(&self, xml: &Path, is_named: bool, page_image: &mut Option<PathBuf>) -> Result<Dataset, Error> {
         let text = layout::decode(&read_within(xml, layout::MAX_BYTES)?).in_file(xml)?;
@@ -146,6 +175,9 @@ impl Loader<'_> {
         };
         let image = self.page_images.of(xml, &layout)?;
         *page_image = Some(image.clone());
+        if self.notes.beside(&image).marks.contains_key(&*stem_of(&image)) {
+            return Err(Error::new(xml, decisions::marked()));
+        }
         if layout.lines.is_empty() {
             let problem = Kind::Empty.problem("it has no text lines", "export it with lines, or remove it");
             return Err(Error::new(xml, problem));
@@ -213,10 +245,6 @@ fn conflict(box_file: &BoxFile, used: &Path) -> Problem {
 /// was not used.
 fn missing_transcription(image: &Path) -> Problem {
     const CONVERT: &str = "convert it to PAGE or ALTO";
-    if image.with_extension(DRAFT_SUFFIX.trim_start_matches('.')).is_file() {
-        return Kind::NoPartner
-            .problem("it is a draft, which is never trained on", "correct it with `ocrtrain review`");
-    }
     const DRAFT: &str = "cut its lines with `ocrtrain draft`, or convert it to PAGE or ALTO";
     let beside = |extension: &str, why_unused: &str, remedy: &str| {
         if !image.with_extension(extension).is_file() {

@@ -9,29 +9,26 @@ use crate::files::read_text;
 use crate::manifest::{self, ColumnNames, Entry, ImageFinder, Row};
 use crate::origin::Origin;
 use crate::problem::Kind;
+use crate::state::{JOURNAL_FILE, RECORD_SUFFIX};
 
 /// The folder that a manifest's paths start from is found by looking for this many of its images.
 const SAMPLED_IMAGES: usize = 100;
-/// A file of one of these types can be nothing but a manifest or a list.
-const TYPES: [&str; 4] = ["csv", "tsv", "jsonl", "ndjson"];
-/// A folder's manifest has one of these names, with one of the [`TYPES`] or `.txt`.
+/// A folder's manifest has one of these names.
 const USUAL_STEMS: [&str; 5] = ["metadata", "labels", "label", "gt", "rec_gt"];
+/// A folder with more tables and lone texts than this keeps something else than manifests in them.
+const MAX_UNUSUAL: usize = 20;
 
-pub(super) fn has_manifest_type(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| TYPES.iter().any(|known| extension.eq_ignore_ascii_case(known)))
-}
-
-/// The files in a folder that have one of the usual names of a manifest, in order.
-fn candidates_in(folder: &Path) -> Vec<PathBuf> {
-    let has_usual_name = |path: &PathBuf| {
-        let is_text = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("txt"));
-        let stem = path.file_stem().unwrap_or_default();
-        (is_text || has_manifest_type(path)) && USUAL_STEMS.iter().any(|usual| stem.eq_ignore_ascii_case(usual))
+/// Those of a folder's tables and lone texts that are tried as manifests, in order.
+pub(super) fn candidates(mut files: Vec<PathBuf>, takes_any_name: bool) -> Vec<PathBuf> {
+    let is_unusual = |path: &PathBuf| {
+        !USUAL_STEMS.iter().any(|usual| path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(usual)))
     };
-    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut candidates: Vec<PathBuf> = paths.filter(has_usual_name).collect();
-    candidates.sort();
-    candidates
+    files.retain(|path| !path.ends_with(JOURNAL_FILE) && !path.to_string_lossy().ends_with(RECORD_SUFFIX));
+    if !takes_any_name || files.len() > MAX_UNUSUAL {
+        files.retain(|path| !is_unusual(path));
+    }
+    files.sort_by_cached_key(|path| (is_unusual(path), path.clone()));
+    files
 }
 
 /// Returns a source for each row, or `None` if `text`, which is the content of `path`, is not a manifest.
@@ -46,11 +43,12 @@ pub(super) fn sources(path: &Path, text: &str, columns: &ColumnNames) -> Result<
     let mut images = ImageFinder::new(path, &sample);
 
     let file = Origin::file(path);
-    let source = |Row { number, entry }| {
+    let wanted = columns.split.among(rows.iter().filter_map(|row| row.split));
+    let source = |Row { number, entry, split }| {
         let row = file.line(None, number);
         match entry {
             Entry::Line { image, text } => match images.find(&image) {
-                Ok(image) => Source::Row { image, text, row },
+                Ok(image) => Source::Row { image, text, row, set_aside: wanted.refusal(split).map(Box::new) },
                 Err(expected) => {
                     let cause = format!("there is no image {}", expected.display());
                     Source::UnusableRow(row, Kind::NoPartner.problem(cause, "add it, or correct the row"))
@@ -66,22 +64,18 @@ pub(super) fn sources(path: &Path, text: &str, columns: &ColumnNames) -> Result<
     Ok(Some(rows.into_iter().map(source).collect()))
 }
 
-/// Gives the images that were `found` without a transcription their texts, from the manifests in `folders`.
+/// Gives the images that were `found` without a transcription their texts, from the manifests among `candidates`.
 ///
 /// An image with a transcription of its own keeps it, so a folder that has both gives each line once.
-pub(super) fn complete(found: &mut Vec<Source>, folders: &[PathBuf], columns: &ColumnNames) {
+pub(super) fn complete(found: &mut Vec<Source>, candidates: &[PathBuf], columns: &ColumnNames) {
     let is_untranscribed = |source: &Source| matches!(source, Source::LoneImage { .. });
-    if !found.iter().any(is_untranscribed) {
-        return;
-    }
-    let candidates: Vec<PathBuf> = folders.iter().flat_map(|folder| candidates_in(folder)).collect();
-    if candidates.is_empty() {
+    if candidates.is_empty() || !found.iter().any(is_untranscribed) {
         return;
     }
     let transcribed = found.iter().filter(|source| !is_untranscribed(source));
     let mut taken: HashSet<PathBuf> = transcribed.flat_map(Source::files).map(Path::to_owned).collect();
     let mut rows = Vec::new();
-    for path in &candidates {
+    for path in candidates {
         let mut own = match read_text(path).and_then(|text| sources(path, &text, columns)) {
             Ok(own) => own.unwrap_or_default(),
             Err(error) => vec![Source::Unusable(error.path, error.cause)],

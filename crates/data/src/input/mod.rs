@@ -3,8 +3,10 @@
 //! It works in two steps. `discover` finds the files and pairs them into sources, and `load` reads each source's lines.
 
 mod boxed;
+mod decisions;
 mod discover;
 mod list;
+mod listing;
 mod load;
 mod manifests;
 mod names;
@@ -16,6 +18,7 @@ mod source;
 mod walk;
 
 pub(crate) use discover::InputFiles;
-pub use names::{DRAFT_SUFFIX, UNUSABLE_SUFFIX, image_stem};
+pub use listing::{Listing, list_lines};
+pub use names::image_stem;
 pub use page_image::PageImages;
 pub use reader::{Reader, read};

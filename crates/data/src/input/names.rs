@@ -7,16 +7,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::error::{Error, InFile};
+use crate::files::without_suffix;
 use crate::image_file::IMAGE_TYPES;
+use crate::state::{DRAFT_SUFFIX, TRUTH_SUFFIX};
 
-/// The end of the name of a file with a model's reading of a line. Such a file is never read as ground truth.
-pub const DRAFT_SUFFIX: &str = ".pred.txt";
-/// The end of the name of a file whose presence keeps a line from being used.
-pub const UNUSABLE_SUFFIX: &str = ".unusable";
-
-const TRANSCRIPTION_TYPES: [(&str, Role); 6] = [
-    (UNUSABLE_SUFFIX, Role::Unusable),
-    (".gt.txt", Role::Text),
+const TRANSCRIPTION_TYPES: [(&str, Role); 5] = [
+    (TRUTH_SUFFIX, Role::Text),
     (".box", Role::Boxes),
     (".lstmf", Role::Lstmf),
     (".xml", Role::Layout),
@@ -29,7 +25,6 @@ const IMAGE_VERSIONS: [&str; 3] = [".bin", ".nrm", ".raw"];
 /// The kinds of file, in the order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
-    Unusable,
     Text,
     Boxes,
     Lstmf,
@@ -54,13 +49,13 @@ pub(super) struct File {
 impl File {
     pub fn recognise(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
-        if strip_suffix_in_any_case(&name, DRAFT_SUFFIX).is_some() {
+        if without_suffix(&name, DRAFT_SUFFIX).is_some() {
             return None;
         }
         let image_types = IMAGE_TYPES.into_iter().zip((0..).map(Role::Image));
         for (suffix, role) in TRANSCRIPTION_TYPES.into_iter().chain(image_types) {
-            let Some(stem) = strip_suffix_in_any_case(&name, suffix) else { continue };
-            let without_version = IMAGE_VERSIONS.iter().find_map(|version| strip_suffix_in_any_case(stem, version));
+            let Some(stem) = without_suffix(&name, suffix) else { continue };
+            let without_version = IMAGE_VERSIONS.iter().find_map(|version| without_suffix(stem, version));
             return Some(Self {
                 path: path.to_owned(),
                 role,
@@ -94,27 +89,44 @@ impl File {
 
 /// Returns an image's name without its type and version, or `None` if the name is not an image's.
 pub fn image_stem(name: &str) -> Option<&str> {
-    let stem = IMAGE_TYPES.iter().find_map(|suffix| strip_suffix_in_any_case(name, suffix))?;
-    Some(IMAGE_VERSIONS.iter().find_map(|version| strip_suffix_in_any_case(stem, version)).unwrap_or(stem))
+    let stem = IMAGE_TYPES.iter().find_map(|suffix| without_suffix(name, suffix))?;
+    Some(IMAGE_VERSIONS.iter().find_map(|version| without_suffix(stem, version)).unwrap_or(stem))
 }
 
-fn strip_suffix_in_any_case<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
-    let stem_length = name.len().checked_sub(suffix.len())?;
-    let (stem, end) = name.split_at_checked(stem_length)?;
-    end.eq_ignore_ascii_case(suffix).then_some(stem)
+/// The name of a file of ground truth without its type and version.
+pub(super) fn stem_of(path: &Path) -> Box<str> {
+    File::recognise(path).map(|file| file.stem).unwrap_or_default()
 }
 
 pub(super) fn is_records(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("arrow"))
 }
 
-/// Lists the ground truth in a folder. Files with the same stem lie together, with the preferred one first.
-pub(super) fn list_folder(folder: &Path) -> Result<Vec<File>, Error> {
+/// Whether a file can be nothing but a manifest or a list.
+pub(super) fn has_manifest_type(path: &Path) -> bool {
+    let types = ["csv", "tsv", "json", "jsonl", "ndjson"];
+    path.extension().is_some_and(|extension| types.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+pub(super) struct FolderFiles {
+    /// Files with the same stem lie together, with the preferred one first.
+    pub files: Vec<File>,
+    /// The files that have a manifest's type.
+    pub tables: Vec<PathBuf>,
+}
+
+/// Lists the ground truth in a folder.
+pub(super) fn list_folder(folder: &Path) -> Result<FolderFiles, Error> {
     let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     let mut files = Vec::new();
+    let mut tables = Vec::new();
     for entry in fs::read_dir(listed).in_file(listed)? {
         let entry = entry.in_file(listed)?;
-        let Some(file) = File::recognise(&folder.join(entry.file_name())) else { continue };
+        let path = folder.join(entry.file_name());
+        let Some(file) = File::recognise(&path) else {
+            tables.extend(Some(path).filter(|path| has_manifest_type(path)));
+            continue;
+        };
         // macOS leaves a `._NAME` of metadata beside each file that it copies.
         if file.stem.starts_with("._") {
             continue;
@@ -125,5 +137,5 @@ pub(super) fn list_folder(folder: &Path) -> Result<Vec<File>, Error> {
         }
     }
     files.par_sort_unstable_by(|a, b| a.compare_stems(b).then_with(|| a.compare_preference(b)));
-    Ok(files)
+    Ok(FolderFiles { files, tables })
 }

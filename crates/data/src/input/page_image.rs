@@ -11,11 +11,16 @@ use crate::files::canonical;
 use crate::layout::PageLayout;
 use crate::problem::{Kind, Problem};
 
+/// Two parallel trees may have this many folders between their roots and their files.
+const MAX_TREE_DEPTH: usize = 3;
+const FORMAT_FOLDERS: [&str; 5] = ["page", "alto", "hocr", "xml", "gt"];
+
 /// Searches for page images. It lists each folder only once, however many pages lie in it.
 #[derive(Default)]
 pub struct PageImages {
     listings: FolderCache<Listing>,
     subfolder_images: FolderCache<ImagesByStem>,
+    parallel_images: FolderCache<ImagesByStem>,
 }
 
 impl PageImages {
@@ -57,10 +62,16 @@ impl PageImages {
             return Ok(path.clone());
         }
 
-        // Last, look in their subfolders, where a match counts only if no other subfolder has one.
+        // Last, look in their subfolders and in parallel trees, where a match counts only if no other folder has one.
         let below_xml = self.images_in_subfolders(&folders[0]);
         let below_parent = self.images_in_subfolders(&folders[1]);
-        match query.best_matches(&[&below_xml, &below_parent])[..] {
+        let parallel;
+        let mut matches = query.best_matches(&[&below_xml, &below_parent]);
+        if matches.is_empty() {
+            parallel = self.images_in_parallel_trees(xml_folder);
+            matches = query.best_matches(&[&parallel]);
+        }
+        match matches[..] {
             [] => Err(Kind::NoPartner.problem(
                 format!("its page image {named:?} was not found"),
                 "put it beside the XML, in the folder above, or in a folder of images within either",
@@ -91,6 +102,29 @@ impl PageImages {
                 }
                 for (stem, paths) in &listing.images {
                     images.entry(stem.clone()).or_default().extend_from_slice(paths);
+                }
+            }
+            images
+        })
+    }
+
+    /// Returns the images in the folders whose path differs from that of `folder` in one name, as `img/book` does from
+    /// `page/book`. A folder with XML of its own is left out here too.
+    fn images_in_parallel_trees(&self, folder: &Path) -> Arc<ImagesByStem> {
+        self.parallel_images.get_or_insert_with(folder, || {
+            let folder = canonical(folder);
+            let mut images = ImagesByStem::new();
+            for fork in folder.ancestors().skip(1).take(MAX_TREE_DEPTH) {
+                let (Some(root), Ok(below)) = (fork.parent(), folder.strip_prefix(fork)) else { break };
+                // In `book/page` beside `other book/page`, the name that differs is that of the book.
+                if below.iter().any(|name| FORMAT_FOLDERS.contains(&lowercase(Some(name)).as_str())) {
+                    break;
+                }
+                for tree in &self.listing(root).subfolders {
+                    let listing = self.listing(&tree.join(below));
+                    for (stem, paths) in listing.images.iter().filter(|_| !listing.has_xml) {
+                        images.entry(stem.clone()).or_default().extend_from_slice(paths);
+                    }
                 }
             }
             images

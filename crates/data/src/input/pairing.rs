@@ -14,7 +14,7 @@ pub(super) fn with_partners(file: File, listing: &[File]) -> Vec<File> {
     let same_stem = &listing[start..start + count];
 
     let is_partner = |other: &&File| match file.role {
-        Role::Unusable | Role::Lstmf | Role::Layout => false,
+        Role::Lstmf | Role::Layout => false,
         Role::Image(_) => matches!(other.role, Role::Text | Role::Boxes | Role::Layout | Role::PlainText),
         Role::Text | Role::Boxes | Role::PlainText => other.is_image(),
     };
@@ -24,7 +24,6 @@ pub(super) fn with_partners(file: File, listing: &[File]) -> Vec<File> {
     if let Some(partner) = same_stem.iter().filter(is_partner).min_by_key(preference) {
         group.push(partner.clone());
     }
-    group.extend(same_stem.iter().find(|other| other.role == Role::Unusable && other.stem == file.stem).cloned());
     group.push(file);
     if let Some(text) = group.iter().find(|member| member.role == Role::Text)
         && let Some(boxes) = same_stem.iter().find(|other| other.role == Role::Boxes && other.stem == text.stem)
@@ -48,15 +47,6 @@ pub(super) fn add_sources(mut group: Vec<File>, sources: &mut Vec<Source>) {
 
 fn add_transcribed(group: Vec<File>, plain_texts: &[File], sources: &mut Vec<Source>) {
     let Some(first) = group.first() else { return };
-
-    if first.role == Role::Unusable {
-        let (marked, others): (Vec<File>, _) = group.iter().cloned().partition(|file| file.stem == first.stem);
-        let line = marked.iter().find(|file| file.is_image()).unwrap_or(first);
-        let remedy = "to use it, undo that in `ocrtrain review`, or remove its .unusable file";
-        sources.push(Source::Unusable(line.path.clone(), Kind::Empty.problem("it is marked as unusable", remedy)));
-        add_transcribed(others, plain_texts, sources);
-        return;
-    }
 
     // Where `a.gt.txt` lies beside `A.gt.txt`, the letter case tells two lines apart.
     if group.iter().any(|file| file.role == first.role && file.stem != first.stem) {
@@ -96,8 +86,8 @@ fn main_source(group: &[File]) -> Source {
             Source::Pair { image, text: first.path.clone(), boxes }
         }
         (Role::Boxes, Some(image)) => Source::Page { image, boxes: first.path.clone() },
-        _ => match find(Role::Lstmf) {
-            Some(lstmf) => Source::Lstmf(lstmf.path.clone()),
+        (_, image) => match find(Role::Lstmf) {
+            Some(lstmf) => Source::Lstmf { path: lstmf.path.clone(), image },
             None => {
                 let remedy = format!("add {}.png or another image of that name", first.stem);
                 Source::Unusable(first.path.clone(), Kind::NoPartner.problem("it has no image", remedy))

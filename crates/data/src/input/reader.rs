@@ -1,7 +1,7 @@
 //! Reads all inputs into one dataset, a chunk of sources at a time.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -9,13 +9,15 @@ use super::discover;
 use super::load::{Loaded, Loader};
 use super::page_image::PageImages;
 use super::source::Source;
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, Finding};
 use crate::error::Error;
 use crate::files::canonical;
 use crate::manifest::ColumnNames;
 use crate::origin::Origin;
 use crate::problem::Kind;
+use crate::split::Split;
 use crate::spool::Spool;
+use crate::state::Notes;
 
 /// This many sources are read in parallel at a time.
 const CHUNK: usize = 4096;
@@ -41,11 +43,19 @@ pub struct Reader {
     pub image_column: Option<String>,
     /// The column of a manifest that has the texts, by its name or by its number from 1.
     pub text_column: Option<String>,
+    /// The lines to read from a manifest or a kraken file that assigns them to splits.
+    pub split: Split,
 }
 
 impl Default for Reader {
     fn default() -> Self {
-        Self { vertical: false, temporary_folder: std::env::temp_dir(), image_column: None, text_column: None }
+        Self {
+            vertical: false,
+            temporary_folder: std::env::temp_dir(),
+            image_column: None,
+            text_column: None,
+            split: Split::All,
+        }
     }
 }
 
@@ -57,6 +67,8 @@ impl Reader {
         let loader = Loader {
             postprocess: &|part| self.rotate_and_store(part, &spool),
             page_images: &PageImages::default(),
+            notes: &Notes::default(),
+            split: self.split,
             vertical: self.vertical,
         };
 
@@ -81,7 +93,7 @@ impl Reader {
     }
 
     fn columns(&self) -> ColumnNames<'_> {
-        ColumnNames { image: self.image_column.as_deref(), text: self.text_column.as_deref() }
+        ColumnNames { image: self.image_column.as_deref(), text: self.text_column.as_deref(), split: self.split }
     }
 
     fn rotate_and_store(&self, mut part: Dataset, spool: &Spool) -> Dataset {
@@ -137,11 +149,33 @@ impl Collector {
     /// Drops what was read from images that have turned out to be the pages of XML files.
     fn finish(mut self) -> Dataset {
         if !self.xml_by_page_image.is_empty() {
+            let shadowing = self.readings_of_transcribed_images();
+            self.xml_by_page_image.retain(|_, xml| !shadowing.contains(&*xml.to_string_lossy()));
             let is_page = |image: &PathBuf| self.xml_by_page_image.contains_key(&canonical(image));
             remove_where(&mut self.dataset.skipped, |index| self.lone_images.get(&index).is_some_and(is_page));
             remove_where(&mut self.dataset.lines, |index| self.plain_lines.get(&index).is_some_and(is_page));
+            self.dataset.lines.retain(|line| !shadowing.contains(line.origin.path()));
+            for warning in self.dataset.warnings.iter_mut().filter(|warning| shadowing.contains(warning.origin.path()))
+            {
+                let cause = "it is an OCR engine's output and is not read, as its image has a transcription";
+                warning.problem = Kind::Duplicated.problem(cause, "move it to another folder");
+            }
         }
         self.dataset
+    }
+
+    /// The XML files that hold an engine's output for an image which has a transcription of its own.
+    fn readings_of_transcribed_images(&self) -> HashSet<String> {
+        let is_uncorrected = |warning: &&Finding| warning.problem.kind() == Kind::Uncorrected;
+        let readings: HashSet<&str> =
+            self.dataset.warnings.iter().filter(is_uncorrected).map(|warning| warning.origin.path()).collect();
+        if readings.is_empty() {
+            return HashSet::new();
+        }
+        let whole_images = self.dataset.lines.iter().filter(|line| line.origin.number.is_none());
+        let their_xml =
+            whole_images.filter_map(|line| self.xml_by_page_image.get(&canonical(Path::new(line.origin.path()))));
+        their_xml.map(|xml| xml.to_string_lossy().into_owned()).filter(|xml| readings.contains(xml.as_str())).collect()
     }
 }
 

@@ -7,21 +7,11 @@ use crate::problem::Problem;
 
 pub(super) enum Source {
     /// An image with its `.gt.txt`, and perhaps with a box file too.
-    Pair {
-        image: PathBuf,
-        text: PathBuf,
-        boxes: Option<Box<Path>>,
-    },
+    Pair { image: PathBuf, text: PathBuf, boxes: Option<Box<Path>> },
     /// An image with only a box file.
-    Page {
-        image: PathBuf,
-        boxes: PathBuf,
-    },
+    Page { image: PathBuf, boxes: PathBuf },
     /// An XML file. One that was only found in a folder, and not named by the user, need not be ground truth.
-    Layout {
-        xml: PathBuf,
-        is_named: bool,
-    },
+    Layout { xml: PathBuf, is_named: bool },
     /// An image without a transcription of the usual kinds. Some XML file may yet turn out to describe it.
     LoneImage {
         image: PathBuf,
@@ -33,10 +23,16 @@ pub(super) enum Source {
         image: PathBuf,
         text: String,
         row: Origin,
+        /// Why it is not read, if it belongs to another split.
+        set_aside: Option<Box<Problem>>,
     },
     /// A row of a manifest that is reported as skipped.
     UnusableRow(Origin, Problem),
-    Lstmf(PathBuf),
+    Lstmf {
+        path: PathBuf,
+        /// The image of the same name, which is not read.
+        image: Option<PathBuf>,
+    },
     Records {
         path: PathBuf,
         /// The ground truth in their folder that has changed since they were written.
@@ -53,6 +49,16 @@ impl Source {
         matches!(self, Self::Row { .. } | Self::UnusableRow(..))
     }
 
+    /// The file whose name a mark must have to keep this source from being read.
+    pub fn subject(&self) -> Option<&Path> {
+        match self {
+            Self::Pair { image, .. } | Self::Page { image, .. } | Self::LoneImage { image, .. } => Some(image),
+            Self::Row { image, .. } => Some(image),
+            Self::Layout { xml: path, .. } | Self::Lstmf { path, .. } | Self::Unusable(path, _) => Some(path),
+            Self::UnusableRow(..) | Self::Records { .. } | Self::Warning(..) => None,
+        }
+    }
+
     /// Returns the files that belong to this source.
     pub fn files(&self) -> Vec<&Path> {
         match self {
@@ -67,7 +73,7 @@ impl Source {
                 files.push(path);
                 files
             }
-            Self::Layout { xml: path, .. } | Self::Lstmf(path) => vec![path],
+            Self::Layout { xml: path, .. } | Self::Lstmf { path, .. } => vec![path],
             Self::Unusable(path, _) if !path.is_dir() => vec![path],
             Self::Unusable(..) | Self::UnusableRow(..) | Self::Warning(..) => Vec::new(),
         }

@@ -1,15 +1,12 @@
 //! Reads ALTO, versions 1 to 4.
 
-use ocrtrain_text::is_unspaced;
+use ocrtrain_text::{HYPHENS, SOFT_HYPHEN, joins_without_space};
 use roxmltree::Node;
 
-use super::geometry::Point;
-use super::page::{LayoutLine, PageLayout, Word};
+use super::geometry::{Bounds, Point};
+use super::page::{LayoutLine, PageLayout, Passage, Word};
+use super::reading_order::ReadingOrder;
 use super::xml::{children, descendants, inherited_number, number, point, points, text_of};
-
-const SOFT_HYPHEN: char = '\u{AD}';
-/// Printers and transcribers put one of these where a word is broken.
-const HYPHENS: [char; 6] = ['-', '\u{2010}', '\u{2011}', '⸗', '¬', '='];
 
 /// How a file separates its words.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,13 +22,16 @@ pub(super) fn read(root: Node, page: Node) -> PageLayout {
     let spaces = if descendants(page, "SP").next().is_some() { Spaces::Marked } else { Spaces::Implied };
     let is_unsure = |string: Node| number(string, "WC").is_some_and(|confidence| confidence < 1.0);
     let is_corrected = page.descendants().any(|node| matches!(node.attribute("CS"), Some("true" | "1")));
+    let lines: Vec<Node> = descendants(page, "TextLine").collect();
+    let passages = lines.iter().copied().zip((0..).map(Passage::Line)).collect();
     PageLayout {
         image_name: description("fileName").unwrap_or_default(),
         size: point(page, "WIDTH", "HEIGHT"),
         in_pixels: description("MeasurementUnit").is_none_or(|unit| unit.eq_ignore_ascii_case("pixel")),
-        lines: descendants(page, "TextLine").map(|line| read_line(line, spaces)).collect(),
+        lines: lines.iter().map(|&line| read_line(line, spaces)).collect(),
+        passages: ReadingOrder::of_alto(root).arrange(passages),
         has_confidences: !is_corrected && descendants(page, "String").any(is_unsure),
-        has_plain_boxes: false,
+        unsure_words: 0,
     }
 }
 
@@ -42,8 +42,8 @@ fn read_line(line: Node, spaces: Spaces) -> LayoutLine {
         // Before version 4.2 a baseline was a single height, which needs no straightening and gives no points.
         baseline: points(line, "BASELINE"),
         rotation: inherited_number(line, "ROTATION"),
-        is_uncorrected: false,
         words: children(line, "String").filter_map(read_word).collect(),
+        ..LayoutLine::default()
     }
 }
 
@@ -54,23 +54,31 @@ fn read_text(line: Node, spaces: Spaces) -> String {
         match child.tag_name().name() {
             "SP" => text.push(' '),
             "String" => {
-                let is_within_unspaced_script = text.ends_with(is_unspaced) && content.starts_with(is_unspaced);
-                if spaces == Spaces::Implied && !is_within_unspaced_script {
+                if spaces == Spaces::Implied && !joins_without_space(&text, content) {
                     text.push(' ');
                 }
                 text.push_str(content);
             }
-            // The hyphen is printed once, even if it is stored as a soft one, or is in the last string too.
-            "HYP" => {
-                text.truncate(text.trim_end_matches([' ', SOFT_HYPHEN]).len());
-                if !text.ends_with(HYPHENS) {
-                    text.push_str(&content.replace(SOFT_HYPHEN, "-"));
-                }
-            }
+            "HYP" => end_with_hyphen(&mut text, content),
             _ => {}
         }
     }
+    // Some programs mark a broken word only on its first part, or only with a soft hyphen.
+    let last_part = children(line, "String").last().and_then(|string| string.attribute("SUBS_TYPE"));
+    if text.ends_with(SOFT_HYPHEN) || (last_part == Some("HypPart1") && text.ends_with(char::is_alphabetic)) {
+        end_with_hyphen(&mut text, "");
+    }
     text
+}
+
+/// The hyphen is printed once, even if it is `stored` as a soft one or as nothing, or is in the last string too.
+fn end_with_hyphen(text: &mut String, stored: &str) {
+    text.truncate(text.trim_end_matches([' ', SOFT_HYPHEN]).len());
+    // Transcribers of Fraktur often type its double hyphen as an equals sign.
+    if !text.ends_with(HYPHENS) && !text.ends_with('=') {
+        let printed = stored.trim().trim_matches(SOFT_HYPHEN);
+        text.push_str(if printed.is_empty() { "-" } else { printed });
+    }
 }
 
 fn read_word(string: Node) -> Option<Word> {
@@ -87,6 +95,5 @@ fn read_rectangle(line: Node) -> Option<Vec<Point>> {
     let Point { x: left, y: top } = point(line, "HPOS", "VPOS")?;
     let right = left + number(line, "WIDTH")?;
     let bottom = top + number(line, "HEIGHT")?;
-    let corners = [(left, top), (right, top), (right, bottom), (left, bottom)];
-    Some(corners.map(|(x, y)| Point { x, y }).to_vec())
+    Some(Bounds { left, top, right, bottom }.corners().to_vec())
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::geometry::{Bounds, Point, edges};
+use super::geometry::{Bounds, Point, edges, is_upright_box};
 use super::heading::Heading;
 use super::page::{LayoutLine, Scale};
 use super::straighten::LineAxes;
@@ -20,6 +20,8 @@ pub(crate) struct Cut {
     pub image: Image,
     /// Whether the line ran down or up the page.
     pub ran_vertically: bool,
+    /// Its corners on the page, clockwise from the top of its beginning.
+    pub corners: [Point; 4],
     pub warning: Option<Problem>,
 }
 
@@ -50,16 +52,38 @@ impl LayoutLine {
         };
 
         let in_crop = |point: Point| Point { x: point.x - f64::from(area.left), y: point.y - f64::from(area.top) };
-        let outline: Vec<Point> = outline.into_iter().map(in_crop).collect();
+        let mut outline: Vec<Point> = outline.into_iter().map(in_crop).collect();
         let baseline: Vec<Point> = self.baseline.iter().map(on_page).map(in_crop).collect();
+        let Heading { direction, follows_baseline, warning } = self.heading(&outline, &baseline);
+        if baseline.len() <= 2
+            && let Some(tilted) = tilted_within(&outline, direction)
+        {
+            outline = tilted.to_vec();
+        }
         let paper = paper_colour(&crop);
         erase_outside(&mut crop, &outline, &paper);
 
-        let Heading { direction, follows_baseline, warning } = self.heading(&baseline);
         let axes = LineAxes::new(direction, if follows_baseline { &baseline } else { &[] });
         let image = axes.straighten(&crop, &outline, &paper)?;
-        Ok(Cut { image, ran_vertically: direction.y.abs() > direction.x.abs(), warning })
+        let on_page = |point: Point| Point { x: point.x + f64::from(area.left), y: point.y + f64::from(area.top) };
+        let corners = axes.corners(&outline).map(on_page);
+        Ok(Cut { image, ran_vertically: direction.y.abs() > direction.x.abs(), corners, warning })
     }
+}
+
+/// The outline of a skewed line that has only an upright box, whose corners hold parts of the lines beside it.
+fn tilted_within(outline: &[Point], direction: Point) -> Option<[Point; 4]> {
+    /// The letters at the ends, which touch the box, need not be the line's tallest. So this fraction is added twice.
+    const SLACK: f64 = 0.12;
+    let upright = Bounds::of(outline);
+    if !is_upright_box(outline) || !upright.is_skewed(direction) {
+        return None;
+    }
+    let mut tilted = upright.inscribed(direction)?;
+    let slack = SLACK * tilted.height();
+    tilted.top -= slack;
+    tilted.bottom += slack;
+    Some(tilted.corners().map(|corner| corner.to_page(direction)))
 }
 
 /// Returns the median of each channel. Most of a line is paper, so that is the paper's colour.
@@ -108,7 +132,6 @@ fn crossings(outline: &[Point], y: f64) -> Vec<f64> {
 
 /// Returns the pixels from `from` to `to` and [`GROWTH`] more at each end, within an image side of this `size`.
 fn grown_range(from: f64, to: f64, size: usize) -> Range<usize> {
-    let start = (from as i32 - GROWTH).max(0) as usize;
-    let end = ((to as i32 + 1 + GROWTH) as usize).min(size);
-    start..end
+    let within = |edge: i32| (edge.max(0) as usize).min(size);
+    within((from as i32).saturating_sub(GROWTH))..within((to as i32).saturating_add(1 + GROWTH))
 }

@@ -1,17 +1,16 @@
-//! Works out which way a line runs on its page, from its baseline and from the rotation that its file states.
+//! Works out which way a line runs on its page, from its baseline, its outline and the rotation that its file states.
 
 use ocrtrain_text::has_right_to_left;
 
-use super::geometry::{Bounds, Point};
+use super::geometry::{Bounds, Point, is_upright_box, long_axis};
 use super::page::LayoutLine;
 use crate::problem::{Kind, Problem};
 
-/// A stated rotation of fewer degrees than this is skew, which the network learns to read. Undoing it would blur the
-/// line.
+/// A stated rotation of fewer degrees than this is skew. A page may have been straightened since it was measured, and
+/// skew does not say which end of a baseline comes first.
 const MIN_ROTATION: f64 = 10.0;
 /// The baseline of upright letters lies below this fraction of their outline's height, measured from the top.
 const HIGHEST_BASELINE: f64 = 0.55;
-const RIGHTWARDS: Point = Point { x: 1.0, y: 0.0 };
 
 pub(super) struct Heading {
     /// A unit vector that points from the left to the right of the text when it is upright.
@@ -22,16 +21,16 @@ pub(super) struct Heading {
 }
 
 impl LayoutLine {
-    /// Returns the line's heading. `baseline` is the line's own, converted to pixels.
-    pub(super) fn heading(&self, baseline: &[Point]) -> Heading {
-        let stated = self.stated_direction();
+    /// Returns the line's heading. `outline` and `baseline` are the line's own, converted to pixels.
+    pub(super) fn heading(&self, outline: &[Point], baseline: &[Point]) -> Heading {
+        let stated = self.is_turned().then(|| Point::at_degrees(self.rotation));
         let drawn = match baseline {
             [first, .., last] => Point { x: last.x - first.x, y: last.y - first.y },
             _ => Point { x: 0.0, y: 0.0 },
         };
         let length = drawn.x.hypot(drawn.y);
         if length < 1.0 {
-            return Heading { direction: stated.unwrap_or(RIGHTWARDS), follows_baseline: false, warning: None };
+            return Heading { direction: self.direction_of(outline), follows_baseline: false, warning: None };
         }
 
         // A baseline may have been drawn from either end. One that runs leftwards belongs either to upright text, whose
@@ -59,13 +58,20 @@ impl LayoutLine {
         Heading { direction, follows_baseline: true, warning }
     }
 
-    /// Returns the direction that the file's rotation gives, unless that is only skew.
-    fn stated_direction(&self) -> Option<Point> {
-        let degrees = (self.rotation + 180.0).rem_euclid(360.0) - 180.0;
-        let (sin, cos) = degrees.to_radians().sin_cos();
-        // Rounding keeps a quarter turn on the pixel grid.
-        let round = |value: f64| (value * 1e9).round() / 1e9;
-        if degrees.abs() >= MIN_ROTATION { Some(Point { x: round(cos), y: round(-sin) }) } else { None }
+    /// Whether the file states a rotation that is more than skew.
+    fn is_turned(&self) -> bool {
+        ((self.rotation + 180.0).rem_euclid(360.0) - 180.0).abs() >= MIN_ROTATION
+    }
+
+    /// The direction of a line without a baseline. An outline that follows the line knows it best.
+    fn direction_of(&self, outline: &[Point]) -> Point {
+        let stated = Point::at_degrees(self.rotation);
+        let bounds = Bounds::of(outline);
+        let is_box = is_upright_box(outline);
+        let direction = if is_box { stated } else { long_axis(outline, stated).unwrap_or(stated) };
+        let fits = !is_box || bounds.inscribed(direction).is_some();
+        let is_steep = direction.skew() >= MIN_ROTATION.to_radians().sin();
+        if is_steep || (fits && bounds.is_skewed(direction)) { direction } else { direction.nearest_quarter() }
     }
 
     /// Whether the baseline lies in the upper part of the outline, as it does when text is upside down.

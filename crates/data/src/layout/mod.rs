@@ -7,13 +7,16 @@ mod cut;
 mod geometry;
 mod heading;
 mod hocr;
+mod hocr_line;
 mod lines;
 mod page;
 mod page_xml;
 mod parse;
+mod reading_order;
 mod straighten;
 mod xml;
 
+pub use geometry::Point;
 pub use lines::CutLine;
 pub use page::PageLayout;
 pub(crate) use page::{LayoutLine, Scale};

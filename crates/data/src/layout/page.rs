@@ -2,7 +2,7 @@
 
 use ocrtrain_text::is_right_to_left;
 
-use super::geometry::Point;
+use super::geometry::{Bounds, Point};
 use crate::problem::{Kind, Problem};
 
 /// An image counts as a scaled copy of the page if its proportions differ by no more than this fraction.
@@ -10,6 +10,8 @@ const MAX_DISTORTION: f64 = 0.02;
 /// Checking the order of words takes quadratic time, so it is not done for a line that is past either of these.
 const MAX_CHECKED_WORDS: usize = 1_000;
 const MAX_CHECKED_BYTES: usize = 10_000;
+/// Lines without text are taken for stains and rules as long as they are no more than this fraction of all, by length.
+const MAX_UNTRANSCRIBED: f64 = 0.05;
 
 /// The lines of one page.
 #[derive(Debug)]
@@ -20,23 +22,38 @@ pub struct PageLayout {
     pub(super) size: Option<Point>,
     /// Whether that unit is pixels.
     pub(super) in_pixels: bool,
+    /// The lines, in the order of the file.
     pub(crate) lines: Vec<LayoutLine>,
+    /// Every line, and the text that belongs to no line, in reading order.
+    pub(super) passages: Vec<Passage>,
     /// Whether the text comes with an engine's confidences, and with no sign that anybody corrected it.
-    pub(super) has_confidences: bool,
-    /// Whether the outlines are rectangles that are to be cut out as they are, with nothing erased or straightened.
-    pub(super) has_plain_boxes: bool,
+    pub has_confidences: bool,
+    /// How many words the engine gave a confidence below one half. Only hOCR has this count.
+    pub unsure_words: usize,
 }
 
 #[derive(Debug)]
+pub(super) enum Passage {
+    /// An index into the lines.
+    Line(usize),
+    /// A region that is transcribed as a whole.
+    Text(String),
+}
+
+#[derive(Debug, Default)]
 pub(crate) struct LayoutLine {
     pub text: String,
     /// It is empty if it is missing or malformed, and so is the baseline.
     pub(super) outline: Vec<Point>,
     pub(super) baseline: Vec<Point>,
+    /// Whether the outline is a rectangle that is to be cut out as it is, with nothing erased or straightened.
+    pub(super) is_plain_box: bool,
     /// By how many degrees the file says that the text must be rotated clockwise to lie flat.
     pub(super) rotation: f64,
     /// Whether the file keeps corrections apart from OCR results, and this line has only an OCR result.
     pub(super) is_uncorrected: bool,
+    /// Whether it has no text of its own, but its region has.
+    pub(super) is_in_region_text: bool,
     /// It is empty if the file does not divide the line into words.
     pub(super) words: Vec<Word>,
 }
@@ -59,6 +76,36 @@ impl PageLayout {
     pub(crate) fn warning(&self) -> Option<Problem> {
         let cause = "its text has an OCR engine's confidences, so it may be that engine's output";
         self.has_confidences.then(|| Kind::Uncorrected.problem(cause, "use it only if it has been corrected"))
+    }
+
+    /// The text of the whole page in reading order, with a row for each line. It is empty if the file has only outlines.
+    pub fn text(&self) -> String {
+        let rows = self.passages.iter().map(|passage| match passage {
+            Passage::Line(index) => self.lines[*index].text.trim(),
+            Passage::Text(text) => text.trim(),
+        });
+        rows.filter(|row| !row.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Refuses a [`text`](Self::text) that is known not to be all that the page shows, as it shows it.
+    pub fn check_text(&self) -> Result<(), Problem> {
+        if self.lines.iter().any(|line| line.is_uncorrected) {
+            return Err(Kind::Uncorrected.problem("some of its lines have only an OCR result", "transcribe them"));
+        }
+        if 2 * self.lines.iter().filter(|line| line.has_reversed_words()).count() > self.lines.len() {
+            return Err(Kind::Reversed.problem("its words are stored from left to right", "reverse their order"));
+        }
+        let length = |line: &LayoutLine| {
+            let bounds = Bounds::of(&line.outline);
+            bounds.width().max(bounds.height()).max(1.0)
+        };
+        let lacks_text = |line: &&LayoutLine| line.text.trim().is_empty() && !line.is_in_region_text;
+        let untranscribed: f64 = self.lines.iter().filter(lacks_text).map(length).sum();
+        if untranscribed > MAX_UNTRANSCRIBED * self.lines.iter().map(length).sum::<f64>() {
+            let cause = format!("{} of its lines have no text", self.lines.iter().filter(lacks_text).count());
+            return Err(Kind::Empty.problem(cause, "transcribe them, or remove those that show none"));
+        }
+        Ok(())
     }
 
     /// Returns the scale for an image of this size, which may be a scaled copy of the one that was transcribed.

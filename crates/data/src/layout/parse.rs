@@ -68,24 +68,27 @@ impl PageLayout {
         read_page_or_alto(parse_document(text)?.root_element())
     }
 
-    /// Reads the pages of an hOCR document.
-    pub fn parse_hocr(text: &str) -> Result<Vec<Self>, Problem> {
-        Ok(hocr::read(parse_document(text)?.root_element()))
+    /// Reads the pages of an hOCR document. It has none if it is cut short.
+    pub fn parse_hocr(text: &str) -> Vec<Self> {
+        hocr::read(text)
     }
 
     /// Reads the pages in a file of PAGE, ALTO or hOCR. Any other XML has none, and nor has an ordinary web page.
     pub fn open(path: &Path) -> Result<Vec<Self>, Error> {
         let text = decode(&read_within(path, MAX_BYTES)?).in_file(path)?;
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"))
-            && !text.contains("ocr_page")
-        {
-            return Ok(Vec::new());
+        let has_type = |name: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(name));
+        if !has_type("xml") {
+            let pages = hocr::read(&text);
+            if pages.is_empty() && (has_type("hocr") || text.contains("ocr_page")) {
+                return Err(Error::new(path, Problem::new("it is cut short, or is not hOCR; export it again")));
+            }
+            return Ok(pages);
         }
         let document = parse_document(&text).in_file(path)?;
         let root = document.root_element();
         if root.tag_name().name() == "alto" {
             return Ok(descendants(root, "Page").map(|page| alto::read(root, page)).collect());
         }
-        Ok(read_page_or_alto(root).in_file(path)?.map_or_else(|| hocr::read(root), |page| vec![page]))
+        Ok(read_page_or_alto(root).in_file(path)?.map_or_else(|| hocr::read(&text), |page| vec![page]))
     }
 }

@@ -20,19 +20,9 @@ pub(super) struct LineAxes {
 impl LineAxes {
     pub fn new(direction: Point, baseline: &[Point]) -> Self {
         let mut axes = Self { direction, baseline: Vec::new() };
-        axes.baseline = baseline.iter().map(|&point| axes.image_to_line(point)).collect();
+        axes.baseline = baseline.iter().map(|&point| point.to_line(direction)).collect();
         axes.baseline.sort_by(|a, b| a.x.total_cmp(&b.x));
         axes
-    }
-
-    fn image_to_line(&self, Point { x, y }: Point) -> Point {
-        let Point { x: cos, y: sin } = self.direction;
-        Point { x: x * cos + y * sin, y: y * cos - x * sin }
-    }
-
-    fn line_to_image(&self, Point { x, y }: Point) -> Point {
-        let Point { x: cos, y: sin } = self.direction;
-        Point { x: x * cos - y * sin, y: x * sin + y * cos }
     }
 
     /// Returns the y of the baseline at `x`. Beyond its ends, the baseline is level.
@@ -51,14 +41,21 @@ impl LineAxes {
         for (from, to) in edges(outline) {
             for step in 0..POINTS_PER_EDGE {
                 let fraction = f64::from(step) / f64::from(POINTS_PER_EDGE);
-                let on_edge = Point { x: lerp(from.x, to.x, fraction), y: lerp(from.y, to.y, fraction) };
-                let Point { x, y } = self.image_to_line(on_edge);
+                let Point { x, y } = from.towards(to, fraction).to_line(self.direction);
                 points.push(Point { x, y: y - self.baseline_at(x) });
             }
         }
         // Whole numbers keep a level line on the pixel grid, so that it is copied and not blurred.
         let Bounds { left, top, right, bottom } = Bounds::of(&points);
         Bounds { left: left.round(), top: top.round(), right: right.round(), bottom: bottom.round() }
+    }
+
+    /// The corners of a straightened line in the image, clockwise from the top of its beginning.
+    pub fn corners(&self, outline: &[Point]) -> [Point; 4] {
+        let mut bounds = Bounds::of(&outline.iter().map(|point| point.to_line(self.direction)).collect::<Vec<_>>());
+        bounds.left -= MARGIN;
+        bounds.right += MARGIN;
+        bounds.corners().map(|corner| corner.to_page(self.direction))
     }
 
     /// Returns the part of `image` around `outline`, straightened and with a margin. Whatever lies beyond the image has
@@ -85,7 +82,7 @@ impl LineAxes {
             let along = bounds.left - MARGIN + column as f64;
             let first_row = bounds.top - MARGIN + self.baseline_at(along);
             for row in 0..height {
-                let Point { x, y } = self.line_to_image(Point { x: along, y: first_row + row as f64 });
+                let Point { x, y } = Point { x: along, y: first_row + row as f64 }.to_page(self.direction);
                 let left = x.floor();
                 let top = y.floor();
                 let pixel = &mut pixels[(row * width + column) * channels..][..channels];

@@ -2,6 +2,7 @@
 
 use super::images::is_image_name;
 use crate::problem::Problem;
+use crate::split::Split;
 
 /// These are compared with a column's name in lower case, and without its spaces and punctuation.
 const IMAGE_NAMES: [&str; 12] = [
@@ -33,18 +34,22 @@ const TEXT_NAMES: [&str; 12] = [
     "words",
 ];
 
-/// The columns that the user has chosen, each by its name or by its number from 1.
+const SPLIT_NAMES: [&str; 5] = ["split", "subset", "set", "partition", "dataset"];
+
+/// The columns that the user has chosen, each by its name or by its number from 1, and the split to read.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ColumnNames<'a> {
     pub image: Option<&'a str>,
     pub text: Option<&'a str>,
+    pub split: Split,
 }
 
-/// The indices of the two columns.
+/// The indices of the columns that are read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Columns {
     pub image: usize,
     pub text: usize,
+    pub split: Option<usize>,
 }
 
 fn simplified(name: &str) -> String {
@@ -75,7 +80,8 @@ impl ColumnNames<'_> {
             Some(column) => column,
             None => table.text_column(image)?,
         };
-        Ok(Columns { image, text })
+        let split = (0..table.width).find(|&column| column != text && is_one_of(&SPLIT_NAMES, table.name(column)));
+        Ok(Columns { image, text, split })
     }
 }
 

@@ -9,7 +9,7 @@ use ocrtrain_text::{Order, clean_line};
 use crate::image_file::IMAGE_TYPES;
 
 pub(super) fn is_image_name(field: &str) -> bool {
-    let name = field.trim().trim_matches('"');
+    let name = field.trim().trim_end_matches(']').trim_matches('"');
     let extension = name.rfind('.').map_or("", |dot| &name[dot..]);
     IMAGE_TYPES.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }

@@ -5,6 +5,7 @@ mod delimited;
 mod images;
 mod json_lines;
 mod row;
+mod spaced;
 mod table;
 
 pub(crate) use columns::ColumnNames;
@@ -15,8 +16,12 @@ use crate::problem::Problem;
 
 /// Returns the rows of a manifest, or `None` if the text is not one.
 pub(crate) fn parse(text: &str, names: &ColumnNames) -> Result<Option<Vec<Row>>, Problem> {
-    match json_lines::parse(text, names)? {
-        Some(rows) => Ok(Some(rows)),
-        None => table::parse(text, names),
+    let mut rows = json_lines::parse_map(text);
+    if rows.is_none() {
+        rows = json_lines::parse(text, names)?.or_else(|| spaced::parse(text));
     }
+    if rows.is_none() {
+        rows = table::parse(text, names)?;
+    }
+    Ok(rows.map(|rows| rows.into_iter().flat_map(Row::for_each_image).collect()))
 }

@@ -1,11 +1,27 @@
 //! What one row of a manifest says.
 
 use crate::problem::{Kind, Problem};
+use crate::split::Split;
 
 pub(crate) struct Row {
     /// The line of the file on which it begins, counted from 1.
     pub number: u32,
     pub entry: Entry,
+    pub split: Option<Split>,
+}
+
+impl Row {
+    /// PaddleOCR lets a row give its text to a JSON list of images.
+    pub fn for_each_image(self) -> Vec<Self> {
+        if let Entry::Line { image, text } = &self.entry
+            && image.starts_with('[')
+            && let Ok(images) = serde_json::from_str::<Vec<String>>(image)
+            && !images.is_empty()
+        {
+            return images.iter().map(|image| Self { entry: Entry::line(image, text), ..self }).collect();
+        }
+        vec![self]
+    }
 }
 
 pub(crate) enum Entry {

@@ -5,6 +5,7 @@ use super::delimited::{Quotes, Record, Records};
 use super::images::is_image_name;
 use super::row::{Entry, Row};
 use crate::problem::Problem;
+use crate::split::Split;
 
 /// Where several would fit, the first is taken, as it is the least likely to occur in a text.
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
@@ -55,7 +56,8 @@ pub(super) fn parse(text: &str, names: &ColumnNames) -> Result<Option<Vec<Row>>,
             fields.truncate(width);
         }
         let entry = if number < first_number { Entry::Title(fields.join(" ")) } else { entry(&fields, columns, width) };
-        rows.push(Row { number, entry });
+        let split = columns.split.and_then(|column| Split::named(fields.get(column)?));
+        rows.push(Row { number, entry, split });
     }
     Ok(Some(rows))
 }

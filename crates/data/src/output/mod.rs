@@ -1,7 +1,7 @@
 //! The one way in which commands write files, so that nothing of a user's is lost.
 
 mod lock;
-mod mark;
+pub(crate) mod mark;
 mod replace;
 mod warning;
 mod writer;

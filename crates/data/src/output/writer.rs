@@ -69,6 +69,11 @@ impl Writer {
         self.unmarked().insert(replace::destination(path));
     }
 
+    /// Whether the command wrote this file, and nobody has changed it since.
+    pub fn has_written(&self, path: &Path) -> bool {
+        mark::is_current(&replace::destination(path), &self.command)
+    }
+
     /// Makes sure that a file is kept when it is written over, even if the command once wrote it.
     pub fn disown(&self, path: &Path) {
         let path = replace::destination(path);

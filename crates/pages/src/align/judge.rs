@@ -3,10 +3,10 @@
 //! A misread letter is no reason for doubt, since such lines are the ones worth training on. The signs of a wrong
 //! transcription are a whole word that only one side has, and an end that could lie elsewhere.
 
-use ocrtrain_text::{Order, clean_line, is_unspaced};
+use ocrtrain_data::state::Mismatch;
+use ocrtrain_text::{HYPHENS, Order, clean_line, is_unspaced};
 
-use super::key::{DASH, HYPHENS, KeyedLine};
-use super::mismatch::Mismatch;
+use super::key::{DASH, KeyedLine};
 use super::place::{Neighbour, Placement, edit_rate};
 use super::search::Step;
 use super::text::{Gap, RunningText};
@@ -53,6 +53,11 @@ pub(super) fn transcription(text: &RunningText, line: &KeyedLine, placement: &Pl
         transcription.push(text.hyphen);
     }
     Ok(clean_line(&transcription, Order::Logical))
+}
+
+/// What the text has in a line's place, whether or not that is sure.
+pub(super) fn spelled_out(text: &RunningText, line: &KeyedLine, placement: &Placement) -> String {
+    Comparison { text, line, steps: &placement.found.steps }.spelled_out()
 }
 
 struct Comparison<'a> {

@@ -4,12 +4,9 @@
 //! dashes. Spaces have no key: models and editions often disagree on them.
 
 use icu_normalizer::DecomposingNormalizerBorrowed;
-use ocrtrain_recognise::Reading;
 use ocrtrain_text::is_mark;
 
 pub(super) const DASH: char = '-';
-/// Printers put one of these where a word is broken.
-pub(super) const HYPHENS: [char; 5] = ['-', '\u{2010}', '\u{2011}', '⸗', '¬'];
 
 /// The key of a character. A space has none, and nor has a mark, which goes with the letter before it.
 pub(super) fn key_of(character: char) -> Option<char> {
@@ -63,13 +60,5 @@ impl KeyedLine {
     /// Whether the line ends in a dash that directly follows a letter, as it does where a word is broken.
     pub(super) fn ends_in_hyphen(&self) -> bool {
         matches!(self.0[..], [.., letter, last] if letter.key.is_alphabetic() && last.key == DASH)
-    }
-}
-
-impl From<&Reading> for KeyedLine {
-    fn from(reading: &Reading) -> Self {
-        Self::new(
-            reading.characters.iter().flat_map(|part| part.text.chars().map(|character| (character, part.confidence))),
-        )
     }
 }

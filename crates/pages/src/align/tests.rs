@@ -16,10 +16,16 @@ const TEXT: &str = "The harbour lay silent under a low grey sky, and the fisherm
                     since the morning before.";
 
 fn aligned(contents: &str, readings: &[&str]) -> Vec<Result<String, Mismatch>> {
+    matched(contents, readings).1.lines.into_iter().map(|line| Ok(line?.text)).collect()
+}
+
+fn matched(contents: &str, readings: &[&str]) -> (RunningText, AlignedPage) {
     let mut text = RunningText::default();
     text.add("book", contents);
-    let keyed = |reading: &&str| KeyedLine::new(reading.chars().map(|character| (character, 0.99)));
-    align_page(&text.indexed(), "page", &readings.iter().map(keyed).collect::<Vec<_>>())
+    let keyed = |reading: &&str| reading.chars().map(|character| (character, 0.99)).collect();
+    let text = text.indexed();
+    let page = AlignedPage::of_characters(&text, "page", readings.iter().map(keyed).collect());
+    (text, page)
 }
 
 fn kept(lines: &[&str]) -> Vec<Result<String, Mismatch>> {
@@ -103,6 +109,68 @@ fn a_script_without_spaces_gets_none_from_line_breaks() {
         aligned("春天来了，河边的柳\n树都发了新芽，孩子们在草地上放风筝，\n老人坐在桥头晒太阳。", &lines),
         kept(&lines)
     );
+}
+
+#[test]
+fn markup_never_reaches_a_transcription() {
+    let marked =
+        TEXT.replace("silent", "_silent_").replace("low grey", "**low grey**").replace("market", "mar\u{200B}ket");
+    assert_eq!(aligned(&marked, &LINES), kept(&LINES));
+    for note in ["¹", "*", "†", "[2]"] {
+        assert!(aligned(&TEXT.replace("gulls", &format!("gulls{note}")), &LINES)[2].is_err(), "{note}");
+    }
+}
+
+const OLD_FRENCH: [&str; 5] = [
+    "Le roy vint au chasteau & parla longuement",
+    "aux dames & aux seigneurs qui sont avec luy",
+    "dans la grande salle ou le feu brusle tout",
+    "le jour & la nuit, car il dit que pour moy",
+    "rien ne vaut le repos apres une longue route",
+];
+
+/// The substitutions in a modernised text, and what becomes of its lines.
+fn modernised(readings: &[&str], keep: &[&str]) -> (Vec<String>, Vec<Result<String, Mismatch>>) {
+    respelled(&OLD_FRENCH.join(" ").replace('&', "et").replace("y ", "i "), readings, keep)
+}
+
+fn respelled(contents: &str, readings: &[&str], keep: &[&str]) -> (Vec<String>, Vec<Result<String, Mismatch>>) {
+    let (text, mut page) = matched(contents, readings);
+    let keep: Vec<String> = keep.iter().map(|&form| form.into()).collect();
+    let substitutions = Substitutions::find(page.evidence(), "abcdefghijklmnopqrstuvwxyz&", &keep);
+    page.allow_for(&text, &substitutions);
+    let listed =
+        substitutions.listed().into_iter().map(|found| format!("{} {} {}", found.count, found.page, found.text));
+    (listed.collect(), page.lines.into_iter().map(|line| Ok(substitutions.apply(&line?)?.0)).collect())
+}
+
+#[test]
+fn a_substitution_that_recurs_leaves_drafts_until_a_form_is_chosen() {
+    let (listed, lines) = modernised(&OLD_FRENCH, &[]);
+    assert_eq!(listed, ["3 & et", "3 -y -i"]);
+    assert_eq!(lines.iter().map(Result::is_ok).collect::<Vec<_>>(), [false, false, true, false, true]);
+    assert_eq!(modernised(&OLD_FRENCH, &["page"]).1, kept(&OLD_FRENCH));
+    assert_eq!(modernised(&OLD_FRENCH, &["text"]).1[0].as_deref(), Ok("Le roi vint au chasteau et parla longuement"));
+    assert_eq!(
+        modernised(&OLD_FRENCH, &["text", "&"]).1[0].as_deref(),
+        Ok("Le roi vint au chasteau & parla longuement")
+    );
+}
+
+#[test]
+fn a_form_that_is_much_longer_than_the_printed_one_is_found_too() {
+    let lines = [&OLD_FRENCH[..], &["& le lendemain il reprit son chemin vers la mer"]].concat();
+    assert_eq!(
+        respelled(&lines.join(" ").replace('&', "and"), &lines, &["page"]),
+        (vec!["3 & and".into()], kept(&lines))
+    );
+}
+
+#[test]
+fn a_letter_that_is_misread_now_and_then_is_no_substitution() {
+    let readings =
+        OLD_FRENCH.map(|line| line.replace("jour", "jeur").replace("route", "reute").replace("sont", "sent"));
+    assert_eq!(modernised(&readings.each_ref().map(String::as_str), &[]).0, ["3 & et", "3 -y -i"]);
 }
 
 proptest! {

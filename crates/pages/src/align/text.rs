@@ -6,9 +6,10 @@ use std::path::Path;
 
 use ocrtrain_data::read_text;
 use ocrtrain_run::{Result, fail};
-use ocrtrain_text::{Order, clean_line, is_unspaced};
+use ocrtrain_text::{HYPHENS, Order, SOFT_HYPHEN, clean_line, is_unspaced};
 
-use super::key::{DASH, HYPHENS, key_of};
+use super::key::{DASH, key_of};
+use super::markup;
 use crate::discover::{files_within, has_extension, stem};
 
 /// The limit for all of the text. It is that of some 30,000 pages.
@@ -19,7 +20,6 @@ const GRAM_LENGTH: usize = 6;
 const LARGE_ALPHABET: usize = 300;
 /// A run that occurs more often than this is looked for only at so many places.
 const MAX_OCCURRENCES: usize = 32;
-const SOFT_HYPHEN: char = '\u{AD}';
 
 /// What stands between two keys of the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +84,7 @@ impl RunningText {
     pub(super) fn add(&mut self, name: &str, contents: &str) {
         let start = self.keys.len();
         let mut gap = Gap::FileEdge;
-        for row in contents.split('\n') {
+        for row in markup::removed_from(contents).split('\n') {
             if gap != Gap::FileEdge && (row.is_empty() || row.starts_with(char::is_whitespace)) {
                 gap = Gap::Space;
             }
@@ -137,6 +137,12 @@ impl RunningText {
         let first = self.grams.partition_point(|&(hash, _)| hash < wanted);
         let same = self.grams[first..].iter().take_while(move |&&(hash, _)| hash == wanted);
         same.take(MAX_OCCURRENCES).map(|&(_, position)| position as usize)
+    }
+
+    /// Whether the text has a transcription, apart from its spaces and from a hyphen at its end.
+    pub fn contains(&self, transcription: &str) -> bool {
+        let wanted: String = transcription.trim_end_matches(HYPHENS).split_whitespace().collect();
+        self.characters.contains(&wanted)
     }
 
     /// The keys of the file that is named after a page.

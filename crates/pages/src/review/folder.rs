@@ -1,50 +1,32 @@
-//! The lines in the folder that is reviewed, and the only way in which their files are reached.
+//! The folder that is reviewed, and the only way in which the files of its lines are reached.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use ocrtrain_data::scans::{DRAFT_SUFFIX, UNUSABLE_SUFFIX, image_stem};
-use ocrtrain_data::{Finding, Origin, Problem, read_text};
+use ocrtrain_data::state::{DRAFT_SUFFIX, LineFiles, TRUTH_SUFFIX, Transcription, UNUSABLE_SUFFIX, Verdict};
+use ocrtrain_data::{Finding, Listing, Origin, Problem, list_lines, read_text};
 use ocrtrain_run::{About, Result, fail};
-use ocrtrain_text::{Order, clean_line};
-use walkdir::{DirEntry, WalkDir};
-
-use crate::line_files::TRUTH_SUFFIX;
-use crate::record;
+use twox_hash::XxHash3_64;
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
+/// File systems take names of 255 bytes, and a transcription has a longer name than its own while it is written.
+const MAX_STEM_BYTES: usize = 240;
 const OUTSIDE: &str = "it is a link that leads out of the folder; copy the file in, or review the folder that holds it";
 
 pub(super) struct Folder {
     /// The canonical path.
     pub root: PathBuf,
+    opened: SystemTime,
 }
 
-/// The files of one line.
-#[derive(Debug, Default)]
-pub(super) struct LineFiles {
-    /// The path of its files below the folder, without their types.
-    pub name: String,
-    /// These are paths below the folder too. A text need not be spelled like the image, but for its letter case.
-    pub image: String,
-    pub truth: Option<String>,
-    pub draft: Option<String>,
-    pub marker: Option<String>,
-}
-
-/// What the folder holds. Listing it opens no file.
+/// What the files of a line hold at one moment.
 #[derive(Default)]
-pub(super) struct Listing {
-    /// In the order of their names.
-    pub lines: Vec<LineFiles>,
-    /// The records that `draft` wrote for pages.
-    pub records: Vec<String>,
-    pub skipped: Vec<Finding>,
-}
-
-fn without_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
-    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
-    end.eq_ignore_ascii_case(suffix).then_some(stem)
+pub(super) struct Contents {
+    /// Its text is that of the file which a decision writes, without the line break at its end.
+    pub verdict: Verdict,
+    /// The text of its row in a manifest.
+    pub row: Option<String>,
+    pub draft: Option<String>,
 }
 
 impl Folder {
@@ -53,106 +35,116 @@ impl Folder {
         if !root.is_dir() {
             fail!("{}: it is not a folder; give the folder that holds the line images", path.display());
         }
-        Ok(Self { root })
+        Ok(Self { root, opened: SystemTime::now() })
     }
 
-    pub fn list(&self) -> Result<Listing> {
-        let is_visible =
-            |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-        let mut listing = Listing::default();
-        let mut by_name = BTreeMap::<String, LineFiles>::new();
-        for entry in WalkDir::new(&self.root).into_iter().filter_entry(is_visible) {
-            let entry = entry.map_err(std::io::Error::from).about(self.root.display())?;
-            let mut skip = |description: &str| {
-                listing
-                    .skipped
-                    .push(Finding { origin: Origin::file(entry.path()), problem: Problem::new(description) });
-            };
-            let Some(file) = entry.path().strip_prefix(&self.root).ok().and_then(Path::to_str) else {
-                skip("its name is not Unicode; rename it");
-                continue;
-            };
-            if entry.path_is_symlink() && self.path_of(file).is_err() {
-                skip(OUTSIDE);
-                continue;
-            }
-            if entry.file_type().is_dir() {
-                continue;
-            }
+    /// A name that no other folder has, and that does not give the path away.
+    pub fn id(&self) -> String {
+        format!("{:016x}", XxHash3_64::oneshot(self.root.as_os_str().as_encoded_bytes()))
+    }
 
-            if let Some(name) = without_suffix(file, TRUTH_SUFFIX) {
-                by_name.entry(name.into()).or_default().truth = Some(file.into());
-            } else if let Some(name) = without_suffix(file, DRAFT_SUFFIX) {
-                by_name.entry(name.into()).or_default().draft = Some(file.into());
-            } else if let Some(name) = without_suffix(file, UNUSABLE_SUFFIX) {
-                by_name.entry(name.into()).or_default().marker = Some(file.into());
-            } else if file.ends_with(record::SUFFIX) {
-                listing.records.push(file.into());
-            } else if let Some(name) = image_stem(file) {
-                // Of several versions of an image, the one with the plainest name is shown.
-                let image = &mut by_name.entry(name.into()).or_default().image;
-                if image.is_empty() || (file.len(), file) < (image.len(), image.as_str()) {
-                    *image = file.into();
-                }
-            }
-        }
-        listing.lines = paired(by_name, &mut listing.skipped, &self.root);
+    /// The lines that can be reviewed. Any other is among the skipped.
+    pub fn list(&self) -> Result<Listing> {
+        let mut listing = list_lines(&self.root)?;
+        listing.lines.retain(|line| {
+            let is_outside = || [line.image.clone(), self.truth_file(line), self.draft_file(line), self.mark_file(line)].iter().any(|file| self.check(file).is_err());
+            let description = match &line.transcription {
+                _ if line.image.to_str().is_none() => "its name is not Unicode; rename it".into(),
+                _ if line.has_link && is_outside() => OUTSIDE.into(),
+                Some(Transcription::Other(file)) => format!(
+                    "its text is in {}, which review cannot change; make pairs of it with `ocrtrain extract --line-images`",
+                    file.display()
+                ),
+                _ => return true,
+            };
+            listing.skipped.push(Finding { origin: Origin::file(&line.image), problem: Problem::new(description) });
+            false
+        });
         Ok(listing)
     }
 
-    /// The path of a file below the folder. It fails if links lead from there out of the folder.
-    pub fn path_of(&self, file: &str) -> Result<PathBuf> {
-        let path = self.root.join(file);
-        let existing = if path.symlink_metadata().is_ok() { &path } else { path.parent().unwrap_or(&path) };
+    /// Fails if links lead from a path below the folder out of it.
+    pub fn check<'a>(&self, path: &'a Path) -> Result<&'a Path> {
+        let existing = if path.symlink_metadata().is_ok() { path } else { path.parent().unwrap_or(path) };
         if !existing.canonicalize().is_ok_and(|target| target.starts_with(&self.root)) {
             fail!("{}: {OUTSIDE}", path.display());
         }
         Ok(path)
     }
 
-    /// The text in a file, on one line. It is `None` if there is no such file.
-    pub fn text(&self, file: &str) -> Result<Option<String>> {
-        let path = self.path_of(file)?;
+    fn file(&self, line: &LineFiles, suffix: &str) -> PathBuf {
+        self.root.join(format!("{}{suffix}", line.name))
+    }
+
+    /// The file that holds a line's transcription, or that will. A `NAME.gt.txt` beats any other, even if it is new.
+    pub fn truth_file(&self, line: &LineFiles) -> PathBuf {
+        let usual = self.file(line, TRUTH_SUFFIX);
+        match &line.transcription {
+            Some(Transcription::File(own)) if *own != usual && !usual.exists() => own.clone(),
+            None if !usual.exists() && self.file(line, ".txt").exists() => self.file(line, ".txt"),
+            _ => usual,
+        }
+    }
+
+    pub fn draft_file(&self, line: &LineFiles) -> PathBuf {
+        line.draft.clone().unwrap_or_else(|| self.file(line, DRAFT_SUFFIX))
+    }
+
+    pub fn mark_file(&self, line: &LineFiles) -> PathBuf {
+        line.mark.clone().unwrap_or_else(|| self.file(line, UNUSABLE_SUFFIX))
+    }
+
+    /// Reads a line's files afresh, so that a change in an editor counts like one in another tab.
+    pub fn read(&self, line: &LineFiles) -> Result<Contents> {
+        let text = self.text(&self.truth_file(line))?;
+        let row = match &line.transcription {
+            Some(Transcription::Row { text, .. }) => Some(text.clone()),
+            _ => None,
+        };
+        let draft = if text.is_none() && row.is_none() { self.text(&self.draft_file(line))? } else { None };
+        Ok(Contents { verdict: Verdict { text, unusable: self.check(&self.mark_file(line))?.exists() }, row, draft })
+    }
+
+    /// Says why no decision about a line can be carried out, and what to do about that.
+    pub fn check_writable(&self, line: &LineFiles) -> Result<()> {
+        if !line.image.exists() {
+            fail!("its image is gone; put it back, or skip the line");
+        }
+        if Path::new(&line.name).file_name().is_some_and(|stem| stem.len() > MAX_STEM_BYTES) {
+            fail!(
+                "its name is too long for a transcription; shorten it to {MAX_STEM_BYTES} bytes, and start review again"
+            );
+        }
+        if let Some(Transcription::Row { row, .. }) = &line.transcription
+            && Path::new(row.path())
+                .metadata()
+                .and_then(|manifest| manifest.modified())
+                .is_ok_and(|time| time > self.opened && time <= SystemTime::now())
+        {
+            fail!("{} has been changed; start review again to read it", row.path());
+        }
+        Ok(())
+    }
+
+    /// It is `None` if there is no such file.
+    fn text(&self, path: &Path) -> Result<Option<String>> {
         match path.metadata() {
             Err(_) => Ok(None),
             Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_TEXT_BYTES => {
                 fail!("{}: it is not the text of one line; remove it", path.display())
             }
-            Ok(_) => Ok(Some(clean_line(&read_text(&path)?, Order::Logical))),
+            Ok(_) => Ok(Some(read_text(self.check(path)?)?.trim_end_matches('\n').into())),
         }
     }
 }
 
-/// Keeps the names that have an image. A text whose name differs from an image's only in letter case goes with it.
-fn paired(by_name: BTreeMap<String, LineFiles>, skipped: &mut Vec<Finding>, root: &Path) -> Vec<LineFiles> {
-    let mut lines = Vec::new();
-    let mut imageless = BTreeMap::new();
-    for (name, files) in by_name {
-        if files.image.is_empty() {
-            imageless.insert(name.to_lowercase(), files);
-        } else {
-            lines.push(LineFiles { name, ..files });
-        }
-    }
-    if !imageless.is_empty() {
-        for line in lines.iter_mut().filter(|line| line.truth.is_none()) {
-            line.truth = imageless.remove(&line.name.to_lowercase()).and_then(|files| files.truth);
-        }
-    }
-    for text in imageless.into_values().filter_map(|files| files.truth.or(files.draft)) {
-        skipped.push(Finding { origin: Origin::file(&root.join(text)), problem: Problem::new("it has no image") });
-    }
-    lines
-}
-
-impl LineFiles {
-    /// The file that holds the transcription, or that will.
-    pub fn truth_file(&self) -> String {
-        self.truth.clone().unwrap_or_else(|| format!("{}{TRUTH_SUFFIX}", self.name))
+impl Contents {
+    pub fn transcription(&self) -> Option<&str> {
+        self.verdict.text.as_deref().or(self.row.as_deref())
     }
 
-    /// The file whose presence marks the line as unusable.
-    pub fn marker_file(&self) -> String {
-        self.marker.clone().unwrap_or_else(|| format!("{}{UNUSABLE_SUFFIX}", self.name))
+    /// Its transcription, or else its draft.
+    pub fn text(&self) -> Option<&str> {
+        self.transcription().or(self.draft.as_deref())
     }
 }

@@ -1,11 +1,13 @@
 //! A local web page on which drafts are corrected and ground truth is checked.
 //!
-//! [`folder`] lists the lines and [`ranking`] orders them. [`session`] carries out decisions and notes each in the
-//! [`journal`]. [`server`] answers the page, whose files are in `web`.
+//! [`folder`] reaches the files, [`ranking`] orders the lines, and [`session`] carries out decisions. [`server`] answers
+//! the page, whose files are in `web`, at an [`address`] that only its user knows.
 
+mod address;
 mod folder;
 mod http;
-mod journal;
+mod palette;
+mod places;
 mod ranking;
 mod server;
 mod session;

@@ -1,35 +1,43 @@
-//! Puts the lines that most need a person first, and chooses the characters of the palette.
+//! Puts the lines that most need a person first.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use ocrtrain_data::state::{Guess, LineFiles, PageRecord, Transcription};
+use ocrtrain_data::{Image, Kind, Listing};
 use ocrtrain_run::check::{CheckConfig, check};
 use ocrtrain_run::compute::ComputeConfig;
 use ocrtrain_run::{Notice, Predictor, Result};
 
-use super::folder::{Folder, LineFiles, Listing};
-use crate::record::{Guess, PageRecord, is_hard_to_type};
+use super::folder::Folder;
+use super::palette;
+use super::places::Place;
+use crate::guess::guess;
 
-const PALETTE_SIZE: usize = 120;
-/// The palette takes its characters from no more than this many text files.
+/// The palette takes its characters from no more than this many lines.
 const PALETTE_SAMPLE: usize = 2000;
+/// This many images show whether the lines are vertical.
+const SHAPE_SAMPLE: usize = 15;
 /// How many images are in memory at once.
 const CHUNK: usize = 256;
 
 /// A line, with what is known about its reading.
 pub(super) struct RankedLine {
     pub files: LineFiles,
+    pub place: Option<Place>,
     pub guess: Option<Guess>,
     /// Why it deserves a look.
-    pub note: String,
-    /// How strongly `check` suspects its transcription.
-    suspicion: f64,
+    pub notes: Vec<String>,
+    /// How strongly `check` suspects its transcription. It is 0 for no suspicion.
+    pub suspicion: f64,
 }
 
 pub(super) struct Ranking {
     pub lines: Vec<RankedLine>,
     pub palette: Vec<char>,
+    /// Whether nearly all images are much higher than they are wide.
+    pub looks_vertical: bool,
 }
 
 /// A model that helps to rank the lines.
@@ -45,27 +53,39 @@ pub(super) fn rank(
     helper: Option<Helper>,
     notify: &mut (impl FnMut(Notice) + Send),
 ) -> Result<Ranking> {
-    let unranked = |files| RankedLine { files, guess: None, note: String::new(), suspicion: 0.0 };
+    let unranked = |files| RankedLine { files, place: None, guess: None, notes: Vec::new(), suspicion: 0.0 };
     let mut lines: Vec<RankedLine> = listing.lines.into_iter().map(unranked).collect();
     let mut alphabet = String::new();
-    for file in &listing.records {
-        let record = PageRecord::open(&folder.path_of(file)?)?;
+    for file in listing.records.iter().filter(|file| folder.check(file).is_ok()) {
+        let record = PageRecord::open(file)?;
         if !alphabet.contains(&record.palette) {
             alphabet += &record.palette;
         }
-        let subfolder = file.trim_end_matches(|character| !std::path::is_separator(character));
+        let below = file.strip_prefix(&folder.root).unwrap_or(file);
+        let file: Arc<Path> = file.as_path().into();
         for recorded in record.lines {
-            let name = format!("{subfolder}{}", recorded.name);
-            if let Ok(index) = lines.binary_search_by(|line| line.files.name.cmp(&name)) {
+            let name = below.with_file_name(&recorded.name);
+            if let Ok(index) = lines.binary_search_by(|line| line.files.name.as_str().cmp(&name.to_string_lossy())) {
+                let [left, top, right, bottom] = recorded.bounds;
+                let corners = recorded.corners.unwrap_or([[left, top], [right, top], [right, bottom], [left, bottom]]);
+                lines[index].place = Some(Place { record: file.clone(), corners });
                 lines[index].guess = Some(recorded.reading);
-                lines[index].note = recorded.mismatch.map_or("", |mismatch| mismatch.describe()).into();
+                lines[index].notes.extend(recorded.mismatch.map(|mismatch| mismatch.to_string()));
             }
         }
     }
     if let Some(helper) = helper {
-        alphabet += &helper.read_drafts(folder, &mut lines, notify)?;
-        helper.suspect_ground_truth(folder, &mut lines)?;
+        alphabet += &helper.read_drafts(&mut lines, notify)?;
+        helper.suspect_ground_truth(&mut lines)?;
     }
+
+    let sample = |size: usize| lines.iter().step_by(lines.len().div_ceil(size).max(1));
+    // A file that cannot be read says so when its line is shown.
+    let texts = sample(PALETTE_SAMPLE).filter_map(|line| Some(folder.read(&line.files).ok()?.text()?.to_owned()));
+    let palette = palette::choose(texts, &alphabet);
+    let is_tall =
+        |line: &&RankedLine| Image::open(&line.files.image).is_ok_and(|image| image.height() > 4 * image.width());
+    let looks_vertical = 2 * sample(SHAPE_SAMPLE).filter(is_tall).count() > sample(SHAPE_SAMPLE).count();
 
     // A line with no reading comes last, as nothing is known about it. So does an empty one, which is mostly a stain.
     let confidence = |line: &RankedLine| match &line.guess {
@@ -73,51 +93,55 @@ pub(super) fn rank(
         _ => f32::INFINITY,
     };
     lines.sort_by(|a, b| b.suspicion.total_cmp(&a.suspicion).then(confidence(a).total_cmp(&confidence(b))));
-    Ok(Ranking { palette: palette(folder, &lines, &alphabet), lines })
+    Ok(Ranking { lines, palette, looks_vertical })
 }
 
 impl Helper<'_> {
-    /// Reads the lines that have no transcription, and returns the model's alphabet.
-    fn read_drafts(
-        &self,
-        folder: &Folder,
-        lines: &mut [RankedLine],
-        notify: &mut impl FnMut(Notice),
-    ) -> Result<String> {
+    /// Reads the lines that have no transcription, and returns the model's alphabet. What any other model has read is
+    /// forgotten.
+    fn read_drafts(&self, lines: &mut [RankedLine], notify: &mut impl FnMut(Notice)) -> Result<String> {
         let mut model = Predictor::load_on(self.model, self.compute)?;
         model.set_vertical(self.vertical);
         for notice in model.notices() {
             notify(notice.clone());
         }
-        let has_no_reading = |line: &&mut RankedLine| line.files.truth.is_none() && line.guess.is_none();
-        let mut unread: Vec<&mut RankedLine> = lines.iter_mut().filter(has_no_reading).collect();
-        for chunk in unread.chunks_mut(CHUNK) {
-            let images = chunk.iter().map(|line| folder.path_of(&line.files.image)).collect::<Result<Vec<_>>>()?;
+        for line in lines.iter_mut() {
+            line.guess = None;
+        }
+        let mut drafts: Vec<&mut RankedLine> =
+            lines.iter_mut().filter(|line| line.files.transcription.is_none()).collect();
+        for chunk in drafts.chunks_mut(CHUNK) {
+            let images: Vec<PathBuf> = chunk.iter().map(|line| line.files.image.clone()).collect();
             for (line, reading) in chunk.iter_mut().zip(model.recognize_files(&images)?) {
                 match reading {
-                    Ok(reading) => line.guess = Some(Guess::new(&reading)),
-                    Err(error) => line.note = error.to_string(),
+                    Ok(reading) => line.guess = Some(guess(&reading)),
+                    Err(error) => line.notes.push(error.to_string()),
                 }
             }
         }
         Ok(model.alphabet())
     }
 
-    fn suspect_ground_truth(&self, folder: &Folder, lines: &mut [RankedLine]) -> Result<()> {
+    fn suspect_ground_truth(&self, lines: &mut [RankedLine]) -> Result<()> {
         let mut by_file = HashMap::<PathBuf, usize>::new();
-        let mut config = CheckConfig::default();
-        for (index, RankedLine { files, .. }) in lines.iter().enumerate() {
-            if let Some(truth) = &files.truth
-                && files.marker.is_none()
-            {
-                let image = folder.path_of(&files.image)?;
-                by_file.extend([(image.clone(), index), (folder.path_of(truth)?, index)]);
-                config.inputs.push(image);
+        let mut inputs = BTreeSet::new();
+        for (index, RankedLine { files, .. }) in lines.iter().enumerate().filter(|(_, line)| line.files.mark.is_none())
+        {
+            match &files.transcription {
+                Some(Transcription::File(text)) => {
+                    by_file.insert(text.clone(), index);
+                    inputs.insert(files.image.clone());
+                }
+                Some(Transcription::Row { row, .. }) => drop(inputs.insert(row.path().into())),
+                _ => continue,
             }
+            by_file.insert(files.image.clone(), index);
         }
-        if config.inputs.is_empty() {
+        if inputs.is_empty() {
             return Ok(());
         }
+        let mut config = CheckConfig::default();
+        config.inputs = inputs.into_iter().collect();
         config.model = Some(self.model.into());
         config.vertical = self.vertical;
         config.compute = self.compute.clone();
@@ -127,38 +151,19 @@ impl Helper<'_> {
         for suspect in report.suspects {
             if let Some(&index) = by_file.get(Path::new(suspect.origin.path())) {
                 lines[index].suspicion = suspect.score.max(f64::MIN_POSITIVE);
-                lines[index].note = "the model reads it otherwise".into();
                 lines[index].guess = Some(Guess { text: suspect.reading, ..Guess::default() });
             }
         }
         let warnings = report.warnings.iter().map(|finding| (finding, f64::MIN_POSITIVE));
         for (finding, suspicion) in warnings.chain(report.unusable.iter().map(|finding| (finding, f64::INFINITY))) {
             if let Some(&index) = by_file.get(Path::new(finding.origin.path())) {
-                lines[index].suspicion = lines[index].suspicion.max(suspicion);
-                lines[index].note = finding.problem.cause().into();
+                // A rare character is worth a note, but is no sign of a wrong transcription.
+                if finding.problem.kind() != Kind::RareCharacter {
+                    lines[index].suspicion = lines[index].suspicion.max(suspicion);
+                }
+                lines[index].notes.push(finding.problem.cause().into());
             }
         }
         Ok(())
     }
-}
-
-/// The hard-to-type characters of the texts, and then those of the alphabet. Each part is in Unicode's order.
-fn palette(folder: &Folder, lines: &[RankedLine], alphabet: &str) -> Vec<char> {
-    let mut uses = HashMap::<char, usize>::new();
-    for line in lines.iter().step_by(lines.len().div_ceil(PALETTE_SAMPLE).max(1)) {
-        let file = line.files.truth.as_ref().or(line.files.draft.as_ref());
-        // A file that cannot be read says so when its line is shown.
-        let text = file.and_then(|file| folder.text(file).ok()?).unwrap_or_default();
-        for character in text.chars() {
-            *uses.entry(character).or_default() += 1;
-        }
-    }
-    for character in alphabet.chars() {
-        uses.entry(character).or_default();
-    }
-    let mut palette: Vec<char> = uses.keys().copied().filter(|&character| is_hard_to_type(character)).collect();
-    palette.sort_by_key(|character| (Reverse(uses[character]), *character));
-    palette.truncate(PALETTE_SIZE);
-    palette.sort_by_key(|character| (uses[character] == 0, *character));
-    palette
 }

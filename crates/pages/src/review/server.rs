@@ -1,10 +1,9 @@
 //! The web server behind the review page.
 //!
-//! It listens on the loopback address only. It answers only requests that name it as their host, so another site cannot
-//! reach it under a name of its own, and only those that come from its own page. A request names a line, and never a
-//! file.
+//! It listens on the loopback address only, and answers only requests that have its secret. They must also name it as
+//! their host, so another site cannot reach it under a name of its own, and come from its own page. A request names a
+//! line, and never a file.
 
-use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
 use hyper::header::HeaderValue;
@@ -12,22 +11,36 @@ use hyper::{Method, StatusCode};
 use ocrtrain_data::Lock;
 use ocrtrain_run::compute::ComputeConfig;
 use ocrtrain_run::output::with_writer;
-use ocrtrain_run::{About, Error, Notice, Result, StopHandle, fail};
+use ocrtrain_run::{Error, Notice, Result, StopHandle, fail};
 use serde_json::{Value, json};
 
+use super::address::Address;
 use super::folder::Folder;
 use super::http::{self, Request, Response};
-use super::ranking::{Helper, rank};
+use super::places::Previews;
+use super::ranking::{Helper, Ranking, rank};
 use super::session::{List, Outcome, Session};
 
-/// With the same port each time, a page that is open goes on working when the server is started again.
-const USUAL_PORT: u16 = 8417;
 const JSON: &str = "application/json";
-const HEADERS: [(&str, &str); 4] = [
+const SCRIPT: &str = "text/javascript";
+const HEADERS: [(&str, &str); 5] = [
     ("content-security-policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"),
     ("cross-origin-resource-policy", "same-origin"),
+    ("referrer-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
     ("cache-control", "no-store"),
+];
+/// The files of the page, each with its type.
+const FILES: [(&str, &str, &str); 9] = [
+    ("", "text/html; charset=utf-8", include_str!("../../web/index.html")),
+    ("review.css", "text/css; charset=utf-8", include_str!("../../web/review.css")),
+    ("entry.js", SCRIPT, include_str!("../../web/entry.js")),
+    ("model.js", SCRIPT, include_str!("../../web/model.js")),
+    ("palette.js", SCRIPT, include_str!("../../web/palette.js")),
+    ("place.js", SCRIPT, include_str!("../../web/place.js")),
+    ("review.js", SCRIPT, include_str!("../../web/review.js")),
+    ("row.js", SCRIPT, include_str!("../../web/row.js")),
+    ("server.js", SCRIPT, include_str!("../../web/server.js")),
 ];
 
 /// The settings of a [`Review`].
@@ -36,9 +49,9 @@ const HEADERS: [(&str, &str); 4] = [
 pub struct ReviewConfig {
     /// The folder of line images, with their `.pred.txt` or `.gt.txt` files.
     pub folder: PathBuf,
-    /// The port, or 0 for any that is free. The default is 8417 if that is free.
+    /// The port, or 0 for any that is free. The default is the one that the folder had last time, or else 8417 if no other has.
     pub port: Option<u16>,
-    /// A model that reads the images which have no draft, and finds the transcriptions that are likely to be wrong.
+    /// A model that reads the lines which have no transcription, and finds the transcriptions that are likely to be wrong.
     pub model: Option<PathBuf>,
     /// Whether the text is vertical, which the model needs to know.
     pub vertical: bool,
@@ -55,9 +68,10 @@ impl ReviewConfig {
 
 /// A server for the page on which the lines of a folder are corrected.
 pub struct Review {
-    listener: TcpListener,
-    port: u16,
+    address: Address,
     session: Session,
+    previews: Previews,
+    palette: Vec<char>,
     vertical: bool,
     _lock: Lock,
 }
@@ -109,29 +123,24 @@ impl Review {
         if listing.lines.is_empty() {
             fail!("{}: it has no line images; make some with `ocrtrain draft`", config.folder.display());
         }
-        folder.path_of(".lock")?;
+        folder.check(&folder.root.join(".lock"))?;
         let lock = with_writer("review", &mut notify, |writer, _| writer.lock_folder(&config.folder))?;
 
-        let bind = |port: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-        let listener = match config.port {
-            Some(port) => bind(port).about(format_args!("cannot listen on port {port}, so choose another --port"))?,
-            None => bind(USUAL_PORT).or_else(|_| bind(0)).about("cannot listen on the loopback address")?,
-        };
-        let port = listener.local_addr()?.port();
-
+        let address = Address::open(&folder.id(), config.port)?;
         let compute = &config.compute;
         let helper = config.model.as_deref().map(|model| Helper { model, vertical: config.vertical, compute });
-        if helper.is_none() && (compute.device.names_a_gpu() || compute.refresh_profile) {
-            notify(Notice::NoGpuUsed);
+        if helper.is_none() {
+            compute.note_unused_gpu(&mut notify);
         }
-        let ranking = rank(&folder, listing, helper, &mut notify)?;
-        let session = Session::new(folder, ranking)?;
-        Ok(Self { listener, port, session, vertical: config.vertical, _lock: lock })
+        let Ranking { lines, palette, looks_vertical } = rank(&folder, listing, helper, &mut notify)?;
+        let session = Session::new(folder, lines)?;
+        let vertical = config.vertical || looks_vertical;
+        Ok(Self { address, session, previews: Previews::default(), palette, vertical, _lock: lock })
     }
 
-    /// The address of the page.
+    /// The address of the page. Whoever has it can read and change the lines.
     pub fn address(&self) -> String {
-        format!("http://127.0.0.1:{}/", self.port)
+        self.address.url()
     }
 
     /// How many drafts are left, how many transcriptions have not been reviewed, and how many lines are done.
@@ -142,12 +151,12 @@ impl Review {
 
     /// Answers requests until `stop` is set. They are answered one at a time, so two decisions cannot interleave.
     pub fn serve(&mut self, stop: &StopHandle) -> Result<()> {
-        let listener = self.listener.try_clone()?;
+        let listener = self.address.listener.try_clone()?;
         Ok(http::serve(listener, stop, |request| self.reply(request).unwrap_or_else(Reply::failure).into_response())?)
     }
 
     fn is_from_own_page(&self, request: &Request) -> bool {
-        let own_hosts = ["127.0.0.1", "localhost"].map(|name| format!("{name}:{}", self.port));
+        let own_hosts = ["127.0.0.1", "localhost"].map(|name| format!("{name}:{}", self.address.port));
         let Some(host) = header(request, "Host").filter(|&host| own_hosts.iter().any(|own| own == host)) else {
             return false;
         };
@@ -155,62 +164,71 @@ impl Review {
     }
 
     fn reply(&mut self, request: &Request) -> Result<Reply> {
-        if !self.is_from_own_page(request) {
+        let Some(path) = self.address.within(request.uri().path()).filter(|_| self.is_from_own_page(request)) else {
             return Ok(Reply::refusal(
                 StatusCode::FORBIDDEN,
-                &format!("this server answers only its own page, {}", self.address()),
+                "open the whole address that ocrtrain review has printed",
             ));
-        }
+        };
         let query = request.uri().query().unwrap_or_default();
         let parameter = |name: &str| {
             let mut pairs = form_urlencoded::parse(query.as_bytes());
             pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned()).unwrap_or_default()
         };
-        Ok(match (request.method(), request.uri().path()) {
-            (&Method::GET, "/") => Reply::file("text/html; charset=utf-8", include_str!("../../web/index.html")),
-            (&Method::GET, "/review.css") => {
-                Reply::file("text/css; charset=utf-8", include_str!("../../web/review.css"))
-            }
-            (&Method::GET, "/review.js") => Reply::file("text/javascript", include_str!("../../web/review.js")),
-            (&Method::GET, "/row.js") => Reply::file("text/javascript", include_str!("../../web/row.js")),
-            (&Method::GET, "/palette.js") => Reply::file("text/javascript", include_str!("../../web/palette.js")),
-            (&Method::GET, "/folder") => Reply::json(StatusCode::OK, self.about_folder()),
-            (&Method::GET, "/lines") => {
+        let number = |name: &str| parameter(name).parse().unwrap_or(0);
+        // A form on another site cannot send this type, even from a browser that leaves out the origin.
+        let is_json = header(request, "Content-Type").is_some_and(|content_type| content_type.starts_with(JSON));
+
+        Ok(match (request.method(), path) {
+            (&Method::GET, "folder") => Reply::json(StatusCode::OK, self.about_folder()),
+            (&Method::GET, "lines") => {
                 let list: List = serde_json::from_value(json!(parameter("list"))).map_err(malformed)?;
-                Reply::json(StatusCode::OK, json!(self.session.batch(list, parameter("from").parse().unwrap_or(0))))
+                Reply::json(
+                    StatusCode::OK,
+                    json!(self.session.batch(list, &parameter("search"), number("from"), number("skip"))),
+                )
             }
-            (&Method::GET, "/image") => match self.session.image(&parameter("name"))? {
-                Some(png) => Reply::file("image/png", png),
-                None => Reply::refusal(StatusCode::NOT_FOUND, "there is no such line"),
+            (&Method::GET, "image") => Reply::file("image/png", self.session.image(&parameter("name"))?),
+            (&Method::GET, "page" | "page-size") => {
+                let Some(place) = &self.session.line(&parameter("name"))?.place else { fail!("its page is not known") };
+                let preview = self.previews.of(place)?;
+                if path == "page" {
+                    Reply::file("image/jpeg", &preview.jpeg[..])
+                } else {
+                    Reply::json(StatusCode::OK, json!(preview.size))
+                }
+            }
+            (&Method::POST, _) if !is_json => {
+                Reply::refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, "a request must be sent as JSON")
+            }
+            (&Method::POST, "named-lines") => {
+                let lines =
+                    self.session.views(&serde_json::from_slice::<Vec<String>>(request.body()).map_err(malformed)?);
+                Reply::json(StatusCode::OK, json!({ "lines": lines, "counts": self.session.counts() }))
+            }
+            (&Method::POST, "decisions") => {
+                let (status, line) =
+                    match self.session.decide(serde_json::from_slice(request.body()).map_err(malformed)?)? {
+                        Outcome::Saved(line) => (StatusCode::OK, line),
+                        Outcome::Stale(line) => (StatusCode::CONFLICT, line),
+                    };
+                Reply::json(status, json!({ "line": line, "counts": self.session.counts() }))
+            }
+            (method, _) => match FILES.iter().find(|(name, ..)| *name == path && method == Method::GET) {
+                Some(&(_, content_type, content)) => Reply::file(content_type, content),
+                None => Reply::refusal(StatusCode::NOT_FOUND, "there is no such page"),
             },
-            (&Method::POST, "/decisions") => self.decide(request)?,
-            _ => Reply::refusal(StatusCode::NOT_FOUND, "there is no such page"),
         })
     }
 
     fn about_folder(&self) -> Value {
         json!({
+            "id": self.session.folder.id(),
             "name": self.session.folder.root.file_name().unwrap_or_default().to_string_lossy(),
             "vertical": self.vertical,
-            "palette": self.session.palette,
+            "palette": self.palette,
             "counts": self.session.counts(),
         })
-    }
-
-    fn decide(&mut self, request: &Request) -> Result<Reply> {
-        // A form on another site cannot send this type, even from a browser that leaves out the origin.
-        if !header(request, "Content-Type").is_some_and(|content_type| content_type.starts_with(JSON)) {
-            return Ok(Reply::refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, "a decision must be sent as JSON"));
-        }
-        let decision = serde_json::from_slice(request.body()).map_err(malformed)?;
-        let (status, line) = match self.session.decide(decision)? {
-            Outcome::Saved(line) => (StatusCode::OK, line),
-            Outcome::Stale(line) => (StatusCode::CONFLICT, line),
-            Outcome::NoSuchLine => {
-                return Ok(Reply::refusal(StatusCode::NOT_FOUND, "this folder has no such line; reload the page"));
-            }
-        };
-        Ok(Reply::json(status, json!({ "line": line, "counts": self.session.counts() })))
     }
 }
 

@@ -1,40 +1,36 @@
-//! Has Tesseract read the pages with each model, and counts the errors.
+//! Has Tesseract read the pages with each model, and gathers their scores.
 
 use std::path::Path;
 
-use ocrtrain_data::{Image, Line, Origin, Scaled};
+use ocrtrain_data::scans::CutLine;
+use ocrtrain_data::{Finding, Origin, Problem, Scaled};
 use ocrtrain_recognise::Evaluation;
-use ocrtrain_run::compute::Compute;
-use ocrtrain_run::evaluate::{EvalConfig, Reader, Scores};
-use ocrtrain_run::{Error, Notice, Result, StopHandle, fail};
-use ocrtrain_text::{ErrorCounts, Order, Rules, clean_line, is_unspaced};
+use ocrtrain_run::evaluate::{EvalConfig, PageScore, Reader, Scores};
+use ocrtrain_run::tesseract::{PageReading, Tesseract, require};
+use ocrtrain_run::{Error, Notice, Result, StopHandle, fail, models};
+use ocrtrain_text::Rules;
 
-use super::split::split_like;
-use super::truth;
+use super::count::{PageReadings, count};
+use super::running_text::{joined, rows};
+use super::truth::{self, Truth};
 use crate::event::PageEvent;
 use crate::page::Page;
-use crate::tesseract::{Tesseract, segmentation_mode};
+use crate::tesseract::{self, segmentation_mode};
 use crate::{discover, workers};
 
-/// The images of lines are kept only for a report, so they are scaled to this height.
-const IMAGE_HEIGHT: usize = 48;
-/// A line stands for no more characters than this, even where Tesseract has missed a whole column.
-const MAX_LINE_CHARACTERS: usize = 1000;
-const HYPHENS: [char; 4] = ['-', '\u{2010}', '⸗', '¬'];
-
-/// What Tesseract read on one page, or on several that share a text.
-#[derive(Default)]
-struct Readings {
-    /// For each model, the text of each line.
-    by_model: Vec<Vec<String>>,
-    /// The origin and the image of each line that was found with the first model.
-    places: Vec<(Origin, Image)>,
-}
+/// The images of lines and of pages are kept only for a report, so they are scaled to this height and to this side.
+const LINE_HEIGHT: usize = 48;
+const PREVIEW_SIDE: usize = 1000;
+/// Only this many of the worst pages keep their preview.
+const PREVIEWS: usize = 20;
+/// Tesseract does not get every word right on a page where it is unsure of this many.
+const MIN_UNSURE_WORDS: usize = 3;
 
 /// Measures the error rates of models on whole pages, as the installed Tesseract lays them out and reads them.
 ///
 /// The inputs of `config` are pages. `text` is a file or a folder with their true text. Without it, the text is taken
-/// from a `.txt` file of the page's name, or from its PAGE or ALTO file. Line breaks count as spaces.
+/// from a `.txt` file of the page's name, or from its PAGE or ALTO file. Line breaks count as spaces. A page whose true
+/// text is not sure is skipped.
 pub fn evaluate_pages(
     config: &EvalConfig,
     text: Option<&Path>,
@@ -42,177 +38,134 @@ pub fn evaluate_pages(
 ) -> Result<Scores> {
     let psm = segmentation_mode(config.psm, config.vertical)?;
     config.check_limit()?;
-    if config.ground_truth.image_column.is_some() || config.ground_truth.text_column.is_some() {
-        return Err(Error::Usage("--pages reads no manifest; drop --image-column and --text-column".into()));
+    config.compute.validate()?;
+    let columns = &config.ground_truth;
+    if columns.image_column.is_some() || columns.text_column.is_some() || columns.split.is_some() {
+        return Err(Error::Usage("--pages reads no manifest; drop --image-column, --text-column and --split".into()));
     }
-    let rules = config.ground_truth.rules()?;
-    let compute = Compute::start(&config.compute)?;
-    let pages = discover::pages(&config.inputs)?;
-    let mut truths = truth::of_pages(&pages, text)?.into_iter().peekable();
-    let version = Tesseract::find("to read whole pages")?;
+    let rules = config.rules()?;
+    let found = discover::pages(&config.inputs)?;
+    let (truths, passed_over) = truth::of_pages(found.pages, text, config.corrected)?;
+    let version = require("to read whole pages")?;
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
-    if config.compute.device.names_a_gpu() || config.compute.refresh_profile {
-        notify(Notice::NoGpuUsed);
+    config.compute.note_unused_gpu(notify);
+    let readers = config.models().map(|model| models::for_tesseract(model, psm, notify)).collect::<Result<Vec<_>>>()?;
+    notify(Notice::Skipped([found.passed_over, passed_over].concat()));
+
+    let mut tally =
+        Tally { evaluations: vec![Evaluation::default(); readers.len()], pages: Vec::new(), unscored: found.failed };
+    let mut texts = Vec::new();
+    let mut pages = Vec::new();
+    for Truth { pages: own, text, may_be_output } in truths {
+        match text {
+            Ok(text) => {
+                texts.push((joined(&rows(&text, &rules), "").concat(), own.len(), may_be_output));
+                pages.extend(own);
+            }
+            Err(problem) => tally.skip(own.iter().map(Page::to_string), &problem),
+        }
     }
-    let readers = config.models().map(|model| Tesseract::new(version.clone(), model, psm, notify));
-    let readers = readers.collect::<Result<Vec<_>>>()?;
 
     on_event(PageEvent::Started { pages: pages.len() });
-    let mut evaluations = vec![Evaluation::default(); readers.len()];
-    let mut totals = vec![ErrorCounts::default(); readers.len()];
+    let mut texts = texts.into_iter().peekable();
     let mut waiting = Vec::new();
-    let read = |page: Page| Ok((page.to_string(), read_page(&page, &readers, config.vertical, &rules)?));
-    let threads = workers::threads(&config.compute);
-    workers::for_each(pages, threads, &StopHandle::default(), read, |outcome: Result<(String, Readings)>| {
-        let (page, readings) = outcome?;
-        on_event(PageEvent::Read { page: page.clone(), lines: readings.places.len() });
-        waiting.push(readings);
-        if let Some(truth) = truths.next_if(|truth| truth.pages == waiting.len()) {
-            let readings = Readings::joined(std::mem::take(&mut waiting));
-            count_errors(&page, &running_truth(&truth.text, &rules), readings, &mut evaluations, &mut totals)?;
+    let read = |page: Page| (page.to_string(), read_page(&page, &readers, config.vertical, &rules));
+    workers::for_each(pages, workers::threads(&config.compute), &StopHandle::default(), read, |(page, read)| {
+        if let Ok((readings, _)) = &read {
+            on_event(PageEvent::Read { page: page.clone(), lines: readings.places.len() });
+        }
+        waiting.push((page, read));
+        if let Some((text, _, may_be_output)) = texts.next_if(|&(_, pages, _)| pages == waiting.len()) {
+            tally.add(&text, may_be_output, std::mem::take(&mut waiting));
         }
         Ok(())
     })?;
 
-    if evaluations[0].lines == 0 {
-        fail!("the text of the pages is empty; give their transcription");
+    on_event(PageEvent::Notice(Notice::Skipped(tally.unscored.clone())));
+    if let Some(first) = tally.unscored.first().filter(|_| tally.pages.is_empty()) {
+        fail!("no page can be scored: {first}");
     }
-    // The lines lack the spaces between them, so the rates are those of the whole pages.
-    for (evaluation, total) in evaluations.iter_mut().zip(totals) {
-        evaluation.errors = total;
-    }
-    let reader = Reader::Tesseract { version: readers[0].version.clone(), psm: readers[0].psm };
-    compute.install(|| Scores::new(config.models().zip(evaluations), 0, reader))
+    let mut scores =
+        Scores::new(config.models().zip(tally.evaluations), tally.unscored, Reader::Tesseract { version, psm })?;
+    scores.pages = tally.pages;
+    Ok(scores)
 }
 
-fn read_page(page: &Page, readers: &[Tesseract], vertical: bool, rules: &Rules) -> Result<Readings> {
+/// What was read on a page, and how many words Tesseract was unsure of with every model.
+type Read = Result<(PageReadings, usize)>;
+
+struct Tally {
+    evaluations: Vec<Evaluation>,
+    /// The worst comes first.
+    pages: Vec<PageScore>,
+    unscored: Vec<Finding>,
+}
+
+impl Tally {
+    fn skip(&mut self, pages: impl Iterator<Item = String>, problem: &Problem) {
+        self.unscored
+            .extend(pages.map(|page| Finding { origin: Origin::file(Path::new(&page)), problem: problem.clone() }));
+    }
+
+    /// Scores pages that share a text. If one of them cannot be read, none of them can be scored.
+    fn add(&mut self, truth: &str, may_be_output: bool, pages: Vec<(String, Read)>) {
+        let (names, read): (Vec<String>, Vec<Read>) = pages.into_iter().unzip();
+        let without_name =
+            |error: Error| Problem::new(error.to_string().trim_start_matches(&format!("{}: ", names[0])));
+        let scores = read.into_iter().collect::<Result<Vec<_>>>().map_err(without_name).and_then(|read| {
+            let (readings, unsure_words): (Vec<PageReadings>, Vec<usize>) = read.into_iter().unzip();
+            let reads_truth = |model: usize| {
+                joined(&readings.iter().flat_map(|page| page.by_model[model].clone()).collect::<Vec<_>>(), "").concat()
+                    == truth
+            };
+            let is_unsure = unsure_words.iter().sum::<usize>() >= MIN_UNSURE_WORDS;
+            if may_be_output && is_unsure && (0..self.evaluations.len()).any(reads_truth) {
+                return Err(truth::is_output());
+            }
+            count(truth, readings, &mut self.evaluations)
+        });
+        match scores {
+            Ok(scores) => scores.into_iter().for_each(|score| self.insert(score)),
+            Err(problem) => self.skip(names.into_iter(), &problem),
+        }
+    }
+
+    fn insert(&mut self, score: PageScore) {
+        let place = self.pages.partition_point(|other| other.cer() >= score.cer());
+        self.pages.insert(place, score);
+        if let Some(score) = self.pages.get_mut(place.max(PREVIEWS)) {
+            score.preview = None;
+        }
+    }
+}
+
+fn read_page(page: &Page, readers: &[Tesseract], vertical: bool, rules: &Rules) -> Read {
     let scan = page.scan()?;
-    let mut readings = Readings::default();
-    for reader in readers {
-        let layout = reader.read(page, &scan)?;
-        if readings.by_model.is_empty() {
-            let cuts = layout.cut(&scan.image, vertical);
-            for (number, cut) in (1..).zip(cuts.map_err(|problem| ocrtrain_data::Error::new(&page.file, problem))?) {
-                let flat = cut.map(|cut| if cut.runs_down { cut.image.turned_left() } else { cut.image });
-                let small = flat.and_then(|image| Scaled::new(&image, IMAGE_HEIGHT));
-                let image = small.map_or_else(|_| blank(), |small| Ok(small.image().clone()))?;
-                readings.places.push((Origin::file(Path::new(&page.to_string())).line(None, number), image));
-            }
-        }
-        readings.by_model.push(layout.texts().map(|text| cleaned(text, rules)).collect());
-    }
-    Ok(readings)
-}
+    let read = |reader: &Tesseract| tesseract::read(reader, page, &scan, reader.psm());
+    let readings: Vec<PageReading> = readers.iter().map(read).collect::<Result<_>>()?;
+    let by_model: Vec<Vec<String>> = readings.iter().map(|reading| rows(&reading.text, rules)).collect();
 
-fn cleaned(line: &str, rules: &Rules) -> String {
-    rules.apply(&clean_line(line, Order::Logical), Order::Logical)
-}
-
-/// The true text as one line, without the characters that are not printed.
-fn running_truth(text: &str, rules: &Rules) -> String {
-    let visible = |row: &str| row.replace(|c: char| c == '\u{AD}' || (c.is_control() && !c.is_whitespace()), "");
-    let rows: Vec<String> = text.lines().map(|row| cleaned(&visible(row), rules)).collect();
-    as_running_text(&rows, "").concat()
-}
-
-impl Readings {
-    fn joined(pages: Vec<Self>) -> Self {
-        let mut all = Self::default();
-        for page in pages {
-            all.by_model.resize(page.by_model.len(), Vec::new());
-            for (lines, more) in all.by_model.iter_mut().zip(page.by_model) {
-                lines.extend(more);
-            }
-            all.places.extend(page.places);
-        }
-        all
-    }
-}
-
-/// The image for text in which no line was found.
-fn blank() -> Result<Image> {
-    Image::grey(1, vec![u8::MAX]).map_err(|problem| Error::Failed(problem.to_string()))
-}
-
-/// Adds the errors of whole pages to `totals`, and those of their lines to `evaluations`.
-///
-/// The lines are those of the first model, each with the stretch of the truth that it stands for. Every model's reading
-/// is cut to fit these same stretches, so that the models can be compared line by line.
-fn count_errors(
-    page: &str,
-    truth: &str,
-    mut readings: Readings,
-    evaluations: &mut [Evaluation],
-    totals: &mut [ErrorCounts],
-) -> Result<()> {
-    if readings.places.is_empty() {
-        readings.places.push((Origin::file(Path::new(page)), blank()?));
-        readings.by_model[0].push(String::new());
+    // The text has a row for each line that has any word.
+    let layout = &readings[0].layout;
+    let cuts = layout.cut(&scan.image, vertical).map_err(|problem| ocrtrain_data::Error::new(page.file(), problem))?;
+    let with_words = cuts.into_iter().zip(layout.texts()).filter(|(_, text)| !rows(text, rules).is_empty());
+    let place = |cut: Result<CutLine, Problem>| {
+        let cut = cut.ok()?;
+        let flat = if cut.runs_down { cut.image.turned_left() } else { cut.image };
+        Some((Scaled::new(&flat, LINE_HEIGHT).ok()?.image().clone(), cut.corners))
+    };
+    let mut places: Vec<_> = with_words.map(|(cut, _)| place(cut)).collect();
+    if places.len() != by_model[0].len() {
+        places = vec![None; by_model[0].len()];
     }
 
-    let mut parts = Vec::new();
-    let mut lines = Vec::new();
-    let stretches = split_like(truth, &as_running_text(&readings.by_model[0], truth));
-    for (stretch, (origin, image)) in stretches.iter().zip(&readings.places) {
-        let characters: Vec<char> = stretch.chars().collect();
-        for part in characters.chunks(MAX_LINE_CHARACTERS).map(String::from_iter) {
-            // A stretch with no text is a stain that was read, and its errors fall to a line beside it.
-            if let Ok(line) = Line::new(image, &part, Order::Logical, origin.clone()) {
-                lines.push(line);
-                parts.push(part);
-            }
-        }
-    }
-    for ((model_lines, evaluation), total) in readings.by_model.iter().zip(evaluations).zip(totals) {
-        let reading = as_running_text(model_lines, truth).concat();
-        total.add(truth, &reading);
-        for (line, stretch) in lines.iter().zip(split_like(&reading, &parts)) {
-            evaluation.add(line, clean_line(&stretch, Order::Logical));
-        }
-    }
-    Ok(())
-}
-
-/// Gives each line the space that joins it to the next. A word that is broken between lines is mended if `truth` has it
-/// whole, and a script without spaces gets none.
-fn as_running_text(lines: &[String], truth: &str) -> Vec<String> {
-    let mut joined = lines.to_vec();
-    let filled: Vec<usize> = (0..lines.len()).filter(|&index| !lines[index].is_empty()).collect();
-    for pair in filled.windows(2) {
-        let line = &lines[pair[0]];
-        let next = &lines[pair[1]];
-        if let Some(unbroken) = line.strip_suffix(HYPHENS) {
-            let head = unbroken.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-            let tail = next.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-            let hyphen = &line[unbroken.len()..];
-            let truth_has = |joint: &str| truth.contains(&format!("{head}{joint}{tail}"));
-            if !head.is_empty() && !tail.is_empty() && !truth_has(&format!("{hyphen} ")) {
-                if truth_has(hyphen) {
-                    continue;
-                }
-                if truth_has("") {
-                    joined[pair[0]] = unbroken.into();
-                    continue;
-                }
-            }
-        }
-        if !line.ends_with(is_unspaced) && !next.starts_with(is_unspaced) {
-            joined[pair[0]].push(' ');
-        }
-    }
-    joined
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_broken_word_is_joined_as_the_truth_has_it() {
-        let lines = ["a compa-", "nion", "", "by"].map(String::from);
-        for truth in ["a companion by", "a compa-nion by", "a compa- nion by"] {
-            assert_eq!(as_running_text(&lines, truth).concat(), truth);
-        }
-        assert_eq!(as_running_text(&["春天".into(), "来了".into()], "").concat(), "春天来了");
-    }
+    let size = (scan.image.width(), scan.image.height());
+    let score = PageScore {
+        page: page.to_string(),
+        size,
+        preview: scan.image.to_preview(PREVIEW_SIDE).ok(),
+        ..PageScore::default()
+    };
+    let unsure_words = readings.iter().map(|reading| reading.layout.unsure_words).min().unwrap_or(0);
+    Ok((PageReadings { score, by_model, places }, unsure_words))
 }

@@ -1,6 +1,8 @@
 //! Scores models on whole pages, as Tesseract reads them.
 
+mod count;
 mod job;
+mod running_text;
 mod split;
 mod truth;
 

@@ -1,20 +1,16 @@
 //! Where a model goes wrong: its confusions, its error by character, and its worst lines.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, html};
-use ocrtrain_data::{Line, Scaled};
 use ocrtrain_recognise::{Evaluation, Misreading};
-use ocrtrain_run::output::escape_controls;
-use ocrtrain_text::{Confusion, Order, align, is_mark, is_right_to_left, reorder};
+use ocrtrain_text::Confusion;
 
-use super::markup::{bar, text};
+use super::markup::{bar, code_points, sample};
+use super::readings::{place, readings};
 use crate::text::count;
 
 /// The lengths of the tables and of the list of lines, unless a page is told otherwise.
-const TABLE_ROWS: usize = 10;
+pub const TABLE_ROWS: usize = 10;
 const LINES: usize = 20;
-/// Larger images are scaled down to this, which keeps the page small.
-const IMAGE_HEIGHT: usize = 64;
 
 pub fn sections(evaluation: &Evaluation, top: Option<usize>) -> Markup {
     let worst = evaluation.worst();
@@ -32,22 +28,6 @@ pub fn sections(evaluation: &Evaluation, top: Option<usize>) -> Markup {
     }
 }
 
-/// A few characters, with spaces and lone marks made visible. Pointing at them tells look-alikes apart.
-fn sample(characters: &str) -> Markup {
-    let base = if characters.starts_with(is_mark) { "◌" } else { "" };
-    html! {
-        @if characters.is_empty() {
-            span.code { "nothing" }
-        } @else {
-            span.sample title=(code_points(characters)) { (text(format_args!("{base}{}", characters.replace(' ', "␣")))) }
-        }
-    }
-}
-
-fn code_points(characters: &str) -> String {
-    characters.chars().map(|character| format!("U+{:04X}", u32::from(character))).collect::<Vec<_>>().join(" ")
-}
-
 fn confusions(evaluation: &Evaluation, listed: usize) -> Markup {
     let confusions = evaluation.confusions();
     html! {
@@ -58,7 +38,7 @@ fn confusions(evaluation: &Evaluation, listed: usize) -> Markup {
                 @for (Confusion { truth, reading }, times) in confusions.iter().take(listed) {
                     tr {
                         td { (sample(truth)) } td { (sample(reading)) } td.number { (times) }
-                        td { (bar(*times as f64 / confusions[0].1 as f64)) }
+                        td.wide { (bar(*times as f64 / confusions[0].1 as f64)) }
                     }
                 }
             }
@@ -80,7 +60,7 @@ fn characters(evaluation: &Evaluation, listed: usize) -> Markup {
                     tr {
                         td { (sample(&character)) " " span.code { (code_points(&character)) } }
                         td.number { (misread) } td.number { (total) } td.number { (format!("{:.1}%", 100.0 * share)) }
-                        td { (bar(share)) }
+                        td.wide { (bar(share)) }
                     }
                 }
             }
@@ -95,36 +75,11 @@ fn characters(evaluation: &Evaluation, listed: usize) -> Markup {
     }
 }
 
-fn misreading(misread: &Misreading) -> Markup {
-    let Misreading { origin, truth, reading, edits, line, .. } = misread;
-    // A browser takes text in the order in which it is typed.
-    let logical = |text: &str| if line.order() == Order::Visual { reorder(text) } else { text.to_owned() };
-    let stretches = align(&logical(truth), &logical(reading));
-    let marked = |side: fn(&Confusion) -> &str, class: &str| {
-        html! {
-            @for stretch in stretches.iter().filter(|stretch| !side(stretch).is_empty()) {
-                @let part = escape_controls(side(stretch));
-                @if stretch.truth == stretch.reading { (part) } @else { mark class=(class) { (part) } }
-            }
-        }
-    };
+fn misreading(line: &Misreading) -> Markup {
     html! {
         li {
-            p.note { (count(*edits, "edit")) " · " (text(origin)) }
-            div dir=(if is_right_to_left(truth) { "rtl" } else { "ltr" }) {
-                @if let Some(address) = picture(line) { img src=(address) alt="The line's image"; }
-                dl {
-                    dt { "truth" } dd { (marked(|stretch| &stretch.truth, "missed")) }
-                    dt { "read" } dd { (marked(|stretch| &stretch.reading, "wrong")) }
-                }
-            }
+            p.note { (count(line.edits, "edit")) " · " (place(line)) }
+            (readings(line, &[("read", &line.reading)]))
         }
     }
-}
-
-/// The line's image as a `data:` URL.
-fn picture(line: &Line) -> Option<String> {
-    let image = line.image().ok()?;
-    let png = Scaled::new(&image, image.height().min(IMAGE_HEIGHT)).and_then(|scaled| scaled.image().to_png()).ok()?;
-    Some(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)))
 }

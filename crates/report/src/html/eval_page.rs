@@ -8,8 +8,11 @@ use ocrtrain_run::output::with_writer;
 use ocrtrain_run::{Notice, Result, fail, models};
 
 use super::page::Page;
-use super::{errors, markup};
+use super::{changes, errors, markup, pages};
 use crate::text::{self, Field};
+
+/// No more skipped lines than this are named.
+const MAX_SKIPPED: usize = 200;
 
 /// The web page of an evaluation, with the error by character and the worst lines as images.
 pub struct EvalPage {
@@ -43,8 +46,15 @@ impl EvalPage {
             Field::new("lines", evaluation.lines),
             Field::new("skipped", scores.skipped),
         ];
+        let letters: Vec<String> = (0..scores.all().count()).map(letter).collect();
+        let too_few =
+            scores.has_too_few_lines().then(|| "These lines are too few to tell how others will read.".into());
         let body = html! {
-            (comparison(scores))
+            (comparison(scores, &letters))
+            (pages::sections(&scores.pages, &letters))
+            @for (other, letter) in scores.compared.iter().zip(&letters[1..]) {
+                (changes::section((&letters[0], &scores.first), (letter, other), self.top.unwrap_or(errors::TABLE_ROWS)))
+            }
             (errors::sections(evaluation, self.top))
             @for other in &scores.compared {
                 details {
@@ -52,7 +62,11 @@ impl EvalPage {
                     (errors::sections(&other.evaluation, self.top))
                 }
             }
-            (markup::fields("Settings", &reader(&scores.reader)))
+            @if scores.skipped > 0 {
+                h2 { "Skipped" @if scores.skipped > MAX_SKIPPED { ", the first " (MAX_SKIPPED) } }
+                ul { @for finding in scores.unscored.iter().take(MAX_SKIPPED) { li { (markup::text(finding)) } } }
+            }
+            (markup::fields("Settings", &[reader(&scores.reader), settings(config)].concat()))
         };
         let inputs: Vec<_> = config.inputs.iter().map(|input| input.display().to_string()).collect();
         let page = Page {
@@ -60,7 +74,7 @@ impl EvalPage {
             subtitle: &format!("Evaluated on {}", inputs.join(", ")),
             is_live: false,
             figures: &figures,
-            warnings: &[],
+            warnings: too_few.as_slice(),
             body,
         };
         with_writer("eval", &mut notify, |writer, _| {
@@ -82,35 +96,48 @@ fn reader(reader: &Reader) -> Vec<Field> {
     }
 }
 
-fn comparison(scores: &Scores) -> Markup {
+/// The settings that change what is counted as an error.
+fn settings(config: &EvalConfig) -> Vec<Field> {
+    let rules = config.ground_truth.rules.iter().map(|file| Field::new("rules", file.display()));
+    rules.chain(config.ignore_case.then(|| Field::new("letter case", "ignored"))).collect()
+}
+
+/// What a model is called where there is no room for its name.
+fn letter(index: usize) -> String {
+    ('A'..='Z').nth(index).map_or_else(|| (index + 1).to_string(), String::from)
+}
+
+fn comparison(scores: &Scores, letters: &[String]) -> Markup {
     let widest = scores.all().map(|score| score.interval[1]).fold(f64::MIN_POSITIVE, f64::max);
     let position = |cer: f64| format!("{:.1}%", 100.0 * cer / widest);
     html! {
         h2 { "Models" }
         p.note {
-            "Intervals hold 95% of the results from drawing these lines again at random. "
-            "A difference is clear if its interval does not hold 0."
+            "The 95% interval says where the CER on other lines of this kind would lie."
+            @if letters.len() > 1 { " A difference is in points against A, and is clear if its interval does not hold 0." }
         }
-        table {
-            tr {
-                th { "Model" } th.number { "WER" } th.number { "CER" } th.number { "Interval" } th style="width:18%" {}
-                th { "Against the first, in points" }
-            }
-            @for score in scores.all() {
+        table.models {
+            tr { th { "Model" } th.number { "WER" } th.number { "CER" } th.number { "Interval" } th.wide {} }
+            @for (score, letter) in scores.all().zip(letters) {
                 @let cer = score.evaluation.errors.cer();
                 @let [low, high] = score.interval;
                 tr {
-                    td { (markup::text(score.model.display())) }
+                    td {
+                        @if letters.len() > 1 { b { (letter) } " " }
+                        (markup::text(score.model.display()))
+                    }
                     td.number { (format!("{:.2}%", score.evaluation.errors.wer())) }
                     td.number { (format!("{cer:.2}%")) }
                     td.number { (format!("{low:.2} to {high:.2}")) }
-                    td {
+                    td.wide {
                         svg height="12" aria-hidden="true" {
                             line.interval x1=(position(low)) x2=(position(high)) y1="6" y2="6" {}
                             circle cx=(position(cer)) cy="6" r="4" {}
                         }
                     }
-                    td { @if let Some(difference) = &score.difference { (text::difference(difference)) } }
+                }
+                @if let Some(difference) = &score.difference {
+                    tr { td.note colspan="5" { (letter) " against A: " (text::difference(difference)) } }
                 }
             }
         }

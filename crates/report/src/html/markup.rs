@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, html};
 use ocrtrain_run::output::escape_controls;
+use ocrtrain_text::is_mark;
 
 use crate::text::Field;
 
@@ -27,4 +29,25 @@ pub fn fields(heading: &str, fields: &[Field]) -> Markup {
 /// A bar whose length shows a fraction from 0 to 1.
 pub fn bar(fraction: f64) -> Markup {
     html! { span.bar { span style={ "width:" (format!("{:.1}", 100.0 * fraction)) "%" } {} } }
+}
+
+/// A few characters, with spaces and lone marks made visible. Pointing at them tells look-alikes apart.
+pub fn sample(characters: &str) -> Markup {
+    let base = if characters.starts_with(is_mark) { "◌" } else { "" };
+    html! {
+        @if characters.is_empty() {
+            span.code { "nothing" }
+        } @else {
+            span.sample title=(code_points(characters)) { (text(format_args!("{base}{}", characters.replace(' ', "␣")))) }
+        }
+    }
+}
+
+pub fn code_points(characters: &str) -> String {
+    characters.chars().map(|character| format!("U+{:04X}", u32::from(character))).collect::<Vec<_>>().join(" ")
+}
+
+/// An address that holds an image itself. `format` is `png` or `jpeg`.
+pub fn data_url(format: &str, bytes: &[u8]) -> String {
+    format!("data:image/{format};base64,{}", BASE64_STANDARD.encode(bytes))
 }

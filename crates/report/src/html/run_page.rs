@@ -1,7 +1,9 @@
 //! A run's `report.html`.
 
 use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
 
+use chrono::DateTime;
 use maud::{Markup, PreEscaped, html};
 use ocrtrain_data::Writer;
 use ocrtrain_recognise::Evaluation;
@@ -11,9 +13,9 @@ use ocrtrain_train::Progress;
 
 use super::page::Page;
 use super::{errors, markup};
-use crate::chart::{Chart, Scale, Series};
+use crate::chart::{Chart, Scale};
 use crate::history::{History, points};
-use crate::text::{Field, count, duration};
+use crate::text::{Field, count, duration, interval};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RunState {
@@ -28,6 +30,8 @@ pub struct RunPage {
     title: String,
     /// The sections on the errors of the best weights so far.
     errors: Markup,
+    /// The CER of those weights on the same lines, and how sure it is.
+    cer: Option<(f64, String)>,
     pub is_held_out: bool,
     pub settings: Vec<Field>,
     pub warnings: Vec<String>,
@@ -41,6 +45,7 @@ impl RunPage {
             path: config.output.join(run_files::REPORT),
             title: config.model_path().display().to_string(),
             errors: Markup::default(),
+            cer: None,
             is_held_out: false,
             settings: Vec::new(),
             warnings: Vec::new(),
@@ -50,6 +55,8 @@ impl RunPage {
 
     pub fn show_errors(&mut self, evaluation: &Evaluation) {
         self.errors = errors::sections(evaluation, None);
+        let sureness = format!("on {}, {}", count(evaluation.lines, "line"), interval(evaluation.interval()));
+        self.cer = Some((evaluation.errors.cer(), sureness));
     }
 
     pub fn write(&self, writer: &Writer, progress: &Progress, history: &History, state: RunState) -> Result<()> {
@@ -79,9 +86,9 @@ impl RunPage {
 
     fn figures(&self, progress: &Progress) -> Vec<Field> {
         let mut figures = Vec::new();
-        if let Some((cer, _)) = progress.best {
+        if let Some((cer, sureness)) = &self.cer {
             let name = if self.is_held_out { "held-out CER" } else { "training CER" };
-            figures.push(Field::new(name, format_args!("{cer:.2}%")));
+            figures.push(Field::new(format_args!("{name} {sureness}"), format_args!("{cer:.2}%")));
         }
         figures.push(Field::new("lines trained on", progress.lines));
         if progress.lines > 0 {
@@ -93,12 +100,17 @@ impl RunPage {
 }
 
 fn subtitle(state: RunState, progress: &Progress) -> String {
-    let mut subtitle = String::from(match state {
-        RunState::Training => "Training, when this page was last written.",
-        RunState::Finished => "Finished.",
-        RunState::Interrupted => "Interrupted.",
-        RunState::Failed => "Failed.",
-    });
+    let seconds = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs());
+    let now = DateTime::from_timestamp(seconds as i64, 0).unwrap_or_default();
+    let mut subtitle = match state {
+        RunState::Training => format!(
+            "Last heard from at {now}, while training. A run that goes on renews this page every few minutes at the \
+             latest; one that was killed is continued by --resume."
+        ),
+        RunState::Finished => format!("Finished at {now}."),
+        RunState::Interrupted => format!("Interrupted at {now}."),
+        RunState::Failed => format!("Failed at {now}."),
+    };
     if let Some((_, lines)) = progress.best {
         subtitle += &format!(" Errors are those of the best weights, at {}.", count(lines, "line"));
     }
@@ -106,7 +118,7 @@ fn subtitle(state: RunState, progress: &Progress) -> String {
 }
 
 fn chart(title: &str, points: &[(f64, f64)], progress: &Progress, scale: Scale) -> Result<Markup> {
-    let chart = Chart { series: &[Series::unnamed(points)], last_line: progress.lines as f64, scale };
+    let chart = Chart { curves: &[points.into()], last_line: progress.lines as f64, scale };
     Ok(html! {
         section {
             h2 { (title) }

@@ -17,7 +17,7 @@ mod warnings;
 pub use narrator::Narrator;
 pub use notices::{dictionaries, notice};
 pub use pages::{PageNarrator, drafted, review};
-pub use phrases::{Field, count, difference, shell_quoted, tally};
+pub use phrases::{Field, count, difference, interval, shell_quoted, tally};
 pub use summary::{folds, summary, tesseract_command};
 
 pub(crate) use notices::{device, device_fields};

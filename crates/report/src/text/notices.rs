@@ -43,7 +43,7 @@ pub fn notice(notice: &Notice) -> Vec<String> {
         Notice::SettingChanged(change) => Field::new("config", change).to_string(),
         Notice::LayoutSettingsAdded(settings) => {
             let settings: Vec<_> = settings.iter().map(|(name, value)| format!("{name} {value}")).collect();
-            let purpose = "so that Tesseract keeps dots and accents with their lines (--min-line-size)";
+            let purpose = "so that Tesseract keeps dots and accents with their lines";
             Field::new("config", format_args!("{}, {purpose}", settings.join(", "))).to_string()
         }
         Notice::Int8Clips(layer) => {
@@ -76,6 +76,9 @@ pub fn notice(notice: &Notice) -> Vec<String> {
         Notice::Wrote(written) => output(written),
         Notice::WriteWarning(warning) => write_warning(warning),
         Notice::MoreFilesKept => "warning: more files were there before, and each is kept in the same way".into(),
+        Notice::CorrectionsKept(lines) => {
+            format!("left {} alone, whose text has been corrected", count(*lines, "line"))
+        }
         Notice::StaleFile { path, flags } => {
             format!("warning: {} is from an earlier call; add {flags} to renew it", path.display())
         }
@@ -125,7 +128,7 @@ fn with_details(heading: Field, choice: &DeviceChoice) -> Vec<Field> {
     fields
 }
 
-/// Names everything that was skipped. Each cause is spelled out once, with the first place that has it.
+/// Names everything that was skipped, but for drafts and other splits. Each cause is spelled out once, with the first place that has it.
 fn skipped(findings: &[Finding]) -> Vec<String> {
     let mut by_cause = BTreeMap::<String, Vec<&Finding>>::new();
     for finding in findings {
@@ -133,6 +136,11 @@ fn skipped(findings: &[Finding]) -> Vec<String> {
     }
     let mut lines = Vec::new();
     for same in by_cause.into_values() {
+        // Nothing is wrong with these, and there may be thousands.
+        if same.len() > 1 && matches!(same[0].problem.kind(), Kind::Draft | Kind::OtherSplit) {
+            lines.push(format!("skipped {} ({} more likewise)", same[0], same.len() - 1));
+            continue;
+        }
         lines.push(format!("skipped {}", same[0]));
         lines.extend(same[1..].iter().map(|finding| format!("  likewise {}", finding.origin)));
     }
@@ -184,7 +192,8 @@ fn fallbacks(all: &[Fallback]) -> Vec<String> {
 
 fn fallback(fallback: &Fallback) -> String {
     let Fallback { font, drawn_by, characters, occurrences, share, .. } = fallback;
-    let mut named: Vec<String> = characters.iter().take(LEFT_OUT_EXAMPLES).map(|named| format!("{named:?}")).collect();
+    let mut named: Vec<String> =
+        characters.iter().take(LEFT_OUT_EXAMPLES).map(|&named| ocrtrain_text::quoted_character(named)).collect();
     if characters.len() > named.len() {
         named.push(format!("and {} more", characters.len() - named.len()));
     }

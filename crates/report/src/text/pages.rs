@@ -1,6 +1,7 @@
 //! The words for the jobs on pages.
 
-use ocrtrain_pages::{DraftConfig, Drafted, LineCounts, PageEvent, Review};
+use ocrtrain_pages::{DraftConfig, Drafted, LineCounts, PageEvent, Review, Substitution};
+use ocrtrain_text::quoted;
 
 use super::notices::notice;
 use super::phrases::{Field, count, lines_of, shell_quoted, unworded};
@@ -26,6 +27,8 @@ impl PageNarrator {
                 return vec![error.to_string()];
             }
             PageEvent::Read { page, lines } => (page, (*lines > 0).then(|| count(*lines, "line"))),
+            // `align` has told of the page when it read it.
+            PageEvent::Drafted { .. } if self.pages_done == self.pages => return Vec::new(),
             PageEvent::Drafted { page, lines } => (page, (lines.total() > 0).then(|| line_counts(lines))),
             other => return vec![unworded(other)],
         };
@@ -65,7 +68,22 @@ pub fn drafted(drafted: &Drafted, config: &DraftConfig) -> Vec<String> {
     }
     fields.push(Field::new("drafts", count(lines.drafts, "line")));
     for (mismatch, lines) in &lines.mismatches {
-        fields.push(Field::new("", format_args!("{lines} {}", mismatch.describe())));
+        fields.push(Field::new("", format_args!("{lines} {mismatch}")));
+    }
+    for (index, found) in drafted.substitutions.iter().enumerate() {
+        let Substitution { page, text, example: [read, written], .. } = found;
+        let kept = found.kept.as_ref().map(|form| format!("; kept {}", quoted(form))).unwrap_or_default();
+        let value = format!(
+            "{} is read where the text has {}, {} ({read}, {written}){kept}",
+            quoted(page),
+            quoted(text),
+            count(found.count, "time")
+        );
+        fields.push(Field::new(if index == 0 { "respelled" } else { "" }, value));
+    }
+    if drafted.substitutions.iter().any(|found| found.kept.is_none()) {
+        let advice = "add --keep page if the pages show what is read, --keep text if the model misreads them, or --keep FORM for each";
+        fields.push(Field::new("to choose", advice));
     }
 
     let folder = shell_quoted(&config.output);

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use ocrtrain_data::Kind;
-use ocrtrain_run::evaluate::Difference;
+use ocrtrain_recognise::Difference;
 
 /// The width of the first column of a listing.
 const NAME_WIDTH: usize = 12;
@@ -73,8 +73,16 @@ pub fn tally(counts: &[(Kind, usize)]) -> String {
     parts.join(", ")
 }
 
+/// `95% interval 1.20 to 3.40`
+pub fn interval([low, high]: [f64; 2]) -> String {
+    format!("95% interval {low:.2} to {high:.2}")
+}
+
 /// How a model differs from the first: `+0.40 (+0.10 to +0.70): worse`.
 pub fn difference(difference: &Difference) -> String {
+    if difference.too_few_lines {
+        return format!("{:+.2}: too few lines to tell", difference.points);
+    }
     let [low, high] = difference.interval;
     let judgement = if high < 0.0 {
         "better"

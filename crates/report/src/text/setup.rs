@@ -6,7 +6,7 @@ use ocrtrain_train::{Augment, Budget, Recipe};
 use super::phrases::{Field, count, duration, font_list, unworded};
 
 pub fn setup(setup: &Setup) -> Vec<Field> {
-    let mut fields = vec![Field::new("network", network(setup)), Field::new("start", start(&setup.start))];
+    let mut fields = vec![Field::new("network", network(setup)), Field::new("start", start(setup))];
     fields.extend(mix(&setup.mix));
     fields.extend([
         Field::new("evaluation", evaluation(setup.evaluation)),
@@ -26,13 +26,15 @@ fn network(setup: &Setup) -> String {
     text
 }
 
-fn start(start: &StartingPoint) -> String {
-    match start {
+fn start(setup: &Setup) -> String {
+    let origin =
+        setup.starting_model.as_ref().map(|model| format!(", of a run from {}", model.display())).unwrap_or_default();
+    match &setup.start {
         StartingPoint::Scratch => "from scratch".into(),
         StartingPoint::NothingToResume => "from scratch, as there is no checkpoint to resume".into(),
         StartingPoint::Model(model) => format!("from {}", model.display()),
-        StartingPoint::Checkpoint(0) => "resumed at its beginning".into(),
-        StartingPoint::Checkpoint(lines) => format!("resumed after {}", count(*lines, "line")),
+        StartingPoint::Checkpoint(0) => format!("resumed at the beginning{origin}"),
+        StartingPoint::Checkpoint(lines) => format!("resumed after {}{origin}", count(*lines, "line")),
         other => unworded(other),
     }
 }
@@ -80,6 +82,9 @@ fn mix(mix: &LineMix) -> Vec<Field> {
                 "none, as the starting model does not read these fonts; to keep its skill, add some of its old lines"
                     .into()
             }
+            Rehearsal::OtherCase => {
+                "none, as the transcriptions have one letter case where the images have both".into()
+            }
             other => unworded(other),
         };
         fields.push(Field::new("rehearsal", value));
@@ -88,7 +93,7 @@ fn mix(mix: &LineMix) -> Vec<Field> {
 }
 
 fn characters(characters: &[char]) -> String {
-    let quoted: Vec<_> = characters.iter().map(|character| format!("{character:?}")).collect();
+    let quoted: Vec<_> = characters.iter().map(|&character| ocrtrain_text::quoted_character(character)).collect();
     quoted.join(" ")
 }
 
@@ -98,6 +103,7 @@ fn evaluation(lines: EvaluationLines) -> String {
             format!("{read} of the {total} held-out lines (with --held-out or --eval, all are read)")
         }
         EvaluationLines::HeldOut { read, .. } => count(read, "held-out line"),
+        EvaluationLines::Rendered(lines) => format!("{}, which are only rendered", count(lines, "held-out line")),
         EvaluationLines::NoneHeldOut => "none held out: measuring CER on some training lines".into(),
         EvaluationLines::TooFewLines => {
             "too few lines to hold any out: training on all of them, and measuring CER on those".into()

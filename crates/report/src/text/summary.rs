@@ -7,7 +7,7 @@ use ocrtrain_run::run_files;
 use ocrtrain_run::train::{DictionaryChoice, ErrorRates, FoldsSummary, Spread, Summary, TrainConfig};
 use ocrtrain_train::StopReason;
 
-use super::phrases::{Field, count, duration, shell_quoted, unworded};
+use super::phrases::{Field, count, duration, interval, shell_quoted, unworded};
 
 /// Why the run stopped, where its files are, how well its model reads, and how to use it.
 pub fn summary(summary: &Summary, config: &TrainConfig) -> Vec<Field> {
@@ -26,6 +26,19 @@ pub fn summary(summary: &Summary, config: &TrainConfig) -> Vec<Field> {
     {
         let detail = format!("from the best weights, at {}", count(best_at, "line"));
         fields.push(Field::new("CER", error_rates(rates, noun, &detail)));
+        if !measured.is_held_out {
+            fields.push(Field::new("", "it has been trained on these lines, so others will read worse"));
+        } else if measured.is_rendered {
+            fields.push(Field::new(
+                "",
+                "these lines are only rendered, and real ones will read worse; score some with ocrtrain eval",
+            ));
+        } else if rates.has_too_few_lines() {
+            fields.push(Field::new(
+                "",
+                "too few lines to tell how others will read; add more, or cross-validate with --folds 5",
+            ));
+        }
     }
     if let Some(rates) = measured.old_domain {
         fields.push(Field::new("old domain", error_rates(rates, "rendered line", "of the starting model's own words")));
@@ -108,7 +121,8 @@ fn dictionaries(choice: DictionaryChoice) -> String {
 }
 
 fn error_rates(rates: ErrorRates, noun: &str, detail: &str) -> String {
-    let mut text = format!("{:.2}% on {}, {detail}", rates.after, count(rates.lines, noun));
+    let range = rates.interval.map(|range| format!(" ({})", interval(range))).unwrap_or_default();
+    let mut text = format!("{:.2}% on {}{range}, {detail}", rates.after, count(rates.lines, noun));
     if let Some(before) = rates.before {
         text += &format!("; {before:.2}% before");
     }

@@ -1,11 +1,13 @@
 //! Has each model read the same lines.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::Line;
+use ocrtrain_data::{Dataset, Kind, Problem, Split};
 use ocrtrain_recognise::Evaluation;
+use ocrtrain_text::Rules;
 
-use super::score::Score;
+use super::score::{Reader, Scores};
 use crate::compute::{Compute, ComputeConfig, evaluate_on};
 use crate::device_choice::DeviceChoice;
 use crate::error::Result;
@@ -32,6 +34,10 @@ pub struct EvalConfig {
     pub vertical: bool,
     /// The columns of manifests, and the character rules.
     pub ground_truth: GroundTruthConfig,
+    /// Whether capitals and small letters count as the same.
+    pub ignore_case: bool,
+    /// Whether XML that has an OCR engine's confidences has been corrected, so that it can be scored against.
+    pub corrected: bool,
     /// The CER in percent above which [`EvalConfig::judge`] fails.
     pub fail_above: Option<f64>,
     /// The threads and the device.
@@ -49,6 +55,8 @@ impl EvalConfig {
             psm: None,
             vertical: false,
             ground_truth: GroundTruthConfig::default(),
+            ignore_case: false,
+            corrected: false,
             fail_above: None,
             compute: ComputeConfig::default(),
         }
@@ -64,69 +72,27 @@ impl EvalConfig {
         check_range("--fail-above", self.fail_above, 0.0..=100.0)
     }
 
-    /// Fails if the first model's CER is above [`fail_above`](Self::fail_above).
+    /// The character rules, with which transcriptions and readings are compared.
+    pub fn rules(&self) -> Result<Rules> {
+        let rules = self.ground_truth.rules()?;
+        Ok(if self.ignore_case { rules.ignoring_case() } else { rules })
+    }
+
+    /// With a [`fail_above`](Self::fail_above), fails if the first model's CER is above it, or if some of the input
+    /// could not be scored.
     pub fn judge(&self, scores: &Scores) -> Result<()> {
+        let Some(limit) = self.fail_above else { return Ok(()) };
         let cer = scores.first.evaluation.errors.cer();
-        match self.fail_above {
-            Some(limit) if cer > limit => fail!("the CER of {cer:.2}% is above the {limit}% of --fail-above"),
-            _ => Ok(()),
+        if cer > limit {
+            fail!("the CER of {cer:.2}% is above the {limit}% of --fail-above");
+        }
+        match scores.unscored.iter().filter(|finding| !finding.problem.kind().is_deliberate()).count() {
+            0 => Ok(()),
+            unscored => fail!(
+                "--fail-above needs all of its input, and {unscored} could not be scored; mend or remove what was skipped"
+            ),
         }
     }
-}
-
-/// How well each model read the same lines.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Scores {
-    /// The first model's score.
-    pub first: Score,
-    /// The scores of the models that it is compared with.
-    pub compared: Vec<Score>,
-    /// How many lines could not be used.
-    pub skipped: usize,
-    /// What did the reading.
-    pub reader: Reader,
-}
-
-impl Scores {
-    /// Scores the evaluations of one or more models, which must be of the same lines.
-    pub fn new<'a>(
-        models: impl Iterator<Item = (&'a Path, Evaluation)>,
-        skipped: usize,
-        reader: Reader,
-    ) -> Result<Self> {
-        let mut scores = Score::of_all(models).into_iter();
-        let Some(first) = scores.next() else { fail!("there is no model to score") };
-        Ok(Self { first, compared: scores.collect(), skipped, reader })
-    }
-
-    /// The score of every model, in order.
-    pub fn all(&self) -> impl Iterator<Item = &Score> {
-        std::iter::once(&self.first).chain(&self.compared)
-    }
-}
-
-/// What read the lines.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Reader {
-    /// Our own network, on this device, without dictionaries.
-    Ocrtrain(DeviceChoice),
-    /// The installed Tesseract.
-    Tesseract {
-        /// Its name and version.
-        version: String,
-        /// The page segmentation mode.
-        psm: u8,
-    },
-}
-
-struct Readings {
-    /// One for each model.
-    evaluations: Vec<Evaluation>,
-    /// How many lines no model was given.
-    skipped: usize,
-    reader: Reader,
 }
 
 /// Measures the character and word error rates of one or more models, with confidence intervals.
@@ -137,59 +103,68 @@ pub fn evaluate(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> R
     let compute = Compute::start(&config.compute)?;
     compute.install(|| {
         config.ground_truth.check_columns(&[&config.inputs])?;
-        let readings = if config.tesseract {
+        let (dataset, evaluations, reader) = if config.tesseract {
             read_with_tesseract(config, &mut notify)?
         } else {
             read_on_device(config, &compute, &mut notify)?
         };
         // A damaged image in a record file shows only when it is decoded.
-        let first = &readings.evaluations[0];
+        let first = &evaluations[0];
         if !first.skipped.is_empty() {
             notify(Notice::Skipped(first.skipped.clone()));
         }
         if first.lines == 0 {
             fail!("no usable line: every image is damaged");
         }
-        let skipped = readings.skipped + first.skipped.len();
-        Scores::new(config.models().zip(readings.evaluations), skipped, readings.reader)
+        let unscored = [&dataset.skipped[..], &first.skipped].concat();
+        let rules = config.rules()?;
+        let evaluations = evaluations.into_iter().map(|evaluation| rescore(evaluation, &dataset.lines, &rules));
+        Scores::new(config.models().zip(evaluations), unscored, reader)
     })
 }
 
-fn with_rules(
-    config: &EvalConfig,
-    evaluations: impl Iterator<Item = Result<Evaluation>>,
-    lines: &[Line],
-) -> Result<Vec<Evaluation>> {
-    let rules = config.ground_truth.rules()?;
-    evaluations.map(|evaluation| Ok(rescore(evaluation?, lines, &rules))).collect()
+/// The ground truth, without the pages that seem to hold an OCR engine's output.
+fn read_truth(config: &EvalConfig) -> Result<Dataset> {
+    let mut dataset = config.ground_truth.read(&config.inputs, config.vertical, Split::Test)?;
+    if config.ignore_case {
+        dataset.apply_rules(&Rules::default().ignoring_case());
+    }
+    let uncorrected = dataset.warnings.extract_if(.., |warning| warning.problem.kind() == Kind::Uncorrected);
+    let files: HashSet<String> = uncorrected.map(|warning| warning.origin.path().to_owned()).collect();
+    if !config.corrected {
+        dataset.retain(|line| if files.contains(line.origin().path()) { Err(uncorrected_truth()) } else { Ok(()) });
+    }
+    Ok(dataset)
 }
 
-fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<Readings> {
+/// Why a file with an OCR engine's confidences is not scored against.
+pub fn uncorrected_truth() -> Problem {
+    let cause = "its text has an OCR engine's confidences, so it may be that engine's output";
+    Kind::Uncorrected.problem(cause, "give a transcription, or add --corrected if somebody has corrected it")
+}
+
+fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<(Dataset, Vec<Evaluation>, Reader)> {
     config.compute.note_unused_gpu(notify);
-    let models = config.models().map(|name| models::traineddata(name, notify)).collect::<Result<Vec<_>>>()?;
-    let dataset = config.ground_truth.read(&config.inputs, config.vertical)?;
-    ground_truth::account_for(&dataset, notify)?;
     let psm = config.psm.unwrap_or(tesseract::RAW_LINE);
-    let evaluations = models.iter().map(|model| tesseract::evaluate(model, &dataset.lines, psm));
-    Ok(Readings {
-        evaluations: with_rules(config, evaluations, &dataset.lines)?,
-        skipped: dataset.skipped.len(),
-        reader: Reader::Tesseract { version: tesseract::version().unwrap_or_default(), psm },
-    })
+    let readers = config.models().map(|name| models::for_tesseract(name, psm, notify)).collect::<Result<Vec<_>>>()?;
+    let dataset = read_truth(config)?;
+    ground_truth::account_for(&dataset, notify)?;
+    let evaluations = readers.iter().map(|reader| reader.evaluate(&dataset.lines)).collect::<Result<_>>()?;
+    Ok((dataset, evaluations, Reader::Tesseract { version: tesseract::version().unwrap_or_default(), psm }))
 }
 
-fn read_on_device(config: &EvalConfig, compute: &Compute, notify: Notify) -> Result<Readings> {
+fn read_on_device(
+    config: &EvalConfig,
+    compute: &Compute,
+    notify: Notify,
+) -> Result<(Dataset, Vec<Evaluation>, Reader)> {
     let models = config.models().map(|name| models::load(name, notify)).collect::<Result<Vec<_>>>()?;
     let device = compute.open_device_for_reading(models[0].spec(), notify)?;
-    let mut dataset = config.ground_truth.read(&config.inputs, config.vertical)?;
+    let mut dataset = read_truth(config)?;
     for model in &models {
         dataset.retain(|line| ground_truth::check_readable(line, model.spec()));
     }
     ground_truth::account_for(&dataset, notify)?;
-    let evaluations = models.iter().map(|model| evaluate_on(&device, model, &dataset.lines));
-    Ok(Readings {
-        evaluations: with_rules(config, evaluations, &dataset.lines)?,
-        skipped: dataset.skipped.len(),
-        reader: Reader::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?),
-    })
+    let evaluations = models.iter().map(|model| evaluate_on(&device, model, &dataset.lines)).collect::<Result<_>>()?;
+    Ok((dataset, evaluations, Reader::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?)))
 }

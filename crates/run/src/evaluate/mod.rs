@@ -3,5 +3,5 @@
 mod job;
 mod score;
 
-pub use job::{EvalConfig, Reader, Scores, evaluate};
-pub use score::{Difference, Score};
+pub use job::{EvalConfig, evaluate, uncorrected_truth};
+pub use score::{FoundLine, PageScore, Reader, Score, Scores};

@@ -1,15 +1,47 @@
-//! How sure an error rate is, and whether two models really differ, by a paired bootstrap over the lines.
+//! How well each model has read the same lines or pages.
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_recognise::Evaluation;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-use rayon::prelude::*;
+use ocrtrain_data::{Finding, Point};
+use ocrtrain_recognise::{Difference, ENOUGH_LINES, Evaluation};
+use ocrtrain_text::ErrorCounts;
 
-const RESAMPLES: usize = 2000;
-/// How many resamples lie beyond each end of a 95% interval.
-const TAIL: usize = RESAMPLES / 40;
+use crate::device_choice::DeviceChoice;
+use crate::error::Result;
+use crate::fail;
+
+/// How well each model read the same lines.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Scores {
+    /// The first model's score.
+    pub first: Score,
+    /// The scores of the models that it is compared with.
+    pub compared: Vec<Score>,
+    /// How many lines, or whole pages, were not scored.
+    pub skipped: usize,
+    /// Each of those, with the reason.
+    pub unscored: Vec<Finding>,
+    /// If whole pages were read, the result for each. The first model's worst comes first.
+    pub pages: Vec<PageScore>,
+    /// What did the reading.
+    pub reader: Reader,
+}
+
+/// What read the lines.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Reader {
+    /// Our own network, on this device, without dictionaries.
+    Ocrtrain(DeviceChoice),
+    /// The installed Tesseract.
+    Tesseract {
+        /// Its name and version.
+        version: String,
+        /// The page segmentation mode.
+        psm: u8,
+    },
+}
 
 /// One model's result.
 #[derive(Debug)]
@@ -25,88 +57,84 @@ pub struct Score {
     pub difference: Option<Difference>,
 }
 
-/// A model's CER minus that of the first model, in percentage points.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Difference {
-    /// The difference on these lines.
-    pub points: f64,
-    /// Its 95% confidence interval. The difference is clear if this does not hold 0.
-    pub interval: [f64; 2],
+/// How one whole page was read. All but its errors are those of the first model.
+#[derive(Clone, Debug, Default)]
+pub struct PageScore {
+    /// Its file, and its number if the file has several.
+    pub page: String,
+    /// The errors of each model, in order.
+    pub errors: Vec<ErrorCounts>,
+    /// The passages of its text for which no line was found.
+    pub missed: Vec<String>,
+    /// The lines that were found.
+    pub lines: Vec<FoundLine>,
+    /// Its width and its height in pixels.
+    pub size: (usize, usize),
+    /// A small copy as a JPEG file. Only the worst pages have one.
+    pub preview: Option<Vec<u8>>,
 }
 
-/// The CER of each of many sets of lines that are drawn with replacement. A line is its edits and its length.
-///
-/// The draws depend only on the number of lines, so the results for two models are paired.
-fn resample(lines: &[(usize, usize)]) -> Vec<f64> {
-    let cer_of_one_set = |seed: usize| {
-        let mut random = ChaCha8Rng::seed_from_u64(seed as u64);
-        let mut edits = 0;
-        let mut characters = 0;
-        for _ in 0..lines.len() {
-            let (line_edits, line_length) = lines[random.random_range(0..lines.len())];
-            edits += line_edits;
-            characters += line_length;
-        }
-        100.0 * edits as f64 / characters.max(1) as f64
-    };
-    (0..RESAMPLES).into_par_iter().map(cer_of_one_set).collect()
+/// A line that Tesseract has found on a page.
+#[derive(Clone, Debug)]
+pub struct FoundLine {
+    /// Its corners, unless it could not be cut out.
+    pub corners: Option<[Point; 4]>,
+    /// What was read, if the page's text has nothing for it.
+    pub invented: Option<String>,
+    /// Whether it was read without any error.
+    pub is_exact: bool,
 }
 
-fn interval(values: impl Iterator<Item = f64>) -> [f64; 2] {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    [values[TAIL], values[RESAMPLES - 1 - TAIL]]
+impl PageScore {
+    /// The first model's CER.
+    pub fn cer(&self) -> f64 {
+        self.errors.first().map_or(0.0, ErrorCounts::cer)
+    }
+
+    /// What was read in the lines that the page's text lacks.
+    pub fn invented(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter_map(|line| line.invented.as_deref())
+    }
+}
+
+impl Scores {
+    /// Scores the evaluations of one or more models, which must be of the same lines.
+    pub fn new<'a>(
+        mut models: impl Iterator<Item = (&'a Path, Evaluation)>,
+        unscored: Vec<Finding>,
+        reader: Reader,
+    ) -> Result<Self> {
+        let Some(first) = models.next().map(|model| Score::new(model, None)) else {
+            fail!("there is no model to score")
+        };
+        let compared = models.map(|model| Score::new(model, Some(&first))).collect();
+        Ok(Self { first, compared, skipped: unscored.len(), unscored, pages: Vec::new(), reader })
+    }
+
+    /// The score of every model, in order.
+    pub fn all(&self) -> impl Iterator<Item = &Score> {
+        std::iter::once(&self.first).chain(&self.compared)
+    }
+
+    /// Whether the lines are too few for their error rate to say much about others.
+    pub fn has_too_few_lines(&self) -> bool {
+        self.first.evaluation.lines < ENOUGH_LINES
+    }
 }
 
 impl Score {
+    fn new((model, evaluation): (&Path, Evaluation), first: Option<&Self>) -> Self {
+        let difference = first.map(|first| evaluation.difference_from(&first.evaluation));
+        Self { model: model.into(), interval: evaluation.interval(), difference, evaluation }
+    }
+
     /// How many lines were read without any error.
     pub fn exact_lines(&self) -> usize {
-        self.evaluation.by_line().iter().filter(|&&(edits, _)| edits == 0).count()
+        self.evaluation.exact_lines()
     }
 
     /// The share of lines that were read without any error, in percent.
     pub fn exact(&self) -> f64 {
         100.0 * self.exact_lines() as f64 / self.evaluation.lines.max(1) as f64
-    }
-
-    /// Every model must have read the same lines.
-    pub(super) fn of_all<'a>(models: impl Iterator<Item = (&'a Path, Evaluation)>) -> Vec<Self> {
-        let mut scores: Vec<Self> = Vec::new();
-        let mut first_resamples = Vec::new();
-        for (model, evaluation) in models {
-            let resamples = resample(evaluation.by_line());
-            let difference = scores.first().map(|first| Difference {
-                points: evaluation.errors.cer() - first.evaluation.errors.cer(),
-                interval: interval(resamples.iter().zip(&first_resamples).map(|(own, first)| own - first)),
-            });
-            let interval = interval(resamples.iter().copied());
-            if scores.is_empty() {
-                first_resamples = resamples;
-            }
-            scores.push(Self { model: model.into(), evaluation, interval, difference });
-        }
-        scores
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_interval_is_that_of_the_normal_approximation() {
-        // 0 or 2 edits in 50 characters: a mean of 2% and a deviation of 2%, so 1.96 * 2 / sqrt(400) on each side.
-        let lines: Vec<_> = (0..400).map(|line| (line % 2 * 2, 50)).collect();
-        let [low, high] = interval(resample(&lines).into_iter());
-        assert!((low - 1.804).abs() < 0.02 && (high - 2.196).abs() < 0.02, "{low} {high}");
-    }
-
-    #[test]
-    fn pairing_shows_a_difference_that_the_spread_between_lines_hides() {
-        let model = |extra: usize| resample(&(0..100).map(|line| (line % 10 * 5 + extra, 50)).collect::<Vec<_>>());
-        assert!(interval(model(0).into_iter())[1] > interval(model(1).into_iter())[0]);
-        let [low, high] = interval(model(1).into_iter().zip(model(0)).map(|(worse, better)| worse - better));
-        assert!((low - 2.0).abs() < 1e-9 && (high - 2.0).abs() < 1e-9);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ocrtrain_data::{Line, Writer, records};
+use ocrtrain_data::{Line, Split, Writer, records};
 use ocrtrain_model::starter_with;
 
 use super::config::ExtractConfig;
@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::notice::{Dictionaries, Notice, Notify};
 use crate::output::with_writer;
 use crate::render::render_on_this_pool;
+use crate::scratch::Scratch;
 use crate::{ground_truth, models};
 
 /// What [`extract`] collected and wrote.
@@ -49,7 +50,7 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
     let lock = writer.lock(&main_folder.join(records::FILE_NAME))?;
     lock.remove_partial_files(files::is_output);
 
-    let scratch = tempfile::tempdir()?;
+    let scratch = Scratch::new()?;
     let mut inputs = config.inputs.clone();
     if let Some(pages) = config.pages_to_render() {
         let are_pages_kept = pages.save_box_tiff;
@@ -60,7 +61,9 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
             }
         })?);
     }
-    let dataset = config.ground_truth.read_near(main_folder, &inputs, config.vertical)?;
+    // The output does not say which split a line is in, so the test lines would end up among those to train on.
+    let split = config.ground_truth.split.unwrap_or(Split::Train);
+    let dataset = config.ground_truth.read_near(main_folder, &inputs, config.vertical, split)?;
     ground_truth::account_for(&dataset, notify)?;
 
     let texts: Vec<String> = dataset.lines.iter().map(Line::visual_text).collect();

@@ -8,6 +8,7 @@ use ocrtrain_text::{Order, reorder};
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::line_pairs::PairWriter;
 use crate::notice::{Notice, Notify};
 
 const TEXT_SUFFIX: &str = ".gt.txt";
@@ -21,12 +22,13 @@ pub fn write(writer: &Writer, folder: &Path, lines: &[Line], notify: Notify) -> 
     // Nothing is written if any file would replace an input.
     stems.par_iter().flat_map_iter(paths).try_for_each(|path| writer.check(&path))?;
 
+    let pairs = PairWriter::new(writer, folder)?;
     lines.par_iter().zip(&stems).try_for_each(|(line, stem)| {
-        let [image_path, text_path] = paths(stem);
+        let [image_path, _] = paths(stem);
         let text = if line.order() == Order::Visual { reorder(line.text()) } else { line.text().into() };
-        writer.write_bytes(&image_path, line.png())?;
-        writer.write_bytes(&text_path, (text + "\n").as_bytes())
+        pairs.write(&image_path, line.png(), &text)
     })?;
+    pairs.finish(notify);
 
     let stale = other_pairs(folder, &stems);
     if let Some(first) = stale.iter().min() {

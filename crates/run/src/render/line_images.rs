@@ -7,6 +7,7 @@ use ocrtrain_render::Document;
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::line_pairs::PairWriter;
 use crate::notice::{Notice, Notify, Output};
 
 /// Writes `STEM.LABEL_000000.png` and `STEM.LABEL_000000.gt.txt`, and so on.
@@ -14,15 +15,14 @@ pub fn write(writer: &Writer, stem: &Path, label: &str, document: &Document, not
     let path = |line: usize, extension: &str| stem.with_added_extension(format!("{label}_{line:06}.{extension}"));
     let lines = document.lines();
     let _lock = writer.lock(&stem.with_added_extension(label))?;
+    let pairs = PairWriter::new(writer, stem.parent().unwrap_or(stem))?;
     (0..lines).into_par_iter().try_for_each(|line| -> Result<()> {
         let image_path = path(line, "png");
         let image = document.draw_line(line)?.image;
         let png = image.to_png().map_err(|problem| ocrtrain_data::Error::new(&image_path, problem))?;
-        let text = format!("{}\n", document.text(line).unwrap_or_default());
-        writer.write_bytes(&image_path, &png)?;
-        writer.write_bytes(&path(line, "gt.txt"), text.as_bytes())?;
-        Ok(())
+        pairs.write(&image_path, &png, document.text(line).unwrap_or_default())
     })?;
+    pairs.finish(notify);
 
     // An earlier, longer text has left the lines that follow ours.
     let stale = (lines..).take_while(|&line| path(line, "png").exists()).count();

@@ -6,10 +6,10 @@ use ocrtrain_data::{Writer, read_text};
 use serde_json::{Map, Value};
 
 use super::config::TrainConfig;
-use super::settings::TrainSettings;
+use super::settings::{BUDGET, TrainSettings};
 use crate::error::{About, Error, Result};
 use crate::notice::{Notice, Notify};
-use crate::run_files;
+use crate::{models, run_files};
 
 /// The version of the format that this release writes. A file without one has this version.
 const VERSION: u64 = 1;
@@ -72,6 +72,20 @@ pub fn write(writer: &Writer, config: &TrainConfig, compute: Option<(&str, usize
     Ok(())
 }
 
+/// Writes the `config.toml` of a resumed run. Such a run need not repeat all of its flags, so the file keeps those that
+/// it began with, and takes only the ones that may change.
+pub fn update(writer: &Writer, config: &TrainConfig, compute: Option<(&str, usize)>, notify: Notify) -> Result<()> {
+    let path = config.output.join(run_files::CONFIG);
+    let (Ok(mut settings), Ok(TrainSettings(mut given))) = (TrainSettings::read(&path), TrainSettings::of(config))
+    else {
+        return if path.exists() { Ok(()) } else { write(writer, config, compute, notify) };
+    };
+    given.retain(|name, _| BUDGET.contains(&name.as_str()) || ["target-cer", "dictionaries"].contains(&name.as_str()));
+    let before = settings.clone();
+    settings.take_over(given);
+    if settings != before { write(writer, &settings.to_config()?, None, notify) } else { Ok(()) }
+}
+
 fn to_toml(config: &TrainConfig, compute: Option<(&str, usize)>) -> Result<String> {
     let mut settings = TrainSettings::of(config)?.0;
     settings.retain(|name, _| name != "resume" && name != "refresh-profile");
@@ -81,7 +95,8 @@ fn to_toml(config: &TrainConfig, compute: Option<(&str, usize)>) -> Result<Strin
     }
     for (name, value) in &mut settings {
         let is_path = |text: &str| {
-            PATHS.contains(&name.as_str()) || (PATHS_OR_NAMES.contains(&name.as_str()) && Path::new(text).exists())
+            PATHS.contains(&name.as_str())
+                || (PATHS_OR_NAMES.contains(&name.as_str()) && is_model_or_font(Path::new(text)))
         };
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| make_absolute(item, is_path)),
@@ -95,6 +110,11 @@ fn to_toml(config: &TrainConfig, compute: Option<(&str, usize)>) -> Result<Strin
         "# To repeat this run of ocrtrain {release}: ocrtrain train --config config.toml --output ANOTHER_FOLDER\n\
          {VERSION_KEY} = {VERSION}\n{table}"
     ))
+}
+
+/// A folder that only happens to have the name of a language is neither.
+fn is_model_or_font(path: &Path) -> bool {
+    path.exists() && models::locate(path).is_ok_and(|file| file.starts_with(path))
 }
 
 fn make_absolute(value: &mut Value, is_path: impl Fn(&str) -> bool) {

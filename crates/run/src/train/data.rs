@@ -11,10 +11,11 @@ use super::config::TrainConfig;
 use super::dictionaries;
 use super::identity::{Fingerprint, Split};
 use super::initial_model::{InitialModel, Vocabulary};
+use super::letter_case;
 use super::polarity::{self, WithPolarity};
 use super::rendered::{ScarceLines, TrainingText, line_style};
 use super::scans::{Scans, line_fingerprint};
-use super::setup::{EvaluationLines, LineMix};
+use super::setup::{EvaluationLines, LineMix, Rehearsal};
 use super::sources::Sources;
 use crate::error::Result;
 use crate::fail;
@@ -33,6 +34,8 @@ pub struct Loading<'a> {
     /// The model that the run fine-tunes, as it was given.
     pub starting_model: Option<&'a Model>,
     pub split: Split,
+    /// What a resumed run has found about the letter case of its transcriptions.
+    pub has_one_case: Option<bool>,
     /// The device for the few readings that decide what is trained on.
     pub cpu: &'a Device,
     /// How much more memory than usual to spend on keeping lines decoded.
@@ -53,6 +56,8 @@ pub struct TrainingData {
     pub skipped: Vec<Finding>,
     /// The kinds of warning that a tenth of the lines have, or more.
     pub widespread_warnings: Vec<Kind>,
+    /// Whether the transcriptions have one letter case where the images have both.
+    pub has_one_case: bool,
     pub line_fingerprint: Fingerprint,
     pub image_fingerprint: Fingerprint,
     pub font_fingerprint: Fingerprint,
@@ -60,7 +65,7 @@ pub struct TrainingData {
 
 impl TrainingData {
     pub fn load(config: &TrainConfig, loading: Loading, notify: Notify) -> Result<Self> {
-        let Loading { initial_model, starting_model, split, cpu, cache_bytes } = loading;
+        let Loading { initial_model, starting_model, split, has_one_case, cpu, cache_bytes } = loading;
         let starting_model = starting_model.map(|model| Alphabet::of(config).limit(model)).transpose()?;
         let starting_model = starting_model.as_deref();
 
@@ -96,6 +101,10 @@ impl TrainingData {
         }
 
         let dictionary_lines = dictionaries::source_lines(config, &model, &training)?;
+        let has_one_case = match (has_one_case, starting_model) {
+            (None, Some(starting_model)) => letter_case::is_ignored_by(&training, starting_model, cpu)?,
+            (known, _) => known.unwrap_or(false),
+        };
         let mut sources = Sources::new(training, &model, cache_bytes);
         if let Some(text) = text {
             line_fingerprint ^= text_fingerprint(&text);
@@ -104,7 +113,9 @@ impl TrainingData {
         if let Some(scarce) = scarce {
             sources.add_scarce(scarce)?;
         }
-        if let Some(starting_model) = starting_model {
+        if has_one_case && config.rehearsal.is_none() {
+            sources.mix.rehearsal = Some(Rehearsal::OtherCase);
+        } else if let Some(starting_model) = starting_model {
             sources.add_rehearsal(starting_model, config, all_fonts, style, cpu)?;
         }
         let Sources { source, mut mix, font_fingerprint, old_domain, .. } = sources;
@@ -126,6 +137,7 @@ impl TrainingData {
             dictionary_lines,
             skipped,
             widespread_warnings,
+            has_one_case,
             line_fingerprint,
             image_fingerprint,
             font_fingerprint,
@@ -138,7 +150,10 @@ impl TrainingData {
         if total > MAX_EVALUATED {
             let kept = (0..MAX_EVALUATED).map(|index| self.evaluation[index * total / MAX_EVALUATED].clone());
             self.evaluation = kept.collect();
-            self.evaluation_kind = EvaluationLines::HeldOut { read: MAX_EVALUATED, total };
+            self.evaluation_kind = match self.evaluation_kind {
+                EvaluationLines::Rendered(_) => EvaluationLines::Rendered(MAX_EVALUATED),
+                _ => EvaluationLines::HeldOut { read: MAX_EVALUATED, total },
+            };
         }
     }
 
@@ -161,14 +176,15 @@ fn choose_evaluation(
     mut held_out: Vec<Line>,
     text: Option<&TrainingText>,
 ) -> Result<(Vec<Line>, EvaluationLines)> {
+    let mut kind = EvaluationLines::HeldOut { read: held_out.len(), total: held_out.len() };
     let only_text = if training.is_empty() { text } else { None };
     if held_out.is_empty()
         && let Some(text) = only_text
     {
         held_out = to_lines(polarity::apply(config.polarity, text.synthesiser.held_out_lines()?), &text.name)?;
+        kind = EvaluationLines::Rendered(held_out.len());
     }
     if !held_out.is_empty() {
-        let kind = EvaluationLines::HeldOut { read: held_out.len(), total: held_out.len() };
         return Ok((held_out, kind));
     }
 

@@ -97,7 +97,7 @@ impl CrossValidation {
         for fold in 1..=self.folds {
             let mut config = self.config.clone();
             config.fold = Some(fold);
-            config.output = output.join(format!("fold-{fold}"));
+            config.output = output.join(format!("{}{fold}", run_files::FOLD_PREFIX));
             on_event(Event::Notice(&Notice::Fold { fold, folds: self.folds }));
             let mut recorder = recorder(&config);
             runs.push(Run::stopped_by(config, self.stop.clone())?.train(&mut recorder, on_event)?);
@@ -129,11 +129,9 @@ impl CrossValidation {
         let output = &self.config.output;
         with_writer("train", &mut |notice| on_event(Event::Notice(&notice)), |writer, notify| {
             writer.write_bytes(&output.join(run_files::FOLDS), json.as_bytes())?;
-            if self.config.resume && output.join(run_files::CONFIG).exists() {
-                return Ok(());
-            }
             let compute = summary.runs.first().map(|run| (run.device.as_str(), run.threads));
-            config_file::write(&writer, &self.config, compute, notify)
+            let write = if self.config.resume { config_file::update } else { config_file::write };
+            write(&writer, &self.config, compute, notify)
         })
     }
 }

@@ -20,6 +20,9 @@ const SETTINGS: &str = "settings";
 const GIVEN_FONTS: &str = "fonts";
 const FONTS_IN_USE: &str = "fonts in use";
 const SPLIT: &str = "split";
+const BY_LOT: &str = "by lot";
+const BY_PAGE: &str = "by lot, with drafted pages whole";
+const LABELS: &str = "labels";
 
 /// A CRC-32.
 pub type Fingerprint = u32;
@@ -27,9 +30,11 @@ pub type Fingerprint = u32;
 /// How the held-out lines are chosen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Split {
-    /// Each line's own hash decides, so that adding lines moves no other.
+    /// The hash of each page or lone line decides, so that adding lines moves no other.
+    ByPage,
+    /// The same, but the lines that `draft` and `align` have cut count as lone. Some released checkpoints have this.
     ByHash,
-    /// An exact share is held out. Checkpoints of earlier releases keep to this.
+    /// An exact share is held out. The first released checkpoints have this.
     ExactShare,
 }
 
@@ -49,6 +54,8 @@ pub struct Identity {
     /// The settings that shape the alphabet, the dictionaries and the rendered lines, as flags.
     pub settings: String,
     pub split: Split,
+    /// Whether the transcriptions were found to have one letter case where the images have both.
+    pub has_one_case: bool,
 }
 
 impl Identity {
@@ -62,7 +69,12 @@ impl Identity {
             given_fonts: fingerprint(GIVEN_FONTS),
             fonts_in_use: fingerprint(FONTS_IN_USE),
             settings: stored.get(SETTINGS).cloned().unwrap_or_default(),
-            split: if stored.contains_key(SPLIT) { Split::ByHash } else { Split::ExactShare },
+            split: match stored.get(SPLIT).map(String::as_str) {
+                Some(BY_PAGE) => Split::ByPage,
+                Some(_) => Split::ByHash,
+                None => Split::ExactShare,
+            },
+            has_one_case: stored.contains_key(LABELS),
         }
     }
 
@@ -80,8 +92,11 @@ impl Identity {
             }
         }
         stored.insert(SETTINGS.into(), self.settings.clone());
-        if self.split == Split::ByHash {
-            stored.insert(SPLIT.into(), "by lot".into());
+        if self.split != Split::ExactShare {
+            stored.insert(SPLIT.into(), if self.split == Split::ByPage { BY_PAGE } else { BY_LOT }.into());
+        }
+        if self.has_one_case {
+            stored.insert(LABELS.into(), "in one case".into());
         }
     }
 }

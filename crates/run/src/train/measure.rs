@@ -10,6 +10,7 @@ use super::data::TrainingData;
 use super::diagnosis;
 use super::dictionaries::Settled;
 use super::discrepancy::Readings;
+use super::setup::EvaluationLines;
 use super::summary::{ErrorRates, Measurements, Summary};
 use super::warning::Warning;
 use crate::compute::evaluate_on;
@@ -32,9 +33,9 @@ pub struct Context<'a> {
     pub ranks: usize,
 }
 
-/// The summary from what the trainer has measured already. It reads no line.
-pub fn quick_summary(finished: &Finished, context: Context) -> Summary {
-    summarise(finished, context, known_measurements(finished, context), Vec::new())
+/// The summary from what the trainer has measured already. It reads no line. `interval` is that of the best CER.
+pub fn quick_summary(finished: &Finished, context: Context, interval: Option<[f64; 2]>) -> Summary {
+    summarise(finished, context, known_measurements(finished, context, interval), Vec::new())
 }
 
 /// The whole summary. `sample` is the part of the evaluation lines that Tesseract reads.
@@ -43,10 +44,11 @@ pub fn quick_summary(finished: &Finished, context: Context) -> Summary {
 pub fn full_summary(
     finished: &Finished,
     context: Context,
+    interval: Option<[f64; 2]>,
     sample: &[Line],
     settled: Option<Settled>,
 ) -> Result<Summary> {
-    let mut measurements = known_measurements(finished, context);
+    let mut measurements = known_measurements(finished, context, interval);
     measurements.dictionaries = settled.as_ref().map(|settled| settled.choice);
     let mut tesseract_warning = None;
     if finished.reason != StopReason::Interrupted {
@@ -60,9 +62,8 @@ pub fn full_summary(
         }
         let old_lines = &context.data.old_domain;
         if !old_lines.is_empty() {
-            let after = evaluate_on(context.device, &finished.run.best, old_lines)?.errors.cer();
-            measurements.old_domain =
-                Some(ErrorRates { before: starting_cer(old_lines)?, after, lines: old_lines.len() });
+            let after = evaluate_on(context.device, &finished.run.best, old_lines)?;
+            measurements.old_domain = Some(ErrorRates::of(&after, starting_cer(old_lines)?));
         }
 
         measurements.tesseract_version = tesseract::version();
@@ -81,11 +82,12 @@ pub fn full_summary(
     Ok(summarise(finished, context, measurements, warnings))
 }
 
-fn known_measurements(finished: &Finished, context: Context) -> Measurements {
+fn known_measurements(finished: &Finished, context: Context, interval: Option<[f64; 2]>) -> Measurements {
     let lines = context.data.evaluation.len();
     Measurements {
         is_held_out: context.data.evaluation_kind.is_held_out(),
-        own: finished.run.progress.best.map(|(after, _)| ErrorRates { before: None, after, lines }),
+        is_rendered: matches!(context.data.evaluation_kind, EvaluationLines::Rendered(_)),
+        own: finished.run.progress.best.map(|(after, _)| ErrorRates { before: None, after, interval, lines }),
         ..Measurements::default()
     }
 }
@@ -112,7 +114,7 @@ fn read_with_tesseract(
     let readings = Readings { model, lines, ours: &ours, theirs: &theirs };
     let cause = readings.explain(context.data.evaluation_kind.is_held_out())?;
     let warning = cause.map(|cause| Warning::WorseInTesseract { points: readings.gap(), cause });
-    Ok((ErrorRates { before, after: theirs.errors.cer(), lines: theirs.lines }, warning))
+    Ok((ErrorRates::of(&theirs, before), warning))
 }
 
 fn warnings(
@@ -171,6 +173,9 @@ fn summarise(finished: &Finished, context: Context, measurements: Measurements, 
         seconds: progress.seconds,
         lines_per_second: if progress.lines == 0 { 0.0 } else { progress.lines as f64 / progress.seconds },
         eval_cer: own.map(|rates| rates.after),
+        eval_cer_interval: own.and_then(|rates| rates.interval),
+        eval_rendered: measurements.is_rendered,
+        eval_too_few: own.is_some_and(ErrorRates::has_too_few_lines),
         eval_cer_before: own.and_then(|rates| rates.before),
         eval_lines: own.map_or(0, |rates| rates.lines),
         best_at_lines: progress.best.map(|(_, lines)| lines),

@@ -18,6 +18,7 @@ mod folds;
 mod identity;
 mod initial_model;
 mod layout;
+mod letter_case;
 mod measure;
 mod plan;
 mod polarity;

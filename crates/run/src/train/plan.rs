@@ -1,5 +1,7 @@
 //! Resolves the settings, and any checkpoint to resume, into a run that is ready to start.
 
+use std::path::PathBuf;
+
 use ocrtrain_device::{Device, Host};
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_train::{Budget, Checkpoint, Hardware, Optimiser, Recipe, Workload};
@@ -8,12 +10,13 @@ use super::config::TrainConfig;
 use super::data::{Loading, TrainingData};
 use super::identity::{self, Fingerprint, Identity, Split};
 use super::initial_model::{InitialModel, weight_count};
+use super::settings::TrainSettings;
 use super::setup::{Setup, StartingPoint};
 use crate::compute::line_cache_bytes;
 use crate::error::{About, Error, Result};
 use crate::notice::{Notice, Notify};
 use crate::preset::Preset;
-use crate::{fail, models};
+use crate::{fail, models, run_files};
 
 /// The device is timed before any line is read. Its batches are sized as if an epoch had this many.
 const TYPICAL_EPOCH_LINES: usize = 2000;
@@ -91,12 +94,14 @@ impl<'a> Plan<'a> {
     pub fn prepare(self, host: &Host, device: &Device, notify: Notify) -> Result<Prepared> {
         let config = self.config;
         let start = self.starting_point();
+        let starting_model = self.starting_model();
         let before = self.saved.as_ref().map(Identity::of);
-        let split = before.as_ref().map_or(Split::ByHash, |identity| identity.split);
+        let split = before.as_ref().map_or(Split::ByPage, |identity| identity.split);
         let loading = Loading {
             initial_model: self.initial_model,
             starting_model: self.starting_model.as_ref(),
             split,
+            has_one_case: before.as_ref().map(|identity| identity.has_one_case),
             cpu: &Device::cpu(host),
             cache_bytes: line_cache_bytes(device),
         };
@@ -110,6 +115,7 @@ impl<'a> Plan<'a> {
             fonts_in_use: Some(data.font_fingerprint),
             settings: identity::settings(config)?,
             split,
+            has_one_case: data.has_one_case,
         };
         // A run from before these two fingerprints existed goes on without them, and so on all of its held-out lines.
         if before.as_ref().is_some_and(|before| before.images.is_none()) {
@@ -139,12 +145,22 @@ impl<'a> Plan<'a> {
             weights,
             characters: model.codec().unicharset().printable().count(),
             start,
+            starting_model,
             mix: data.mix.clone(),
             evaluation: data.evaluation_kind,
             recipe: checkpoint.recipe,
             budget: checkpoint.budget,
         };
         Ok(Prepared { checkpoint, data, setup })
+    }
+
+    /// A checkpoint has the starting model's weights, but only the run's settings have its name.
+    fn starting_model(&self) -> Option<PathBuf> {
+        let stored = || {
+            self.saved.as_ref()?;
+            TrainSettings::read(&self.config.output.join(run_files::CONFIG)).ok()?.to_config().ok()?.from
+        };
+        self.config.from.clone().or_else(stored)
     }
 
     fn starting_point(&self) -> StartingPoint {

@@ -27,6 +27,9 @@ pub trait Recorder: Send {
     /// Takes the errors of the best weights so far.
     fn best_errors(&mut self, evaluation: &Evaluation);
 
+    /// Training has ended with this result, and only the closing measurements remain.
+    fn trained(&mut self, summary: &Summary) -> Result<()>;
+
     /// The run has ended with this result.
     fn finish(&mut self, summary: &Summary) -> Result<()>;
 

@@ -69,6 +69,9 @@ impl TrainingText {
         if !config.patterns.is_empty() {
             patterns::check_drawn(&fonts, &repertoire)?;
         }
+        let limit = Alphabet::of(config);
+        let letters = text.content.chars().filter(|&character| limit.allows(character));
+        fallbacks::check_scripts(&config.fonts, &fonts, &repertoire, letters).about(&text.name)?;
         let mut unused_fonts = names_of(&fonts);
 
         let mut corpus = Corpus::default();
@@ -77,7 +80,6 @@ impl TrainingText {
         corpus.numbers = lists.numbers.clone();
         corpus.punctuation = lists.punctuation.clone();
         corpus.keep_line_breaks = config.has_whole_lines();
-        let limit = Alphabet::of(config);
         let unknown_character =
             |word: &str| limit.first_outside(word).or_else(|| alphabet?.encode(&reorder(word)).err());
         let synthesiser =

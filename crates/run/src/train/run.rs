@@ -1,5 +1,6 @@
 //! The steps of a run, in order.
 
+use std::path::absolute;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,8 +39,15 @@ impl Run {
         Self::stopped_by(config, StopHandle::default())
     }
 
-    pub(super) fn stopped_by(config: TrainConfig, stop: StopHandle) -> Result<Self> {
+    pub(super) fn stopped_by(mut config: TrainConfig, stop: StopHandle) -> Result<Self> {
         validate::check_settings(&config)?;
+        // With `--from grc --output grc`, the run's own folder must not come to hide the installed language.
+        if let Some(from) = &config.from
+            && absolute(from).ok() == absolute(&config.output).ok()
+            && let Some(installed) = models::installed(from)
+        {
+            config.from = Some(installed);
+        }
         refuse_if(
             config.trains_every_fold(),
             "--folds makes several runs, and this is only one; cross-validate, or choose one part with --fold",
@@ -103,15 +111,12 @@ impl Run {
         let Some(folder) = folder else {
             let finished = self.run_trainer(context, checkpoint, |_| Ok(()))?;
             listeners.emit(Event::Stopped(finished.reason))?;
-            return Ok(quick_summary(&finished, context));
+            return Ok(quick_summary(&finished, context, None));
         };
 
         let mut session = Session::start(context, folder, &checkpoint, listeners)?;
         match self.run_trainer(context, checkpoint, |event| session.observe(event, listeners)) {
-            Ok(finished) => {
-                listeners.emit(Event::Stopped(finished.reason))?;
-                session.finish(finished, listeners)
-            }
+            Ok(finished) => session.finish(finished, listeners),
             Err(error) => {
                 // What ended the run may well be a full disk, and that error is the one to give.
                 let _ = listeners.emit(Event::Failed);

@@ -1,6 +1,6 @@
 //! The ground truth of a run: which lines can be used, what is doubtful about them, and which are held out.
 
-use ocrtrain_data::{Dataset, Finding, Kind, Line, Problem};
+use ocrtrain_data::{Dataset, Finding, Kind, Line, Problem, Split as DataSplit};
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_render::Polarity;
 use ocrtrain_text::Codec;
@@ -31,13 +31,13 @@ pub struct Scans {
 impl Scans {
     pub fn read(config: &TrainConfig, spec: &Spec, notify: Notify) -> Result<Self> {
         config.ground_truth.check_columns(&[&config.inputs, &config.eval])?;
-        let read = |inputs| config.ground_truth.read_near(&config.output, inputs, config.vertical);
-        let mut eval = read(&config.eval).about("--eval")?;
+        let read = |inputs, split| config.ground_truth.read_near(&config.output, inputs, config.vertical, split);
+        let mut eval = read(&config.eval, DataSplit::Validation).about("--eval")?;
         if !config.eval.is_empty() {
             eval.retain(|line| check_readable(line, spec));
             account_for(&eval, notify).about("--eval")?;
         }
-        let mut inputs = read(&config.inputs)?;
+        let mut inputs = read(&config.inputs, config.ground_truth.split.unwrap_or(DataSplit::Train))?;
         let alphabet = Alphabet::of(config);
         if alphabet.is_limited() {
             inputs.retain(|line| alphabet.check(line));
@@ -80,7 +80,7 @@ impl Scans {
         }
         let counts = count_by_kind(&warnings);
         notify(Notice::Checked {
-            unusable: count_by_kind(&self.skipped()),
+            unusable: count_by_kind(&self.skipped()).into_iter().filter(|(kind, _)| !kind.is_deliberate()).collect(),
             warnings: counts.clone(),
             sample: sample_size,
         });
@@ -111,7 +111,10 @@ impl Scans {
     }
 
     /// The lines to train on, and those to evaluate on.
-    pub fn split(self, config: &TrainConfig, split: Split) -> Result<(Vec<Line>, Vec<Line>)> {
+    pub fn split(mut self, config: &TrainConfig, split: Split) -> Result<(Vec<Line>, Vec<Line>)> {
+        if split != Split::ByPage {
+            self.inputs.lines.iter_mut().for_each(Line::forget_page);
+        }
         if !self.eval.lines.is_empty() {
             return Ok((self.inputs.lines, self.eval.lines));
         }
@@ -123,7 +126,7 @@ impl Scans {
         }
         let fraction = config.held_out.unwrap_or(DEFAULT_HELD_OUT);
         Ok(match split {
-            Split::ByHash => hold_out_by_lot(self.inputs.lines, fraction),
+            Split::ByPage | Split::ByHash => hold_out_by_lot(self.inputs.lines, fraction),
             Split::ExactShare => hold_out_share(self.inputs.lines, fraction),
         })
     }

@@ -1,38 +1,34 @@
 //! What the leading process does while the trainer works: it saves the run, and tells what happens.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
 
 use ocrtrain_data::{Finding, Line, Origin};
-use ocrtrain_model::Model;
+use ocrtrain_recognise::Evaluation;
 use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Progress, Recipe, StopReason};
 
 use super::event::Event;
 use super::folder::RunFolder;
-use super::measure::{Context, full_summary};
+use super::measure::{Context, full_summary, quick_summary};
 use super::recorder::Listeners;
 use super::summary::Summary;
 use super::warning::Warning;
 use super::{config_file, diagnosis, dictionaries};
 use crate::compute::evaluate_on;
+use crate::contact_sheet;
 use crate::error::Result;
 use crate::notice::Notice;
-use crate::{contact_sheet, run_files};
 
 /// At most this many of the evaluation lines are kept in the run's folder and read by Tesseract.
 const SAMPLE_LINES: usize = 1000;
-/// A resumed run trains for this long before it reads with its best model, so that it is seen to start at once.
-const READ_BEST_AFTER: Duration = Duration::from_secs(10);
 
 pub struct Session<'a> {
     context: Context<'a>,
     folder: RunFolder,
     recipe: Recipe,
-    started: Instant,
     /// Some of the evaluation lines.
     sample: Vec<Line>,
-    /// The best model of a resumed run, whose errors the recorder has not been given yet.
-    unread_best: Option<Model>,
+    /// The 95% interval of the best weights' CER.
+    best_interval: Option<[f64; 2]>,
     /// The CER and the WER of the evaluation that the trainer is about to announce.
     error_rates: (f64, f64),
     refused_updates: u64,
@@ -60,13 +56,20 @@ impl<'a> Session<'a> {
         if is_new {
             folder.save_checkpoint(checkpoint)?;
         }
+        // The report of a resumed run is not replaced until it can show the errors of the best weights again.
+        let best = checkpoint
+            .progress
+            .best
+            .map(|_| evaluate_on(context.device, &checkpoint.best, &data.evaluation))
+            .transpose()?;
+        if let Some(best) = &best {
+            listeners.recorder.best_errors(best);
+        }
         listeners.recorder.open(folder.writer(), &checkpoint.progress)?;
         folder.complete_for_tesseract()?;
-        // A resumed run need not repeat all of its flags, so the settings that it began with are the ones to keep.
-        if is_new || !context.config.output.join(run_files::CONFIG).exists() {
-            let compute = if context.ranks == 1 { Some((&*context.device.name, context.host.threads)) } else { None };
-            config_file::write(folder.writer(), context.config, compute, &mut |notice| listeners.notify(notice))?;
-        }
+        let compute = if context.ranks == 1 { Some((&*context.device.name, context.host.threads)) } else { None };
+        let write_config = if is_new { config_file::write } else { config_file::update };
+        write_config(folder.writer(), context.config, compute, &mut |notice| listeners.notify(notice))?;
         if let Some(path) = &context.config.contact_sheet {
             let written = contact_sheet::write(
                 folder.writer(),
@@ -80,9 +83,8 @@ impl<'a> Session<'a> {
             context,
             folder,
             recipe: checkpoint.recipe,
-            started: Instant::now(),
             sample,
-            unread_best: checkpoint.progress.best.map(|_| checkpoint.best.clone()),
+            best_interval: best.as_ref().map(Evaluation::interval),
             error_rates: (0.0, 0.0),
             refused_updates: checkpoint.progress.refused,
             has_diagnosed: false,
@@ -97,9 +99,6 @@ impl<'a> Session<'a> {
                     self.refused_updates = progress.refused;
                     listeners.emit(Event::UpdateRefused(progress))?;
                 }
-                if self.started.elapsed() >= READ_BEST_AFTER {
-                    self.read_with_best(listeners)?;
-                }
                 listeners.emit(Event::Advanced { progress, share_done })
             }
             TrainerEvent::Read { evaluation, is_best, .. } => {
@@ -108,7 +107,7 @@ impl<'a> Session<'a> {
                 }
                 self.error_rates = (evaluation.errors.cer(), evaluation.errors.wer());
                 if is_best {
-                    self.unread_best = None;
+                    self.best_interval = Some(evaluation.interval());
                     listeners.recorder.best_errors(evaluation);
                 }
                 Ok(())
@@ -127,10 +126,16 @@ impl<'a> Session<'a> {
     }
 
     /// Settles the model's dictionaries, takes the closing measurements, and writes both.
-    pub fn finish(mut self, mut finished: Finished, listeners: &mut Listeners) -> Result<Summary> {
+    pub fn finish(self, mut finished: Finished, listeners: &mut Listeners) -> Result<Summary> {
+        // The closing measurements take a while, and a signal now ends the process at once.
+        let mut summary = quick_summary(&finished, self.context, self.best_interval);
+        summary.skipped += self.damaged.len();
+        self.folder.save_summary(&summary)?;
+        listeners.recorder.trained(&summary)?;
+        listeners.emit(Event::Stopped(finished.reason))?;
+
         let mut settled = None;
         if finished.reason != StopReason::Interrupted {
-            self.read_with_best(listeners)?;
             let Context { config, data, .. } = self.context;
             let held_out = if data.evaluation_kind.is_held_out() { Some(&self.sample[..]) } else { None };
             settled = dictionaries::settle(config, &finished.run, &data.dictionary_lines, held_out)?;
@@ -139,7 +144,7 @@ impl<'a> Session<'a> {
             finished.run.best = settled.model.clone();
             self.folder.amend_checkpoint_and_model(&finished.run)?;
         }
-        let mut summary = full_summary(&finished, self.context, &self.sample, settled)?;
+        let mut summary = full_summary(&finished, self.context, self.best_interval, &self.sample, settled)?;
         summary.skipped += self.damaged.len();
         self.folder.save_summary(&summary)?;
         for warning in &summary.warnings {
@@ -165,12 +170,5 @@ impl<'a> Session<'a> {
         self.has_diagnosed = true;
         let diagnosis = diagnosis::diagnose(&self.recipe, progress, self.context.data);
         listeners.emit(Event::Warning(&Warning::NotLearning(diagnosis)))
-    }
-
-    fn read_with_best(&mut self, listeners: &mut Listeners) -> Result<()> {
-        if let Some(model) = self.unread_best.take() {
-            listeners.recorder.best_errors(&evaluate_on(self.context.device, &model, &self.sample)?);
-        }
-        Ok(())
     }
 }

@@ -10,8 +10,9 @@ use crate::error::{Error, Result};
 /// Other names that a setting is known by. Python cannot have a keyword called `from`.
 const ALIASES: [(&str, &str); 4] =
     [("from-model", "from"), ("optimizer", "optimiser"), ("wordlist", "words"), ("input", "inputs")];
-/// The two settings of each pair choose the same thing, so a flag for one of them displaces both.
-const RIVALS: [[&str; 2]; 3] = [["net-spec", "preset"], ["eval", "held-out"], ["text", "pattern"]];
+/// The settings of each group choose the same thing, so a flag for one of them displaces all.
+const RIVALS: [&[&str]; 4] = [&["net-spec", "preset"], &["eval", "held-out"], &["text", "pattern"], &BUDGET];
+pub(super) const BUDGET: [&str; 3] = ["max-lines", "epochs", "max-time"];
 /// A known name is suggested in place of an unknown one if their Jaro-Winkler similarity is above this.
 const MIN_SIMILARITY: f64 = 0.8;
 
@@ -43,15 +44,20 @@ impl TrainSettings {
         // JSON has no infinity or NaN, so such a flag would be lost on the way.
         check_numbers(flags)?;
         let given = Self::of(flags)?.0;
-        for pair in RIVALS {
-            if pair.iter().any(|&name| given.contains_key(name)) {
-                self.0.retain(|name, _| !pair.contains(&name.as_str()));
-            }
-        }
-        self.0.extend(given);
+        self.take_over(given);
         let mut config = self.to_config()?;
         config.compute.probe_program = flags.compute.probe_program.clone();
         Ok(config)
+    }
+
+    /// Puts `given` in place of the same settings and of their rivals.
+    pub(super) fn take_over(&mut self, given: Map<String, Value>) {
+        for group in RIVALS {
+            if group.iter().any(|&name| given.contains_key(name)) {
+                self.0.retain(|name, _| !group.contains(&name.as_str()));
+            }
+        }
+        self.0.extend(given);
     }
 
     /// The settings in which `config` differs from the default.

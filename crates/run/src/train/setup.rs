@@ -17,6 +17,8 @@ pub struct Setup {
     pub characters: usize,
     /// Where the weights come from.
     pub start: StartingPoint,
+    /// The model that the run began from, if that is known.
+    pub starting_model: Option<PathBuf>,
     /// What it learns from.
     pub mix: LineMix,
     /// What its error is measured on.
@@ -52,6 +54,8 @@ pub enum EvaluationLines {
         /// How many are held out in all.
         total: usize,
     },
+    /// This many lines that are never trained on, but that are only rendered.
+    Rendered(usize),
     /// Some of the training lines, because the settings hold none out.
     NoneHeldOut,
     /// Some of the training lines, because there are too few to hold any out.
@@ -61,7 +65,7 @@ pub enum EvaluationLines {
 impl EvaluationLines {
     /// Whether the lines are kept from training.
     pub fn is_held_out(self) -> bool {
-        matches!(self, Self::HeldOut { .. })
+        matches!(self, Self::HeldOut { .. } | Self::Rendered(_))
     }
 }
 
@@ -124,4 +128,6 @@ pub enum Rehearsal {
     NoFont,
     /// The starting model does not read printed lines in these fonts, so it learnt from something else.
     Unreadable,
+    /// The transcriptions have one letter case where the images have both, and rehearsal would contradict them.
+    OtherCase,
 }

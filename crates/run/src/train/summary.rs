@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ocrtrain_recognise::{ENOUGH_LINES, Evaluation};
 use ocrtrain_train::StopReason;
 use serde::{Serialize, Serializer};
 
@@ -38,6 +39,12 @@ pub struct Summary {
     pub lines_per_second: f64,
     /// The CER of the best weights on the held-out lines. It is `None` if no lines are held out.
     pub eval_cer: Option<f64>,
+    /// Its 95% confidence interval.
+    pub eval_cer_interval: Option<[f64; 2]>,
+    /// Whether those lines are only rendered, so that real ones will read worse.
+    pub eval_rendered: bool,
+    /// Whether they are too few for the CER to say much about others.
+    pub eval_too_few: bool,
     /// The CER of the starting model on the same lines.
     pub eval_cer_before: Option<f64>,
     /// The number of those lines.
@@ -77,6 +84,8 @@ pub struct Summary {
 pub struct Measurements {
     /// Whether the evaluation lines were kept from training.
     pub is_held_out: bool,
+    /// Whether they are only rendered.
+    pub is_rendered: bool,
     /// Our own reading of the evaluation lines. There is none if the run was stopped before its first evaluation.
     pub own: Option<ErrorRates>,
     /// Our reading of the starting model's own words.
@@ -97,11 +106,22 @@ pub struct ErrorRates {
     pub before: Option<f64>,
     /// That of the best model.
     pub after: f64,
+    /// Its 95% confidence interval.
+    pub interval: Option<[f64; 2]>,
     /// The number of lines.
     pub lines: usize,
 }
 
 impl ErrorRates {
+    pub(super) fn of(after: &Evaluation, before: Option<f64>) -> Self {
+        Self { before, after: after.errors.cer(), interval: Some(after.interval()), lines: after.lines }
+    }
+
+    /// Whether the lines are too few for their error rate to say much about others.
+    pub fn has_too_few_lines(self) -> bool {
+        self.lines < ENOUGH_LINES
+    }
+
     /// How many points worse the best model is than the starting model.
     pub(super) fn rise(self) -> f64 {
         self.before.map_or(0.0, |before| self.after - before)

@@ -3,12 +3,11 @@
 mod flags;
 mod monitor;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ocrtrain::{CrossValidation, Event, Notice, Run, StopReason};
 use ocrtrain_report::text;
 
-use crate::interrupt::Signals;
-use crate::{launcher, terminal};
+use crate::{interrupt, launcher, terminal};
 pub use flags::Arguments;
 use monitor::Monitor;
 
@@ -25,8 +24,6 @@ impl Arguments {
 fn cross_validate(folds: CrossValidation) -> Result<()> {
     ensure!(launcher::processes() == 1, "--folds runs in one process; for several, give each run a --fold");
     let stop = folds.stop_handle();
-    let signals = Signals::default();
-    let mut caught = None;
     let mut monitor = Monitor::default();
 
     let summary = folds.train(|event| {
@@ -35,16 +32,15 @@ fn cross_validate(folds: CrossValidation) -> Result<()> {
         }
         monitor.show(event);
         if let Event::Prepared(_) = event {
-            caught.get_or_insert_with(|| signals.catch(&stop).inspect_err(|_| stop.stop()));
+            interrupt::catch(&stop);
         }
     })?;
-    caught.transpose().context("cannot catch signals")?;
 
     for field in text::folds(&summary) {
         terminal::result(field);
     }
     if summary.eval_cer.is_none() {
-        return Err(signals.interrupted().into());
+        return Err(interrupt::interrupted().into());
     }
     Ok(())
 }
@@ -53,8 +49,6 @@ fn cross_validate(folds: CrossValidation) -> Result<()> {
 fn train(run: Run, rank: usize) -> Result<()> {
     let config = run.config().clone();
     let stop = run.stop_handle();
-    let signals = Signals::default();
-    let mut caught = Ok(());
     let mut monitor = Monitor::default();
 
     let summary = run.train(|event| {
@@ -63,13 +57,12 @@ fn train(run: Run, rank: usize) -> Result<()> {
         }
         // A signal is caught only while there is work to save. Before and after, it ends the process at once.
         match event {
-            Event::Prepared(_) => caught = signals.catch(&stop).inspect_err(|_| stop.stop()),
+            Event::Prepared(_) => interrupt::catch(&stop),
             Event::Stopped(StopReason::Interrupted) => {}
-            Event::Stopped(_) | Event::Failed => signals.release(),
+            Event::Stopped(_) | Event::Failed => interrupt::release(),
             _ => {}
         }
     })?;
-    caught.context("cannot catch signals")?;
 
     if rank == 0 {
         for field in text::summary(&summary, &config) {
@@ -77,7 +70,7 @@ fn train(run: Run, rank: usize) -> Result<()> {
         }
     }
     if summary.stop_reason == StopReason::Interrupted {
-        return Err(signals.interrupted().into());
+        return Err(interrupt::interrupted().into());
     }
     Ok(())
 }
