@@ -9,6 +9,8 @@ Each function does what the command of its name does, and its keywords are that 
 `--max-lines` is `max_lines`. Only `--from` differs, as `from_model`. `ocrtrain COMMAND --help` describes them all.
 """
 
+import atexit
+
 from . import _native, _program
 from ._errors import Error, UsageError
 from ._jobs import align, check, devices, draft, evaluate, export, render, train
@@ -27,9 +29,11 @@ from ._results import (
     FoldsSummary,
     Int8Cost,
     Misreading,
+    PageScore,
     Problem,
     Reading,
     Spread,
+    Substitution,
     Summary,
     Suspect,
 )
@@ -51,9 +55,11 @@ __all__ = [
     "Int8Cost",
     "Misreading",
     "Model",
+    "PageScore",
     "Problem",
     "Reading",
     "Spread",
+    "Substitution",
     "Summary",
     "Suspect",
     "UsageError",
@@ -69,3 +75,5 @@ __all__ = [
 ]
 
 _native.set_program(_program.installed_command())
+# A job that was interrupted may still be running when the interpreter ends.
+atexit.register(_native.remove_temporary_files)

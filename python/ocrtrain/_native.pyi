@@ -4,7 +4,7 @@ from typing import final
 
 from typing_extensions import Self
 
-__all__ = ["VERSION", "Job", "Model", "Pixels", "main", "set_program", "write_records"]
+__all__ = ["VERSION", "Job", "Model", "Pixels", "main", "remove_temporary_files", "set_program", "write_records"]
 
 VERSION: str
 
@@ -30,6 +30,7 @@ class Model:
     def recognize(self, images: Sequence[str | bytes | Pixels]) -> str: ...
 
 def main(command_line: Sequence[str]) -> int: ...
+def remove_temporary_files() -> None: ...
 def set_program(file: str | PathLike[str]) -> None: ...
 def write_records(
     pairs: Iterator[tuple[str | bytes | Pixels, str]], path: str | PathLike[str], on_unusable: Callable[[str], object]

@@ -27,6 +27,7 @@ class _GroundTruthOptions(TypedDict, total=False):
     image_column: str | int | None
     text_column: str | int | None
     rules: StrPath | None
+    split: str | None
 
 
 class _TextOptions(TypedDict, total=False):
@@ -103,6 +104,8 @@ class EvaluateOptions(ModelOptions, _GroundTruthOptions, total=False):
     text: StrPath | None
     psm: int | None
     top: int | None
+    ignore_case: bool | None
+    corrected: bool | None
     fail_above: float | None
 
 
@@ -150,6 +153,7 @@ class DraftOptions(ModelOptions, total=False):
 
 class AlignOptions(DraftOptions, total=False):
     text: StrPath
+    keep: Texts | None
 
 
 class DevicesOptions(TypedDict, total=False):

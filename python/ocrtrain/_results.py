@@ -46,6 +46,11 @@ class Summary:
     lines_per_second: float
     eval_cer: float | None
     """The CER on the held-out lines, if there are any."""
+    eval_cer_interval: list[float] | None
+    eval_rendered: bool
+    """Whether those lines are only rendered, so that real ones will read worse."""
+    eval_too_few: bool
+    """Whether they are too few to tell how others will read."""
     eval_cer_before: float | None
     eval_lines: int
     best_at_lines: int | None
@@ -135,6 +140,22 @@ class Misreading:
 
 
 @dataclass(frozen=True)
+class PageScore:
+    """How well a model reads one whole page."""
+
+    page: str
+    cer: float
+    wer: float
+    characters: int
+    lines: int
+    missed: list[str]
+    """The passages of the true text for which no line was found."""
+    invented: list[str]
+    """The lines that were read where the true text has nothing."""
+    compared_cer: list[float]
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """How well a model reads some ground truth."""
 
@@ -146,6 +167,8 @@ class Evaluation:
     """The share of lines that are exactly right, in percent."""
     exact_lines: int
     cer_interval: list[float]
+    too_few_lines: bool
+    pages: list[PageScore]
     compared: list[Comparison]
     confusions: list[Confusion]
     worst: list[Misreading]
@@ -200,11 +223,25 @@ class CheckReport:
     lines: int
     eval_lines: int
     unusable: int
+    left_out: int
+    """How many lines are drafts, are marked as unusable or belong to another split."""
     warnings: int
     characters: int
     histogram: dict[str, int]
     problems: list[Problem]
     suspects: list[Suspect]
+
+
+@dataclass(frozen=True)
+class Substitution:
+    """A form that a running text has where the model surely reads another."""
+
+    page: str
+    text: str
+    count: int
+    example: list[str]
+    kept: str | None
+    """The form that `keep` has chosen, if it has."""
 
 
 @dataclass(frozen=True)
@@ -218,6 +255,7 @@ class Drafted:
     untouched: int
     mismatches: dict[str, int]
     """Why the drafts could not be aligned."""
+    substitutions: list[Substitution]
 
 
 @dataclass(frozen=True)
