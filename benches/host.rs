@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use ocrtrain_gpu::Lane;
 use ocrtrain_gpu::driver::{Argument, Driver, Kernel, LaunchMode};
 use ocrtrain_model::Model;
-use ocrtrain_nn::Result;
+use ocrtrain_nn::{Network, Result};
 use ocrtrain_text::Codec;
 use ocrtrain_train::{
     Augment, Budget, Checkpoint, Error, Hardware, Optimiser, ScannedLines, Trainer, Workload, check_fit,
@@ -106,11 +106,11 @@ fn main() -> anyhow::Result<()> {
     // A new network's opening would wait for losses, which this driver does not compute.
     recipe.from_scratch = false;
     recipe.augment = Augment::Always;
-    let mut budget = Budget::default();
-    budget.lines = Some(u64::MAX);
+    let budget = Budget { lines: Some(u64::MAX), ..Budget::default() };
     let checkpoint = Checkpoint::new(&model, recipe, budget)?;
     let evaluation_lines = &dataset.lines[..1];
-    let mut trainer = Trainer::new(checkpoint, vec![Lane::new(Idle)], &source, evaluation_lines)?;
+    let network = Network::new(&model, vec![Lane::new(Idle)])?;
+    let mut trainer = Trainer::new(Box::new(network), checkpoint, &source, evaluation_lines)?;
 
     // The first epoch decodes the images, and later ones find them in memory.
     let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;

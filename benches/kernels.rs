@@ -4,7 +4,7 @@
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ocrtrain_cpu::{Cpu, InstructionSet};
-use ocrtrain_nn::{Dropout, Network, conformance};
+use ocrtrain_nn::{Dropout, Engine, Network, conformance};
 
 const LINES: usize = 8;
 const NETWORKS: [(&str, &str); 6] = [

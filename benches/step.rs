@@ -3,7 +3,7 @@
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ocrtrain::Preset;
 use ocrtrain_cpu::{Cpu, InstructionSet};
-use ocrtrain_nn::{Network, Optimiser, conformance};
+use ocrtrain_nn::{Engine, Network, Optimiser, conformance};
 
 fn steps(criterion: &mut Criterion) {
     let model = conformance::model(&Preset::default().vgsl().parse().unwrap(), 100).unwrap();

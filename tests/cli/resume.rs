@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_model::{Model, Precision};
+use ocrtrain_nn::Network;
 use ocrtrain_text::Codec;
 use ocrtrain_train::{
     Augment, Budget, Checkpoint, Error, Event, Finished, Hardware, Optimiser, ScannedLines, Trainer, Workload,
@@ -21,7 +22,8 @@ fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bytes() {
     // This gives the latest and the best model at the end, and every checkpoint on the way.
     let finish = |run: Checkpoint| {
         let mut saved = Vec::new();
-        let trainer = Trainer::new(run, Cpu::lanes(InstructionSet::available()[0], 2), &source, &lines[..3]).unwrap();
+        let network = Network::new(&run.latest, Cpu::lanes(InstructionSet::available()[0], 2)).unwrap();
+        let trainer = Trainer::new(Box::new(network), run, &source, &lines[..3]).unwrap();
         let save = |event: Event| -> Result<(), Error> {
             if let Event::Checkpoint(run) = event {
                 saved.push(run.to_bytes()?);
@@ -36,8 +38,7 @@ fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bytes() {
         let mut recipe =
             Workload::new(model.spec().weights(12), lines.len(), Hardware::Cpu(2)).recipe(optimiser, Some(4));
         recipe.augment = Augment::Always;
-        let mut budget = Budget::default();
-        budget.lines = Some(150);
+        let budget = Budget { lines: Some(150), ..Budget::default() };
         let (whole, saved) = finish(Checkpoint::new(&model, recipe, budget).unwrap());
         assert!(saved.len() > 4);
         for bytes in saved {

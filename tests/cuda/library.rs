@@ -3,9 +3,6 @@
 use std::process::Command;
 
 use ocrtrain::{Run, TrainConfig};
-use ocrtrain_cuda::{Cuda, Gpu, Matmul};
-use ocrtrain_nn::Dropout;
-use ocrtrain_nn::conformance::{self, Expected};
 
 use crate::embedded::run_silently;
 use crate::{Machine, SMALL};
@@ -30,18 +27,5 @@ fn the_library_trains_twice_on_a_gpu_without_a_child_process() {
             std::fs::read(summary.model).unwrap()
         };
         assert!(train("first") == train("second"));
-    });
-}
-
-#[test]
-fn a_lane_that_is_opened_by_hand_matches_the_reference() {
-    run_silently(set_up, || {
-        rayon::ThreadPoolBuilder::new().build().unwrap().install(|| {
-            let model = conformance::model(&SMALL.parse().unwrap(), 5).unwrap();
-            let lines = conformance::lines(&model, &[30, 17]);
-            let lane: Cuda = Gpu::open(0).unwrap().lane(Matmul::Auto).unwrap();
-            assert_eq!(lane.without_cublas(), None);
-            Expected::new(&model, &lines, Dropout::default()).unwrap().check(vec![lane]).unwrap();
-        });
     });
 }

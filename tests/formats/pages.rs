@@ -18,17 +18,16 @@ const WORD: &str = concat!(
 fn style() -> impl Strategy<Value = PageStyle> {
     let writing = select(&[Writing::Horizontal, Writing::Vertical, Writing::VerticalUpright][..]);
     (4f32..16.0, -3i8..=5, -0.1f32..0.4, 0f32..1.0, 0u32..60, writing).prop_map(
-        |(size, exposure, spacing, underline, margin, writing)| {
-            let mut style = PageStyle::default();
-            style.width = 700;
-            style.height = 500;
-            style.margin = margin;
-            style.size = size;
-            style.exposure = exposure;
-            style.character_spacing = spacing;
-            style.underline = [underline; 2];
-            style.writing = writing;
-            style
+        |(size, exposure, spacing, underline, margin, writing)| PageStyle {
+            width: 700,
+            height: 500,
+            margin,
+            size,
+            exposure,
+            character_spacing: spacing,
+            underline: [underline; 2],
+            writing,
+            ..PageStyle::default()
         },
     )
 }
@@ -67,11 +66,7 @@ proptest! {
     #[test]
     fn boxes_follow_the_ink_of_a_degraded_page(seed: u64) {
         let fonts = FontLibrary::new(&[]).unwrap().select(&[]).unwrap();
-        let mut style = PageStyle::default();
-        style.width = 1400;
-        style.height = 500;
-        style.degradation = 1.0;
-        style.seed = seed;
+let style = PageStyle { width: 1400, height: 500, degradation: 1.0, seed, ..PageStyle::default() };
         let page = Document::new(&"Pack my box. ".repeat(30), &fonts[0], style).unwrap().draw(0, 0).unwrap();
         let (all, outside) = ink(&page);
         prop_assert!(all > 10_000 && outside < all / 20, "{} of {}", outside, all);

@@ -71,9 +71,7 @@ proptest! {
     #[test]
     fn dictionaries(words in btree_set("[a-d]{1,6}|[א-ג(]{1,4}", 1..60), patterns in btree_set("[ (.]{1,4}", 1..9)) {
         let mut model = Model::new(TINY.parse().unwrap(), Codec::from_texts(["abcd.()אבג"]), 0).unwrap();
-        let mut language = Language::default();
-        language.words = Vec::from_iter(words.clone());
-        language.punctuation = Vec::from_iter(patterns.clone());
+let language = Language { words: Vec::from_iter(words.clone()), punctuation: Vec::from_iter(patterns.clone()), ..Language::default() };
         prop_assert!(model.set_language(&language).is_empty());
         let bytes = model.to_traineddata(Precision::Int8).unwrap();
         let read = Model::from_traineddata(&bytes).unwrap().language().unwrap();
@@ -148,12 +146,7 @@ proptest! {
         exposure in -3..=3i8,
         font in 0..3usize,
     ) {
-        let mut style = PageStyle::default();
-        style.width = 400;
-        style.height = 500;
-        style.margin = 10;
-        style.size = 7.0;
-        style.exposure = exposure;
+let style = PageStyle { width: 400, height: 500, margin: 10, size: 7.0, exposure, ..PageStyle::default() };
         let fonts = FontLibrary::new(&[]).unwrap().select(&[]).unwrap();
         let page = Document::new(&text, &fonts[font], style).unwrap().draw(0, 0).unwrap();
         for (index, _) in (0..).zip(page.image.pixels()).filter(|&(_, &pixel)| pixel == 0) {

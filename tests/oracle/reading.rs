@@ -30,9 +30,7 @@ fn stock_models_read_the_same_here_as_in_tesseract() {
 /// Renders one line at 50 pixels to the em, and returns its image with the columns of each character.
 fn line_with_boxes(text: &str) -> (Image, Vec<Range<i32>>) {
     let fonts = FontLibrary::new(&[]).unwrap().select(&["DejaVu Serif".into()]).unwrap();
-    let mut style = PageStyle::default();
-    style.width = 1600;
-    style.height = 300;
+    let style = PageStyle { width: 1600, height: 300, ..PageStyle::default() };
     let page = Document::new(text, &fonts[0], style).unwrap().draw(0, 0).unwrap();
     let characters = page.boxes.iter().filter(|entry| entry.text != LINE_END);
     let boxes: Vec<Rect> = characters.map(|entry| entry.rect(page.image.height())).collect();

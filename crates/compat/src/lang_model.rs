@@ -86,11 +86,13 @@ impl Arguments {
             }
             Ok(read_text(path)?)
         };
-        let mut lists = Language::default();
-        lists.words = parse_words(&read(&self.words)?);
-        lists.numbers = parse_patterns(&read(&self.numbers)?);
-        lists.punctuation = parse_patterns(&read(&self.puncs)?);
-        lists.is_right_to_left = Some(self.lang_is_rtl);
+        let mut lists = Language {
+            words: parse_words(&read(&self.words)?),
+            numbers: parse_patterns(&read(&self.numbers)?),
+            punctuation: parse_patterns(&read(&self.puncs)?),
+            is_right_to_left: Some(self.lang_is_rtl),
+            ..Language::default()
+        };
         if let Some(path) = self.in_script_dir(&self.language_file("config")) {
             lists.config = Some(read_text(&path)?);
         }

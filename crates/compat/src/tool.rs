@@ -12,7 +12,6 @@ use crate::{alphabets, components, lang_model, lstmeval, lstmtraining, text2imag
 
 /// Why a tool did not finish.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The flags cannot be parsed, or they ask for help. The caller prints this as `clap` does.
     #[error(transparent)]
@@ -28,7 +27,6 @@ pub enum Error {
 /// One of Tesseract's training programs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[value(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Tool {
     /// Sets a text in a font, as pages with boxes
     #[value(name = "text2image")]

@@ -1,7 +1,5 @@
 //! The [`Kernels`] of the CPU. Most of them only call the module of their layer.
 
-use std::ops::Range;
-
 use ocrtrain_model::{Block, Size};
 use ocrtrain_nn::kernels::{AdamW, Backward, Dense, Forward, Gather, Layout, Lstm, Mask, Muon, Outcome, Stem, Values};
 use ocrtrain_nn::{Kernels, Result};
@@ -22,13 +20,6 @@ fn gradients(lanes: &mut [Cpu]) -> Vec<&mut [f32]> {
 /// Sums the lanes' losses, and resets them to zero.
 fn take_loss(lanes: &mut [Cpu]) -> f64 {
     lanes.iter_mut().map(|lane| std::mem::take(&mut lane.loss)).sum()
-}
-
-fn update(lanes: &mut [Cpu], parameters: &mut Parameters, adam: &AdamW, muon_blocks: Range<usize>) {
-    let set = lanes[0].set;
-    let loss = take_loss(lanes);
-    let gradient_norm = optimiser::update(set, loss, &mut gradients(lanes), parameters, adam, muon_blocks);
-    lanes[0].outcomes.push(Outcome { loss, gradient_norm });
 }
 
 impl Kernels for Cpu {
@@ -82,13 +73,12 @@ impl Kernels for Cpu {
         Ok(())
     }
 
-    fn update(lanes: &mut [Self], parameters: &mut Parameters, adam: &AdamW) -> Result<()> {
-        update(lanes, parameters, adam, 0..0);
-        Ok(())
-    }
-
-    fn update_with_muon(lanes: &mut [Self], parameters: &mut Parameters, muon: &Muon) -> Result<()> {
-        update(lanes, parameters, &muon.adam, muon.blocks.clone());
+    fn update(lanes: &mut [Self], parameters: &mut Parameters, adam: &AdamW, muon: Option<&Muon>) -> Result<()> {
+        let set = lanes[0].set;
+        let loss = take_loss(lanes);
+        let muon_blocks = muon.map_or(0..0, |muon| muon.blocks.clone());
+        let gradient_norm = optimiser::update(set, loss, &mut gradients(lanes), parameters, adam, muon_blocks);
+        lanes[0].outcomes.push(Outcome { loss, gradient_norm });
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_model::{Model, Precision};
 use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, lines};
 use ocrtrain_nn::kernels::AdamW;
-use ocrtrain_nn::{Dropout, Line, Network, Optimiser, reference};
+use ocrtrain_nn::{Dropout, Engine, Line, Network, Optimiser, reference};
 
 /// The largest error that is allowed, as a fraction of a matrix's largest element. Sums of a few thousand terms in f32
 /// stay well within it.

@@ -21,7 +21,6 @@ pub(crate) enum Attribute {
 
 /// The driver and its GPUs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Inventory {
     /// The newest CUDA version that the driver supports, such as `12.4`.
     pub cuda_version: String,
@@ -32,7 +31,6 @@ pub struct Inventory {
 
 /// One GPU.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Description {
     /// The GPU's model.
     pub name: String,

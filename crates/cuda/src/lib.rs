@@ -13,7 +13,6 @@ mod context;
 mod driver;
 mod graph;
 mod inventory;
-mod lane;
 mod memory;
 mod search;
 mod stream;
@@ -26,20 +25,13 @@ pub use blas::Cublas;
 use context::Context;
 use driver::CudaDriver;
 pub use inventory::{Description, Inventory};
-pub use lane::{Cuda, Lane, Tape};
 pub use search::installed_cublas;
 
 /// The kernels, as `tools/ptx.py` compiled them.
 pub const PTX: &str = include_str!("../kernels/kernels.ptx");
 
-/// What multiplies matrices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Matmul {
-    /// cuBLAS if it is installed and works on this GPU, and otherwise our own kernel.
-    Auto,
-    /// Our own kernel.
-    BuiltIn,
-}
+/// One GPU's share of a device.
+pub type Lane = ocrtrain_gpu::Lane<CudaDriver>;
 
 /// The version of the first cuBLAS that can be loaded, if any can. This loads it.
 pub fn cublas_version() -> Option<String> {
@@ -53,21 +45,6 @@ impl Gpu {
     /// Opens a GPU by its number in the [`Inventory`].
     pub fn open(number: usize) -> Result<Self> {
         Context::open(number, PTX).map(Self)
-    }
-
-    /// Makes a lane on this GPU.
-    pub fn lane(&self, matmul: Matmul) -> Result<Cuda> {
-        if matmul == Matmul::BuiltIn {
-            return self.lane_without_cublas("as requested").map(Cuda);
-        }
-        let mut reason = "cuBLAS is not installed".to_owned();
-        for path in installed_cublas() {
-            match Cublas::load(&path).and_then(|cublas| self.lane_with(&cublas)) {
-                Ok(lane) => return Ok(Cuda(lane)),
-                Err(error) => reason = error.to_string(),
-            }
-        }
-        self.lane_without_cublas(&reason).map(Cuda)
     }
 
     /// Makes a lane that uses this cuBLAS. It tries some small products, because a release that no longer supports the

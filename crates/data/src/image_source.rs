@@ -13,7 +13,6 @@ use crate::stored::Stored;
 
 /// The image of one line, which need not have been decoded yet.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum ImageSource {
     /// An image file.
     File(PathBuf),

@@ -4,7 +4,6 @@ use std::fmt;
 
 /// The kinds of [`Problem`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Kind {
     /// A file that is missing, damaged, malformed or past a limit.
     Undecodable,

@@ -21,7 +21,6 @@ use crate::tuning::LayerKernel;
 const MIN_VALIDATION_STEPS: usize = 5;
 
 /// A benchmark of the CPU and of GPUs that have passed their check.
-#[non_exhaustive]
 pub struct Bench {
     /// Each device that is left out, with the cause.
     pub passed_over: Vec<String>,
@@ -31,7 +30,6 @@ pub struct Bench {
 
 /// What was measured on one device.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Measurement {
     /// The device's name, as `--device` spells it.
     pub device: String,
@@ -49,7 +47,6 @@ pub struct Measurement {
 
 /// The time of a training step at one batch size.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct BatchTiming {
     /// The number of lines in a step.
     pub batch_size: usize,

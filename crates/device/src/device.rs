@@ -11,7 +11,6 @@ use crate::request::{Request, Selection};
 use crate::tuning::{LayerKernel, to_tuning};
 
 /// The CPU, a GPU, or several GPUs that work together. The device stays open for as long as this value lives.
-#[non_exhaustive]
 pub struct Device {
     /// The device's name, as `--device` spells it.
     pub name: String,

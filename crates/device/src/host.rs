@@ -27,7 +27,6 @@ pub(crate) enum MatmulSetting {
 
 /// This machine, with the settings by which a run uses it. `Display` describes the CPU's threads and instructions.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Host {
     /// The vector instructions that the CPU's kernels use.
     pub instructions: InstructionSet,

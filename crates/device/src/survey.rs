@@ -17,7 +17,6 @@ use crate::request::{Request, Selection};
 use crate::system::processor_name;
 
 /// A list of the CPU and of the devices that each driver offers.
-#[non_exhaustive]
 pub struct Survey {
     /// Every device, with the CPU first.
     pub devices: Vec<DeviceReport>,
@@ -36,7 +35,6 @@ struct CheckTargets {
 
 /// What is known about one device.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct DeviceReport {
     /// The device's name, as `--device` spells it.
     pub device: String,
@@ -60,7 +58,6 @@ pub struct DeviceReport {
 
 /// What is known about one kind of driver.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct BackendReport {
     /// The backend's name, as `--device` spells it.
     pub name: &'static str,
@@ -76,7 +73,6 @@ pub struct BackendReport {
 
 /// The result of one part of the whole check.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct CheckReport {
     /// The GPU or GPUs that it ran on.
     pub device: String,

@@ -11,7 +11,6 @@ use crate::question::TrialOutcome;
 
 /// The kernel that runs one LSTM layer on one GPU, and how it was chosen.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct LayerKernel {
     /// The layer, in VGSL.
     pub layer: String,
@@ -24,7 +23,6 @@ pub struct LayerKernel {
 
 /// The result of trying one variant on one layer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct VariantTiming {
     /// The variant that was tried.
     pub variant: Variant,

@@ -46,12 +46,8 @@ impl<D: Driver> Kernels for Lane<D> {
         parameters::change_gradient(lanes, change)
     }
 
-    fn update(lanes: &mut [Self], parameters: &mut Parameters<D>, adam: &AdamW) -> Result<()> {
-        parameters.update(lanes, adam, None)
-    }
-
-    fn update_with_muon(lanes: &mut [Self], parameters: &mut Parameters<D>, muon: &Muon) -> Result<()> {
-        parameters.update(lanes, &muon.adam, Some(muon))
+    fn update(lanes: &mut [Self], parameters: &mut Parameters<D>, adam: &AdamW, muon: Option<&Muon>) -> Result<()> {
+        parameters.update(lanes, adam, muon)
     }
 
     fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>> {

@@ -2,7 +2,6 @@
 
 /// The reason why a network or a model file cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The network is malformed, or uses something that we do not implement.
     #[error("unsupported network: {0}")]

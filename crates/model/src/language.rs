@@ -8,7 +8,6 @@ use crate::word_graph::{self, Graph};
 
 /// A language's lists, in the form that Tesseract's langdata has them. Their entries are in logical order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Language {
     /// Whole words.
     pub words: Vec<String>,

@@ -21,7 +21,6 @@ pub struct Probabilities {
 
 /// One entry of the alphabet in a decoded line. It may have several codes, and several code points.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct DecodedUnit<'a> {
     /// Its text, as the alphabet has it.
     pub text: &'a str,

@@ -1,107 +1,60 @@
 //! A network on some device, behind a trait object, so that code above this crate is written once for all devices.
 
 use candle_core::Tensor;
+use ocrtrain_model::Model;
 
 use crate::decode::Probabilities;
 use crate::dropout::Dropout;
 use crate::error::Result;
-use crate::kernels::{AdamW, Kernels, Outcome};
+use crate::kernels::{AdamW, Outcome};
 use crate::line::Line;
-use crate::network::{Network, State};
 use crate::optimiser::Optimiser;
 
-/// A model that is loaded on a device of any kind. The methods are those of [`Network`].
+/// Everything that training changes, in the same form for every device: one tensor for each of the model's blocks.
+#[derive(Clone, Debug)]
+pub struct State {
+    /// The weights.
+    pub weights: Vec<Tensor>,
+    /// The optimiser's running mean of the gradient.
+    pub means: Vec<Tensor>,
+    /// The optimiser's running mean of the gradient's square.
+    pub squares: Vec<Tensor>,
+}
+
+impl State {
+    /// A model's weights with a new optimiser.
+    pub fn of(model: &Model) -> Result<Self> {
+        let zeros = model.weights().iter().map(Tensor::zeros_like).collect::<candle_core::Result<Vec<_>>>()?;
+        Ok(Self { weights: model.weights().to_vec(), means: zeros.clone(), squares: zeros })
+    }
+}
+
+/// A model that is loaded on a device of any kind.
 pub trait Engine: Send {
-    /// See [`Network::freeze`].
+    /// Gives the first `layers` layers no gradient. Without weight decay, updates then leave them as they are.
     fn freeze(&mut self, layers: usize);
-    /// See [`Network::set_optimiser`].
+    /// Sets the rule that [`update`](Self::update) applies. It is AdamW until this is called.
     fn set_optimiser(&mut self, optimiser: Optimiser);
-    /// See [`Network::state`].
+    /// Copies the weights and the optimiser's moments from the device.
     fn state(&mut self) -> Result<State>;
-    /// See [`Network::restore`].
+    /// Replaces the weights and the optimiser's moments.
     fn restore(&mut self, state: &State) -> Result<()>;
-    /// See [`Network::read`].
+    /// The output probabilities of each line.
     fn read(&mut self, lines: &[Line]) -> Result<Vec<Probabilities>>;
-    /// See [`Network::learn`].
+    /// Adds the CTC loss of these lines, and its gradient, to what the next [`update`](Self::update) will apply.
     fn learn(&mut self, lines: &[Line], dropout: Dropout) -> Result<()>;
-    /// See [`Network::gradient`].
+    /// The loss and gradient that have been gathered since the last update.
     fn gradient(&mut self) -> Result<(f64, Vec<Tensor>)>;
-    /// See [`Network::change_gradient`].
+    /// See [`Kernels::change_gradient`](crate::Kernels::change_gradient).
     fn change_gradient(&mut self, change: &mut dyn FnMut(&mut [f32])) -> Result<()>;
-    /// See [`Network::update`].
+    /// Applies and clears the gathered gradient. Muon takes its settings from `adam` too.
     fn update(&mut self, adam: &AdamW) -> Result<()>;
-    /// See [`Network::outcomes`].
+    /// Waits for the device, and gives the outcome of each update since the last call. Until then, the caller is free
+    /// to prepare more lines while a GPU works.
     fn outcomes(&mut self) -> Result<Vec<Outcome>>;
-    /// See [`Network::earlier_outcomes`].
+    /// Gives the outcomes that are known without letting a GPU run out of work. See
+    /// [`Kernels::earlier_outcomes`](crate::Kernels::earlier_outcomes).
     fn earlier_outcomes(&mut self) -> Result<Vec<Outcome>>;
-    /// See [`Network::device_seconds`].
+    /// How long the device has computed for. A device with a clock of its own reports the time of its busiest lane.
     fn device_seconds(&self) -> f64;
-}
-
-impl<K: Kernels> Engine for Network<K> {
-    fn freeze(&mut self, layers: usize) {
-        Network::freeze(self, layers);
-    }
-
-    fn set_optimiser(&mut self, optimiser: Optimiser) {
-        Network::set_optimiser(self, optimiser);
-    }
-
-    fn state(&mut self) -> Result<State> {
-        Network::state(self)
-    }
-
-    fn restore(&mut self, state: &State) -> Result<()> {
-        Network::restore(self, state)
-    }
-
-    fn read(&mut self, lines: &[Line]) -> Result<Vec<Probabilities>> {
-        Network::read(self, lines)
-    }
-
-    fn learn(&mut self, lines: &[Line], dropout: Dropout) -> Result<()> {
-        Network::learn(self, lines, dropout)
-    }
-
-    fn gradient(&mut self) -> Result<(f64, Vec<Tensor>)> {
-        Network::gradient(self)
-    }
-
-    fn change_gradient(&mut self, change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
-        Network::change_gradient(self, change)
-    }
-
-    fn update(&mut self, adam: &AdamW) -> Result<()> {
-        Network::update(self, adam)
-    }
-
-    fn outcomes(&mut self) -> Result<Vec<Outcome>> {
-        Network::outcomes(self)
-    }
-
-    fn earlier_outcomes(&mut self) -> Result<Vec<Outcome>> {
-        Network::earlier_outcomes(self)
-    }
-
-    fn device_seconds(&self) -> f64 {
-        Network::device_seconds(self)
-    }
-}
-
-/// The kind of device that a trainer or a recogniser runs on: one type of [`Kernels`], or [`AnyDevice`].
-pub trait DeviceKind {
-    /// The type of a model that is loaded on such a device.
-    type Engine: Engine + ?Sized;
-}
-
-impl<K: Kernels> DeviceKind for K {
-    type Engine = Network<K>;
-}
-
-/// Stands for a device that is chosen at run time.
-#[derive(Debug)]
-pub enum AnyDevice {}
-
-impl DeviceKind for AnyDevice {
-    type Engine = dyn Engine;
 }

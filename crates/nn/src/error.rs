@@ -2,7 +2,6 @@
 
 /// Why a network could not be run.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// A line or a saved state does not suit the network.
     #[error("{0}")]

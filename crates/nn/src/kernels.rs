@@ -10,7 +10,7 @@
 use ocrtrain_model::{Activation, Axis, Block, Size};
 
 pub use crate::dropout::Mask;
-use crate::error::{Error, Result};
+use crate::error::Result;
 pub use crate::layout::Layout;
 pub use crate::noise::{outside_before, outside_cells};
 pub use crate::optimiser::{AdamW, Muon};
@@ -136,7 +136,6 @@ pub struct Outcome {
 pub type Values = Vec<Vec<f32>>;
 
 /// The rows of a matrix, which can be written one line at a time.
-#[non_exhaustive]
 pub struct LineValues<'a> {
     /// How many values each line has.
     pub lengths: &'a [usize],
@@ -188,17 +187,10 @@ pub trait Kernels: Send + Sized {
     fn gradient(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<(f64, Values)>;
     /// Lets `change` rewrite the summed loss and gradient, which it is given in one or more parts. Their layout is the
     /// device's own, and is the same for all devices of one kind and instruction set.
-    fn change_gradient(lanes: &mut [Self], change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
-        let _ = (lanes, change);
-        Err(Error::Device("this device cannot share its gradient with other processes".into()))
-    }
-    /// Sums the lanes' gradients in a fixed order, applies them, and clears them.
-    fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW) -> Result<()>;
-    /// Does the same as [`update`](Self::update), with Muon for some of the blocks.
-    fn update_with_muon(lanes: &mut [Self], parameters: &mut Self::Parameters, muon: &Muon) -> Result<()> {
-        let _ = (lanes, parameters, muon);
-        Err(Error::Device("this device has no kernels for Muon; train with AdamW".into()))
-    }
+    fn change_gradient(lanes: &mut [Self], change: &mut dyn FnMut(&mut [f32])) -> Result<()>;
+    /// Sums the lanes' gradients in a fixed order, applies them, and clears them. The blocks of `muon` are updated by
+    /// that rule, and all others by `adam`.
+    fn update(lanes: &mut [Self], parameters: &mut Self::Parameters, adam: &AdamW, muon: Option<&Muon>) -> Result<()>;
     /// Waits for all work, and gives the outcome of each update since the last call.
     fn outcomes(lanes: &mut [Self]) -> Result<Vec<Outcome>>;
 
@@ -219,7 +211,7 @@ pub trait Kernels: Send + Sized {
         Ok(())
     }
 
-    /// Forgets a pass that ended in [`Error::OutOfMemory`], so that it can be run again in parts.
+    /// Forgets a pass that ended in [`OutOfMemory`](crate::Error::OutOfMemory), so that it can be run again in parts.
     fn abandon_pass(&mut self) -> Result<()> {
         Ok(())
     }

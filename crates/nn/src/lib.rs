@@ -24,9 +24,9 @@ mod reference_update;
 
 pub use decode::{DecodedUnit, Probabilities};
 pub use dropout::Dropout;
-pub use engine::{AnyDevice, DeviceKind, Engine};
+pub use engine::{Engine, State};
 pub use error::{Error, Result};
 pub use kernels::Kernels;
 pub use line::Line;
-pub use network::{Network, State};
+pub use network::Network;
 pub use optimiser::Optimiser;

@@ -10,31 +10,13 @@ use rayon::prelude::*;
 
 use crate::decode::Probabilities;
 use crate::dropout::Dropout;
+use crate::engine::{Engine, State};
 use crate::error::{Error, Result};
 use crate::kernels::{AdamW, Kernels, Muon, Outcome, Values};
 use crate::lane::{Buffers, Lane};
 use crate::line::Line;
 use crate::optimiser::Optimiser;
 use crate::plan::Plan;
-
-/// Everything that training changes, in the same form for every device: one tensor for each of the model's blocks.
-#[derive(Clone, Debug)]
-pub struct State {
-    /// The weights.
-    pub weights: Vec<Tensor>,
-    /// The optimiser's running mean of the gradient.
-    pub means: Vec<Tensor>,
-    /// The optimiser's running mean of the gradient's square.
-    pub squares: Vec<Tensor>,
-}
-
-impl State {
-    /// A model's weights with a new optimiser.
-    pub fn of(model: &Model) -> Result<Self> {
-        let zeros = model.weights().iter().map(Tensor::zeros_like).collect::<candle_core::Result<Vec<_>>>()?;
-        Ok(Self { weights: model.weights().to_vec(), means: zeros.clone(), squares: zeros })
-    }
-}
 
 /// A model that is loaded on the lanes of a device. The lanes run on the current rayon pool.
 pub struct Network<K: Kernels> {
@@ -84,50 +66,6 @@ impl<K: Kernels> Network<K> {
         })
     }
 
-    /// Gives the first `layers` layers no gradient. Without weight decay, updates then leave them as they are.
-    pub fn freeze(&mut self, layers: usize) {
-        self.plan.frozen = layers;
-    }
-
-    /// Sets the rule that [`update`](Self::update) applies. It is AdamW until this is called.
-    pub fn set_optimiser(&mut self, optimiser: Optimiser) {
-        self.optimiser = optimiser;
-    }
-
-    /// Copies the weights and the optimiser's moments from the device.
-    pub fn state(&mut self) -> Result<State> {
-        self.require_float()?;
-        let [weights, means, squares] = K::store(&mut self.lanes, &self.parameters)?;
-        Ok(State { weights: self.tensors(weights)?, means: self.tensors(means)?, squares: self.tensors(squares)? })
-    }
-
-    /// Replaces the weights and the optimiser's moments.
-    pub fn restore(&mut self, state: &State) -> Result<()> {
-        self.require_float()?;
-        self.parameters = K::load(&mut self.lanes, &self.blocks, &flatten(state, &self.blocks)?)?;
-        Ok(())
-    }
-
-    /// The output probabilities of each line.
-    pub fn read(&mut self, lines: &[Line]) -> Result<Vec<Probabilities>> {
-        let mut numbered = Vec::new();
-        for pass in self.run(lines, |lane, lines| lane.read(lines))? {
-            numbered.extend(pass.indices.into_iter().zip(pass.result));
-        }
-        numbered.sort_by_key(|&(index, _)| index);
-        Ok(numbered.into_iter().map(|(_, probabilities)| probabilities).collect())
-    }
-
-    /// Adds the CTC loss of these lines, and its gradient, to what the next [`update`](Self::update) will apply.
-    pub fn learn(&mut self, lines: &[Line], dropout: Dropout) -> Result<()> {
-        self.require_float()?;
-        for line in lines {
-            self.check_labels(line)?;
-        }
-        self.run(lines, |lane, lines| lane.learn(lines, dropout))?;
-        Ok(())
-    }
-
     fn check_labels(&self, line: &Line) -> Result<()> {
         let Plan { spec, blank, classes, .. } = &self.plan;
         let needed = steps_needed(&line.labels).max(1);
@@ -141,49 +79,6 @@ impl<K: Kernels> Network<K> {
             }
         }
         Ok(())
-    }
-
-    /// The loss and gradient that have been gathered since the last update.
-    pub fn gradient(&mut self) -> Result<(f64, Vec<Tensor>)> {
-        let (loss, values) = K::gradient(&mut self.lanes, &self.parameters)?;
-        Ok((loss, self.tensors(values)?))
-    }
-
-    /// See [`Kernels::change_gradient`].
-    pub fn change_gradient(&mut self, mut change: impl FnMut(&mut [f32])) -> Result<()> {
-        K::change_gradient(&mut self.lanes, &mut change)
-    }
-
-    /// Applies and clears the gathered gradient. Muon takes its settings from `adam` too.
-    pub fn update(&mut self, adam: &AdamW) -> Result<()> {
-        self.require_float()?;
-        let started = Instant::now();
-        match self.optimiser {
-            Optimiser::AdamW => K::update(&mut self.lanes, &mut self.parameters, adam)?,
-            Optimiser::Muon => {
-                let muon = Muon { adam: *adam, blocks: self.plan.hidden_blocks() };
-                K::update_with_muon(&mut self.lanes, &mut self.parameters, &muon)?;
-            }
-        }
-        self.time_in_calls += started.elapsed();
-        Ok(())
-    }
-
-    /// Waits for the device, and gives the outcome of each update since the last call. Until then, the caller is free
-    /// to prepare more lines while a GPU works.
-    pub fn outcomes(&mut self) -> Result<Vec<Outcome>> {
-        K::outcomes(&mut self.lanes)
-    }
-
-    /// Gives the outcomes that are known without letting a GPU run out of work. See [`Kernels::earlier_outcomes`].
-    pub fn earlier_outcomes(&mut self) -> Result<Vec<Outcome>> {
-        K::earlier_outcomes(&mut self.lanes)
-    }
-
-    /// How long the device has computed for. A device with a clock of its own reports the time of its busiest lane.
-    pub fn device_seconds(&self) -> f64 {
-        let busiest_lane = self.lanes.iter().filter_map(K::busy_seconds).reduce(f64::max);
-        busiest_lane.unwrap_or(self.time_in_calls.as_secs_f64())
     }
 
     /// Divides the lines among the lanes, and runs `work` on every pass of every lane.
@@ -225,6 +120,78 @@ impl<K: Kernels> Network<K> {
             tensors.push(Tensor::from_vec(values, block.dimensions(), &Device::Cpu)?);
         }
         Ok(tensors)
+    }
+}
+
+impl<K: Kernels> Engine for Network<K> {
+    fn freeze(&mut self, layers: usize) {
+        self.plan.frozen = layers;
+    }
+
+    fn set_optimiser(&mut self, optimiser: Optimiser) {
+        self.optimiser = optimiser;
+    }
+
+    fn state(&mut self) -> Result<State> {
+        self.require_float()?;
+        let [weights, means, squares] = K::store(&mut self.lanes, &self.parameters)?;
+        Ok(State { weights: self.tensors(weights)?, means: self.tensors(means)?, squares: self.tensors(squares)? })
+    }
+
+    fn restore(&mut self, state: &State) -> Result<()> {
+        self.require_float()?;
+        self.parameters = K::load(&mut self.lanes, &self.blocks, &flatten(state, &self.blocks)?)?;
+        Ok(())
+    }
+
+    fn read(&mut self, lines: &[Line]) -> Result<Vec<Probabilities>> {
+        let mut numbered = Vec::new();
+        for pass in self.run(lines, |lane, lines| lane.read(lines))? {
+            numbered.extend(pass.indices.into_iter().zip(pass.result));
+        }
+        numbered.sort_by_key(|&(index, _)| index);
+        Ok(numbered.into_iter().map(|(_, probabilities)| probabilities).collect())
+    }
+
+    fn learn(&mut self, lines: &[Line], dropout: Dropout) -> Result<()> {
+        self.require_float()?;
+        for line in lines {
+            self.check_labels(line)?;
+        }
+        self.run(lines, |lane, lines| lane.learn(lines, dropout))?;
+        Ok(())
+    }
+
+    fn gradient(&mut self) -> Result<(f64, Vec<Tensor>)> {
+        let (loss, values) = K::gradient(&mut self.lanes, &self.parameters)?;
+        Ok((loss, self.tensors(values)?))
+    }
+
+    fn change_gradient(&mut self, change: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+        K::change_gradient(&mut self.lanes, change)
+    }
+
+    fn update(&mut self, adam: &AdamW) -> Result<()> {
+        self.require_float()?;
+        let started = Instant::now();
+        let muon = Muon { adam: *adam, blocks: self.plan.hidden_blocks() };
+        let muon = if self.optimiser == Optimiser::Muon { Some(&muon) } else { None };
+        K::update(&mut self.lanes, &mut self.parameters, adam, muon)?;
+        self.time_in_calls += started.elapsed();
+        Ok(())
+    }
+
+    fn outcomes(&mut self) -> Result<Vec<Outcome>> {
+        K::outcomes(&mut self.lanes)
+    }
+
+    fn earlier_outcomes(&mut self) -> Result<Vec<Outcome>> {
+        K::earlier_outcomes(&mut self.lanes)
+    }
+
+    fn device_seconds(&self) -> f64 {
+        let busiest_lane = self.lanes.iter().filter_map(K::busy_seconds).reduce(f64::max);
+        busiest_lane.unwrap_or(self.time_in_calls.as_secs_f64())
     }
 }
 

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 /// An update rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Optimiser {
     /// [`Muon`] for the hidden layers, and [`AdamW`] for the first convolution and the output layer.
     Muon,
@@ -71,7 +70,6 @@ impl AdamW {
 ///
 /// `|X|` is the Frobenius norm. The loop is a Newton-Schulz iteration, which takes the singular values of `X` towards 1.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Muon {
     /// The update of all other blocks.
     pub adam: AdamW,

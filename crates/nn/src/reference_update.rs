@@ -3,8 +3,8 @@
 use candle_core::{DType, Tensor};
 use ocrtrain_model::Block;
 
+use crate::engine::State;
 use crate::error::Result;
-use crate::network::State;
 use crate::optimiser::{AdamW, Optimiser};
 
 /// The state of a network with these `blocks` after one update. `gradients` are summed over the lines, and not scaled.

@@ -19,7 +19,6 @@ const PLATFORM_NOT_FOUND: i32 = -1001;
 
 /// One device.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Description {
     /// The device's model.
     pub name: String,

@@ -9,7 +9,6 @@ use crate::transcription::transcription;
 
 /// A model's own reading of a line, weighed against the line's transcription.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Comparison {
     /// What the model reads, in the transcription's order.
     pub reading: String,

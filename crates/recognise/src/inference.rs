@@ -15,12 +15,12 @@ const CHUNK_LINES: usize = 128;
 const CHUNK_PROBABILITIES: usize = 8 << 20;
 
 /// A network together with the model that says how to feed it.
-pub(crate) struct Inference<'a, E: ?Sized> {
-    pub engine: &'a mut E,
+pub(crate) struct Inference<'a> {
+    pub engine: &'a mut dyn Engine,
     pub model: &'a Model,
 }
 
-impl<E: Engine + ?Sized> Inference<'_, E> {
+impl Inference<'_> {
     /// Reads lines whose images have these widths and heights, and returns one result for each.
     ///
     /// `scale` gives the image with an index, at the network's height. `interpret` turns the network's output for that

@@ -20,13 +20,13 @@ use crate::transcription::transcription;
 ///
 /// As Tesseract does, it follows the model's settings for inverting lines and for ruling characters out. It does not
 /// use the model's dictionaries.
-pub struct Recogniser<'a, E: ?Sized = dyn Engine> {
-    inference: Inference<'a, E>,
+pub struct Recogniser<'a> {
+    inference: Inference<'a>,
 }
 
-impl<'a, E: Engine + ?Sized> Recogniser<'a, E> {
+impl<'a> Recogniser<'a> {
     /// Reads on `engine`, which must have been loaded with `model`, though it may have been trained since.
-    pub fn on(engine: &'a mut E, model: &'a Model) -> Self {
+    pub fn on(engine: &'a mut dyn Engine, model: &'a Model) -> Self {
         Self { inference: Inference { engine, model } }
     }
 

@@ -13,7 +13,6 @@ use crate::transcription::transcription;
 
 /// How one line was read, by the measures of `lstmtraining`. The rates run from 0 to 1.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct StockScore {
     /// The transcription, in visual order.
     pub truth: String,

@@ -5,7 +5,6 @@ use rand::{Rng, RngExt};
 /// What a degraded line imitates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Capture {
     /// A scan of print on paper, in grey or in black and white.
     #[default]

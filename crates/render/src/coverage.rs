@@ -23,7 +23,6 @@ pub struct Repertoire {
 
 /// How much of a text a font can draw.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Coverage {
     /// The fraction of the text's characters that the font draws, from 0 to 1.
     pub share: f64,
@@ -42,7 +41,6 @@ pub struct LeftOut {
 
 /// Fonts, sorted by whether they are worth using for a text.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Selection {
     /// The fonts to use.
     pub fonts: Vec<Font>,

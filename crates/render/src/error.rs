@@ -2,7 +2,6 @@
 
 /// The reason why some text cannot be rendered.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// A font is missing or broken, or cannot draw the text.
     #[error("{0}")]

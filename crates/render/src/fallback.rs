@@ -5,7 +5,6 @@ use crate::font::Font;
 
 /// Characters that one font lacks, and another draws for it.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Fallback {
     /// The name of the font that lacks them.
     pub font: String,

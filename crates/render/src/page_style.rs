@@ -12,7 +12,6 @@ const POINTS_PER_INCH: f32 = 72.0;
 
 /// How text is set. Lengths are in pixels unless they say otherwise. The defaults are those of `text2image`.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct PageStyle {
     /// The type size, in points.
     pub size: f32,

@@ -5,7 +5,6 @@ use ocrtrain_data::Image;
 /// The shade of the ink against its ground.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Polarity {
     /// Dark ink on a light ground, as in print.
     #[default]

@@ -33,7 +33,6 @@ const UNLIT_SHARE: f64 = 0.25;
 
 /// How synthetic lines look.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct LineStyle {
     /// The direction in which the lines run.
     pub writing: Writing,

@@ -20,7 +20,6 @@ const LARGE_ALPHABET: usize = 250;
 
 /// The material from which lines are made.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Corpus {
     /// Running text, which also decides the alphabet.
     pub text: String,

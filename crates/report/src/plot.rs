@@ -17,7 +17,6 @@ const GAP: usize = 8;
 
 /// What [`plot`] draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Curve {
     /// The CER on the evaluation lines.
     Cer,

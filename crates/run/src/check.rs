@@ -66,7 +66,6 @@ pub struct CheckReport {
 
 /// A line whose transcription may be wrong.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Suspect {
     /// Where the line came from.
     pub origin: Origin,

@@ -8,7 +8,6 @@ use crate::error::Result;
 
 /// Which device a job uses and why, with everything that was passed over.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct DeviceChoice {
     /// The device, as `--device` spells it.
     pub name: String,

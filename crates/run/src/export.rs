@@ -150,7 +150,6 @@ pub enum Int8Cost {
 
 /// The lines on which the cost of int8 is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum TestLines {
     /// Those of [`ExportConfig::eval`].
     Given,

@@ -99,7 +99,6 @@ pub(crate) fn names_of<'a>(fonts: impl IntoIterator<Item = &'a Font>) -> Vec<Str
 
 /// A font, and how well it suits a text.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct RankedFont {
     /// The name by which it can be chosen.
     pub name: String,

@@ -80,10 +80,7 @@ impl GroundTruthConfig {
     }
 
     fn reader(&self) -> Reader {
-        let mut reader = Reader::default();
-        reader.image_column = self.image_column.clone();
-        reader.text_column = self.text_column.clone();
-        reader
+        Reader { image_column: self.image_column.clone(), text_column: self.text_column.clone(), ..Reader::default() }
     }
 }
 

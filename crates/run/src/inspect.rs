@@ -12,7 +12,6 @@ use crate::error::{About, Result};
 use crate::{fail, models};
 
 /// A file and what it holds.
-#[non_exhaustive]
 pub struct Inspection {
     /// The file that was read.
     pub path: PathBuf,
@@ -21,7 +20,6 @@ pub struct Inspection {
 }
 
 /// The kinds of file that [`inspect`] knows.
-#[non_exhaustive]
 pub enum Contents {
     /// Lines with their transcriptions.
     Lines {

@@ -12,7 +12,6 @@ const TRAINING_TEXT: &str = "training_text";
 
 /// A language whose text and word lists a job uses.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Langdata {
     /// Tesseract's code for the language. Built in are `ara`, `deu`, `ell`, `eng`, `fra`, `heb` and `rus`.
     pub lang: Option<String>,

@@ -112,10 +112,12 @@ impl LanguageConfig {
             }
             Ok(entries)
         };
-        let mut language = Language::default();
-        language.words = list(&self.words, "wordlist", parse_words)?;
-        language.numbers = list(&self.numbers, "numbers", parse_patterns)?;
-        language.punctuation = list(&self.punctuation, "punc", parse_patterns)?;
+        let mut language = Language {
+            words: list(&self.words, "wordlist", parse_words)?,
+            numbers: list(&self.numbers, "numbers", parse_patterns)?,
+            punctuation: list(&self.punctuation, "punc", parse_patterns)?,
+            ..Language::default()
+        };
         language.config = match &self.tesseract_config {
             Some(path) => Some(read_text(path)?),
             None => fallback.file("config")?,

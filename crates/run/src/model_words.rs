@@ -42,10 +42,12 @@ fn corpus(model: &Model) -> Result<Corpus> {
     shuffle(&mut words, 0);
     words.truncate(DICTIONARY_WORDS);
 
-    let mut corpus = Corpus::default();
-    corpus.words = words.clone();
-    corpus.numbers = language.numbers;
-    corpus.punctuation = language.punctuation;
+    let mut corpus = Corpus {
+        words: words.clone(),
+        numbers: language.numbers,
+        punctuation: language.punctuation,
+        ..Corpus::default()
+    };
 
     let entries = model.codec().unicharset().printable().map(|(_, text)| text.to_owned());
     let mut entries: Vec<String> = entries.filter(|text| text != " " && !text.starts_with(is_mark)).collect();

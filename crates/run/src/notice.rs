@@ -134,7 +134,6 @@ pub enum Notice {
 
 /// Why a font is not used for a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FontFault {
     /// It draws symbols in place of letters.
     Symbolic,
@@ -148,7 +147,6 @@ pub enum FontFault {
 
 /// What lacks the character that keeps a word from being rendered.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum MissingFrom {
     /// The font of this name.
     Font(String),
@@ -162,7 +160,6 @@ pub enum MissingFrom {
 
 /// Files that rendering has written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Output {
     /// Pages with their boxes.
     Pages {
@@ -195,7 +192,6 @@ pub enum Output {
 
 /// The sizes of the lists that a model's dictionaries were made from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Dictionaries {
     /// The number of words.
     pub words: usize,

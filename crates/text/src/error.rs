@@ -2,7 +2,6 @@
 
 /// The reason why some bytes cannot be read as text, as a unicharset or as a recoder.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The bytes are not in an encoding that we read.
     #[error("it is not UTF-8 text; save it as UTF-8")]

@@ -8,7 +8,6 @@ const SHORT_EPOCHS: u64 = 6;
 
 /// How long to train. The first limit to be reached ends the run. With none, it ends when the error stops falling.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Budget {
     /// The most lines to train on.
     pub lines: Option<u64>,

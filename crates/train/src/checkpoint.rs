@@ -27,7 +27,6 @@ const SEAL_FIELD: &str = r#","seal":"#;
 
 /// A run at some moment between two steps.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Checkpoint {
     /// The model with the latest weights.
     pub latest: Model,

@@ -4,7 +4,6 @@ use crate::checkpoint_version::CHECKPOINT_VERSION;
 
 /// Why training or recognition failed.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The lines that training needs are missing, or could not be produced.
     #[error("{0}")]
@@ -36,7 +35,6 @@ impl From<ocrtrain_recognise::Error> for Error {
     fn from(error: ocrtrain_recognise::Error) -> Self {
         match error {
             ocrtrain_recognise::Error::Network(cause) => Self::Network(cause),
-            other => Self::Line(other.to_string()),
         }
     }
 }

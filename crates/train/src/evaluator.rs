@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ocrtrain_data::{Line, Problem, Scaled};
-use ocrtrain_nn::{Engine, Optimiser};
+use ocrtrain_nn::Optimiser;
 use ocrtrain_recognise::{Evaluation, Recogniser};
 
 use crate::cache::empty_cache;
@@ -54,10 +54,10 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Reads this process's share of a chunk, and adds the readings of all processes to `evaluation`.
-    pub fn read_chunk<E: Engine + ?Sized>(
+    pub fn read_chunk(
         &self,
         chunk: Range<usize>,
-        mut recogniser: Recogniser<E>,
+        mut recogniser: Recogniser,
         peers: &dyn Peers,
         evaluation: &mut Evaluation,
     ) -> Result<(), Error> {

@@ -1,14 +1,13 @@
 //! What a run reports while it goes on, and when it has ended.
 
 use ocrtrain_data::Finding;
+use ocrtrain_recognise::Evaluation;
 
 use crate::budget::StopReason;
 use crate::checkpoint::Checkpoint;
 use crate::progress::Progress;
-use crate::released::Evaluation;
 
 /// Something that has happened in a run.
-#[non_exhaustive]
 pub enum Event<'a> {
     /// More lines have been trained on.
     Advanced {
@@ -17,16 +16,15 @@ pub enum Event<'a> {
         /// How much of the run is done, from 0 to 1, if its end is known.
         share_done: Option<f64>,
     },
-    /// The evaluation lines have been read. [`Evaluated`](Self::Evaluated) follows.
-    #[non_exhaustive]
-    Read {
-        /// How well they were read. It dereferences to an [`ocrtrain_recognise::Evaluation`].
+    /// The evaluation lines have been read.
+    Evaluated {
+        /// Where the run stands.
+        progress: &'a Progress,
+        /// How well they were read.
         evaluation: &'a Evaluation,
         /// Whether these weights are the best so far.
         is_best: bool,
     },
-    /// The error on the evaluation lines has been measured.
-    Evaluated(&'a Progress),
     /// The network has begun to read, and the run turns to its main batch size, learning rate and augmentation.
     OpeningEnded(&'a Progress),
     /// The error has stopped falling, and a run without a budget begins to lower its learning rate.
@@ -38,7 +36,6 @@ pub enum Event<'a> {
 }
 
 /// A run that has ended.
-#[non_exhaustive]
 pub struct Finished {
     /// Its last checkpoint.
     pub run: Checkpoint,

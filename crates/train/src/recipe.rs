@@ -29,7 +29,6 @@ pub enum Augment {
 /// A run from scratch has two phases. Its *opening* lasts until the network has begun to read, and has a batch size and
 /// a learning rate of its own. A run that continues a trained model has no opening.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Recipe {
     /// The seed of every random draw.
     pub seed: u64,

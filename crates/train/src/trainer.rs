@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ocrtrain_data::Line;
-use ocrtrain_nn::{AnyDevice, DeviceKind, Engine, Kernels, Network, Optimiser, State};
+use ocrtrain_nn::{Engine, Optimiser, State};
 use ocrtrain_recognise::{Evaluation, Recogniser};
 
 use crate::batch::{Batch, Batcher, Round};
@@ -19,17 +19,16 @@ use crate::event::{Event, Finished};
 use crate::peers::{Alone, Peers};
 use crate::pending::PendingUpdates;
 use crate::progress::Progress;
-use crate::released;
 use crate::schedule::Schedule;
 use crate::source::LineSource;
 
 /// Trains a run on a device.
-pub struct Trainer<'a, K: DeviceKind = AnyDevice> {
+pub struct Trainer<'a> {
     /// The progress is always current. The models and the moments are copied from the device only when they are needed.
     run: Checkpoint,
     /// How many lines the run had been trained on when they were last copied.
     copied_at: u64,
-    network: Box<K::Engine>,
+    network: Box<dyn Engine>,
     pending: PendingUpdates,
     schedule: Schedule,
     batcher: Batcher<'a>,
@@ -56,35 +55,11 @@ impl Clock {
 }
 
 impl<'a> Trainer<'a> {
-    /// Prepares to continue `run` on `engine`, which must have been loaded with `run.latest`.
+    /// Prepares to continue `run` on `network`, which must have been loaded with `run.latest`.
     ///
     /// The error on the `evaluation` lines picks the best model. If the run has no budget, it also ends the run.
-    pub fn on(
-        engine: Box<dyn Engine>,
-        run: Checkpoint,
-        source: &'a dyn LineSource,
-        evaluation: &'a [Line],
-    ) -> Result<Self, Error> {
-        Self::start(engine, run, source, evaluation)
-    }
-}
-
-impl<'a, K: Kernels> Trainer<'a, K> {
-    /// The same as [`on`](Trainer::on), but it loads the model itself, on the lanes of one kind of device.
     pub fn new(
-        run: Checkpoint,
-        lanes: Vec<K>,
-        source: &'a dyn LineSource,
-        evaluation: &'a [Line],
-    ) -> Result<Self, Error> {
-        let network = Network::new(&run.latest, lanes)?;
-        Self::start(Box::new(network), run, source, evaluation)
-    }
-}
-
-impl<'a, K: DeviceKind> Trainer<'a, K> {
-    fn start(
-        mut network: Box<K::Engine>,
+        mut network: Box<dyn Engine>,
         run: Checkpoint,
         source: &'a dyn LineSource,
         evaluation: &'a [Line],
@@ -151,8 +126,8 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
     }
 
     /// A recogniser that reads with the weights as they are now.
-    pub fn recogniser(&mut self) -> released::Recogniser<'_, K> {
-        released::Recogniser { inner: Recogniser::on(&mut *self.network, &self.run.latest) }
+    pub fn recogniser(&mut self) -> Recogniser<'_> {
+        Recogniser::on(&mut *self.network, &self.run.latest)
     }
 
     /// Trains to the end, and offers `observe` a checkpoint at intervals. An error from `observe` stops the run.
@@ -184,8 +159,7 @@ impl<'a, K: DeviceKind> Trainer<'a, K> {
                 && let Some(evaluation) = self.evaluate(&clock)?
             {
                 let is_best = self.keep_if_best(&evaluation, limit.is_some())?;
-                observe(Event::Read { evaluation: &released::Evaluation::wrap(evaluation), is_best })?;
-                observe(Event::Evaluated(&self.run.progress))?;
+                observe(Event::Evaluated { progress: &self.run.progress, evaluation: &evaluation, is_best })?;
                 if limit.is_none() && self.schedule.start_decay(&mut self.run.progress) {
                     observe(Event::DecayStarted(&self.run.progress))?;
                 }

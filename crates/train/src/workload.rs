@@ -46,7 +46,6 @@ const STRONG_DROPOUT: f32 = 0.3;
 
 /// What a run trains on, as far as its recipe depends on that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Hardware {
     /// This many threads, over all processes.
     Cpu(usize),
@@ -74,7 +73,6 @@ impl Hardware {
 
 /// The facts from which a recipe is chosen.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Workload {
     /// Whether the weights start untrained.
     pub from_scratch: bool,

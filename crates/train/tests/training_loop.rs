@@ -7,6 +7,7 @@ use std::time::Duration;
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_data::{Image, Line, Origin};
 use ocrtrain_model::{Model, Precision};
+use ocrtrain_nn::{Engine, Network};
 use ocrtrain_text::{Codec, Order};
 use ocrtrain_train::{Budget, Checkpoint, Error, Event, Finished, Recipe, ScannedLines, StopReason, Trainer};
 
@@ -27,16 +28,15 @@ fn lines() -> Vec<Line> {
     ["ab", "ba", "aab", "bba", "aba", "bab"].map(line).into()
 }
 
-fn one_lane() -> Vec<Cpu> {
-    Cpu::lanes(InstructionSet::available()[0], 1)
+fn on_one_lane(run: &Checkpoint) -> Box<dyn Engine> {
+    Box::new(Network::new(&run.latest, Cpu::lanes(InstructionSet::available()[0], 1)).unwrap())
 }
 
 fn new_run(budget_lines: u64) -> Checkpoint {
     let model = Model::new("[1,4,0,1 S4,1 Ct1,1,8 O1c#]".parse().unwrap(), Codec::from_texts(["ab"]), 0);
     let mut recipe = Recipe::new(true, 1);
     recipe.learning_rates = [0.05; 2];
-    let mut budget = Budget::default();
-    budget.lines = Some(budget_lines);
+    let budget = Budget { lines: Some(budget_lines), ..Budget::default() };
     Checkpoint::new(&model.unwrap(), recipe, budget).unwrap()
 }
 
@@ -45,7 +45,7 @@ fn train(run: Checkpoint, stop_after: u64) -> (Finished, Vec<&'static str>) {
     let lines = lines();
     let source = ScannedLines::new(lines.clone(), &run.latest);
     let flag = AtomicBool::new(false);
-    let mut trainer = Trainer::new(run, one_lane(), &source, &lines).unwrap();
+    let mut trainer = Trainer::new(on_one_lane(&run), run, &source, &lines).unwrap();
     trainer.interrupt_on(&flag);
     let mut events = Vec::new();
     let observe = |event: Event| {
@@ -54,7 +54,7 @@ fn train(run: Checkpoint, stop_after: u64) -> (Finished, Vec<&'static str>) {
                 flag.store(progress.lines >= stop_after, Ordering::Relaxed);
                 "advanced"
             }
-            Event::Evaluated(_) => "evaluated",
+            Event::Evaluated { .. } => "evaluated",
             Event::Checkpoint(_) => "checkpoint",
             _ => "other",
         };
@@ -94,5 +94,5 @@ fn an_interrupted_run_goes_on_from_its_file_to_the_same_weights() {
 fn a_run_without_lines_is_refused() {
     let run = new_run(8);
     let source = ScannedLines::new(Vec::new(), &run.latest);
-    assert!(Trainer::new(run, one_lane(), &source, &lines()).is_err());
+    assert!(Trainer::new(on_one_lane(&run), run, &source, &lines()).is_err());
 }

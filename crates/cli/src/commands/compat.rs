@@ -55,7 +55,6 @@ pub fn run_tool(tool: Tool, arguments: &[OsString]) -> Result<()> {
         Err(Error::Flags(error)) => error.exit(),
         Err(Error::Interrupted) => Err(interrupt::interrupted().into()),
         Err(Error::Job(error)) => Err(error.into()),
-        Err(other) => Err(other.into()),
     }
 }
 

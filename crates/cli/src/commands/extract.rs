@@ -138,7 +138,6 @@ fn print(extracted: &Extracted) {
             FileKind::Starter => "starter",
             FileKind::CharacterCounts => "counts",
             FileKind::LineImages => "line images",
-            _ => "file",
         };
         field(label, file.path.display());
     }

@@ -49,7 +49,6 @@ impl Arguments {
                     field("component", format_args!("{name}, {}", count(size, "byte")));
                 }
             }
-            _ => field("kind", "unknown"),
         }
         Ok(())
     }

@@ -49,9 +49,6 @@ pub struct LangdataFlags {
 impl LangdataFlags {
     /// The settings.
     pub fn config(&self) -> Langdata {
-        let mut config = Langdata::default();
-        config.lang = self.lang.clone();
-        config.langdata_dir = self.langdata_dir.clone();
-        config
+        Langdata { lang: self.lang.clone(), langdata_dir: self.langdata_dir.clone() }
     }
 }

@@ -139,25 +139,27 @@ impl RenderFlags {
     }
 
     fn style(&self) -> PageStyle {
-        let mut style = PageStyle::default();
-        style.size = self.size;
-        style.resolution = self.resolution;
-        style.width = self.page_size.0;
-        style.height = self.page_size.1;
-        style.margin = self.margin;
-        style.leading = self.leading.max(0) as u32;
-        style.overlap = (-self.leading).max(0) as u32;
-        style.character_spacing = self.char_spacing;
-        style.exposure = self.exposure;
-        style.keep_line_breaks = self.keep_line_breaks;
-        style.writing = self.writing_mode;
-        style.underline = [self.underline, self.underline_continue];
-        style.box_padding = self.box_padding;
-        style.max_pages = self.max_pages.filter(|&pages| pages > 0);
-        style.degradation = self.degrade.unwrap_or(if self.capture.is_some() { 1.0 } else { 0.0 });
-        style.capture = self.capture.unwrap_or_default();
-        style.polarity = self.polarity;
-        style.seed = self.seed;
+        let mut style = PageStyle {
+            size: self.size,
+            resolution: self.resolution,
+            width: self.page_size.0,
+            height: self.page_size.1,
+            margin: self.margin,
+            leading: self.leading.max(0) as u32,
+            overlap: (-self.leading).max(0) as u32,
+            character_spacing: self.char_spacing,
+            exposure: self.exposure,
+            keep_line_breaks: self.keep_line_breaks,
+            writing: self.writing_mode,
+            underline: [self.underline, self.underline_continue],
+            box_padding: self.box_padding,
+            max_pages: self.max_pages.filter(|&pages| pages > 0),
+            degradation: self.degrade.unwrap_or(if self.capture.is_some() { 1.0 } else { 0.0 }),
+            capture: self.capture.unwrap_or_default(),
+            polarity: self.polarity,
+            seed: self.seed,
+            ..PageStyle::default()
+        };
         self.text2image.apply_to(&mut style);
         style
     }

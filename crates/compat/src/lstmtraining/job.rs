@@ -64,7 +64,7 @@ fn train(flags: &Arguments, list: &Path, compute: &Compute, io: &Io) -> Result<E
     let source = ScannedLines::new(lines.training.clone(), &run.latest).with_cache(line_cache_bytes(&device));
     let stop = StopHandle::default();
     io.console.catch_interruption(&stop).about("cannot catch signals")?;
-    let trainer = Trainer::on(device.load(&run.latest)?, run, &source, trainers_evaluation(flags, &lines))?;
+    let trainer = Trainer::new(device.load(&run.latest)?, run, &source, trainers_evaluation(flags, &lines))?;
     Training::new(flags, trainer, &lines, writer, io)?.run(&stop)
 }
 

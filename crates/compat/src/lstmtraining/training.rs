@@ -145,7 +145,7 @@ impl<'a> Training<'a> {
     }
 
     fn score(&mut self, lines: &[Line]) -> Result<Vec<StockScore>> {
-        let (scores, _damaged) = self.trainer.recogniser().into_inner().score(lines)?;
+        let (scores, _damaged) = self.trainer.recogniser().score(lines)?;
         Ok(scores)
     }
 

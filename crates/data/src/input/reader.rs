@@ -33,7 +33,6 @@ pub fn read(inputs: &[PathBuf]) -> Result<Dataset, Error> {
 
 /// Options for reading ground truth. [`read`] uses the defaults.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Reader {
     /// Whether every line is treated as vertical text. See [`Line::as_vertical`](crate::Line::as_vertical).
     pub vertical: bool,

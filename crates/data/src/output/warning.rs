@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 /// Something that a user should know about an output.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum WriteWarning {
     /// A file was in the way, and has been kept under another name.
     Kept {

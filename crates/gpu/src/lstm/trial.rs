@@ -27,7 +27,6 @@ const MAX_TIME: Duration = Duration::from_millis(50);
 
 /// The result of running a variant on a layer.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Trial {
     /// A checksum of all that both passes wrote. It must be the same for every variant.
     pub checksum: u32,

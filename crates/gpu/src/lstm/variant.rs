@@ -17,7 +17,6 @@ const MAX_COOPERATIVE_UNITS: usize = 720;
 /// One way to run an LSTM layer. All give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Variant {
     /// Any layer on any device. A block takes four sequences, and reads the weights again at every step.
     General,

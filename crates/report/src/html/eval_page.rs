@@ -92,7 +92,6 @@ fn reader(reader: &Reader) -> Vec<Field> {
             fields
         }
         Reader::Tesseract { version, psm } => vec![Field::new("read by", format_args!("{version} with --psm {psm}"))],
-        _ => Vec::new(),
     }
 }
 

@@ -167,7 +167,6 @@ fn left_out(words: &[LeftOut], noun: &str, missing_from: &MissingFrom) -> Vec<St
         MissingFrom::FontsOrModel => "the fonts or the model lack".into(),
         MissingFrom::FontsOrAlphabet => "the fonts or --alphabet lack".into(),
         MissingFrom::Fonts => "the fonts lack".into(),
-        other => unworded(other),
     };
     let mut by_character = BTreeMap::<char, Vec<&str>>::new();
     for LeftOut { character, word } in words {
@@ -207,7 +206,6 @@ fn fonts_left_out(fonts: &[String], fault: FontFault) -> String {
         FontFault::PoorCoverage => "lacking much of the text",
         FontFault::Duplicate => "looking like another",
         FontFault::NoWord => return format!("left out fonts that can draw no word of the text: {}", fonts.join(", ")),
-        other => return unworded(other),
     };
     format!("left out for {reason}: {}", font_list(fonts))
 }
@@ -233,7 +231,6 @@ fn write_warning(warning: &WriteWarning) -> String {
         WriteWarning::NotLocked { output, cause } => {
             format!("warning: cannot lock {} ({cause}), so nothing keeps a second run out", output.display())
         }
-        other => unworded(other),
     }
 }
 
@@ -250,6 +247,5 @@ fn output(written: &Output) -> String {
         Output::ContactSheet { path, lines } => {
             format!("wrote {}: a contact sheet of {}", path.display(), count(*lines, "line"))
         }
-        other => unworded(other),
     }
 }

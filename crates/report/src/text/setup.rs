@@ -3,7 +3,7 @@
 use ocrtrain_run::train::{EvaluationLines, LineMix, Rehearsal, Setup, StartingPoint};
 use ocrtrain_train::{Augment, Budget, Recipe};
 
-use super::phrases::{Field, count, duration, font_list, unworded};
+use super::phrases::{Field, count, duration, font_list};
 
 pub fn setup(setup: &Setup) -> Vec<Field> {
     let mut fields = vec![Field::new("network", network(setup)), Field::new("start", start(setup))];
@@ -35,7 +35,6 @@ fn start(setup: &Setup) -> String {
         StartingPoint::Model(model) => format!("from {}", model.display()),
         StartingPoint::Checkpoint(0) => format!("resumed at the beginning{origin}"),
         StartingPoint::Checkpoint(lines) => format!("resumed after {}{origin}", count(*lines, "line")),
-        other => unworded(other),
     }
 }
 
@@ -85,7 +84,6 @@ fn mix(mix: &LineMix) -> Vec<Field> {
             Rehearsal::OtherCase => {
                 "none, as the transcriptions have one letter case where the images have both".into()
             }
-            other => unworded(other),
         };
         fields.push(Field::new("rehearsal", value));
     }
@@ -108,7 +106,6 @@ fn evaluation(lines: EvaluationLines) -> String {
         EvaluationLines::TooFewLines => {
             "too few lines to hold any out: training on all of them, and measuring CER on those".into()
         }
-        other => unworded(other),
     }
 }
 

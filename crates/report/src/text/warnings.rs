@@ -59,7 +59,6 @@ fn cause(cause: Cause) -> String {
                 .into()
         }
         Cause::NoStartingModel => "starting from a trained model needs far fewer lines; try --from".into(),
-        other => unworded(other),
     }
 }
 
@@ -78,7 +77,6 @@ fn discrepancy(cause: Discrepancy) -> String {
         Discrepancy::Unknown => {
             "the likeliest cause is a setting in the model; compare the readings with eval --tesseract and without"
         }
-        other => return unworded(other),
     };
     words.into()
 }

@@ -30,7 +30,6 @@ pub struct Scores {
 
 /// What read the lines.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Reader {
     /// Our own network, on this device, without dictionaries.
     Ocrtrain(DeviceChoice),

@@ -28,7 +28,6 @@ const OPTIONAL_FILES: [(&str, &str); 8] = [
 
 /// A file that has been written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct ExtractedFile {
     /// What it holds.
     pub kind: FileKind,
@@ -38,7 +37,6 @@ pub struct ExtractedFile {
 
 /// What an [`ExtractedFile`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FileKind {
     /// All lines, as our records.
     Records,

@@ -248,10 +248,7 @@ impl TrainConfig {
 
     /// The budget, if any of its limits is given.
     pub(super) fn budget(&self) -> Option<Budget> {
-        let mut budget = Budget::default();
-        budget.lines = self.max_lines;
-        budget.epochs = self.epochs;
-        budget.seconds = self.max_time;
+        let budget = Budget { lines: self.max_lines, epochs: self.epochs, seconds: self.max_time };
         if budget == Budget::default() { None } else { Some(budget) }
     }
 }

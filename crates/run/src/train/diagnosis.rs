@@ -24,7 +24,6 @@ const MAX_RATE_FACTOR: f32 = 4.0;
 
 /// A run that is not learning.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Diagnosis {
     /// The latest CER, in percent.
     pub cer: f64,
@@ -38,7 +37,6 @@ pub struct Diagnosis {
 
 /// A reason why a run may not be learning.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Cause {
     /// The learning rate is far from the default.
     LearningRate {

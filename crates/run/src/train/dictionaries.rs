@@ -18,7 +18,6 @@ const MAX_LINES: usize = 50_000;
 
 /// What a run did with its model's dictionaries, and why.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct DictionaryChoice {
     /// What it did.
     pub chosen: DictionaryUse,
@@ -30,7 +29,6 @@ pub struct DictionaryChoice {
 
 /// Tesseract's CER on the held-out lines, in percent.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct DictionaryComparison {
     /// With the extended dictionaries.
     pub extended: f64,

@@ -16,7 +16,6 @@ const TRAINING_GAP: f64 = 2.0;
 
 /// Why Tesseract reads a model worse than we do. A cause is named only if removing it closes half of the gap or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Discrepancy {
     /// The model's dictionaries mislead it.
     Dictionaries,

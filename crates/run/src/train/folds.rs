@@ -41,7 +41,6 @@ pub struct FoldsSummary {
 
 /// How a figure varies among the folds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Spread {
     /// The mean.
     pub mean: f64,

@@ -35,11 +35,11 @@ const PATTERN_EPOCH_LINES: usize = 2000;
 pub fn line_style(config: &TrainConfig, ground_truth: &[Line]) -> LineStyle {
     let vertical_lines = ground_truth.iter().filter(|line| line.is_vertical()).count();
     let is_vertical = config.vertical || 2 * vertical_lines > ground_truth.len();
-    let mut style = LineStyle::default();
-    style.writing = config.writing_mode.unwrap_or(if is_vertical { Writing::Vertical } else { Writing::Horizontal });
-    style.degradation = config.degrade.unwrap_or(DEFAULT_DEGRADATION);
-    style.capture = config.capture.unwrap_or(if config.patterns.is_empty() { Capture::Scan } else { Capture::Both });
-    style
+    LineStyle {
+        writing: config.writing_mode.unwrap_or(if is_vertical { Writing::Vertical } else { Writing::Horizontal }),
+        degradation: config.degrade.unwrap_or(DEFAULT_DEGRADATION),
+        capture: config.capture.unwrap_or(if config.patterns.is_empty() { Capture::Scan } else { Capture::Both }),
+    }
 }
 
 /// The user's text or that of the language, ready to be rendered.
@@ -74,12 +74,14 @@ impl TrainingText {
         fallbacks::check_scripts(&config.fonts, &fonts, &repertoire, letters).about(&text.name)?;
         let mut unused_fonts = names_of(&fonts);
 
-        let mut corpus = Corpus::default();
-        corpus.text = text.content;
-        corpus.words = lists.words.clone();
-        corpus.numbers = lists.numbers.clone();
-        corpus.punctuation = lists.punctuation.clone();
-        corpus.keep_line_breaks = config.has_whole_lines();
+        let corpus = Corpus {
+            text: text.content,
+            words: lists.words.clone(),
+            numbers: lists.numbers.clone(),
+            punctuation: lists.punctuation.clone(),
+            keep_line_breaks: config.has_whole_lines(),
+            ..Corpus::default()
+        };
         let unknown_character =
             |word: &str| limit.first_outside(word).or_else(|| alphabet?.encode(&reorder(word)).err());
         let synthesiser =

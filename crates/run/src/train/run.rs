@@ -167,7 +167,7 @@ impl Run {
         observe: impl FnMut(TrainerEvent) -> Result<()>,
     ) -> Result<Finished> {
         let engine = context.device.load(&checkpoint.latest)?;
-        let mut trainer = Trainer::on(engine, checkpoint, &*context.data.source, &context.data.evaluation)?;
+        let mut trainer = Trainer::new(engine, checkpoint, &*context.data.source, &context.data.evaluation)?;
         trainer.stop_at(self.config.target_cer);
         trainer.interrupt_on(self.stop.flag());
         trainer.share_with(&*self.cluster.peers);

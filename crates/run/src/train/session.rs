@@ -29,8 +29,6 @@ pub struct Session<'a> {
     sample: Vec<Line>,
     /// The 95% interval of the best weights' CER.
     best_interval: Option<[f64; 2]>,
-    /// The CER and the WER of the evaluation that the trainer is about to announce.
-    error_rates: (f64, f64),
     refused_updates: u64,
     has_diagnosed: bool,
     /// The lines that have turned out to be damaged since training began.
@@ -85,7 +83,6 @@ impl<'a> Session<'a> {
             recipe: checkpoint.recipe,
             sample,
             best_interval: best.as_ref().map(Evaluation::interval),
-            error_rates: (0.0, 0.0),
             refused_updates: checkpoint.progress.refused,
             has_diagnosed: false,
             damaged: HashSet::new(),
@@ -101,19 +98,15 @@ impl<'a> Session<'a> {
                 }
                 listeners.emit(Event::Advanced { progress, share_done })
             }
-            TrainerEvent::Read { evaluation, is_best, .. } => {
+            TrainerEvent::Evaluated { progress, evaluation, is_best } => {
                 for finding in &evaluation.skipped {
                     self.skip(finding, listeners)?;
                 }
-                self.error_rates = (evaluation.errors.cer(), evaluation.errors.wer());
                 if is_best {
                     self.best_interval = Some(evaluation.interval());
                     listeners.recorder.best_errors(evaluation);
                 }
-                Ok(())
-            }
-            TrainerEvent::Evaluated(progress) => {
-                let (cer, wer) = self.error_rates;
+                let (cer, wer) = (evaluation.errors.cer(), evaluation.errors.wer());
                 listeners.emit(Event::Evaluated { progress, cer, wer })?;
                 self.diagnose_once(progress, listeners)
             }
@@ -121,7 +114,6 @@ impl<'a> Session<'a> {
             TrainerEvent::DecayStarted(progress) => listeners.emit(Event::DecayStarted(progress)),
             TrainerEvent::Skipped(finding) => self.skip(finding, listeners),
             TrainerEvent::Checkpoint(checkpoint) => self.folder.save_checkpoint_and_model(checkpoint),
-            _ => Ok(()),
         }
     }
 

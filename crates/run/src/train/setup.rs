@@ -31,7 +31,6 @@ pub struct Setup {
 
 /// Where the weights of a run come from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum StartingPoint {
     /// They are new.
     Scratch,
@@ -45,7 +44,6 @@ pub enum StartingPoint {
 
 /// The lines on which a run measures its error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum EvaluationLines {
     /// Lines that are never trained on.
     HeldOut {
@@ -71,7 +69,6 @@ impl EvaluationLines {
 
 /// The kinds of line that a run learns from. Each number of lines is that in one epoch.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct LineMix {
     /// The lines of all kinds.
     pub epoch_lines: usize,
@@ -91,7 +88,6 @@ pub struct LineMix {
 
 /// Training lines that are rendered from a text.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct RenderedText {
     /// What the text is called.
     pub name: String,
@@ -103,7 +99,6 @@ pub struct RenderedText {
 
 /// Training lines that are rendered for new characters of which the ground truth has few.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct ScarceCharacters {
     /// The characters.
     pub characters: Vec<char>,
@@ -113,7 +108,6 @@ pub struct ScarceCharacters {
 
 /// Whether a run goes on with lines like those that its starting model learnt from.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Rehearsal {
     /// Lines are rendered from the starting model's own words.
     On {

@@ -80,7 +80,6 @@ pub struct Summary {
 
 /// Every reading that a run made with its best model.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Measurements {
     /// Whether the evaluation lines were kept from training.
     pub is_held_out: bool,
@@ -100,7 +99,6 @@ pub struct Measurements {
 
 /// The CER of the best model and of the starting model, on the same lines.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct ErrorRates {
     /// That of the starting model, if there is one.
     pub before: Option<f64>,
