@@ -8,7 +8,7 @@
 //!
 //! let evaluation = Model::load(&summary.model)?.evaluate("more-lines/")?;
 //! println!("CER {:.2}%", evaluation.errors.cer());
-//! # Ok::<(), ocrtrain::Error>(())
+//! # Ok::<(), ocrtrain_run::Error>(())
 //! ```
 //!
 //! | To | Use |

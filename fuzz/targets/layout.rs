@@ -3,5 +3,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let _ = ocrtrain_data::PageLayout::parse(text);
+    let _ = ocrtrain_layout::PageLayout::parse(text);
 });

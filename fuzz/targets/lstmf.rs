@@ -3,5 +3,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let _ = ocrtrain_data::lstmf::parse(bytes.to_vec(), &ocrtrain_data::Origin::file("fuzz".as_ref()));
+    let _ = ocrtrain_data::lstmf::parse(bytes.to_vec(), &ocrtrain_files::Origin::file("fuzz".as_ref()));
 });

@@ -1,6 +1,6 @@
 //! Folders in which several files describe the same lines.
 
-use ocrtrain_data::Kind;
+use ocrtrain_files::Kind;
 
 use crate::support::Scratch;
 

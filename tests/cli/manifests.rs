@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ocrtrain_data::Kind;
+use ocrtrain_files::Kind;
 
 use crate::support::{Scratch, sample};
 

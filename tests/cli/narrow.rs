@@ -1,6 +1,6 @@
 //! Patterns, polarity, limited alphabets, fallback fonts and photographs.
 
-use ocrtrain_data::Kind;
+use ocrtrain_files::Kind;
 
 use crate::support::Scratch;
 

@@ -165,7 +165,7 @@ fn outputs_of_several_files_are_locked() {
         ("compat combine_tessdata -c run/model.traineddata", "run/model.traineddata"),
         ("compat combine_lang_model --input_unicharset x/unicharset --lang l", "l/l.traineddata"),
     ] {
-        let _lock = ocrtrain_data::Writer::new("test", drop).lock(&dir.path(stem)).unwrap();
+        let _lock = ocrtrain_files::Writer::new("test", drop).lock(&dir.path(stem)).unwrap();
         dir.run(&format!("ocrtrain {command}")).exits(1).says("in use by another run");
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use image::{GrayImage, ImageEncoder, Luma, imageops};
-use ocrtrain_data::{Dataset, Kind, Line};
+use ocrtrain_data::{Dataset, Line};
+use ocrtrain_files::Kind;
 
 use crate::support::{Scratch, digits};
 

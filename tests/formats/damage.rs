@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use ocrtrain_data::{Image, Origin, boxes, lstmf, records};
+use ocrtrain_data::{boxes, lstmf, records};
+use ocrtrain_files::Origin;
+use ocrtrain_image::Image;
 use ocrtrain_model::{Container, Model, NetworkFile, Spec};
 use ocrtrain_text::Unicharset;
 use ocrtrain_train::Checkpoint;

@@ -5,11 +5,14 @@ use std::io::Cursor;
 use std::path::Path;
 
 use ocrtrain_data::boxes::{self, Entry, LINE_END};
-use ocrtrain_data::tiff::{FaxPage, FaxWriter};
-use ocrtrain_data::{Image, Line, Origin, Rect, Scaled, lstmf, records};
+use ocrtrain_data::{Line, lstmf, records};
+use ocrtrain_files::Origin;
+use ocrtrain_image::tiff::{FaxPage, FaxWriter};
+use ocrtrain_image::{Image, Rect, Scaled};
 use ocrtrain_model::{Language, Model, Precision, Spec};
 use ocrtrain_render::{Document, FontLibrary, PageStyle};
-use ocrtrain_text::{Codec, Order, Radicals, Recoder, Recoding, Unicharset, Units, wire::Reader};
+use ocrtrain_text::wire::Reader;
+use ocrtrain_text::{Codec, Order, Radicals, Recoder, Recoding, Unicharset, Units};
 use proptest::collection::{btree_set, vec};
 use proptest::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ocrtrain_data::PageLayout;
+use ocrtrain_layout::PageLayout;
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Real and odd files, against ImageMagick and against what stock models read from our crops.
 
-use ocrtrain_data::Image;
+use ocrtrain_image::Image;
 
 use crate::scratch;
 use crate::support::Scratch;

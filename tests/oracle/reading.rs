@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_data::boxes::LINE_END;
-use ocrtrain_data::{Image, LINE_MARGIN, Rect};
+use ocrtrain_image::{Image, LINE_MARGIN, Rect};
 use ocrtrain_nn::Network;
 use ocrtrain_recognise::Recogniser;
 use ocrtrain_render::{Document, FontLibrary, PageStyle};

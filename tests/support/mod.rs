@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use ocrtrain_data::{Dataset, Kind, Line};
+use ocrtrain_data::{Dataset, Line};
+use ocrtrain_files::Kind;
 use ocrtrain_model::Model;
 use ocrtrain_render::{FontLibrary, Synthesiser};
 use ocrtrain_train::Checkpoint;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ocrtrain_data::{Finding, Kind, Line};
+use ocrtrain_data::{Finding, Line};
+use ocrtrain_files::Kind;
 use ocrtrain_text::describe;
 
 /// A character with fewer examples than this is rarely learnt from scratch.

@@ -1,6 +1,7 @@
 //! Finds characters that look alike in print, and that one set of transcriptions uses side by side.
 
-use ocrtrain_data::{Finding, Kind, Line};
+use ocrtrain_data::{Finding, Line};
+use ocrtrain_files::Kind;
 use ocrtrain_text::describe;
 
 use crate::characters::histogram;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use ocrtrain_data::{Finding, Kind, Line};
+use ocrtrain_data::{Finding, Line};
+use ocrtrain_files::Kind;
 
 /// Reports every line whose image an earlier line has too.
 pub(crate) fn find(training: &[Line], evaluation: &[Line]) -> Vec<Finding> {

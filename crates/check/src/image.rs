@@ -1,6 +1,8 @@
 //! Checks a line's image for faults that can be seen without reading it.
 
-use ocrtrain_data::{Image, Kind, Line, Problem};
+use ocrtrain_data::Line;
+use ocrtrain_files::{Kind, Problem};
+use ocrtrain_image::Image;
 
 /// An image is sampled on a grid of at most this many rows.
 const MAX_ROWS: usize = 96;

@@ -1,6 +1,7 @@
 //! Finds right-to-left transcriptions that were stored backwards.
 
-use ocrtrain_data::{Kind, Line, Problem};
+use ocrtrain_data::Line;
+use ocrtrain_files::{Kind, Problem};
 use ocrtrain_text::{Order, is_right_to_left, reorder};
 use strsim::levenshtein;
 

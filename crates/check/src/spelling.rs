@@ -1,7 +1,8 @@
 //! Finds characters that are invisible, or that only look like the letters around them.
 
-use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
-use ocrtrain_data::{Kind, Problem};
+use icu_properties::CodePointSetData;
+use icu_properties::props::DefaultIgnorableCodePoint;
+use ocrtrain_files::{Kind, Problem};
 use ocrtrain_text::{describe, script_of};
 
 /// These scripts share letter shapes.

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Writer, boxes, read_text};
+use ocrtrain_data::boxes;
+use ocrtrain_files::{Writer, read_text};
 use ocrtrain_run::{About, Error, Result, fail};
 use ocrtrain_text::{Order, Unicharset, Units, clean_line, script_of};
 
@@ -61,7 +62,7 @@ fn read_lines(path: &Path) -> Result<Vec<String>> {
         return Ok(text.lines().map(|line| clean_line(line, Order::Logical)).collect());
     }
     let mut lines = Vec::new();
-    for entries in boxes::parse(&text).map_err(|cause| ocrtrain_data::Error::new(path, cause))? {
+    for entries in boxes::parse(&text).map_err(|cause| ocrtrain_files::Error::new(path, cause))? {
         let line: String = entries.iter().map(|entry| entry.text.as_str()).collect();
         lines.push(clean_line(&line, Order::Visual));
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::read_bytes;
+use ocrtrain_files::read_bytes;
 use ocrtrain_model::{Container, NetworkFile, Precision};
 use ocrtrain_run::{About, Error, Result, fail, models};
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ocrtrain_data::Writer;
+use ocrtrain_files::Writer;
 use ocrtrain_report::text;
 use ocrtrain_run::{Notice, StopHandle};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::read_text;
+use ocrtrain_files::read_text;
 use ocrtrain_model::{Container, Language, starter_with};
 use ocrtrain_report::text;
 use ocrtrain_run::Result;

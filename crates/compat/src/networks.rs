@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ocrtrain_data::{Writer, read_bytes};
+use ocrtrain_files::{Writer, read_bytes};
 use ocrtrain_model::{Container, Model, NetworkFile, Precision};
 use ocrtrain_run::{About, Result, models};
 use ocrtrain_train::Checkpoint;

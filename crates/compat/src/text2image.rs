@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ocrtrain_data::read_text;
+use ocrtrain_files::read_text;
 use ocrtrain_render::{FontLibrary, Repertoire};
 use ocrtrain_run::compute::on_threads;
 use ocrtrain_run::render::{RenderConfig, font_label, render};

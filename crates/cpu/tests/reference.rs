@@ -186,12 +186,12 @@ fn a_sound_gradient_is_refused_if_its_loss_is_not_finite() {
     let mut network = network(&model, 2);
     network.learn(&lines(&model, &[12, 12]), DROPOUT).unwrap();
     // The loss is the only part that has a single value.
-    let spoil_loss = |part: &mut [f32]| {
+    let mut spoil_loss = |part: &mut [f32]| {
         if let [loss] = part {
             *loss = f32::INFINITY;
         }
     };
-    network.change_gradient(spoil_loss).unwrap();
+    network.change_gradient(&mut spoil_loss).unwrap();
     network.update(&ADAM).unwrap();
     assert!(network.outcomes().unwrap()[0].gradient_norm.is_finite());
     assert_eq!(values(&network.state().unwrap().weights), values(model.weights()));

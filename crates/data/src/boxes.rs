@@ -5,10 +5,9 @@
 
 use std::{fmt, mem};
 
+use ocrtrain_files::Problem;
+use ocrtrain_image::Rect;
 use ocrtrain_text::is_unspaced;
-
-use crate::problem::Problem;
-use crate::rect::Rect;
 
 /// The text of the entry that ends a line.
 pub const LINE_END: &str = "\t";

@@ -2,13 +2,11 @@
 
 use std::fmt;
 
+use ocrtrain_files::{Error, Origin, Problem};
 use ocrtrain_text::Rules;
 use rayon::prelude::*;
 
-use crate::error::Error;
 use crate::line::{Line, check_text};
-use crate::origin::Origin;
-use crate::problem::Problem;
 
 /// A problem, with the file or line that has it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Origin, Problem, read_within};
+use ocrtrain_image::{Image, MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
 use ocrtrain_text::Order;
 
-use crate::files::read_within;
-use crate::image::{Image, MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
 use crate::line::Line;
-use crate::origin::Origin;
-use crate::problem::Problem;
 use crate::stored::Stored;
 
 /// The image of one line, which need not have been decoded yet.

@@ -11,14 +11,13 @@ use arrow_ipc::Footer;
 use arrow_ipc::convert::try_fb_to_schema;
 use arrow_ipc::reader::FileDecoder;
 use bytes::Bytes;
+use ocrtrain_files::{Origin, Problem};
 use ocrtrain_text::Order;
 use rayon::prelude::*;
 
 use crate::arrow_file::read_batch;
 use crate::dataset::Dataset;
 use crate::line::Line;
-use crate::origin::Origin;
-use crate::problem::Problem;
 use crate::split::Split;
 use crate::stored::Stored;
 

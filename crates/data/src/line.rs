@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
+use ocrtrain_files::{Kind, Origin, Problem};
+use ocrtrain_image::{Decoded, Image, ImageFile};
 use ocrtrain_text::{Order, clean_line, describe, reorder};
 use twox_hash::XxHash3_64;
 
-use crate::image::Image;
-use crate::image_file::{Decoded, ImageFile};
-use crate::origin::Origin;
-use crate::problem::{Kind, Problem};
 use crate::stored::Stored;
 
 const MAX_CHARACTERS: usize = 2_000;
@@ -61,9 +59,9 @@ impl Line {
         check_text(&text)?;
         Ok(Self {
             png,
-            width: image.width as u32,
-            height: image.height as u32,
-            image_hash: image.hash(),
+            width: image.width() as u32,
+            height: image.height() as u32,
+            image_hash: image.fingerprint(),
             text: text.into(),
             order,
             vertical: false,
@@ -140,8 +138,8 @@ impl Line {
 
     /// A hash that it shares with the other lines of its page, if it is known to be from one.
     pub fn page_hash(&self) -> Option<u64> {
-        let of_file = |page: u32| XxHash3_64::oneshot_with_seed(page.into(), self.origin.file.as_bytes());
-        self.cut_from.or(self.origin.page.map(of_file))
+        let of_file = |page: u32| XxHash3_64::oneshot_with_seed(page.into(), self.origin.path().as_bytes());
+        self.cut_from.or(self.origin.page().map(of_file))
     }
 
     /// The same image with a text that is only to be scored against, and so may be empty.

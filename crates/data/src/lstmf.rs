@@ -5,14 +5,13 @@ use std::io::Write;
 use std::path::Path;
 
 use bytes::Bytes;
+use ocrtrain_files::{Origin, Problem};
 use ocrtrain_text::Order;
 use ocrtrain_text::wire::{Reader, Writer};
 use rayon::prelude::*;
 
 use crate::dataset::Dataset;
 use crate::line::Line;
-use crate::origin::Origin;
-use crate::problem::Problem;
 use crate::stored::{Stored, map};
 
 /// Only a file larger than this is mapped. A process can have only so many mappings, and there is often a file for each
@@ -99,8 +98,8 @@ fn record_bytes(line: &Line) -> Vec<u8> {
     let text = line.visual_text();
     let language = "";
     let mut record = vec![RECORD_START];
-    record.put_vector(line.origin.file.as_bytes());
-    record.put(line.origin.page.unwrap_or(0));
+    record.put_vector(line.origin.path().as_bytes());
+    record.put(line.origin.page().unwrap_or(0));
     record.put_vector(line.png());
     record.put_vector(language.as_bytes());
     record.put_vector(text.as_bytes());

@@ -1,6 +1,10 @@
 //! Our line records. They are one Arrow IPC file, which is mapped so that images stay on disk until they are used.
 
-use std::{collections::HashMap, fs::File, io::Write, path::Path, sync::Arc};
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray, UInt32Array, UInt64Array};
 use arrow_ipc::reader::FileDecoder;
@@ -8,6 +12,7 @@ use arrow_ipc::writer::FileWriter;
 use arrow_ipc::{Block, Footer};
 use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
+use ocrtrain_files::{Origin, Problem};
 use ocrtrain_text::Order;
 use rayon::prelude::*;
 use twox_hash::XxHash3_64;
@@ -16,8 +21,6 @@ use crate::arrow_file::{read_batch, read_footer};
 use crate::dataset::{Dataset, Finding};
 use crate::kraken;
 use crate::line::{Line, check_text};
-use crate::origin::Origin;
-use crate::problem::Problem;
 use crate::split::Split;
 use crate::stored::{Stored, map};
 
@@ -58,11 +61,11 @@ fn checksum(line: &Line) -> u64 {
         line.image_hash,
         (line.order == Order::Visual).into(),
         line.vertical.into(),
-        optional(line.origin.page),
-        optional(line.origin.number),
+        optional(line.origin.page()),
+        optional(line.origin.number()),
         line.cut_from.unwrap_or(0),
     ];
-    let parts = [line.text.as_bytes(), line.origin.file.as_bytes()];
+    let parts = [line.text.as_bytes(), line.origin.path().as_bytes()];
     parts
         .into_iter()
         .fold(XxHash3_64::oneshot(numbers.map(u64::to_le_bytes).as_flattened()), XxHash3_64::oneshot_with_seed)
@@ -123,9 +126,9 @@ fn to_columns(lines: &[Line]) -> Vec<ArrayRef> {
         Arc::new(StringArray::from_iter_values(lines.iter().map(|line| &line.text))),
         flags(|line| line.order == Order::Visual),
         flags(|line| line.vertical),
-        Arc::new(StringArray::from_iter_values(lines.iter().map(|line| &line.origin.file))),
-        numbers(|line| line.origin.page),
-        numbers(|line| line.origin.number),
+        Arc::new(StringArray::from_iter_values(lines.iter().map(|line| line.origin.path()))),
+        numbers(|line| line.origin.page()),
+        numbers(|line| line.origin.number()),
         Arc::new(lines.iter().map(|line| line.cut_from).collect::<UInt64Array>()),
         Arc::new(UInt64Array::from_iter_values(lines.iter().map(checksum))),
     ]
@@ -250,7 +253,7 @@ impl<'a> Columns<'a> {
             text: text.into(),
             order: if self.visual_order.value(row) { Order::Visual } else { Order::Logical },
             vertical: self.vertical.value(row),
-            origin: Origin { file: self.file.value(row).into(), page: number(self.page), number: number(self.line) },
+            origin: Origin::new(self.file.value(row), number(self.page), number(self.line)),
             cut_from: self.cut_from.filter(|column| column.is_valid(row)).map(|column| column.value(row)),
         };
         self.checksum.is_none_or(|column| column.value(row) == checksum(&line)).then_some(line)

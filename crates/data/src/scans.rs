@@ -4,16 +4,13 @@ use std::fs::File;
 use std::path::Path;
 
 use memmap2::Mmap;
+use ocrtrain_files::{Error, InFile, Problem};
+use ocrtrain_image::{Image, ImageFile};
+use ocrtrain_layout::PageLayout;
 
-use crate::error::{Error, InFile};
-use crate::image::Image;
-use crate::image_file::ImageFile;
-pub use crate::input::{PageImages, image_stem};
-pub use crate::jpeg::is_cut_short;
-pub use crate::layout::CutLine;
-use crate::layout::PageLayout;
-use crate::problem::Problem;
 use crate::stored;
+
+pub use crate::input::{PageImages, image_stem};
 
 /// Whether a file's name says that it is an image.
 pub fn is_image(path: &Path) -> bool {

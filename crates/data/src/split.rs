@@ -1,8 +1,7 @@
 //! The splits to which a manifest or a kraken file can assign its lines.
 
+use ocrtrain_files::{Kind, Problem};
 use serde::{Deserialize, Serialize};
-
-use crate::problem::{Kind, Problem};
 
 /// One part of a data set, or all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

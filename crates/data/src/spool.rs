@@ -6,10 +6,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use memmap2::Mmap;
+use ocrtrain_files::{Error, Problem};
 
-use crate::error::Error;
 use crate::line::Line;
-use crate::problem::Problem;
 use crate::stored::{Stored, map};
 
 /// One reading of inputs keeps this many bytes of images in memory. The rest go to the file.
@@ -90,7 +89,8 @@ mod tests {
     use ocrtrain_text::Order;
 
     use super::*;
-    use crate::{Image, Origin};
+    use ocrtrain_files::Origin;
+    use ocrtrain_image::Image;
 
     fn lines() -> Vec<Line> {
         let line = |rows: u8| {

@@ -97,7 +97,7 @@ impl Cache {
         if let Some(path) = self.path(&key)
             && let Ok(bytes) = serde_json::to_vec(&Entry { key, value })
         {
-            let _ = ocrtrain_data::write_bytes(&path, &bytes);
+            let _ = ocrtrain_files::write_bytes(&path, &bytes);
         }
     }
 

@@ -6,8 +6,10 @@
 
 mod run;
 
-pub use ocrtrain_data::{Finding, Image, ImageSource, Problem, Split};
+pub use ocrtrain_data::{Finding, ImageSource, Split};
 pub use ocrtrain_device::Request as Device;
+pub use ocrtrain_files::Problem;
+pub use ocrtrain_image::Image;
 pub use ocrtrain_model::Precision;
 pub use ocrtrain_pages::{
     DraftConfig, Drafted, LineCounts, Mismatch, PageEvent, Substitution, align, draft, evaluate_pages,

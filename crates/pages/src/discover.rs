@@ -4,9 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ocrtrain_data::Finding;
 use ocrtrain_data::scans::{PageImages, image_stem, is_image};
 use ocrtrain_data::state::{DRAFT_SUFFIX, PageRecord, RECORD_SUFFIX};
-use ocrtrain_data::{Finding, Origin, PageLayout, Problem};
+use ocrtrain_files::{Origin, Problem};
+use ocrtrain_layout::PageLayout;
 use ocrtrain_run::{About, Result, fail};
 use walkdir::{DirEntry, WalkDir};
 

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ocrtrain_data::list_lines;
 use ocrtrain_data::state::{
     DRAFT_SUFFIX, LineFiles, LineRecord, LineState, Mismatch, PageRecord, RECORD_SUFFIX, TRUTH_SUFFIX,
 };
-use ocrtrain_data::{Error as FileError, Image, Rect, Writer, list_lines, read_text};
+use ocrtrain_files::{Error as FileError, Writer, read_text};
+use ocrtrain_image::{Image, Rect};
 use ocrtrain_run::{About, Result, fail};
 
 use crate::event::LineCounts;

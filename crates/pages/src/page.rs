@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use ocrtrain_data::scans::ScanFile;
-use ocrtrain_data::{Image, PageLayout};
+use ocrtrain_image::Image;
+use ocrtrain_layout::PageLayout;
 use ocrtrain_run::{About, Error, Result, fail};
 
 use crate::pdf::{self, PdfFile};

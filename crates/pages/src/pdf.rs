@@ -12,16 +12,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use hayro::hayro_interpret::font::GlyphRun;
 use hayro::hayro_interpret::util::TransformExt;
 use hayro::hayro_interpret::{
-    self as interpret, BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, ImageData, ImageDrawProps,
-    InterpreterCache, InterpreterSettings, InterpreterWarning, SoftMask,
+    BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, ImageData, ImageDrawProps, InterpreterCache,
+    InterpreterSettings, InterpreterWarning, SoftMask,
 };
 use hayro::hayro_syntax::page::Page;
 use hayro::hayro_syntax::{LoadPdfError, Pdf};
 use hayro::kurbo::{BezPath, Rect};
 use hayro::vello_cpu::color::palette::css::WHITE;
-use hayro::{PixmapSettings, RenderCache, RenderSettings};
-use ocrtrain_data::Image;
+use hayro::{PixmapSettings, RenderCache, RenderSettings, hayro_interpret as interpret};
 use ocrtrain_data::scans::ScanFile;
+use ocrtrain_image::Image;
 use ocrtrain_run::{Error, Result, fail};
 
 use crate::pdf_picture::{is_partial, masks_of, size_of};

@@ -3,7 +3,7 @@
 use hayro::hayro_syntax::Filter;
 use hayro::hayro_syntax::object::stream::ImageDecodeParams;
 use hayro::hayro_syntax::object::{Array, Name, Object, Stream};
-use ocrtrain_data::scans::is_cut_short;
+use ocrtrain_image::jpeg::is_cut_short;
 
 /// A picture within a page's content has the short names of its keys.
 fn number(picture: &Stream, key: &[u8], short_key: &[u8]) -> Option<u32> {

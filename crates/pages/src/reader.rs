@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use ocrtrain_data::scans::CutLine;
-use ocrtrain_data::{Finding, Image, Origin, PageLayout, Problem};
+use ocrtrain_data::Finding;
+use ocrtrain_files::{Origin, Problem};
+use ocrtrain_image::Image;
+use ocrtrain_layout::{CutLine, PageLayout};
 use ocrtrain_recognise::Reading;
 use ocrtrain_run::compute::ComputeConfig;
 use ocrtrain_run::notice::Notify;
@@ -142,7 +144,7 @@ impl PageReader {
 
     fn read_layout(&self, layout: &PageLayout, scan: &Scan, source: &Path) -> Result<Lines> {
         let cuts = layout.cut(&scan.image, self.vertical);
-        self.read_cuts(cuts.map_err(|problem| ocrtrain_data::Error::new(source, problem))?)
+        self.read_cuts(cuts.map_err(|problem| ocrtrain_files::Error::new(source, problem))?)
     }
 
     fn read_cuts(&self, cuts: Vec<Result<CutLine, Problem>>) -> Result<Lines> {

@@ -3,20 +3,20 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::scans::CutLine;
-use ocrtrain_data::{Image, PageLayout};
+use ocrtrain_image::Image;
+use ocrtrain_layout::{CutLine, PageLayout};
 use ocrtrain_run::compute::ComputeConfig;
 use ocrtrain_run::notice::Output;
 use ocrtrain_run::output::{self, with_writer};
 use ocrtrain_run::{Error, Notice, Predictor, Result, StopHandle, fail, models};
 use serde_json::json;
 
-use crate::discover::Found;
+use crate::discover::{self, Found};
 use crate::event::PageEvent;
 use crate::page::Page;
 use crate::reader::{PageReader, ReadLine};
+use crate::workers;
 use crate::xml::{self, PlacedLine, Sheet};
-use crate::{discover, workers};
 
 /// How many line images are in memory at once.
 const CHUNK: usize = 128;

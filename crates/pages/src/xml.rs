@@ -5,8 +5,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use chrono::DateTime;
 use maud::{Markup, html};
-use ocrtrain_data::scans::CutLine;
-use ocrtrain_data::{Point, Rect};
+use ocrtrain_image::Rect;
+use ocrtrain_layout::{CutLine, Point};
 use ocrtrain_recognise::{Character, Reading};
 use ocrtrain_run::output::escape_controls;
 use ocrtrain_text::is_right_to_left;

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use ocrtrain::{Image, ImageSource};
+use ocrtrain::ImageSource;
+use ocrtrain_image::Image;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;

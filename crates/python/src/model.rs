@@ -51,7 +51,7 @@ impl Model {
     fn recognize(&self, py: Python, images: Vec<Bound<PyAny>>) -> PyResult<String> {
         let sources = images.iter().map(images::source).collect::<PyResult<Vec<_>>>()?;
         let readings = py.detach(|| self.lock().recognize_sources(&sources)).map_err(exception)?;
-        let to_json = |reading: Result<_, ocrtrain::Problem>| match reading {
+        let to_json = |reading: Result<_, ocrtrain_files::Problem>| match reading {
             Ok(reading) => json!(reading),
             Err(problem) => json!({ "problem": problem.to_string() }),
         };

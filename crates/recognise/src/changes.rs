@@ -60,7 +60,9 @@ impl Evaluation {
 mod tests {
     use std::path::Path;
 
-    use ocrtrain_data::{Image, Line, Origin};
+    use ocrtrain_data::Line;
+    use ocrtrain_files::Origin;
+    use ocrtrain_image::Image;
     use ocrtrain_text::{Order, reorder};
 
     use super::*;

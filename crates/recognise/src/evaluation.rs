@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use ocrtrain_data::{Finding, Line, Origin, Problem};
+use ocrtrain_data::{Finding, Line};
+use ocrtrain_files::{Origin, Problem};
 use ocrtrain_text::{Confusion, ErrorCounts, Order, confusions, reorder};
 
 use crate::interval::{self, Difference, LineErrors};
@@ -144,7 +145,7 @@ fn count_confusions(lines: &[Misreading]) -> Vec<(Confusion, usize)> {
 mod tests {
     use std::path::Path;
 
-    use ocrtrain_data::Image;
+    use ocrtrain_image::Image;
 
     use super::*;
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use ocrtrain_data::{Problem, Scaled};
+use ocrtrain_files::Problem;
+use ocrtrain_image::Scaled;
 use ocrtrain_model::Model;
 use ocrtrain_nn::{Engine, Probabilities};
 use rayon::prelude::*;

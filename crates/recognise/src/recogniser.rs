@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use ocrtrain_data::{Finding, Image, Line, Problem, Scaled};
+use ocrtrain_data::{Finding, Line};
+use ocrtrain_files::Problem;
+use ocrtrain_image::{Image, Scaled};
 use ocrtrain_model::Model;
 use ocrtrain_nn::{Engine, Probabilities};
 use ocrtrain_text::Order;

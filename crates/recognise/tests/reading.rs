@@ -1,7 +1,7 @@
 //! Reading on a real device, with an untrained network.
 
 use ocrtrain_cpu::{Cpu, InstructionSet};
-use ocrtrain_data::{Image, Scaled};
+use ocrtrain_image::{Image, Scaled};
 use ocrtrain_model::Model;
 use ocrtrain_nn::Network;
 use ocrtrain_recognise::Recogniser;

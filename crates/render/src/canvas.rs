@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ocrtrain_data::Rect;
+use ocrtrain_image::Rect;
 
 use crate::plane::{BLACK, Plane, WHITE};
 use crate::raster::{GlyphMask, HALF_COVERED};

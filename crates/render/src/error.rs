@@ -17,5 +17,5 @@ pub enum Error {
     Empty,
     /// A font file cannot be read.
     #[error(transparent)]
-    File(#[from] ocrtrain_data::Error),
+    File(#[from] ocrtrain_files::Error),
 }

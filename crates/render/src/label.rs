@@ -1,6 +1,6 @@
 //! Draws a short text in any script, for the legend of a chart.
 
-use ocrtrain_data::Image;
+use ocrtrain_image::Image;
 
 use crate::coverage::Repertoire;
 use crate::error::Error;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use fontdb::{Database, Source};
-use ocrtrain_data::read_bytes;
+use ocrtrain_files::read_bytes;
 
 use crate::description::{Description, lowercase_alphanumerics};
 use crate::error::Error;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ocrtrain_data::{Image, Rect};
+use ocrtrain_image::{Image, Rect};
 use rand::{Rng, RngExt};
 
 use crate::canvas::{self, PlacedMask, Shades, ink_bounds};

@@ -1,7 +1,8 @@
 //! Pages of text, with a box for every cluster.
 
 use ocrtrain_data::boxes::{Entry, LINE_END};
-use ocrtrain_data::{Image, LINE_MARGIN, Rect, seed_from_key};
+use ocrtrain_data::seed_from_key;
+use ocrtrain_image::{Image, LINE_MARGIN, Rect};
 use ocrtrain_text::{describe, is_right_to_left};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;

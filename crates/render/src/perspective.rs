@@ -1,6 +1,6 @@
 //! A flat line as a camera sees it from one side.
 
-use ocrtrain_data::Rect;
+use ocrtrain_image::Rect;
 use rand::{Rng, RngExt};
 
 use crate::plane::Plane;

@@ -4,7 +4,7 @@
 //! flaw that lightens a photograph has a twin that darkens it.
 
 use image::ExtendedColorType;
-use ocrtrain_data::Image;
+use ocrtrain_image::Image;
 use rand::{Rng, RngExt};
 
 use crate::degrade::through_jpeg;

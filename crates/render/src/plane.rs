@@ -7,7 +7,7 @@
 //! resize, 110 times as long to add noise, 8 times as long to set levels and 6 times as long to measure the ink. Its
 //! threshold is as fast as ours, but those three lines are not worth the 11 crates that it would add to the build.
 
-use ocrtrain_data::Image;
+use ocrtrain_image::Image;
 use rand::{Rng, RngExt};
 
 use crate::error::Error;

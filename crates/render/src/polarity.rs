@@ -1,6 +1,6 @@
 //! Whether the ink is darker or lighter than its ground.
 
-use ocrtrain_data::Image;
+use ocrtrain_image::Image;
 
 /// The shade of the ink against its ground.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

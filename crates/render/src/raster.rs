@@ -1,6 +1,6 @@
 //! Rasterises the outline of a glyph into a coverage mask.
 
-use ocrtrain_data::Rect;
+use ocrtrain_image::Rect;
 use skrifa::{DrawMemory, PathSink, ScalerFont};
 use zeno::{Command, Join, Mask, PathBuilder, Stroke};
 

@@ -1,6 +1,6 @@
 //! Puts many line images on one sheet, so that they can be judged by eye.
 
-use ocrtrain_data::{Image, Scaled};
+use ocrtrain_image::{Image, Scaled};
 
 use crate::error::Error;
 use crate::plane::Plane;

@@ -8,7 +8,7 @@
 
 use std::f32::consts::TAU;
 
-use ocrtrain_data::Rect;
+use ocrtrain_image::Rect;
 use rand::{Rng, RngExt};
 
 use crate::plane::{Plane, lerp_rows};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use ocrtrain_data::{Writer, read_bytes};
+use ocrtrain_files::{Writer, read_bytes};
 use ocrtrain_run::{Result, run_files};
 use ocrtrain_train::Progress;
 use serde::de::DeserializeOwned;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::Image;
+use ocrtrain_image::Image;
 use ocrtrain_run::output::{escape_controls, with_writer};
 use ocrtrain_run::{Error, Notice, Result, check_png_name, fail, run_files};
 
@@ -52,7 +52,7 @@ pub fn plot_runs(runs: &[PathBuf], curve: Curve, output: &Path, mut notify: impl
     }
 
     let png = Image::colour(WIDTH as usize, pixels).and_then(|image| image.to_png());
-    let png = png.map_err(|cause| ocrtrain_data::Error::new(output, cause))?;
+    let png = png.map_err(|cause| ocrtrain_files::Error::new(output, cause))?;
     let inputs = runs.iter().flat_map(|run| [run_files::METRICS, run_files::PROGRESS].map(|name| run.join(name)));
     with_writer("plot", &mut notify, |writer, _| Ok(writer.reading(inputs).write_bytes(output, &png)?))
 }

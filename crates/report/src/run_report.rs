@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ocrtrain_data::Writer;
+use ocrtrain_files::Writer;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_run::train::{Event, Recorder, Summary, TrainConfig};
 use ocrtrain_run::{Error, Notice, Result, run_files};

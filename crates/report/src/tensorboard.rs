@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::Writer;
+use ocrtrain_files::Writer;
 use ocrtrain_run::run_files::TENSORBOARD_SUFFIX as SUFFIX;
 use ocrtrain_run::{About, Result};
 use prost::Message;

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::env::temp_dir;
 use std::path::PathBuf;
 
-use ocrtrain_data::{Finding, Kind, Line, Origin, Split};
+use ocrtrain_data::{Finding, Line, Split};
+use ocrtrain_files::{Kind, Origin};
 use ocrtrain_model::Model;
 use ocrtrain_recognise::{Comparison, Recogniser};
 use ocrtrain_text::{Rules, describe};
@@ -12,10 +13,10 @@ use ocrtrain_train::check_fit;
 
 use crate::compute::{Compute, ComputeConfig};
 use crate::error::Result;
-use crate::ground_truth::GroundTruthConfig;
+use crate::ground_truth::{self, GroundTruthConfig};
+use crate::models;
 use crate::notice::{Notice, Notify};
 use crate::usage::refuse_if;
-use crate::{ground_truth, models};
 
 /// The settings of [`check`].
 #[derive(Clone, Debug, Default)]

@@ -3,8 +3,9 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use ocrtrain_data::{Line, Scaled};
+use ocrtrain_data::Line;
 use ocrtrain_device::{Demand, Device, Host, Probe, Request, system_fact};
+use ocrtrain_image::Scaled;
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_recognise::{Evaluation, Recogniser};
 use ocrtrain_train::Checkpoint;

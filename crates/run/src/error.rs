@@ -27,7 +27,7 @@ pub enum Error {
     },
     /// A file cannot be read or written.
     #[error(transparent)]
-    File(#[from] ocrtrain_data::Error),
+    File(#[from] ocrtrain_files::Error),
     /// The operating system refused something.
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Line, Split, Writer, read_bytes};
+use ocrtrain_data::{Line, ReadingGroundTruth, Split};
 use ocrtrain_device::Device;
+use ocrtrain_files::{Writer, read_bytes};
 use ocrtrain_model::{Activation, Layer, Model, Precision};
 use ocrtrain_render::{FontLibrary, LineStyle};
 
 use crate::compute::{Compute, ComputeConfig, evaluate_on, on_threads};
 use crate::error::{Error, Result};
-use crate::ground_truth::GroundTruthConfig;
+use crate::ground_truth::{self, GroundTruthConfig};
 use crate::notice::{Notice, Notify};
 use crate::output::with_writer;
 use crate::usage::{check_model_name, refuse_if};
-use crate::{ground_truth, model_words, models, run_files, tessdata, tesseract};
+use crate::{model_words, models, run_files, tessdata, tesseract};
 
 /// The language of a model that has no traineddata file to be named after.
 const DEFAULT_NAME: &str = "model";

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Dataset, Finding, Kind, Line, Origin, Problem, Reader, Scaled, Split, read_text};
+use ocrtrain_data::{Dataset, Finding, Line, Reader, Split};
+use ocrtrain_files::{Kind, Origin, Problem, read_text};
+use ocrtrain_image::Scaled;
 use ocrtrain_model::Spec;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_text::Rules;

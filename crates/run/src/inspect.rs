@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Dataset, Line, read_bytes, records};
+use ocrtrain_data::{Dataset, Line, records};
+use ocrtrain_files::read_bytes;
 use ocrtrain_model::{Container, NetworkFile, read_codec};
 use ocrtrain_text::{Codec, Unicharset};
 use ocrtrain_train::Checkpoint;

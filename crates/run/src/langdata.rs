@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::read_text;
+use ocrtrain_files::read_text;
 
 use crate::error::Result;
 use crate::fail;

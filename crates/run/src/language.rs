@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::read_text;
+use ocrtrain_files::read_text;
 use ocrtrain_model::Language;
 use ocrtrain_text::{Codec, Order, Radicals, Recoding, Units, clean_line};
 use serde::{Deserialize, Serialize};

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
+use ocrtrain_data::list_lines;
 use ocrtrain_data::state::{LineState, TRUTH_SUFFIX};
-use ocrtrain_data::{Image, Writer, list_lines, read_text};
+use ocrtrain_files::{Writer, read_text};
+use ocrtrain_image::Image;
 
 use crate::error::Result;
 use crate::fail;

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use ocrtrain_data::{Line, Origin};
+use ocrtrain_data::Line;
+use ocrtrain_files::Origin;
 use ocrtrain_model::Model;
 use ocrtrain_render::{Corpus, Font, LineStyle, Rendered, Repertoire, Synthesiser};
 use ocrtrain_text::{Order, is_mark, is_unspaced, reorder};

@@ -3,15 +3,15 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::read_bytes;
+use ocrtrain_files::read_bytes;
 use ocrtrain_model::{Container, Model, NetworkFile, Precision, Spec};
 use ocrtrain_train::Checkpoint;
 
 use crate::error::{About, Error, Result};
 use crate::notice::{Notice, Notify};
 use crate::preset::Preset;
-use crate::tesseract::Tesseract;
-use crate::{fail, run_files, tesseract};
+use crate::tesseract::{self, Tesseract};
+use crate::{fail, run_files};
 
 /// Loads a model. A run's folder stands for its best model, and a checkpoint for its latest.
 pub fn load(name: &Path, notify: Notify) -> Result<Model> {

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use ocrtrain_data::{Finding, Kind, WriteWarning};
+use ocrtrain_data::Finding;
+use ocrtrain_files::{Kind, WriteWarning};
 use ocrtrain_model::{Language, Layer};
 use ocrtrain_render::{Fallback, LeftOut};
 

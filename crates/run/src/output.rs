@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 
-use ocrtrain_data::{WriteWarning, Writer};
+use ocrtrain_files::{WriteWarning, Writer};
 
 use crate::notice::{Notice, Notify};
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Image, ImageSource, Problem};
+use ocrtrain_data::ImageSource;
+use ocrtrain_files::Problem;
+use ocrtrain_image::Image;
 use ocrtrain_model::Model;
 use ocrtrain_nn::Engine;
 use ocrtrain_recognise::{Evaluation, Reading, Recogniser};
@@ -93,7 +95,7 @@ impl Predictor {
     pub fn recognize_files<P: AsRef<Path> + Sync>(&mut self, paths: &[P]) -> Result<Vec<Result<Reading>>> {
         let sources: Vec<_> = paths.iter().map(|path| ImageSource::File(path.as_ref().into())).collect();
         let name_file = |(reading, path): (Result<Reading, Problem>, &P)| {
-            Ok(reading.map_err(|problem| ocrtrain_data::Error::new(path.as_ref(), problem))?)
+            Ok(reading.map_err(|problem| ocrtrain_files::Error::new(path.as_ref(), problem))?)
         };
         Ok(self.recognize_sources(&sources)?.into_iter().zip(paths).map(name_file).collect())
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use ocrtrain_data::Writer;
+use ocrtrain_files::Writer;
 
 use crate::error::Result;
 use crate::tesseract;

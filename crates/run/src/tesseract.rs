@@ -5,7 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use ocrtrain_data::{Dataset, Image, Line, PageLayout};
+use ocrtrain_data::{Dataset, Line};
+use ocrtrain_image::Image;
+use ocrtrain_layout::PageLayout;
 use ocrtrain_model::Model;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_text::{Order, clean_line, reorder};

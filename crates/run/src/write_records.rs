@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ocrtrain_data::records::{self, RecordWriter};
-use ocrtrain_data::{Finding, ImageSource, Line, Origin, Problem, Writer};
+use ocrtrain_data::{Finding, ImageSource, Line};
+use ocrtrain_files::{Origin, Problem, Writer};
 use rayon::prelude::*;
 
 use crate::compute::{Compute, ComputeConfig};

@@ -223,7 +223,7 @@ fn owner(place: usize, processes: usize) -> usize {
 mod tests {
     use std::borrow::Cow;
 
-    use ocrtrain_data::{Image, Scaled};
+    use ocrtrain_image::{Image, Scaled};
 
     use super::*;
     use crate::example::Example;

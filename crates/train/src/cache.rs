@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use ocrtrain_data::{Line, Scaled};
+use ocrtrain_data::Line;
+use ocrtrain_image::Scaled;
 
 /// An empty slot for each of the first lines, for as many as fit in `bytes` once they are scaled to `height`.
 pub(crate) fn empty_cache<T>(lines: &[Line], height: usize, bytes: usize) -> Vec<OnceLock<T>> {

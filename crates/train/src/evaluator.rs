@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use ocrtrain_data::{Line, Problem, Scaled};
+use ocrtrain_data::Line;
+use ocrtrain_files::Problem;
+use ocrtrain_image::Scaled;
 use ocrtrain_nn::Optimiser;
 use ocrtrain_recognise::{Evaluation, Recogniser};
 

@@ -1,6 +1,7 @@
 //! One line in the form in which a network learns from it.
 
-use ocrtrain_data::{Image, Kind, Problem, Scaled};
+use ocrtrain_files::{Kind, Problem};
+use ocrtrain_image::{Image, Scaled};
 use ocrtrain_model::Spec;
 use ocrtrain_text::{Codec, describe, steps_needed};
 

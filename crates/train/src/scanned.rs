@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use ocrtrain_data::{Finding, Line, Problem};
+use ocrtrain_data::{Finding, Line};
+use ocrtrain_files::Problem;
 use ocrtrain_model::Model;
 use ocrtrain_text::Codec;
 

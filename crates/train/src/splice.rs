@@ -160,7 +160,7 @@ fn gaps(pixels: &[f32], height: usize) -> Vec<Range<usize>> {
 mod tests {
     use std::borrow::Cow;
 
-    use ocrtrain_data::{Image, Scaled};
+    use ocrtrain_image::{Image, Scaled};
     use rand::SeedableRng;
     use rand_chacha::ChaCha8Rng;
 

@@ -120,7 +120,8 @@ fn divide(mut lines: Vec<Line>, chosen: &[&Member]) -> (Vec<Line>, Vec<Line>) {
 mod tests {
     use std::collections::HashSet;
 
-    use ocrtrain_data::{Image, Origin};
+    use ocrtrain_files::Origin;
+    use ocrtrain_image::Image;
     use ocrtrain_text::Order;
 
     use super::*;

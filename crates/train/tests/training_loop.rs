@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ocrtrain_cpu::{Cpu, InstructionSet};
-use ocrtrain_data::{Image, Line, Origin};
+use ocrtrain_data::Line;
+use ocrtrain_files::Origin;
+use ocrtrain_image::Image;
 use ocrtrain_model::{Model, Precision};
 use ocrtrain_nn::{Engine, Network};
 use ocrtrain_text::{Codec, Order};

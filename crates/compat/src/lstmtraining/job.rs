@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use ocrtrain_data::{Line, Lock, Writer};
+use ocrtrain_data::Line;
+use ocrtrain_files::{Lock, Writer};
 use ocrtrain_model::Precision;
 use ocrtrain_run::compute::{Compute, check_run_fits, line_cache_bytes};
 use ocrtrain_run::{About, Error, Result, StopHandle};

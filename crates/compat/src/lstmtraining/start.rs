@@ -1,6 +1,6 @@
 //! Where a run of `lstmtraining` begins: with its own checkpoint, with another network, or with nothing.
 
-use ocrtrain_data::read_bytes;
+use ocrtrain_files::read_bytes;
 use ocrtrain_model::{Container, Model, Precision, Spec, read_codec};
 use ocrtrain_run::compute::check_weights_fit;
 use ocrtrain_run::models::parse_net_spec;

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use ocrtrain_data::{Line, Writer};
+use ocrtrain_data::Line;
+use ocrtrain_files::Writer;
 use ocrtrain_recognise::StockScore;
 use ocrtrain_run::{Notice, Result, StopHandle};
 use ocrtrain_train::{Event, Trainer, evaluation_interval};

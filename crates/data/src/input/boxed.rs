@@ -3,19 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use ocrtrain_files::{Error, InFile, Kind, Origin, Problem, read_text, read_within};
+use ocrtrain_image::{Image, ImageFile, LINE_MARGIN, MAX_DECODED_BYTES, MAX_LINE_PIXELS, Rect, check_size};
 use ocrtrain_text::{Order, clean_line};
 use rayon::prelude::*;
 
 use crate::boxes::{self, Entry};
 use crate::dataset::Dataset;
-use crate::error::{Error, InFile};
-use crate::files::{read_text, read_within};
-use crate::image::{Image, MAX_DECODED_BYTES, MAX_LINE_PIXELS, check_size};
-use crate::image_file::ImageFile;
 use crate::line::Line;
-use crate::origin::Origin;
-use crate::problem::{Kind, Problem};
-use crate::rect::{LINE_MARGIN, Rect};
 
 /// The lines of a box file. There is at least one.
 pub(super) struct BoxFile<'a> {
@@ -71,12 +66,12 @@ impl<'a> BoxFile<'a> {
         order: Order,
         origin: Origin,
     ) -> Result<Line, Problem> {
-        let area = bounds(boxes, page.height).map(|bounds| bounds.grown(LINE_MARGIN, LINE_MARGIN));
+        let area = bounds(boxes, page.height()).map(|bounds| bounds.grown(LINE_MARGIN, LINE_MARGIN));
         let Some(image) = area.and_then(|area| page.crop(area)) else {
-            let cause = format!("its boxes lie outside the {} x {} page", page.width, page.height);
+            let cause = format!("its boxes lie outside the {} x {} page", page.width(), page.height());
             return Err(Kind::Undecodable.problem(cause, "use the image that they were made for"));
         };
-        check_size(image.width as u32, image.height as u32, MAX_LINE_PIXELS)?;
+        check_size(image.width() as u32, image.height() as u32, MAX_LINE_PIXELS)?;
         let image = if self.is_vertical { image.turned_left() } else { image };
         Ok(Line { vertical: self.is_vertical, ..Line::new(&image, text, order, origin)? })
     }

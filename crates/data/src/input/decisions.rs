@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ocrtrain_files::{Kind, Problem, read_text};
+use ocrtrain_image::Image;
 use ocrtrain_text::{Order, clean_line};
 
 use super::names::stem_of;
 use crate::dataset::{Dataset, Finding};
-use crate::files::read_text;
-use crate::image::Image;
 use crate::line::{Line, check_text};
-use crate::problem::{Kind, Problem};
 use crate::state::{FolderNotes, Notes};
 
 pub(super) fn marked() -> Problem {
@@ -25,7 +24,7 @@ pub(super) fn apply_to_records(path: &Path, records: &mut Dataset, notes: &Notes
     let Dataset { lines, skipped, .. } = records;
     lines.retain_mut(|line| {
         let file = Path::new(line.origin.path());
-        let (Some(folder), Some(name), None) = (file.parent(), file.file_name(), line.origin.number) else {
+        let (Some(folder), Some(name), None) = (file.parent(), file.file_name(), line.origin.number()) else {
             return true;
         };
         if !places.contains_key(folder) {
@@ -69,6 +68,7 @@ fn decided_places(records: &Path, folder: &Path, notes: &Notes) -> Vec<(PathBuf,
 }
 
 fn shows(file: &Path, line: &Line) -> bool {
-    Image::open(file)
-        .is_ok_and(|image| image.hash() == line.image_hash || image.turned_left().hash() == line.image_hash)
+    Image::open(file).is_ok_and(|image| {
+        image.fingerprint() == line.image_hash || image.turned_left().fingerprint() == line.image_hash
+    })
 }

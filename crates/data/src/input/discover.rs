@@ -7,17 +7,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use ocrtrain_files::walk::{self, Visit};
+use ocrtrain_files::{Error, InFile, Kind, Problem, Writer, read_text};
 use same_file::is_same_file;
 
 use super::names::{File, FolderFiles, Role, has_manifest_type, is_records, list_folder};
 use super::refresh::is_newer;
 use super::source::Source;
-use super::walk::{self, Visit};
 use super::{list, manifests, pairing};
-use crate::error::{Error, InFile};
-use crate::files::read_text;
 use crate::manifest::ColumnNames;
-use crate::problem::{Kind, Problem};
 use crate::records;
 
 /// `extract` writes these beside its records, with the same lines.
@@ -41,20 +39,27 @@ pub(super) fn sources(inputs: &[PathBuf], columns: ColumnNames) -> Result<Vec<So
     Ok(finder.sources)
 }
 
+/// Keeps a [`Writer`] from replacing ground truth.
+pub trait ReadingGroundTruth {
+    /// Names inputs that the command gives to [`read`](crate::read). The files behind them are its inputs too.
+    fn reading_ground_truth(self, inputs: &[PathBuf]) -> Self;
+}
+
+impl ReadingGroundTruth for Writer {
+    fn reading_ground_truth(self, inputs: &[PathBuf]) -> Self {
+        let files = InputFiles { inputs: inputs.into(), by_name: OnceLock::new() };
+        self.reading(inputs).reading_any(move |file| files.includes(file))
+    }
+}
+
 /// The files that reading some inputs would read. They are found once, when they are first asked about.
-#[derive(Default)]
-pub(crate) struct InputFiles {
+struct InputFiles {
     inputs: Vec<PathBuf>,
     by_name: OnceLock<HashMap<OsString, Vec<PathBuf>>>,
 }
 
 impl InputFiles {
-    /// Returns these with the files of further inputs.
-    pub fn with(&self, inputs: &[PathBuf]) -> Self {
-        Self { inputs: [&self.inputs, inputs].concat(), by_name: OnceLock::new() }
-    }
-
-    pub fn includes(&self, file: &Path) -> bool {
+    fn includes(&self, file: &Path) -> bool {
         if !is_records(file) && !has_manifest_type(file) && File::recognise(file).is_none() {
             return false;
         }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Error, Problem};
+
 use super::names::{File, Role};
-use crate::error::Error;
-use crate::problem::Problem;
 
 fn rows(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(|row| row.trim().trim_matches('"')).filter(|row| !row.is_empty())

@@ -3,14 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Error, Origin, canonical};
+use ocrtrain_layout::PageLayout;
+
 use super::discover;
 use super::names::stem_of;
 use super::source::Source;
 use crate::dataset::Finding;
-use crate::error::Error;
-use crate::files::canonical;
-use crate::layout::PageLayout;
-use crate::origin::Origin;
 use crate::state::{LineFiles, Notes, Transcription};
 
 /// What a folder and the folders in it hold.

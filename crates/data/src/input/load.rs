@@ -2,24 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Error, InFile, Kind, Origin, Problem, read_text_within, read_within};
+use ocrtrain_image::{Decoded, Image, ImageFile, MAX_DECODED_BYTES};
+use ocrtrain_layout as layout;
+use ocrtrain_layout::{LayoutLine, PageLayout, Scale};
 use ocrtrain_text::{Order, clean_line, is_unspaced};
 use rayon::prelude::*;
 
 use super::boxed::BoxFile;
-use super::decisions;
 use super::names::stem_of;
 use super::page_image::PageImages;
-use super::refresh;
 use super::source::Source;
+use super::{decisions, refresh};
 use crate::dataset::Dataset;
-use crate::error::{Error, InFile};
-use crate::files::{read_text_within, read_within};
-use crate::image::{Image, MAX_DECODED_BYTES};
-use crate::image_file::{Decoded, ImageFile};
-use crate::layout::{self, LayoutLine, PageLayout, Scale};
 use crate::line::{Line, check_text};
-use crate::origin::Origin;
-use crate::problem::{Kind, Problem};
 use crate::split::Split;
 use crate::state::Notes;
 use crate::stored::Stored;
@@ -183,7 +179,7 @@ impl Loader<'_> {
             return Err(Error::new(xml, problem));
         }
         let (page, orientation_warning) = decode_only_page(&image)?.into_fitting(|size| layout.scale(size).is_ok());
-        let scale = layout.scale((page.width, page.height)).in_file(xml)?;
+        let scale = layout.scale((page.width(), page.height())).in_file(xml)?;
 
         let file = Origin::file(xml);
         let parts = layout.lines.par_iter().enumerate().map(|(index, line)| {

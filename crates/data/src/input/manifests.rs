@@ -3,12 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Error, InFile, Kind, Origin, read_text};
+
 use super::source::Source;
-use crate::error::{Error, InFile};
-use crate::files::read_text;
 use crate::manifest::{self, ColumnNames, Entry, ImageFinder, Row};
-use crate::origin::Origin;
-use crate::problem::Kind;
 use crate::state::{JOURNAL_FILE, RECORD_SUFFIX};
 
 /// The folder that a manifest's paths start from is found by looking for this many of its images.

@@ -15,9 +15,8 @@ mod pairing;
 mod reader;
 mod refresh;
 mod source;
-mod walk;
 
-pub(crate) use discover::InputFiles;
+pub use discover::ReadingGroundTruth;
 pub use listing::{Listing, list_lines};
 pub use names::image_stem;
 pub use page_image::PageImages;

@@ -4,11 +4,10 @@ use std::cmp::Ordering;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Error, InFile, without_suffix};
+use ocrtrain_image::IMAGE_TYPES;
 use rayon::prelude::*;
 
-use crate::error::{Error, InFile};
-use crate::files::without_suffix;
-use crate::image_file::IMAGE_TYPES;
 use crate::state::{DRAFT_SUFFIX, TRUTH_SUFFIX};
 
 const TRANSCRIPTION_TYPES: [(&str, Role); 5] = [

@@ -5,11 +5,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ocrtrain_files::{Error, InFile, Kind, Problem, canonical};
+use ocrtrain_layout::PageLayout;
+
 use super::names::{File, Role};
-use crate::error::{Error, InFile};
-use crate::files::canonical;
-use crate::layout::PageLayout;
-use crate::problem::{Kind, Problem};
 
 /// Two parallel trees may have this many folders between their roots and their files.
 const MAX_TREE_DEPTH: usize = 3;

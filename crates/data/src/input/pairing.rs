@@ -2,9 +2,10 @@
 //!
 //! A group is a list of files that have the same stem, whatever its letter case. It is sorted by role.
 
+use ocrtrain_files::Kind;
+
 use super::names::{File, Role};
 use super::source::Source;
-use crate::problem::Kind;
 
 /// Returns the group for a file that the user named: the file, and those partners from its folder's `listing` without
 /// which it cannot be read.

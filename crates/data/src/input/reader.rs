@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Error, Kind, Origin, canonical};
 use rayon::prelude::*;
 
 use super::discover;
@@ -10,11 +11,7 @@ use super::load::{Loaded, Loader};
 use super::page_image::PageImages;
 use super::source::Source;
 use crate::dataset::{Dataset, Finding};
-use crate::error::Error;
-use crate::files::canonical;
 use crate::manifest::ColumnNames;
-use crate::origin::Origin;
-use crate::problem::Kind;
 use crate::split::Split;
 use crate::spool::Spool;
 use crate::state::Notes;
@@ -171,7 +168,7 @@ impl Collector {
         if readings.is_empty() {
             return HashSet::new();
         }
-        let whole_images = self.dataset.lines.iter().filter(|line| line.origin.number.is_none());
+        let whole_images = self.dataset.lines.iter().filter(|line| line.origin.number().is_none());
         let their_xml =
             whole_images.filter_map(|line| self.xml_by_page_image.get(&canonical(Path::new(line.origin.path()))));
         their_xml.map(|xml| xml.to_string_lossy().into_owned()).filter(|xml| readings.contains(xml.as_str())).collect()

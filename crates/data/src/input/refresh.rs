@@ -6,11 +6,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use ocrtrain_files::{Kind, Origin, canonical};
+
 use crate::dataset::Dataset;
-use crate::files::canonical;
 use crate::line::Line;
-use crate::origin::Origin;
-use crate::problem::Kind;
 
 /// Whether a file or folder has been changed, or put where it is, since `time`. For a link, both ends count.
 pub(super) fn is_newer(path: &Path, time: SystemTime) -> bool {

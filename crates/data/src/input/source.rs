@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::origin::Origin;
-use crate::problem::Problem;
+use ocrtrain_files::{Origin, Problem};
 
 pub(super) enum Source {
     /// An image with its `.gt.txt`, and perhaps with a box file too.

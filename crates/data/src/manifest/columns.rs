@@ -1,7 +1,8 @@
 //! Finds the column of the images and the column of the texts.
 
+use ocrtrain_files::Problem;
+
 use super::images::is_image_name;
-use crate::problem::Problem;
 use crate::split::Split;
 
 /// These are compared with a column's name in lower case, and without its spaces and punctuation.

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use ocrtrain_image::IMAGE_TYPES;
 use ocrtrain_text::{Order, clean_line};
-
-use crate::image_file::IMAGE_TYPES;
 
 pub(super) fn is_image_name(field: &str) -> bool {
     let name = field.trim().trim_end_matches(']').trim_matches('"');

@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
+use ocrtrain_files::{Kind, Problem};
 use serde_json::{Map, Value};
 
 use super::columns::ColumnNames;
 use super::images::is_image_name;
 use super::row::{Entry, Row};
-use crate::problem::{Kind, Problem};
 use crate::split::Split;
 
 type Object = Map<String, Value>;

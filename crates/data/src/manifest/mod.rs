@@ -12,7 +12,7 @@ pub(crate) use columns::ColumnNames;
 pub(crate) use images::ImageFinder;
 pub(crate) use row::{Entry, Row};
 
-use crate::problem::Problem;
+use ocrtrain_files::Problem;
 
 /// Returns the rows of a manifest, or `None` if the text is not one.
 pub(crate) fn parse(text: &str, names: &ColumnNames) -> Result<Option<Vec<Row>>, Problem> {

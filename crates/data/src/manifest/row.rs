@@ -1,6 +1,7 @@
 //! What one row of a manifest says.
 
-use crate::problem::{Kind, Problem};
+use ocrtrain_files::{Kind, Problem};
+
 use crate::split::Split;
 
 pub(crate) struct Row {

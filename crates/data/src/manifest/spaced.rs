@@ -1,8 +1,9 @@
 //! A manifest whose rows have an image's name, a space and the text, as generators of synthetic lines write it.
 
+use ocrtrain_files::Problem;
+
 use super::images::is_image_name;
 use super::row::{Entry, Row};
-use crate::problem::Problem;
 
 /// The kind of manifest is found from this many rows.
 const HEAD_ROWS: usize = 100;

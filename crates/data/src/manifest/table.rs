@@ -1,10 +1,11 @@
 //! A manifest as delimited text: CSV, or tab-separated labels.
 
+use ocrtrain_files::Problem;
+
 use super::columns::{ColumnNames, Columns};
 use super::delimited::{Quotes, Record, Records};
 use super::images::is_image_name;
 use super::row::{Entry, Row};
-use crate::problem::Problem;
 use crate::split::Split;
 
 /// Where several would fit, the first is taken, as it is the least likely to occur in a text.

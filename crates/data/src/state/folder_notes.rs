@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use ocrtrain_files::{canonical, without_suffix};
+
 use super::journal::{JOURNAL_FILE, Journal};
 use super::line_files::{DRAFT_SUFFIX, TRUTH_SUFFIX, UNUSABLE_SUFFIX};
 use super::page_record::{PageRecord, RECORD_SUFFIX};
-use crate::files::{canonical, without_suffix};
 
 /// The notes of any number of folders, each of which is read when it is first asked about.
 #[derive(Default)]

@@ -7,10 +7,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 
+use ocrtrain_files::{Error, InFile, Problem};
 use serde::{Deserialize, Serialize};
-
-use crate::error::{Error, InFile};
-use crate::problem::Problem;
 
 /// The journal's name, in the folder that is reviewed.
 pub const JOURNAL_FILE: &str = "review.jsonl";

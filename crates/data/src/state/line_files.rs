@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Origin, mark, read_text};
+use ocrtrain_image::Image;
 use ocrtrain_text::{Order, clean_line};
 
 use super::page_record::{LineRecord, PageRecord};
-use crate::files::read_text;
-use crate::image::Image;
-use crate::origin::Origin;
-use crate::output::mark;
 
 /// The end of the name of a line's transcription.
 pub const TRUTH_SUFFIX: &str = ".gt.txt";

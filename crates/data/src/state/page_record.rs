@@ -3,11 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use ocrtrain_files::{Error, InFile, Problem, read_text};
 use serde::{Deserialize, Serialize};
-
-use crate::error::{Error, InFile};
-use crate::files::read_text;
-use crate::problem::Problem;
 
 /// The end of the name of a page's record.
 pub const RECORD_SUFFIX: &str = ".draft.json";

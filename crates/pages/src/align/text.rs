@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
-use ocrtrain_data::read_text;
+use ocrtrain_files::read_text;
 use ocrtrain_run::{Result, fail};
 use ocrtrain_text::{HYPHENS, Order, SOFT_HYPHEN, clean_line, is_unspaced};
 

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use ocrtrain_data::state::{DRAFT_SUFFIX, LineFiles, TRUTH_SUFFIX, Transcription, UNUSABLE_SUFFIX, Verdict};
-use ocrtrain_data::{Finding, Listing, Origin, Problem, list_lines, read_text};
+use ocrtrain_data::{Finding, Listing, list_lines};
+use ocrtrain_files::{Origin, Problem, read_text};
 use ocrtrain_run::{About, Result, fail};
 use twox_hash::XxHash3_64;
 

@@ -55,7 +55,7 @@ fn preview(record_file: &Path) -> Result<Preview> {
             let jpeg = scan
                 .image
                 .to_preview(PREVIEW_SIDE)
-                .map_err(|problem| ocrtrain_data::Error::new(record_file, problem))?;
+                .map_err(|problem| ocrtrain_files::Error::new(record_file, problem))?;
             Ok(Preview { size: [scan.image.width(), scan.image.height()], jpeg })
         }
         _ => {

@@ -4,8 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ocrtrain_data::Listing;
 use ocrtrain_data::state::{Guess, LineFiles, PageRecord, Transcription};
-use ocrtrain_data::{Image, Kind, Listing};
+use ocrtrain_files::Kind;
+use ocrtrain_image::Image;
 use ocrtrain_run::check::{CheckConfig, check};
 use ocrtrain_run::compute::ComputeConfig;
 use ocrtrain_run::{Notice, Predictor, Result};

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use hyper::header::HeaderValue;
 use hyper::{Method, StatusCode};
-use ocrtrain_data::Lock;
+use ocrtrain_files::Lock;
 use ocrtrain_run::compute::ComputeConfig;
 use ocrtrain_run::output::with_writer;
 use ocrtrain_run::{Error, Notice, Result, StopHandle, fail};

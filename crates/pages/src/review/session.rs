@@ -5,8 +5,10 @@ use std::fs;
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 
+use ocrtrain_data::Line;
 use ocrtrain_data::state::{JOURNAL_FILE, Journal, LineState, Transcription, Verdict};
-use ocrtrain_data::{Error as FileError, Image, Line, Origin, write_bytes};
+use ocrtrain_files::{Error as FileError, Origin, write_bytes};
+use ocrtrain_image::Image;
 use ocrtrain_run::{Error, Result};
 use ocrtrain_text::{Order, align_clusters, clean_line};
 use serde::{Deserialize, Serialize};

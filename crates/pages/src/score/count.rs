@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use ocrtrain_data::{Image, Line, Origin, Point, Problem};
+use ocrtrain_data::Line;
+use ocrtrain_files::{Origin, Problem};
+use ocrtrain_image::Image;
+use ocrtrain_layout::Point;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_run::evaluate::{FoundLine, PageScore};
 use ocrtrain_text::{ErrorCounts, Order, clean_line};

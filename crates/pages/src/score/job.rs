@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use ocrtrain_data::scans::CutLine;
-use ocrtrain_data::{Finding, Origin, Problem, Scaled};
+use ocrtrain_data::Finding;
+use ocrtrain_files::{Origin, Problem};
+use ocrtrain_image::Scaled;
+use ocrtrain_layout::CutLine;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_run::evaluate::{EvalConfig, PageScore, Reader, Scores};
 use ocrtrain_run::tesseract::{PageReading, Tesseract, require};
@@ -147,7 +149,7 @@ fn read_page(page: &Page, readers: &[Tesseract], vertical: bool, rules: &Rules) 
 
     // The text has a row for each line that has any word.
     let layout = &readings[0].layout;
-    let cuts = layout.cut(&scan.image, vertical).map_err(|problem| ocrtrain_data::Error::new(page.file(), problem))?;
+    let cuts = layout.cut(&scan.image, vertical).map_err(|problem| ocrtrain_files::Error::new(page.file(), problem))?;
     let with_words = cuts.into_iter().zip(layout.texts()).filter(|(_, text)| !rows(text, rules).is_empty());
     let place = |cut: Result<CutLine, Problem>| {
         let cut = cut.ok()?;

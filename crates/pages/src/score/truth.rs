@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Finding, Kind, Origin, PageLayout, Problem, read_text};
+use ocrtrain_data::Finding;
+use ocrtrain_files::{Kind, Origin, Problem, read_text};
+use ocrtrain_layout::PageLayout;
 use ocrtrain_run::evaluate::uncorrected_truth;
 use ocrtrain_run::{Error, Result};
 

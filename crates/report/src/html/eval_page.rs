@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use maud::{Markup, html};
+use ocrtrain_data::ReadingGroundTruth;
 use ocrtrain_run::evaluate::{EvalConfig, Reader, Scores};
 use ocrtrain_run::output::with_writer;
 use ocrtrain_run::{Notice, Result, fail, models};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use ocrtrain_data::Writer;
+use ocrtrain_files::Writer;
 use ocrtrain_run::Result;
 use ocrtrain_run::output::escape_controls;
 

@@ -1,7 +1,8 @@
 //! A line's image over its transcription and its readings, with their differences marked.
 
 use maud::{Markup, html};
-use ocrtrain_data::{Line, Scaled};
+use ocrtrain_data::Line;
+use ocrtrain_image::Scaled;
 use ocrtrain_recognise::Misreading;
 use ocrtrain_run::output::escape_controls;
 use ocrtrain_text::{Confusion, align_clusters, is_right_to_left};

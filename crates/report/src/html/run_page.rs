@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 
 use chrono::DateTime;
 use maud::{Markup, PreEscaped, html};
-use ocrtrain_data::Writer;
+use ocrtrain_files::Writer;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_run::train::TrainConfig;
 use ocrtrain_run::{Result, run_files};

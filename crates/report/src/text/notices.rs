@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ocrtrain_data::{Finding, Kind, WriteWarning};
+use ocrtrain_data::Finding;
+use ocrtrain_files::{Kind, WriteWarning};
 use ocrtrain_render::{Fallback, LeftOut};
 use ocrtrain_run::notice::{Dictionaries, FontFault, MissingFrom, Output};
 use ocrtrain_run::{DeviceChoice, Notice};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
-use ocrtrain_data::Kind;
+use ocrtrain_files::Kind;
 use ocrtrain_recognise::Difference;
 
 /// The width of the first column of a listing.

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Dataset, Kind, Problem, Split};
+use ocrtrain_data::{Dataset, Split};
+use ocrtrain_files::{Kind, Problem};
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_text::Rules;
 
@@ -11,10 +12,10 @@ use super::score::{Reader, Scores};
 use crate::compute::{Compute, ComputeConfig, evaluate_on};
 use crate::device_choice::DeviceChoice;
 use crate::error::Result;
-use crate::ground_truth::{GroundTruthConfig, rescore};
+use crate::ground_truth::{self, GroundTruthConfig, rescore};
 use crate::notice::{Notice, Notify};
 use crate::usage::{check_range, refuse_if};
-use crate::{fail, ground_truth, models, tesseract};
+use crate::{fail, models, tesseract};
 
 /// The settings of [`evaluate`].
 #[derive(Clone, Debug)]

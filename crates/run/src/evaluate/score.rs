@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Finding, Point};
+use ocrtrain_data::Finding;
+use ocrtrain_layout::Point;
 use ocrtrain_recognise::{Difference, ENOUGH_LINES, Evaluation};
 use ocrtrain_text::ErrorCounts;
 

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf, absolute};
 
-use ocrtrain_data::{Line, Writer, lstmf, records};
+use ocrtrain_data::{Line, ReadingGroundTruth, lstmf, records};
+use ocrtrain_files::Writer;
 use ocrtrain_text::Codec;
 use ocrtrain_train::hold_out_by_lot;
 

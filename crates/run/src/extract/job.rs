@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ocrtrain_data::{Line, Split, Writer, records};
+use ocrtrain_data::{Line, ReadingGroundTruth, Split, records};
+use ocrtrain_files::Writer;
 use ocrtrain_model::starter_with;
 
 use super::config::ExtractConfig;

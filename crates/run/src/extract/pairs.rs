@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Line, Writer};
+use ocrtrain_data::Line;
+use ocrtrain_files::Writer;
 use ocrtrain_text::{Order, reorder};
 use rayon::prelude::*;
 

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ocrtrain_data::{Image, Writer};
+use ocrtrain_files::Writer;
+use ocrtrain_image::Image;
 use ocrtrain_render::{Document, Font, Repertoire};
 use rayon::prelude::*;
 

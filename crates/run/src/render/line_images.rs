@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ocrtrain_data::Writer;
+use ocrtrain_files::Writer;
 use ocrtrain_render::Document;
 use rayon::prelude::*;
 
@@ -19,7 +19,7 @@ pub fn write(writer: &Writer, stem: &Path, label: &str, document: &Document, not
     (0..lines).into_par_iter().try_for_each(|line| -> Result<()> {
         let image_path = path(line, "png");
         let image = document.draw_line(line)?.image;
-        let png = image.to_png().map_err(|problem| ocrtrain_data::Error::new(&image_path, problem))?;
+        let png = image.to_png().map_err(|problem| ocrtrain_files::Error::new(&image_path, problem))?;
         pairs.write(&image_path, &png, document.text(line).unwrap_or_default())
     })?;
     pairs.finish(notify);

@@ -5,8 +5,9 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use ocrtrain_data::tiff::{FaxPage, FaxWriter};
-use ocrtrain_data::{Problem, Writer, boxes::LINE_END};
+use ocrtrain_data::boxes::LINE_END;
+use ocrtrain_files::{Problem, Writer};
+use ocrtrain_image::tiff::{FaxPage, FaxWriter};
 use ocrtrain_render::Document;
 use rayon::prelude::*;
 

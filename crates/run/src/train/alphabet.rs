@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use ocrtrain_data::{Kind, Line, Problem};
+use ocrtrain_data::Line;
+use ocrtrain_files::{Kind, Problem};
 use ocrtrain_model::Model;
 use ocrtrain_text::{Order, clean_line, describe};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, absolute};
 
-use ocrtrain_data::{Writer, read_text};
+use ocrtrain_files::{Writer, read_text};
 use serde_json::{Map, Value};
 
 use super::config::TrainConfig;

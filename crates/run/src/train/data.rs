@@ -1,22 +1,23 @@
 //! What a run learns from and is measured on: ground truth from files, lines rendered as they are needed, or both.
 
-use ocrtrain_data::{Finding, Image, Kind, Line};
+use ocrtrain_data::{Finding, Line};
 use ocrtrain_device::Device;
+use ocrtrain_files::Kind;
+use ocrtrain_image::Image;
 use ocrtrain_model::Model;
 use ocrtrain_render::{Capture, Font, Polarity};
 use ocrtrain_train::LineSource;
 
 use super::alphabet::Alphabet;
 use super::config::TrainConfig;
-use super::dictionaries;
 use super::identity::{Fingerprint, Split};
 use super::initial_model::{InitialModel, Vocabulary};
-use super::letter_case;
 use super::polarity::{self, WithPolarity};
 use super::rendered::{ScarceLines, TrainingText, line_style};
 use super::scans::{Scans, line_fingerprint};
 use super::setup::{EvaluationLines, LineMix, Rehearsal};
 use super::sources::Sources;
+use super::{dictionaries, letter_case};
 use crate::error::Result;
 use crate::fail;
 use crate::model_words::to_lines;

@@ -1,6 +1,6 @@
 //! Tells a run that is not learning, and what is likely to be wrong with it.
 
-use ocrtrain_data::Kind;
+use ocrtrain_files::Kind;
 use ocrtrain_model::Model;
 use ocrtrain_train::{Hardware, Optimiser, Progress, Recipe, Workload};
 

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-use ocrtrain_data::{Finding, Line, Lock, Writer, read_bytes, records};
+use ocrtrain_data::{Finding, Line, records};
+use ocrtrain_files::{Lock, Writer, read_bytes};
 use ocrtrain_model::Precision;
 use ocrtrain_train::{Checkpoint, Progress};
 

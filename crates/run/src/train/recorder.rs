@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::Receiver;
 
-use ocrtrain_data::Writer;
+use ocrtrain_files::Writer;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_train::Progress;
 

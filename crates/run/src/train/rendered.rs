@@ -4,7 +4,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
-use ocrtrain_data::{Line, Problem};
+use ocrtrain_data::Line;
+use ocrtrain_files::Problem;
 use ocrtrain_model::{Language, Model};
 use ocrtrain_render::{Capture, Corpus, Font, LineStyle, Rendered, Repertoire, Synthesiser, Writing};
 use ocrtrain_text::{Codec, Order, clean_line, reorder};

@@ -4,8 +4,9 @@ use std::path::absolute;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ocrtrain_data::Writer;
+use ocrtrain_data::ReadingGroundTruth;
 use ocrtrain_device::Device;
+use ocrtrain_files::Writer;
 use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Peers, Trainer};
 
 use super::cluster::Cluster;

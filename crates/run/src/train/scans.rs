@@ -1,6 +1,7 @@
 //! The ground truth of a run: which lines can be used, what is doubtful about them, and which are held out.
 
-use ocrtrain_data::{Dataset, Finding, Kind, Line, Problem, Split as DataSplit};
+use ocrtrain_data::{Dataset, Finding, Line, Split as DataSplit};
+use ocrtrain_files::{Kind, Problem};
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_render::Polarity;
 use ocrtrain_text::Codec;

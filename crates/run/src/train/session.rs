@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use ocrtrain_data::{Finding, Line, Origin};
+use ocrtrain_data::{Finding, Line};
+use ocrtrain_files::Origin;
 use ocrtrain_recognise::Evaluation;
 use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Progress, Recipe, StopReason};
 

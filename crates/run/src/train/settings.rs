@@ -23,7 +23,7 @@ const MIN_SIMILARITY: f64 = 0.8;
 /// name, or a value of the wrong kind, is an error that names the setting.
 ///
 /// ```
-/// use ocrtrain_run::train::TrainSettings;
+/// use super::settings::TrainSettings;
 ///
 /// let settings: TrainSettings = serde_json::from_str(r#"{"inputs": "lines", "max_lines": 500}"#)?;
 /// assert_eq!(settings.to_config()?.max_lines, Some(500));
