@@ -43,8 +43,55 @@
 
 #![warn(missing_docs)]
 
-#[doc(inline)]
-pub use ocrtrain_facade::*;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod evaluate;
+mod export;
+mod extract;
+mod inspect;
+mod line_pairs;
+mod render;
+mod write_records;
+
+pub use evaluate::evaluate;
+pub use export::{ExportConfig, Exported, Int8Cost, TestLines, export};
+pub use extract::{ExtractConfig, Extracted, ExtractedFile, FileKind, PagesConfig, extract};
+pub use inspect::{Contents, Inspection, inspect};
+pub use ocrtrain_check::{CheckConfig, CheckReport, Suspect, check};
+pub use ocrtrain_data::{Finding, ImageSource, Split};
+pub use ocrtrain_device::Request as Device;
+pub use ocrtrain_files::{Kind, Origin, Problem};
+pub use ocrtrain_image::Image;
+pub use ocrtrain_job::compute::ComputeConfig;
+pub use ocrtrain_job::eval_config::EvalConfig;
+pub use ocrtrain_job::fonts::FontConfig;
+pub use ocrtrain_job::ground_truth::GroundTruthConfig;
+pub use ocrtrain_job::langdata::Langdata;
+pub use ocrtrain_job::language::{DictionaryUse, LanguageConfig, Recoder};
+pub use ocrtrain_job::scores::{PageScore, Score, Scores};
+pub use ocrtrain_job::{DeviceChoice, Error, Notice, Predictor as Model, Preset, Result, StopHandle};
+pub use ocrtrain_model::Precision;
+pub use ocrtrain_pages::{
+    DraftConfig, Drafted, Format, LineCounts, Mismatch, PageEvent, RecognizeConfig, Substitution, align, draft,
+    evaluate_pages, recognize,
+};
+pub use ocrtrain_recognise::{Character, Difference, Evaluation, Misreading, Reading};
+pub use ocrtrain_render::{Capture, PageStyle, Polarity, Writing};
+pub use ocrtrain_review::{Review, ReviewConfig};
+pub use ocrtrain_run::{
+    CrossValidation, Event, FoldsSummary, Measurements, Run, Setup, Spread, Summary, TrainConfig, TrainSettings,
+    Warning,
+};
+pub use ocrtrain_text::{Confusion, ErrorCounts, Units};
+pub use ocrtrain_train::{Augment, Optimiser, Peers, Progress, StopReason};
+pub use render::{RenderConfig, render};
+pub use write_records::write_records;
+
+/// The lines in which the `ocrtrain` program tells of a notice.
+pub fn describe(notice: &Notice) -> Vec<String> {
+    notice.lines()
+}
 
 /// Has the code in the guide compiled with the other examples of the documentation.
 #[cfg(doctest)]

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = ROOT / "crates/cli/src"
+PROGRAM = ROOT / "src/cli"
 PRINTING = re.compile(r"\b(?:e?print(?:ln)?|dbg)!|\bstd(?:out|err)\(\)|\bsignal_hook\b")
 
 # A module's path within its crate. The root is the empty tuple.
@@ -86,7 +86,7 @@ def faults() -> Iterator[str]:
         if circle := crate.circle():
             yield "these files form a circle: " + " <- ".join(str(file.relative_to(ROOT)) for file in circle)
         for file in crate.files.values():
-            if sources != PROGRAM and (found := PRINTING.search(code_of(file))):
+            if PROGRAM not in file.parents and (found := PRINTING.search(code_of(file))):
                 yield f"{file.relative_to(ROOT)}: a library may not use {found[0]}"
 
     tree = ["cargo", "tree", "--locked", "--package=ocrtrain", "--no-default-features", "--edges=normal"]

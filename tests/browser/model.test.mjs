@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Model } from "../../crates/pages/web/model.js";
+import { Model } from "../../crates/review/web/model.js";
 
 const NAMES = ["a", "b"];
 const settle = () => new Promise(setImmediate);

@@ -1,5 +1,6 @@
 //! Counts the characters of some lines, and finds those that are too rare to learn.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use ocrtrain_data::{Finding, Line};
@@ -34,4 +35,11 @@ pub(crate) fn find_rare(training: &[Line]) -> Vec<Finding> {
         findings.push(Finding { origin: first_line.origin().clone(), problem });
     }
     findings
+}
+
+/// Each character of the lines with its count, the commonest first.
+pub fn character_counts(lines: &[Line]) -> Vec<(char, usize)> {
+    let mut counts: Vec<_> = histogram(lines).into_iter().map(|(character, (count, _))| (character, count)).collect();
+    counts.sort_by_key(|&(_, count)| Reverse(count));
+    counts
 }

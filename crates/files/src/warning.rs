@@ -1,5 +1,6 @@
 //! What a writer tells of when it goes on, although something was not as it should be.
 
+use std::fmt::{self, Display, Formatter};
 use std::path::PathBuf;
 
 /// Something that a user should know about an output.
@@ -19,4 +20,17 @@ pub enum WriteWarning {
         /// What the operating system said.
         cause: String,
     },
+}
+
+impl Display for WriteWarning {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Kept { path, kept_as } => {
+                write!(out, "{} was there before, and is kept as {}", path.display(), kept_as.display())
+            }
+            Self::NotLocked { output, cause } => {
+                write!(out, "cannot lock {} ({cause}), so nothing keeps a second run out", output.display())
+            }
+        }
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use ocrtrain_run::StopHandle;
-use ocrtrain_run::compute::ComputeConfig;
+use ocrtrain_job::StopHandle;
+use ocrtrain_job::compute::ComputeConfig;
 
 /// The settings of [`draft`](crate::draft()) and [`align`](crate::align()).
 #[derive(Clone, Debug)]

@@ -8,8 +8,8 @@ use ocrtrain_data::Finding;
 use ocrtrain_data::scans::{PageImages, image_stem, is_image};
 use ocrtrain_data::state::{DRAFT_SUFFIX, PageRecord, RECORD_SUFFIX};
 use ocrtrain_files::{Origin, Problem};
+use ocrtrain_job::{About, Result, fail};
 use ocrtrain_layout::PageLayout;
-use ocrtrain_run::{About, Result, fail};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::page::{Document, Page};

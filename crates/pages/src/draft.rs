@@ -4,33 +4,18 @@ use std::path::Path;
 use std::sync::mpsc::channel;
 
 use ocrtrain_data::state::{Mismatch, PageRecord, WRITER_NAME};
-use ocrtrain_run::{Error, Notice, Result, fail, output};
-use serde::Serialize;
+use ocrtrain_job::{Error, Notice, Result, fail, output};
 
-use crate::align::{AlignedPage, Matched, RunningText, Substitution, Substitutions};
+use crate::align::{AlignedPage, Matched, RunningText, Substitutions};
 use crate::config::DraftConfig;
 use crate::discover::{self, Found};
+use crate::drafted::Drafted;
 use crate::event::{LineCounts, PageEvent};
 use crate::guess::is_hard_to_type;
 use crate::line_folder::{LineFolder, OpenLine, Verdict};
 use crate::page::Page;
 use crate::reader::PageReader;
 use crate::{page_names, workers};
-
-/// What [`draft`] or [`align`] did.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Drafted {
-    /// How many pages were read.
-    pub pages: usize,
-    /// How many pages could not be used. Each was told of as a [`PageEvent::Failed`].
-    pub failed_pages: usize,
-    /// What became of their lines.
-    #[serde(flatten)]
-    pub lines: LineCounts,
-    /// The forms that the text seems to have in place of the printed ones, the commonest first.
-    pub substitutions: Vec<Substitution>,
-}
 
 /// A page whose lines have been written as drafts.
 struct DraftedPage {

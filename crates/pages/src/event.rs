@@ -1,9 +1,11 @@
 //! What a job on pages tells while it works.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
 
 use ocrtrain_data::state::Mismatch;
-use ocrtrain_run::{Error, Notice};
+use ocrtrain_job::phrases::count;
+use ocrtrain_job::{Error, Notice};
 use serde::Serialize;
 
 use crate::discover::Found;
@@ -78,5 +80,18 @@ impl LineCounts {
         for (&mismatch, count) in &other.mismatches {
             *self.mismatches.entry(mismatch).or_default() += count;
         }
+    }
+}
+
+impl Display for LineCounts {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        if self.aligned > 0 || !self.mismatches.is_empty() {
+            write!(out, "{} aligned, ", self.aligned)?;
+        }
+        write!(out, "{}", count(self.drafts, "draft"))?;
+        if self.untouched > 0 {
+            write!(out, ", {} left alone", self.untouched)?;
+        }
+        Ok(())
     }
 }

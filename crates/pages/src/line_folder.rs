@@ -10,7 +10,7 @@ use ocrtrain_data::state::{
 };
 use ocrtrain_files::{Error as FileError, Writer, read_text};
 use ocrtrain_image::{Image, Rect};
-use ocrtrain_run::{About, Result, fail};
+use ocrtrain_job::{About, Result, fail};
 
 use crate::event::LineCounts;
 use crate::guess::guess;

@@ -6,14 +6,14 @@ use std::sync::{Arc, OnceLock};
 
 use ocrtrain_data::scans::ScanFile;
 use ocrtrain_image::Image;
+use ocrtrain_job::{About, Error, Result, fail};
 use ocrtrain_layout::PageLayout;
-use ocrtrain_run::{About, Error, Result, fail};
 
 use crate::pdf::{self, PdfFile};
 
 /// A page, and where to find it.
 #[derive(Clone)]
-pub(crate) struct Page {
+pub struct Page {
     pub document: Arc<Document>,
     /// Its position among the pages of the file, from 0.
     pub index: usize,
@@ -22,7 +22,7 @@ pub(crate) struct Page {
 }
 
 /// A file of one or more pages. What has been parsed of it is kept until its last page is dropped.
-pub(crate) struct Document {
+pub struct Document {
     pub file: PathBuf,
     pub pages: usize,
     /// Its PAGE, ALTO or hOCR file.
@@ -32,7 +32,7 @@ pub(crate) struct Document {
 }
 
 /// The pixels of a page.
-pub(crate) struct Scan {
+pub struct Scan {
     pub image: Image,
     /// The number under which Tesseract finds these same pixels in the page's file, if it does.
     pub number_in_file: Option<u32>,

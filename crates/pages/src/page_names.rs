@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use ocrtrain_data::state::{PageRecord, PageSource};
-use ocrtrain_run::Result;
+use ocrtrain_job::Result;
 
 use crate::discover::with_folder;
 use crate::page::Page;

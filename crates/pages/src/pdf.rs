@@ -22,7 +22,7 @@ use hayro::vello_cpu::color::palette::css::WHITE;
 use hayro::{PixmapSettings, RenderCache, RenderSettings, hayro_interpret as interpret};
 use ocrtrain_data::scans::ScanFile;
 use ocrtrain_image::Image;
-use ocrtrain_run::{Error, Result, fail};
+use ocrtrain_job::{Error, Result, fail};
 
 use crate::pdf_picture::{is_partial, masks_of, size_of};
 

@@ -7,12 +7,12 @@ use std::sync::{Mutex, PoisonError};
 use ocrtrain_data::Finding;
 use ocrtrain_files::{Origin, Problem};
 use ocrtrain_image::Image;
+use ocrtrain_job::compute::ComputeConfig;
+use ocrtrain_job::notice::Notify;
+use ocrtrain_job::tesseract::{Tesseract, require};
+use ocrtrain_job::{Error, Predictor, Result, fail, models};
 use ocrtrain_layout::{CutLine, PageLayout};
 use ocrtrain_recognise::Reading;
-use ocrtrain_run::compute::ComputeConfig;
-use ocrtrain_run::notice::Notify;
-use ocrtrain_run::tesseract::{Tesseract, require};
-use ocrtrain_run::{Error, Predictor, Result, fail, models};
 
 use crate::page::{Page, Scan};
 use crate::tesseract::{self, AUTOMATIC, BLOCK, segmentation_mode};

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use ocrtrain_image::Image;
+use ocrtrain_job::compute::ComputeConfig;
+use ocrtrain_job::notice::Output;
+use ocrtrain_job::output::{self, with_writer};
+use ocrtrain_job::{Error, Notice, Predictor, Result, StopHandle, fail, models};
 use ocrtrain_layout::{CutLine, PageLayout};
-use ocrtrain_run::compute::ComputeConfig;
-use ocrtrain_run::notice::Output;
-use ocrtrain_run::output::{self, with_writer};
-use ocrtrain_run::{Error, Notice, Predictor, Result, StopHandle, fail, models};
 use serde_json::json;
 
 use crate::discover::{self, Found};

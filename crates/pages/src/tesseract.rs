@@ -1,7 +1,7 @@
 //! The installed Tesseract, which finds and reads the lines of a page.
 
-use ocrtrain_run::tesseract::{PageReading, Tesseract};
-use ocrtrain_run::{About, Error, Result};
+use ocrtrain_job::tesseract::{PageReading, Tesseract};
+use ocrtrain_job::{About, Error, Result};
 
 use crate::page::{Page, Scan};
 

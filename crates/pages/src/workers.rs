@@ -6,8 +6,8 @@ use std::sync::mpsc::channel;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use ocrtrain_run::compute::ComputeConfig;
-use ocrtrain_run::{Result, StopHandle};
+use ocrtrain_job::compute::ComputeConfig;
+use ocrtrain_job::{Result, StopHandle};
 
 /// How many threads a job has.
 pub(crate) fn threads(config: &ComputeConfig) -> usize {

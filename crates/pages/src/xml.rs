@@ -6,9 +6,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use chrono::DateTime;
 use maud::{Markup, html};
 use ocrtrain_image::Rect;
+use ocrtrain_job::output::escape_controls;
 use ocrtrain_layout::{CutLine, Point};
 use ocrtrain_recognise::{Character, Reading};
-use ocrtrain_run::output::escape_controls;
 use ocrtrain_text::is_right_to_left;
 
 const ALTO_NAMESPACE: &str = "http://www.loc.gov/standards/alto/ns-v4#";

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use ocrtrain::{CrossValidation, DraftConfig, Run, StopHandle};
-use ocrtrain_cli::Command;
-use ocrtrain_cli::commands::{check, devices, eval, export, train};
-use ocrtrain_compat::flags::RenderFlags;
-use ocrtrain_report::text::{self, count};
-use ocrtrain_run::export::Int8Cost;
+use ocrtrain::cli::Command;
+use ocrtrain::cli::commands::{check, devices, eval, export, train};
+use ocrtrain::cli::shared_flags::RenderFlags;
+use ocrtrain::{CrossValidation, DraftConfig, Int8Cost, Run, StopHandle};
+use ocrtrain_job::phrases::count;
 use serde_json::{Value, json, to_value};
 
 use crate::events::Teller;
@@ -40,7 +39,7 @@ fn prepare_training(arguments: train::Arguments) -> Result<(Work, StopHandle)> {
         let stop = folds.stop_handle();
         let work = move |teller: &mut Teller| {
             let summary = folds.train(|event| teller.training(event))?;
-            teller.say(text::folds(&summary).iter().map(ToString::to_string).collect());
+            teller.say(summary.fields().iter().map(ToString::to_string).collect());
             Ok(to_value(summary)?)
         };
         return Ok((Box::new(work), stop));
@@ -50,7 +49,7 @@ fn prepare_training(arguments: train::Arguments) -> Result<(Work, StopHandle)> {
     let stop = run.stop_handle();
     let work = move |teller: &mut Teller| {
         let summary = run.train(|event| teller.training(event))?;
-        teller.say(text::summary(&summary, &config).iter().map(ToString::to_string).collect());
+        teller.say(summary.fields(&config).iter().map(ToString::to_string).collect());
         Ok(to_value(summary)?)
     };
     Ok((Box::new(work), stop))
@@ -106,7 +105,7 @@ fn export(arguments: export::Arguments, teller: &Teller) -> Result<Value> {
 
 fn render(flags: &RenderFlags, teller: &Teller) -> Result<Value> {
     for flag in flags.inert_flags() {
-        teller.say(vec![flag.to_string()]);
+        teller.notice(&flag);
     }
     Ok(paths(&ocrtrain::render(&flags.config(), |notice| teller.notice(&notice))?))
 }

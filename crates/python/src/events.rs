@@ -3,21 +3,22 @@
 use std::sync::mpsc::SyncSender;
 
 use ocrtrain::{Event, Notice, PageEvent};
-use ocrtrain_report::text::{Narrator, PageNarrator};
-use ocrtrain_run::output::escape_controls;
+use ocrtrain_job::output::escape_controls;
+use ocrtrain_pages::PageProgress;
+use ocrtrain_run::TrainingProgress;
 use serde_json::{Value, json};
 
 /// Turns a job's events into the fields of Python's `Event`, and hands them to the caller's thread.
 pub struct Teller {
     sender: SyncSender<Value>,
-    narrator: Narrator,
-    page_narrator: PageNarrator,
+    status_line: TrainingProgress,
+    page_progress: PageProgress,
     pages: usize,
 }
 
 impl Teller {
     pub fn new(sender: SyncSender<Value>) -> Self {
-        Self { sender, narrator: Narrator::default(), page_narrator: PageNarrator::default(), pages: 0 }
+        Self { sender, status_line: TrainingProgress::default(), page_progress: PageProgress::default(), pages: 0 }
     }
 
     pub fn say(&self, messages: Vec<String>) {
@@ -25,14 +26,14 @@ impl Teller {
     }
 
     pub fn notice(&self, notice: &Notice) {
-        self.say(ocrtrain::describe(notice));
+        self.say(notice.lines());
     }
 
     pub fn training(&mut self, event: Event) {
         if let Event::Notice(Notice::Fold { .. }) = event {
-            self.narrator = Narrator::default();
+            self.status_line = TrainingProgress::default();
         }
-        let messages = self.narrator.lines(event);
+        let messages = self.status_line.lines(event);
         let (kind, progress, mut fields) = match event {
             Event::Prepared(_) => ("prepared", None, json!({})),
             Event::Advanced { progress, share_done, .. } => {
@@ -46,7 +47,7 @@ impl Teller {
             _ => ("notice", None, json!({})),
         };
         if let Some(progress) = progress {
-            fields["status"] = self.narrator.status(progress).into();
+            fields["status"] = self.status_line.status(progress).into();
             fields["lines"] = progress.lines.into();
             fields["loss"] = progress.loss.into();
         }
@@ -54,7 +55,7 @@ impl Teller {
     }
 
     pub fn page(&mut self, event: &PageEvent) {
-        let messages = self.page_narrator.lines(event);
+        let messages = self.page_progress.lines(event);
         let kind = match event {
             PageEvent::Notice(_) => return self.say(messages),
             PageEvent::Started { pages } => {
@@ -64,7 +65,7 @@ impl Teller {
             PageEvent::Failed(_) => "warning",
             _ => "page",
         };
-        let done = self.page_narrator.pages_done();
+        let done = self.page_progress.pages_done();
         let status = format!("{done}/{} pages", self.pages);
         self.send(kind, messages, json!({ "status": status, "share_done": done as f64 / self.pages as f64 }));
     }

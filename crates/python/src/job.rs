@@ -35,7 +35,7 @@ impl Job {
     /// Starts a command, such as `["check", "lines"]`.
     #[new]
     fn start(words: Vec<OsString>) -> PyResult<Self> {
-        let command = ocrtrain_cli::parse(words).map_err(refusal)?;
+        let command = ocrtrain::cli::parse(words).map_err(refusal)?;
         let (work, stop) = commands::prepare(command).map_err(exception)?;
         // With no room in the channel, the job is never more than one event ahead of a callback that wants to stop it.
         let (sender, events) = mpsc::sync_channel(0);

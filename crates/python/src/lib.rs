@@ -29,18 +29,18 @@ mod _native {
     /// Runs the `ocrtrain` program, and returns its exit status.
     #[pyfunction]
     fn main(py: Python, command_line: Vec<OsString>) -> u8 {
-        py.detach(|| ocrtrain_cli::main(command_line))
+        py.detach(|| ocrtrain::cli::main(command_line))
     }
 
     /// Removes the copies of models and pages that running jobs have made.
     #[pyfunction]
     fn remove_temporary_files() {
-        ocrtrain_run::scratch::remove_all_before(|| ());
+        ocrtrain_job::scratch::remove_all_before(|| ());
     }
 
     /// Names the `ocrtrain` command, in which GPU drivers are tried.
     #[pyfunction]
     fn set_program(file: PathBuf) {
-        ocrtrain_cli::set_program(file);
+        ocrtrain::cli::set_program(file);
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use clap::Parser;
-use ocrtrain_compat::flags::DeviceFlags;
+use ocrtrain::cli::shared_flags::DeviceFlags;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
@@ -40,10 +40,10 @@ impl Model {
     #[new]
     fn load(py: Python, words: Vec<OsString>) -> PyResult<Self> {
         let arguments = Arguments::try_parse_from(words).map_err(refusal)?;
-        let compute = ocrtrain_cli::compute_config(&arguments.device);
+        let compute = ocrtrain::cli::compute_config(&arguments.device);
         let mut model = py.detach(|| ocrtrain::Model::load_on(&arguments.model, &compute)).map_err(exception)?;
         model.set_vertical(arguments.vertical);
-        let notices = model.notices().iter().flat_map(ocrtrain::describe).collect();
+        let notices = model.notices().iter().flat_map(ocrtrain::Notice::lines).collect();
         Ok(Self { alphabet: model.alphabet(), notices, model: Mutex::new(model) })
     }
 

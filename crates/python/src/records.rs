@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ocrtrain::{Finding, ImageSource};
+use ocrtrain::{Finding, ImageSource, Notice};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
@@ -35,7 +35,7 @@ pub fn write_records(
         Python::attach(|py| on_unusable.call1(py, (message,)).map(drop)).map_err(Raised)
     };
     let mut notices = Vec::new();
-    let notify = |notice| notices.extend(ocrtrain::describe(&notice));
+    let notify = |notice: Notice| notices.extend(notice.lines());
     let lines = py.detach(|| ocrtrain::write_records(pairs, &path, report, notify)).map_err(|raised| raised.0)?;
     Ok((lines, notices))
 }

@@ -4,6 +4,7 @@
 //! among the lines, and also among their pages if there are enough, and the wider of the two intervals counts.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
@@ -95,6 +96,24 @@ fn t_quantile(size: usize) -> f64 {
             let degrees = size as f64 - 1.0;
             1.96 + 2.36 / degrees + 3.5 / degrees.powi(2)
         }
+    }
+}
+
+/// Such as `+0.40 (+0.10 to +0.70): worse`.
+impl Display for Difference {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        if self.too_few_lines {
+            return write!(out, "{:+.2}: too few lines to tell", self.points);
+        }
+        let [low, high] = self.interval;
+        let judgement = if high < 0.0 {
+            "better"
+        } else if low > 0.0 {
+            "worse"
+        } else {
+            "no clear difference"
+        };
+        write!(out, "{:+.2} ({low:+.2} to {high:+.2}): {judgement}", self.points)
     }
 }
 

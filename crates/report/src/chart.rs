@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ocrtrain_run::{Error, Result};
+use ocrtrain_job::{Error, Result};
 use plotters::coord::Shift;
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::prelude::*;

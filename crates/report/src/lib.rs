@@ -1,17 +1,17 @@
-//! Turns the values that `ocrtrain`'s jobs produce into what people and other programs read: sentences, a log, web
-//! pages, charts and TensorBoard events. It decides nothing about a job, and prints nothing.
+//! Charts, TensorBoard events, and web pages, each of which is one file that needs no network and no script.
+//!
+//! `maud` escapes all that is spliced into a page. Other people's text also goes through [`markup::text`], for its
+//! control characters and its direction.
 
-#![warn(missing_docs)]
+mod changes;
+pub mod chart;
+pub mod errors;
+mod eval_page;
+pub mod markup;
+mod page;
+mod pages;
+mod readings;
+pub mod tensorboard;
 
-mod chart;
-mod history;
-mod html;
-mod log;
-mod plot;
-mod run_report;
-mod tensorboard;
-pub mod text;
-
-pub use html::EvalPage;
-pub use plot::{Curve, plot, plot_runs};
-pub use run_report::RunReport;
+pub use eval_page::EvalPage;
+pub use page::Page;

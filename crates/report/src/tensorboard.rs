@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ocrtrain_files::Writer;
-use ocrtrain_run::run_files::TENSORBOARD_SUFFIX as SUFFIX;
-use ocrtrain_run::{About, Result};
+use ocrtrain_job::run_files::TENSORBOARD_SUFFIX as SUFFIX;
+use ocrtrain_job::{About, Result};
 use prost::Message;
 
 const PREFIX: &str = "events.out.tfevents.";

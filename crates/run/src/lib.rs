@@ -1,48 +1,57 @@
-//! The jobs of `ocrtrain`, from settings to results. Most programs use them through the `ocrtrain` crate.
+//! A training run, from its settings to its exported model.
 //!
-//! Each job takes a plain struct of settings, whose fields are named after the flags of the command line. It returns
-//! its result as values, and tells of anything else through [`Notice`]s. No job prints, installs a signal handler or
-//! touches rayon's global pool, so several can run in one process.
+//! The settings flow one way. [`TrainConfig`] is checked first. `plan` resolves it against any checkpoint, `data` reads
+//! the lines and makes the model, and `session` saves what the trainer produces. [`Summary`] is measured last.
 
 #![warn(missing_docs)]
 
-pub mod check;
-pub mod compute;
-mod contact_sheet;
-mod device_choice;
-mod error;
-pub mod evaluate;
-pub mod export;
-pub mod extract;
-mod fallbacks;
-pub mod fonts;
-pub mod ground_truth;
-pub mod inspect;
-mod langdata;
-pub mod language;
-mod line_pairs;
-mod model_words;
-pub mod models;
-pub mod notice;
-pub mod output;
-mod patterns;
-mod predictor;
-mod preset;
-pub mod render;
-pub mod run_files;
-pub mod scratch;
-mod stop;
-mod tessdata;
-pub mod tesseract;
-pub mod train;
-mod usage;
-mod write_records;
+mod alphabet;
+mod cluster;
+mod config;
+mod config_file;
+mod data;
+mod devices;
+mod diagnosis;
+mod dictionaries;
+mod discrepancy;
+mod event;
+mod folder;
+mod folds;
+mod history;
+mod identity;
+mod initial_model;
+mod layout;
+mod letter_case;
+mod listeners;
+mod log;
+mod measure;
+mod page;
+mod plan;
+mod plot;
+mod polarity;
+mod progress_lines;
+mod recorder;
+mod rendered;
+mod run;
+mod scans;
+mod session;
+mod settings;
+mod setup;
+mod sources;
+mod summary;
+mod validate;
+mod warning;
 
-pub use device_choice::DeviceChoice;
-pub use error::{About, Error, Result};
-pub use langdata::Langdata;
-pub use notice::Notice;
-pub use predictor::Predictor;
-pub use stop::StopHandle;
-pub use usage::check_png_name;
-pub use write_records::write_records;
+pub use config::TrainConfig;
+pub use diagnosis::{Cause, Diagnosis};
+pub use dictionaries::{DictionaryChoice, DictionaryComparison};
+pub use discrepancy::Discrepancy;
+pub use event::Event;
+pub use folds::{CrossValidation, FoldsSummary, Spread};
+pub use plot::{Curve, plot};
+pub use progress_lines::TrainingProgress;
+pub use run::Run;
+pub use settings::TrainSettings;
+pub use setup::{EvaluationLines, LineMix, Rehearsal, RenderedText, ScarceCharacters, Setup, StartingPoint};
+pub use summary::{ErrorRates, Measurements, Summary};
+pub use warning::Warning;

@@ -1,5 +1,7 @@
 //! How long a run may last, and why it ended.
 
+use std::fmt::{self, Display, Formatter};
+
 use serde::{Deserialize, Serialize};
 
 /// A budget is short if it has fewer lines than this, and also fewer than [`SHORT_EPOCHS`] epochs.
@@ -48,4 +50,17 @@ pub enum StopReason {
     TargetReached,
     /// The run was told to stop. It can be resumed.
     Interrupted,
+}
+
+impl Display for StopReason {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::MaxLines => "--max-lines was reached",
+            Self::Epochs => "--epochs was reached",
+            Self::MaxTime => "--max-time was reached",
+            Self::TargetReached => "--target-cer was reached",
+            Self::Interrupted => "it was interrupted; add --resume to go on",
+            Self::NoImprovement => "CER had stopped improving",
+        })
+    }
 }

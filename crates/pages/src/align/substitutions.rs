@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use ocrtrain_data::state::Mismatch;
-use ocrtrain_run::{Error, Result};
+use ocrtrain_job::{Error, Result};
 use serde::Serialize;
 
 use super::differences::{Difference, Matched, Stretch, is_in_word};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use ocrtrain_files::read_text;
-use ocrtrain_run::{Result, fail};
+use ocrtrain_job::{Result, fail};
 use ocrtrain_text::{HYPHENS, Order, SOFT_HYPHEN, clean_line, is_unspaced};
 
 use super::key::{DASH, key_of};

@@ -5,9 +5,9 @@ use std::path::Path;
 use ocrtrain_data::Line;
 use ocrtrain_files::{Origin, Problem};
 use ocrtrain_image::Image;
+use ocrtrain_job::scores::{FoundLine, PageScore};
 use ocrtrain_layout::Point;
 use ocrtrain_recognise::Evaluation;
-use ocrtrain_run::evaluate::{FoundLine, PageScore};
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 
 use super::running_text::joined;

@@ -5,11 +5,12 @@ use std::path::Path;
 use ocrtrain_data::Finding;
 use ocrtrain_files::{Origin, Problem};
 use ocrtrain_image::Scaled;
+use ocrtrain_job::eval_config::EvalConfig;
+use ocrtrain_job::scores::{PageScore, Reader, Scores};
+use ocrtrain_job::tesseract::{PageReading, Tesseract, require};
+use ocrtrain_job::{Error, Notice, Result, StopHandle, fail, models};
 use ocrtrain_layout::CutLine;
 use ocrtrain_recognise::Evaluation;
-use ocrtrain_run::evaluate::{EvalConfig, PageScore, Reader, Scores};
-use ocrtrain_run::tesseract::{PageReading, Tesseract, require};
-use ocrtrain_run::{Error, Notice, Result, StopHandle, fail, models};
 use ocrtrain_text::Rules;
 
 use super::count::{PageReadings, count};

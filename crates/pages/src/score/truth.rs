@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use ocrtrain_data::Finding;
 use ocrtrain_files::{Kind, Origin, Problem, read_text};
+use ocrtrain_job::eval_config::uncorrected_truth;
+use ocrtrain_job::{Error, Result};
 use ocrtrain_layout::PageLayout;
-use ocrtrain_run::evaluate::uncorrected_truth;
-use ocrtrain_run::{Error, Result};
 
 use crate::discover::{file_named, files_within, has_extension, is_layout, stem};
 use crate::page::Page;

@@ -1,0 +1,163 @@
+//! The threads and the device that a job computes on.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use ocrtrain_data::Line;
+use ocrtrain_device::{Demand, Device, Host, Probe, Request, system_fact};
+use ocrtrain_image::Scaled;
+use ocrtrain_model::{Model, Spec};
+use ocrtrain_recognise::{Evaluation, Recogniser};
+use ocrtrain_train::Checkpoint;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use serde::{Deserialize, Serialize};
+
+use crate::device_choice::DeviceChoice;
+use crate::error::{Error, Result};
+use crate::notice::{Notice, Notify};
+use crate::usage::check_range;
+
+pub const MAX_THREADS: usize = 1024;
+/// A job's own code runs on the pool's threads too, so they get the stack that a main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+/// Lines are read many at a time, so for reading, devices are compared on a large batch.
+const READING_BATCH: usize = 32;
+/// For a GPU, decoded lines are cached in at most this many bytes.
+const LINE_CACHE_BYTES: u64 = 2 << 30;
+/// The cache also takes no more than the free memory divided by this.
+const LINE_CACHE_DIVISOR: u64 = 8;
+
+/// Where a job computes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct ComputeConfig {
+    /// The device, such as `"cuda:0".parse()?`. The default is `auto`, the fastest that works.
+    pub device: Request,
+    /// The number of threads, from 1 to 1,024. The default is one for each core.
+    pub threads: Option<usize>,
+    /// Whether to check and time the GPUs again, whatever is known from earlier runs.
+    pub refresh_profile: bool,
+    /// The `ocrtrain` program of this same release, in which to try GPU drivers before they are used.
+    ///
+    /// With it, a driver that crashes or hangs costs only a child process, and its GPU is passed over. Without it,
+    /// drivers are tried on a thread of this process: one that hangs is abandoned, but a crash ends the process.
+    #[serde(skip)]
+    pub probe_program: Option<PathBuf>,
+}
+
+impl ComputeConfig {
+    /// Refuses a number of threads that is out of range.
+    pub fn validate(&self) -> Result<()> {
+        check_range("--threads", self.threads, 1..=MAX_THREADS)
+    }
+
+    /// For a job that runs no network: says so if these settings expect a GPU.
+    pub fn note_unused_gpu(&self, notify: Notify) {
+        if self.device.names_a_gpu() || self.refresh_profile {
+            notify(Notice::NoGpuUsed);
+        }
+    }
+}
+
+/// A job's own pool of threads, from which it opens devices. The threads end when it is dropped.
+pub struct Compute {
+    pool: ThreadPool,
+    host: Host,
+    request: Request,
+}
+
+impl Compute {
+    /// Starts the threads.
+    pub fn start(config: &ComputeConfig) -> Result<Self> {
+        config.validate()?;
+        let threads = config.threads.unwrap_or_else(cores);
+        let probe = match &config.probe_program {
+            Some(program) => Probe::new(program, ["probe"]),
+            None => Probe::in_process(),
+        };
+        let mut host = Host::from_environment(threads, probe)?;
+        host.refreshes_profile = config.refresh_profile;
+        let pool = start_pool(ThreadPoolBuilder::new().num_threads(threads))?;
+        Ok(Self { pool, host, request: config.device.clone() })
+    }
+
+    /// Runs `work` so that all of its parallel steps use these threads.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    /// This machine, as the job uses it.
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// Opens the device for a network, and says which it is. `auto` compares devices at this batch size.
+    pub fn open_device(&self, spec: &Spec, batch_size: usize, notify: Notify) -> Result<Device> {
+        let device = Device::choose(&self.request, &self.host, spec, batch_size)?;
+        notify(Notice::Device(DeviceChoice::of(&device, spec)?));
+        Ok(device)
+    }
+
+    /// Opens the device for reading lines with a network, and says which it is.
+    pub fn open_device_for_reading(&self, spec: &Spec, notify: Notify) -> Result<Device> {
+        self.open_device(spec, READING_BATCH, notify)
+    }
+}
+
+/// How many cores this process may use.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+fn start_pool(builder: ThreadPoolBuilder) -> Result<ThreadPool> {
+    builder.stack_size(STACK_BYTES).build().map_err(|cause| Error::Failed(format!("cannot start the threads: {cause}")))
+}
+
+/// Runs a job that needs threads but no device: on the caller's rayon pool if it is in one, and else on a new pool.
+pub fn on_threads<T: Send>(job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if rayon::current_thread_index().is_some() {
+        return job();
+    }
+    start_pool(ThreadPoolBuilder::new())?.install(job)
+}
+
+/// Reads lines with a model, and counts the errors.
+pub fn evaluate_on(device: &Device, model: &Model, lines: &[Line]) -> Result<Evaluation> {
+    let mut engine = device.load(model)?;
+    Ok(Recogniser::on(&mut *engine, model).evaluate(lines)?)
+}
+
+/// Refuses a network whose weights alone are too many to train here. Its alphabet need not be known yet.
+pub fn check_weights_fit(spec: &Spec) -> Result<()> {
+    Ok(Demand { spec, classes: 1, lanes: 0, line_width: 0 }.check()?)
+}
+
+/// Refuses a run that cannot fit in memory with lines like these.
+pub fn check_run_fits(run: &Checkpoint, device: &Device, host: &Host, lines: &[Line]) -> Result<()> {
+    let spec = run.latest.spec();
+    let total_width: usize = lines.iter().map(|line| Scaled::width_of(line.size(), spec.height()).unwrap_or(0)).sum();
+    let demand = Demand {
+        spec,
+        classes: run.latest.codec().recoder().outputs(),
+        lanes: if device.is_gpu() { 0 } else { host.threads.min(run.recipe.batch_sizes[1]) },
+        line_width: total_width / lines.len().max(1),
+    };
+    Ok(demand.check()?)
+}
+
+/// How much memory to spend on keeping lines decoded, beyond the trainer's own default. Only a GPU needs any.
+pub fn line_cache_bytes(device: &Device) -> usize {
+    if !device.is_gpu() {
+        return 0;
+    }
+    let number = |file, label| system_fact(file, label)?.trim_end_matches(" kB").parse::<u64>().ok();
+    let mut bytes = LINE_CACHE_BYTES;
+    if let Some(free_kilobytes) = number("/proc/meminfo", "MemAvailable") {
+        bytes = bytes.min((free_kilobytes << 10) / LINE_CACHE_DIVISOR);
+    }
+    if let Some(container_limit) = number("/sys/fs/cgroup/memory.max", "") {
+        bytes = bytes.min(container_limit / LINE_CACHE_DIVISOR);
+    }
+    bytes as usize
+}

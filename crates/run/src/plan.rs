@@ -1,0 +1,265 @@
+//! Resolves the settings, and any checkpoint to resume, into a run that is ready to start.
+
+use std::path::PathBuf;
+
+use ocrtrain_device::{Device, Host};
+use ocrtrain_job::compute::line_cache_bytes;
+use ocrtrain_job::notice::Notify;
+use ocrtrain_job::{About, Error, Notice, Preset, Result, fail, models, run_files};
+use ocrtrain_model::{Model, Spec};
+use ocrtrain_train::{Budget, Checkpoint, Hardware, Optimiser, Recipe, Workload};
+
+use crate::config::TrainConfig;
+use crate::data::{Loading, TrainingData};
+use crate::identity::{self, Fingerprint, Identity, Split};
+use crate::initial_model::{InitialModel, weight_count};
+use crate::settings::TrainSettings;
+use crate::setup::{Setup, StartingPoint};
+
+/// The device is timed before any line is read. Its batches are sized as if an epoch had this many.
+const TYPICAL_EPOCH_LINES: usize = 2000;
+const OTHER_LINES: &str = "other training or evaluation lines";
+
+/// A run whose settings agree with each other and with its checkpoint, before any line has been read.
+pub struct Plan<'a> {
+    config: &'a TrainConfig,
+    initial_model: InitialModel,
+    /// The number of threads in all processes of the run.
+    threads: usize,
+    saved: Option<Checkpoint>,
+    starting_model: Option<Model>,
+    /// Of the model that the settings name. A resumed run need not name it.
+    starting_fingerprint: Option<Fingerprint>,
+}
+
+/// A run that needs only to be trained.
+pub struct Prepared {
+    pub checkpoint: Checkpoint,
+    pub data: TrainingData,
+    pub setup: Setup,
+}
+
+impl<'a> Plan<'a> {
+    /// `threads` is the number of threads in all processes of the run.
+    pub fn new(config: &'a TrainConfig, saved: Option<Checkpoint>, threads: usize, notify: Notify) -> Result<Self> {
+        let named_model = config.from.as_deref().map(|name| models::load(name, notify)).transpose()?;
+        let starting_fingerprint = named_model.as_ref().map(identity::model_fingerprint).transpose()?;
+        let spec = requested_network(config, named_model.as_ref())?;
+
+        if let Some(checkpoint) = &saved {
+            check_same_settings(config, checkpoint, spec.as_ref(), starting_fingerprint)?;
+            return Ok(Self {
+                config,
+                initial_model: InitialModel::Resumed(Box::new(checkpoint.latest.clone())),
+                threads,
+                starting_model: checkpoint.base.clone(),
+                saved,
+                starting_fingerprint,
+            });
+        }
+
+        let seed = config.seed.unwrap_or_default();
+        let spec = match spec {
+            Some(spec) => spec,
+            None => models::net_spec_or_default(None)?,
+        };
+        let initial_model = match (&named_model, config.keep_layers) {
+            (None, _) => InitialModel::New { spec, seed },
+            (Some(model), None) => InitialModel::FineTuned(Box::new(model.clone())),
+            (Some(model), Some(kept)) => InitialModel::FineTuned(Box::new(model.with_top(spec, kept, seed)?)),
+        };
+        let trained_layers = config.keep_layers.unwrap_or(initial_model.spec().layers().len());
+        if config.freeze.is_some_and(|frozen| frozen > trained_layers) {
+            fail!("--freeze: {} has only {trained_layers} trained layers below its top", initial_model.spec());
+        }
+        Ok(Self { config, initial_model, threads, saved, starting_model: named_model, starting_fingerprint })
+    }
+
+    pub fn spec(&self) -> &Spec {
+        self.initial_model.spec()
+    }
+
+    /// The batch size at which to compare devices. The run's own may differ, because it depends on the lines.
+    pub fn likely_batch_size(&self) -> usize {
+        let recipe = match &self.saved {
+            Some(checkpoint) => checkpoint.recipe,
+            None => new_recipe(self.config, self.spec().weights(1), TYPICAL_EPOCH_LINES, Hardware::Cpu(self.threads)),
+        };
+        recipe.batch_sizes[1]
+    }
+
+    /// Reads the lines, and makes sure that a resumed run gets the same ones as before.
+    pub fn prepare(self, host: &Host, device: &Device, notify: Notify) -> Result<Prepared> {
+        let config = self.config;
+        let start = self.starting_point();
+        let starting_model = self.starting_model();
+        let before = self.saved.as_ref().map(Identity::of);
+        let split = before.as_ref().map_or(Split::ByPage, |identity| identity.split);
+        let loading = Loading {
+            initial_model: self.initial_model,
+            starting_model: self.starting_model.as_ref(),
+            split,
+            has_one_case: before.as_ref().map(|identity| identity.has_one_case),
+            cpu: &Device::cpu(host),
+            cache_bytes: line_cache_bytes(device),
+        };
+        let mut data = TrainingData::load(config, loading, notify)?;
+
+        let mut identity = Identity {
+            lines: Some(data.line_fingerprint),
+            images: Some(data.image_fingerprint),
+            starting_model: self.starting_fingerprint,
+            given_fonts: Some(identity::given_fonts_fingerprint(config)?),
+            fonts_in_use: Some(data.font_fingerprint),
+            settings: identity::settings(config)?,
+            split,
+            has_one_case: data.has_one_case,
+        };
+        // A run from before these two fingerprints existed goes on without them, and so on all of its held-out lines.
+        if before.as_ref().is_some_and(|before| before.images.is_none()) {
+            identity.images = None;
+            identity.given_fonts = None;
+        }
+        if identity.images.is_some() && config.eval.is_empty() && config.held_out.is_none() && config.folds.is_none() {
+            data.thin_evaluation();
+        }
+
+        let weights = weight_count(&data.model);
+        let mut checkpoint = match self.saved {
+            Some(checkpoint) => resume_on_same_lines(config, checkpoint, &identity, notify)?,
+            None => {
+                let hardware = if device.is_gpu() { Hardware::Gpu } else { Hardware::Cpu(self.threads) };
+                let recipe = new_recipe(config, weights, data.mix.epoch_lines, hardware);
+                Checkpoint::new(&data.model, recipe, Budget::default())?
+            }
+        };
+        identity.store_in(&mut checkpoint.identity);
+        checkpoint.base = self.starting_model;
+        checkpoint.budget = config.budget().unwrap_or(checkpoint.budget);
+
+        let model = &checkpoint.latest;
+        let setup = Setup {
+            network: model.spec().clone(),
+            weights,
+            characters: model.codec().unicharset().printable().count(),
+            start,
+            starting_model,
+            mix: data.mix.clone(),
+            evaluation: data.evaluation_kind,
+            recipe: checkpoint.recipe,
+            budget: checkpoint.budget,
+        };
+        Ok(Prepared { checkpoint, data, setup })
+    }
+
+    /// A checkpoint has the starting model's weights, but only the run's settings have its name.
+    fn starting_model(&self) -> Option<PathBuf> {
+        let stored = || {
+            self.saved.as_ref()?;
+            TrainSettings::read(&self.config.output.join(run_files::CONFIG)).ok()?.to_config().ok()?.from
+        };
+        self.config.from.clone().or_else(stored)
+    }
+
+    fn starting_point(&self) -> StartingPoint {
+        match (&self.saved, &self.config.from) {
+            (Some(checkpoint), _) if checkpoint.progress.lines > 0 => {
+                StartingPoint::Checkpoint(checkpoint.progress.lines)
+            }
+            (_, Some(model)) => StartingPoint::Model(model.clone()),
+            (Some(_), None) => StartingPoint::Checkpoint(0),
+            (None, None) if self.config.resume => StartingPoint::NothingToResume,
+            (None, None) => StartingPoint::Scratch,
+        }
+    }
+}
+
+/// The recipe of a new run: the settings that are given, and for the rest those that suit its workload.
+fn new_recipe(config: &TrainConfig, weights: usize, epoch_lines: usize, hardware: Hardware) -> Recipe {
+    let mut workload = Workload::new(weights, epoch_lines, hardware);
+    workload.from_scratch = config.from.is_none() || config.keep_layers.is_some();
+    workload.has_scans = !config.inputs.is_empty();
+    workload.budget = config.budget().unwrap_or_default();
+    config.apply_to(workload.recipe(config.optimiser.unwrap_or(Optimiser::Muon), config.batch_size))
+}
+
+/// The whole network that the settings ask for, if they ask for one.
+fn requested_network(config: &TrainConfig, starting_model: Option<&Model>) -> Result<Option<Spec>> {
+    if let (Some(model), Some(kept), Some(top)) = (starting_model, config.keep_layers, &config.net_spec) {
+        return Ok(Some(model.spec().with_top(kept, top).about("--net-spec")?));
+    }
+    models::parse_net_spec(config.net_spec.as_deref().or(config.preset.map(Preset::vgsl)))
+}
+
+fn refusal(config: &TrainConfig, difference: &str) -> Error {
+    Error::Failed(format!(
+        "cannot resume {}, which was started with {difference}; repeat its command, or start a new run from it with \
+         --from and another --output",
+        config.output.display()
+    ))
+}
+
+/// Refuses to resume with a setting that differs from the checkpoint's. One that is not given does not differ.
+fn check_same_settings(
+    config: &TrainConfig,
+    checkpoint: &Checkpoint,
+    spec: Option<&Spec>,
+    starting_fingerprint: Option<Fingerprint>,
+) -> Result<()> {
+    let before = Identity::of(checkpoint);
+    let saved = checkpoint.recipe;
+    let asked = config.apply_to(saved);
+    let differences = [
+        ("--net-spec", spec.is_some_and(|spec| spec != checkpoint.latest.spec())),
+        ("--from", starting_fingerprint.is_some() && starting_fingerprint != before.starting_model),
+        ("--seed", asked.seed != saved.seed),
+        ("--optimiser", asked.optimiser != saved.optimiser),
+        ("--batch-size", asked.batch_sizes != saved.batch_sizes),
+        ("--learning-rate", asked.learning_rates != saved.learning_rates),
+        ("--weight-decay", asked.weight_decay != saved.weight_decay),
+        ("--augment", asked.augment != saved.augment),
+        ("--distortion", asked.distortion != saved.distortion),
+        ("--dropout", asked.dropout != saved.dropout),
+        ("--splicing", asked.splicing != saved.splicing),
+        ("--freeze", asked.frozen_layers != saved.frozen_layers),
+    ];
+    for (flag, differs) in differences {
+        if differs {
+            return Err(refusal(config, &format!("another {flag}")));
+        }
+    }
+    if identity::settings(config)? != before.settings {
+        return Err(refusal(
+            config,
+            &format!("other flags for its alphabet or rendered lines ({:?})", before.settings),
+        ));
+    }
+    Ok(())
+}
+
+fn resume_on_same_lines(
+    config: &TrainConfig,
+    mut checkpoint: Checkpoint,
+    now: &Identity,
+    notify: Notify,
+) -> Result<Checkpoint> {
+    let before = Identity::of(&checkpoint);
+    if now.images != before.images {
+        return Err(refusal(config, OTHER_LINES));
+    }
+    if now.given_fonts != before.given_fonts {
+        return Err(refusal(config, "other fonts"));
+    }
+    if now.lines != before.lines {
+        // The release that wrote version 1 rendered other lines from the same text.
+        if checkpoint.version != 1 || !config.inputs.is_empty() {
+            return Err(refusal(config, OTHER_LINES));
+        }
+        notify(Notice::RendererChanged);
+        checkpoint.forget_evaluations();
+    }
+    if before.fonts_in_use.is_some() && now.fonts_in_use != before.fonts_in_use {
+        notify(Notice::SystemFontsChanged);
+    }
+    Ok(checkpoint)
+}

@@ -1,0 +1,83 @@
+//! Has each model read the same lines.
+
+use std::collections::HashSet;
+
+use ocrtrain_data::{Dataset, Split};
+use ocrtrain_files::Kind;
+use ocrtrain_job::compute::{Compute, evaluate_on};
+use ocrtrain_job::eval_config::{EvalConfig, uncorrected_truth};
+use ocrtrain_job::ground_truth::{self, rescore};
+use ocrtrain_job::notice::Notify;
+use ocrtrain_job::scores::{Reader, Scores};
+use ocrtrain_job::usage::{check_range, refuse_if};
+use ocrtrain_job::{DeviceChoice, Notice, Result, fail, models, tesseract};
+use ocrtrain_recognise::Evaluation;
+use ocrtrain_text::Rules;
+
+/// Measures the character and word error rates of one or more models, with confidence intervals.
+pub fn evaluate(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Scores> {
+    check_range("--psm", config.psm, 3..=13)?;
+    refuse_if(config.psm.is_some() && !config.tesseract, "--psm is a setting of Tesseract; add --tesseract")?;
+    config.check_limit()?;
+    let compute = Compute::start(&config.compute)?;
+    compute.install(|| {
+        config.ground_truth.check_columns(&[&config.inputs])?;
+        let (dataset, evaluations, reader) = if config.tesseract {
+            read_with_tesseract(config, &mut notify)?
+        } else {
+            read_on_device(config, &compute, &mut notify)?
+        };
+        // A damaged image in a record file shows only when it is decoded.
+        let first = &evaluations[0];
+        if !first.skipped.is_empty() {
+            notify(Notice::Skipped(first.skipped.clone()));
+        }
+        if first.lines == 0 {
+            fail!("no usable line: every image is damaged");
+        }
+        let unscored = [&dataset.skipped[..], &first.skipped].concat();
+        let rules = config.rules()?;
+        let evaluations = evaluations.into_iter().map(|evaluation| rescore(evaluation, &dataset.lines, &rules));
+        Scores::new(config.models().zip(evaluations), unscored, reader)
+    })
+}
+
+/// The ground truth, without the pages that seem to hold an OCR engine's output.
+fn read_truth(config: &EvalConfig) -> Result<Dataset> {
+    let mut dataset = config.ground_truth.read(&config.inputs, config.vertical, Split::Test)?;
+    if config.ignore_case {
+        dataset.apply_rules(&Rules::default().ignoring_case());
+    }
+    let uncorrected = dataset.warnings.extract_if(.., |warning| warning.problem.kind() == Kind::Uncorrected);
+    let files: HashSet<String> = uncorrected.map(|warning| warning.origin.path().to_owned()).collect();
+    if !config.corrected {
+        dataset.retain(|line| if files.contains(line.origin().path()) { Err(uncorrected_truth()) } else { Ok(()) });
+    }
+    Ok(dataset)
+}
+
+fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<(Dataset, Vec<Evaluation>, Reader)> {
+    config.compute.note_unused_gpu(notify);
+    let psm = config.psm.unwrap_or(tesseract::RAW_LINE);
+    let readers = config.models().map(|name| models::for_tesseract(name, psm, notify)).collect::<Result<Vec<_>>>()?;
+    let dataset = read_truth(config)?;
+    ground_truth::account_for(&dataset, notify)?;
+    let evaluations = readers.iter().map(|reader| reader.evaluate(&dataset.lines)).collect::<Result<_>>()?;
+    Ok((dataset, evaluations, Reader::Tesseract { version: tesseract::version().unwrap_or_default(), psm }))
+}
+
+fn read_on_device(
+    config: &EvalConfig,
+    compute: &Compute,
+    notify: Notify,
+) -> Result<(Dataset, Vec<Evaluation>, Reader)> {
+    let models = config.models().map(|name| models::load(name, notify)).collect::<Result<Vec<_>>>()?;
+    let device = compute.open_device_for_reading(models[0].spec(), notify)?;
+    let mut dataset = read_truth(config)?;
+    for model in &models {
+        dataset.retain(|line| ground_truth::check_readable(line, model.spec()));
+    }
+    ground_truth::account_for(&dataset, notify)?;
+    let evaluations = models.iter().map(|model| evaluate_on(&device, model, &dataset.lines)).collect::<Result<_>>()?;
+    Ok((dataset, evaluations, Reader::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?)))
+}
