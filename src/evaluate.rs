@@ -1,4 +1,4 @@
-//! Has each model read the same lines.
+//! Has each model read the same lines or pages.
 
 use std::collections::HashSet;
 
@@ -9,16 +9,37 @@ use ocrtrain_job::eval_config::{EvalConfig, uncorrected_truth};
 use ocrtrain_job::ground_truth::{self, rescore};
 use ocrtrain_job::notice::Notify;
 use ocrtrain_job::scores::{Reader, Scores};
-use ocrtrain_job::usage::{check_range, refuse_if};
 use ocrtrain_job::{DeviceChoice, Notice, Result, fail, models, tesseract};
+use ocrtrain_pages::{PageEvent, evaluate_pages};
 use ocrtrain_recognise::Evaluation;
+use ocrtrain_report::EvalPage;
 use ocrtrain_text::Rules;
 
 /// Measures the character and word error rates of one or more models, with confidence intervals.
 pub fn evaluate(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Scores> {
-    check_range("--psm", config.psm, 3..=13)?;
-    refuse_if(config.psm.is_some() && !config.tesseract, "--psm is a setting of Tesseract; add --tesseract")?;
-    config.check_limit()?;
+    evaluate_with_progress(config, |event| {
+        if let PageEvent::Notice(notice) = event {
+            notify(notice);
+        }
+    })
+}
+
+/// Does the same as [`evaluate`], and with [`EvalConfig::pages`] also tells of each page as it is read.
+pub fn evaluate_with_progress(config: &EvalConfig, mut on_event: impl FnMut(PageEvent) + Send) -> Result<Scores> {
+    config.validate()?;
+    let page = config.report.as_deref().map(|path| EvalPage::new(path, config.top)).transpose()?;
+    let scores = if config.pages {
+        evaluate_pages(config, &mut on_event)?
+    } else {
+        evaluate_lines(config, |notice| on_event(PageEvent::Notice(notice)))?
+    };
+    if let Some(page) = page {
+        page.write(config, &scores, |notice| on_event(PageEvent::Notice(notice)))?;
+    }
+    Ok(scores)
+}
+
+fn evaluate_lines(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Scores> {
     let compute = Compute::start(&config.compute)?;
     compute.install(|| {
         config.ground_truth.check_columns(&[&config.inputs])?;

@@ -8,7 +8,7 @@
 //!
 //! let evaluation = Model::load(&summary.model)?.evaluate("more-lines/")?;
 //! println!("CER {:.2}%", evaluation.errors.cer());
-//! # Ok::<(), ocrtrain_run::Error>(())
+//! # Ok::<(), ocrtrain::Error>(())
 //! ```
 //!
 //! | To | Use |
@@ -17,13 +17,14 @@
 //! | Take settings from a file or a map | [`TrainSettings`] |
 //! | Cross-validate a small set | [`CrossValidation`] |
 //! | Read lines, and score a model | [`Model`], [`Reading`], [`Evaluation`] |
-//! | Compare models, or score one in Tesseract | [`evaluate`] |
+//! | Compare models, or score one in Tesseract or on whole pages | [`evaluate`] |
 //! | Turn page scans into ground truth | [`draft`], [`align`], [`Review`] |
-//! | Score models on whole pages, or write readings as XML | [`evaluate_pages`], [`recognize`] |
+//! | Read pages, or write readings as XML | [`recognize`] |
 //! | Find bad ground truth | [`check`] |
 //! | Set a text as pages or line images | [`render`] |
 //! | Collect ground truth into records | [`extract`], [`write_records`] |
 //! | Write a model as float or int8 | [`export`] |
+//! | List and check the GPUs | [`devices`] |
 //!
 //! The settings of each job are a plain struct, whose fields are named after the flags of the `ocrtrain` program. To
 //! leave that program and its dependencies out, depend on this crate with `default-features = false`.
@@ -46,6 +47,7 @@
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod devices;
 mod evaluate;
 mod export;
 mod extract;
@@ -54,13 +56,14 @@ mod line_pairs;
 mod render;
 mod write_records;
 
-pub use evaluate::evaluate;
+pub use devices::{Devices, DevicesConfig, devices};
+pub use evaluate::{evaluate, evaluate_with_progress};
 pub use export::{ExportConfig, Exported, Int8Cost, TestLines, export};
 pub use extract::{ExtractConfig, Extracted, ExtractedFile, FileKind, PagesConfig, extract};
 pub use inspect::{Contents, Inspection, inspect};
 pub use ocrtrain_check::{CheckConfig, CheckReport, Suspect, check};
 pub use ocrtrain_data::{Finding, ImageSource, Split};
-pub use ocrtrain_device::Request as Device;
+pub use ocrtrain_device::{CheckReport as DeviceCheck, Inventory, Request as Device};
 pub use ocrtrain_files::{Kind, Origin, Problem};
 pub use ocrtrain_image::Image;
 pub use ocrtrain_job::compute::ComputeConfig;
@@ -73,11 +76,11 @@ pub use ocrtrain_job::scores::{PageScore, Score, Scores};
 pub use ocrtrain_job::{DeviceChoice, Error, Notice, Predictor as Model, Preset, Result, StopHandle};
 pub use ocrtrain_model::Precision;
 pub use ocrtrain_pages::{
-    DraftConfig, Drafted, Format, LineCounts, Mismatch, PageEvent, RecognizeConfig, Substitution, align, draft,
-    evaluate_pages, recognize,
+    AlignConfig, DraftConfig, Drafted, Format, LineCounts, Mismatch, PageEvent, RecognizeConfig, Substitution, align,
+    draft, recognize,
 };
 pub use ocrtrain_recognise::{Character, Difference, Evaluation, Misreading, Reading};
-pub use ocrtrain_render::{Capture, PageStyle, Polarity, Writing};
+pub use ocrtrain_render::{Capture, PageSize, PageStyle, Polarity, Writing};
 pub use ocrtrain_review::{Review, ReviewConfig};
 pub use ocrtrain_run::{
     CrossValidation, Event, FoldsSummary, Measurements, Run, Setup, Spread, Summary, TrainConfig, TrainSettings,
@@ -85,7 +88,7 @@ pub use ocrtrain_run::{
 };
 pub use ocrtrain_text::{Confusion, ErrorCounts, Units};
 pub use ocrtrain_train::{Augment, Optimiser, Peers, Progress, StopReason};
-pub use render::{RenderConfig, render};
+pub use render::{Exposures, RenderConfig, render};
 pub use write_records::write_records;
 
 /// The lines in which the `ocrtrain` program tells of a notice.

@@ -6,6 +6,6 @@ use std::env;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    ocrtrain::cli::set_program(env::current_exe().unwrap_or_else(|_| "ocrtrain".into()));
-    ocrtrain::cli::main(env::args_os().collect()).into()
+    let file = env::current_exe().unwrap_or_else(|_| "ocrtrain".into());
+    ocrtrain::cli::main(file, env::args_os().collect()).into()
 }

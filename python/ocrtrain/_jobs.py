@@ -6,10 +6,10 @@ messages and the bar off if it is False. None of them holds the GIL while it wor
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
-from ._arguments import flags, path, paths
 from ._errors import UsageError
 from ._options import (
     AlignOptions,
@@ -18,7 +18,6 @@ from ._options import (
     DraftOptions,
     EvaluateOptions,
     ExportOptions,
-    FoldOptions,
     Paths,
     RenderOptions,
     StrPath,
@@ -32,11 +31,12 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def _inputs(function: str, name: str, value: Paths) -> list[str]:
-    words = paths(function, name, value)
-    if not words:
+def _inputs(function: str, name: str, value: Paths) -> Paths:
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        return value
+    if not (paths := list(value)):
         raise UsageError(f"{function}(): {name} is empty; give at least one file or folder")
-    return words
+    return paths
 
 
 @overload
@@ -89,10 +89,9 @@ def train(
 
     Ctrl-C, or an exception in the callback, saves the run before it is raised. `resume=True` continues it.
     """
-    words = flags("train", TrainOptions, options) + flags("train", FoldOptions, {"folds": folds, "fold": fold})
-    if inputs is not None:
-        words += ["--", *_inputs("train", "inputs", inputs)]
-    result = run(["train", *words], callback, progress, writes=True)
+    ground_truth = None if inputs is None else _inputs("train", "inputs", inputs)
+    keywords = {**options, "inputs": ground_truth, "folds": folds, "fold": fold}
+    result = run("train", keywords, callback, progress, writes=True)
     return from_json(FoldsSummary, result) if "runs" in result else from_json(Summary, result)
 
 
@@ -105,52 +104,52 @@ def evaluate(
     **options: Unpack[EvaluateOptions],
 ) -> Evaluation:
     """Measures a model's error rates on ground truth, or on whole pages with `pages=True`."""
-    words = flags("evaluate", EvaluateOptions, options)
-    words += ["--", path("evaluate", "model", model), *_inputs("evaluate", "inputs", inputs)]
-    return from_json(Evaluation, run(["eval", *words], callback, progress, writes=options.get("report") is not None))
+    keywords = {**options, "model": model, "inputs": _inputs("evaluate", "inputs", inputs)}
+    writes = options.get("report") is not None
+    return from_json(Evaluation, run("evaluate", keywords, callback, progress, writes=writes))
 
 
 def export(
     model: StrPath, *, callback: Callback | None = None, progress: bool = True, **options: Unpack[ExportOptions]
 ) -> Exported:
     """Writes a model as the file `output`, or into the folder `tessdata` with all that Tesseract needs there."""
-    words = [*flags("export", ExportOptions, options), "--", path("export", "model", model)]
-    return from_json(Exported, run(["export", *words], callback, progress, writes=True))
+    keywords = {**options, "model": model}
+    if isinstance(variables := options.get("set"), Mapping):
+        keywords["set"] = [[name, value if isinstance(value, bool) else str(value)] for name, value in variables.items()]
+    return from_json(Exported, run("export", keywords, callback, progress, writes=True))
 
 
 def check(
     inputs: Paths, *, callback: Callback | None = None, progress: bool = True, **options: Unpack[CheckOptions]
 ) -> CheckReport:
     """Finds what is wrong with ground truth. Unusable lines are in the report, and raise nothing."""
-    words = [*flags("check", CheckOptions, options), "--", *_inputs("check", "inputs", inputs)]
-    return from_json(CheckReport, run(["check", "--json", *words], callback, progress, writes=False))
+    keywords = {**options, "inputs": _inputs("check", "inputs", inputs)}
+    return from_json(CheckReport, run("check", keywords, callback, progress, writes=False))
 
 
 def render(*, callback: Callback | None = None, progress: bool = True, **options: Unpack[RenderOptions]) -> list[Path]:
     """Sets text in fonts, as pages under `outputbase` or as pairs in `line_images`. Returns the pages' TIFF files."""
-    words = flags("render", RenderOptions, options)
-    return from_json(list[Path], run(["render", *words], callback, progress, writes=True))
+    return from_json(list[Path], run("render", options, callback, progress, writes=True))
 
 
 def draft(
     pages: Paths, *, callback: Callback | None = None, progress: bool = True, **options: Unpack[DraftOptions]
 ) -> Drafted:
     """Cuts pages into line images in `output`, each with the reading of `model` as a draft to correct."""
-    words = [*flags("draft", DraftOptions, options), "--", *_inputs("draft", "pages", pages)]
-    return from_json(Drafted, run(["draft", *words], callback, progress, writes=True))
+    keywords = {**options, "pages": _inputs("draft", "pages", pages)}
+    return from_json(Drafted, run("draft", keywords, callback, progress, writes=True))
 
 
 def align(
     pages: Paths, *, callback: Callback | None = None, progress: bool = True, **options: Unpack[AlignOptions]
 ) -> Drafted:
     """Drafts pages, and makes ground truth of the lines that surely match a stretch of their running `text`."""
-    words = [*flags("align", AlignOptions, options), "--", *_inputs("align", "pages", pages)]
-    return from_json(Drafted, run(["align", *words], callback, progress, writes=True))
+    keywords = {**options, "pages": _inputs("align", "pages", pages)}
+    return from_json(Drafted, run("align", keywords, callback, progress, writes=True))
 
 
 def devices(
     *, callback: Callback | None = None, progress: bool = True, **options: Unpack[DevicesOptions]
 ) -> list[Device]:
     """Lists the CPU and each GPU. With `check=True`, it raises unless the GPUs pass the whole check."""
-    words = flags("devices", DevicesOptions, options)
-    return from_json(list[Device], run(["devices", *words], callback, progress, writes=False)["devices"])
+    return from_json(list[Device], run("devices", options, callback, progress, writes=False)["devices"])

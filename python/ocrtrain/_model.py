@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from . import _images, _jobs, _native
-from ._arguments import flags, path
 from ._errors import Error
+from ._keywords import to_json
 from ._options import EvaluateOptions, ModelOptions, Paths, StrPath
 from ._progress import Callback
 from ._results import Evaluation, Reading, from_json
@@ -29,9 +29,9 @@ class Model:
     """
 
     def __init__(self, name: StrPath, **options: Unpack[ModelOptions]) -> None:
-        self._name = path("Model.load", "name", name)
+        self._native = _native.Model(to_json("Model.load", {**options, "name": name}))
+        self._name = os.fsdecode(name)
         self._options = options
-        self._native = _native.Model([*flags("Model.load", ModelOptions, options), "--", self._name])
         self._process = os.getpid()
 
     @classmethod

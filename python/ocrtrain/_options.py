@@ -1,4 +1,7 @@
-"""The keywords of each function. They are the flags of its command, and None stands for a flag that is not given."""
+"""The keywords of each function. They are the flags of its command, and None stands for a flag that is not given.
+
+These types serve editors and type checkers. At run time it is the library that knows the settings.
+"""
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -89,11 +92,6 @@ class TrainOptions(ModelOptions, _GroundTruthOptions, _TextOptions, total=False)
     distortion: float | None
     dropout: float | None
     splicing: float | None
-
-
-class FoldOptions(TypedDict, total=False):
-    folds: int | None
-    fold: int | None
 
 
 class EvaluateOptions(ModelOptions, _GroundTruthOptions, total=False):

@@ -2,10 +2,12 @@
 
 import json
 import time
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
 from . import _native
+from ._keywords import to_json
 from ._progress import Audience, Callback, Display
 from ._results import Event, from_json
 
@@ -13,10 +15,12 @@ from ._results import Event, from_json
 _ECHO_SECONDS = 1.0
 
 
-def run(words: list[str], callback: Callback | None, progress: bool, *, writes: bool) -> Any:
+def run(
+    function: str, keywords: Mapping[str, object], callback: Callback | None, progress: bool, *, writes: bool
+) -> Any:
     """Returns the command's result as parsed JSON. A command that `writes` is waited for even after an exception."""
     with closing(Audience(callback, progress)) as audience:
-        job = _native.Job(words)
+        job = _native.Job(function, to_json(function, keywords))
         try:
             for text in job:
                 audience.tell(from_json(Event, json.loads(text)))

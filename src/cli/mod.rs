@@ -1,27 +1,24 @@
 //! The `ocrtrain` program. It turns flags into the library's settings, and its results into text. It decides nothing.
 //!
-//! It is a library only so that the Python package can hold the same program, and take the same flags as keywords. Its
-//! items may change in any release.
+//! It is in the library only so that the Python package can install the same program. It is no part of the API.
 
-pub mod commands;
+mod commands;
 mod compat;
-mod flags;
 mod interrupt;
 mod launcher;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod page_monitor;
 mod program;
-pub mod shared_flags;
 mod terminal;
+mod text2image_flags;
+mod values;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
-
-pub use flags::compute_config;
-pub use program::set_program;
 
 /// Train models for Tesseract, from scans or from text and fonts.
 #[derive(Parser)]
@@ -35,16 +32,16 @@ const AFTER_HELP: &str = "Results go to standard output and messages to standard
                           Exit status: 0 done, 1 failed, 2 bad usage, 130 or 143 interrupted.";
 
 #[derive(Subcommand)]
-pub enum Command {
+enum Command {
     Draft(commands::draft::Draft),
     Align(commands::draft::Align),
     Review(commands::review::Arguments),
-    Train(Box<commands::train::Arguments>),
+    Train(commands::train::Arguments),
     Check(commands::check::Arguments),
     Eval(commands::eval::Arguments),
     Recognize(commands::recognize::Arguments),
     Export(commands::export::Arguments),
-    Render(Box<crate::cli::shared_flags::RenderFlags>),
+    Render(Box<commands::render::Arguments>),
     Fonts(commands::fonts::Arguments),
     Extract(Box<commands::extract::Arguments>),
     Inspect(commands::inspect::Arguments),
@@ -72,7 +69,7 @@ fn run(command_line: Vec<OsString>) -> Result<()> {
         Command::Eval(arguments) => arguments.run(),
         Command::Recognize(arguments) => arguments.run(),
         Command::Export(arguments) => arguments.run(),
-        Command::Render(flags) => commands::render::run(&flags),
+        Command::Render(arguments) => arguments.run(),
         Command::Fonts(arguments) => arguments.run(),
         Command::Extract(arguments) => arguments.run(),
         Command::Inspect(arguments) => arguments.run(),
@@ -87,17 +84,14 @@ fn run(command_line: Vec<OsString>) -> Result<()> {
 }
 
 /// Runs a command line, whose first word is the name that the program was called by. Returns the exit status.
-pub fn main(command_line: Vec<OsString>) -> u8 {
+///
+/// `file` is the program's own: the binary, or the script that pip installs.
+pub fn main(file: PathBuf, command_line: Vec<OsString>) -> u8 {
+    program::set_program(file);
     let outcome = run(command_line).and_then(|()| terminal::check_output());
     interrupt::end_if_signalled();
     match outcome {
         Ok(()) => 0,
         Err(error) => terminal::report_failure(&error),
     }
-}
-
-/// Parses a command and its flags, and runs nothing.
-pub fn parse(words: Vec<OsString>) -> Result<Command, clap::Error> {
-    let command_line = std::iter::once("ocrtrain".into()).chain(words);
-    Ok(Arguments::try_parse_from(command_line)?.command)
 }

@@ -2,76 +2,94 @@
 
 use std::path::{Path, PathBuf};
 
-use ocrtrain_job::Result;
 use ocrtrain_job::fonts::FontConfig;
 use ocrtrain_job::ground_truth::GroundTruthConfig;
+use ocrtrain_job::langdata::Langdata;
 use ocrtrain_job::language::LanguageConfig;
 use ocrtrain_job::usage::{check_range, refuse_if};
+use ocrtrain_job::{Error, Result};
 use ocrtrain_render::Writing;
 
-use crate::render::{MILD_DEGRADATION, RenderConfig};
+use crate::render::{Exposures, MILD_DEGRADATION, RenderConfig};
 
 /// The settings of [`extract`](super::extract).
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 #[non_exhaustive]
 pub struct ExtractConfig {
-    /// The ground truth to collect.
+    /// Ground truth: folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, .lstmf files,
+    /// folders written by extract, kraken's .arrow files, lists of these, or manifests in CSV, TSV or JSON Lines.
+    #[cfg_attr(feature = "cli", arg(value_name = "INPUT"))]
     pub inputs: Vec<PathBuf>,
-    /// The folder to write. Every job then takes it as an input. It may be empty if there are `line_images`.
-    pub output: PathBuf,
-    /// A folder into which each line is written, as a PNG with a `.gt.txt`.
-    pub line_images: Option<PathBuf>,
-    /// The columns of manifests, and the character rules.
-    pub ground_truth: GroundTruthConfig,
-    /// Whether to write the lines for `lstmtraining` too, as `lines.lstmf` and `lstmf.list`.
+    /// The folder to write, which train and eval then take as an input.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR", alias = "output_dir"))]
+    #[cfg_attr(feature = "cli", arg(required_unless_present = "line_images"))]
+    pub output: Option<PathBuf>,
+    /// Write each line into this folder, as a PNG with a .gt.txt. The flag alone means the folder of `--output`.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub line_images: Option<Option<PathBuf>>,
+    /// Also write the lines for lstmtraining and lstmeval, as lines.lstmf and the list file lstmf.list.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub lstmf: bool,
-    /// Also splits the lines as a run does, with this fraction for evaluation, from 0 to 0.9.
+    /// Also split the lines as train does, with this fraction for evaluation. list.train and list.eval name the parts.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub held_out: Option<f64>,
-    /// A model whose alphabet is extended and whose dictionaries are kept.
+    /// Add to the alphabet of this model, and keep its dictionaries.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MODEL"))]
     pub from: Option<PathBuf>,
-    /// Whether the text is vertical.
+    /// The text is vertical. Rotate line images that are taller than they are wide.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub vertical: bool,
+    /// The columns of manifests, and the character rules.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub ground_truth: GroundTruthConfig,
     /// The alphabet and the dictionaries of the starter.
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub language: LanguageConfig,
     /// Pages to render and collect too. If there are no inputs, they are rendered even without these settings.
-    pub pages: Option<PagesConfig>,
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub pages: PagesConfig,
 }
 
 /// Pages that are rendered for their lines, as `tesstrain.sh` does.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Rendered pages"))]
 #[non_exhaustive]
 pub struct PagesConfig {
-    /// The text. The default is that of the language.
+    /// Render this text [default, when there is no INPUT: that of `--lang`].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE", alias = "training_text"))]
     pub text: Option<PathBuf>,
-    /// The fonts.
-    pub fonts: FontConfig,
-    /// The exposures at which each font is set. The default is 0 alone.
-    pub exposures: Vec<i8>,
-    /// The size of the type, in points. The default is 12.
+    /// How light or heavy the print is, from -5 to 5. Each font is set at each value, such as -1,0,1 [default: 0].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LIST", allow_hyphen_values = true))]
+    pub exposures: Option<Exposures>,
+    /// The size of the type [default: 12].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "POINTS", alias = "ptsize"))]
     pub size: Option<f32>,
-    /// The most pages to render in each font. 0 is no limit.
+    /// Stop after this many pages of each font.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", alias = "maxpages"))]
     pub max_pages: Option<usize>,
-    /// How printed and scanned the pages look, from 0 to 2. The default is 0.5.
+    /// How printed and scanned the pages look, from 0 to 2 [default: 0.5].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "STRENGTH"))]
     pub degrade: Option<f32>,
-    /// Whether to keep the pages in the output folder.
+    /// Keep the pages in the output folder, as L.FONT.expN.tif and .box.
+    #[cfg_attr(feature = "cli", arg(long, alias = "save_box_tiff"))]
     pub save_box_tiff: bool,
+    /// The fonts.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub fonts: FontConfig,
 }
 
 impl ExtractConfig {
     /// Settings to collect one input into a folder.
     pub fn new(input: impl Into<PathBuf>, output: impl Into<PathBuf>) -> Self {
-        Self { inputs: vec![input.into()], output: output.into(), ..Self::default() }
+        Self { inputs: vec![input.into()], output: Some(output.into()), ..Self::default() }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
         self.language.validate(self.from.is_some())?;
-        refuse_if(
-            self.line_images.as_ref().is_some_and(|folder| folder.as_os_str().is_empty()),
-            "--line-images needs a folder; name one, or give --output",
-        )?;
-        if self.has_only_line_images() {
+        if self.output.is_none() {
             let shapes_starter = self.from.is_some() || self.language.shapes_a_model();
-            let keeps_pages = self.pages.as_ref().is_some_and(|pages| pages.save_box_tiff);
+            let keeps_pages = self.pages.save_box_tiff;
             refuse_if(
                 self.lstmf || self.held_out.is_some() || shapes_starter || keeps_pages,
                 "--line-images alone writes only images and their texts; add --output for the other flags",
@@ -79,34 +97,40 @@ impl ExtractConfig {
         }
         check_range("--held-out", self.held_out, 0.0..=0.9)?;
         refuse_if(
-            self.pages_to_render().is_some_and(|pages| pages.text.is_none()) && self.language.lang.is_none(),
+            self.pages_to_render().is_some_and(|pages| pages.text.is_none()) && self.language.langdata.lang.is_none(),
             "the flags for rendered pages need a text; add --text or --lang",
         )
     }
 
-    pub(super) fn has_only_line_images(&self) -> bool {
-        self.output.as_os_str().is_empty() && self.line_images.is_some()
+    pub(super) fn line_image_folder(&self) -> Option<&Path> {
+        self.line_images.as_ref()?.as_deref().or(self.output.as_deref())
     }
 
-    pub(super) fn pages_to_render(&self) -> Option<PagesConfig> {
-        if self.inputs.is_empty() { Some(self.pages.clone().unwrap_or_default()) } else { self.pages.clone() }
+    /// The folder for the records, or else the one for the line images.
+    pub(super) fn main_folder(&self) -> Result<&Path> {
+        let folder = self.output.as_deref().or(self.line_image_folder());
+        folder.ok_or_else(|| Error::Usage("--line-images needs a folder; name one, or give --output".into()))
+    }
+
+    pub(super) fn pages_to_render(&self) -> Option<&PagesConfig> {
+        (self.inputs.is_empty() || self.pages != PagesConfig::default()).then_some(&self.pages)
     }
 
     /// The settings that render the pages into `folder`.
     pub(super) fn render_config(&self, pages: &PagesConfig, folder: &Path) -> RenderConfig {
-        let langdata = self.language.langdata();
-        let name = Path::new(self.language.lang.as_deref().unwrap_or("page")).file_name().unwrap_or_default();
+        let langdata = if pages.text.is_some() { Langdata::default() } else { self.language.langdata.clone() };
+        let name = Path::new(self.language.langdata.lang.as_deref().unwrap_or("page")).file_name().unwrap_or_default();
         let mut config = RenderConfig {
             text: pages.text.clone(),
             langdata,
             fonts: pages.fonts.clone(),
             outputbase: Some(folder.join(name)),
-            exposures: if pages.exposures.is_empty() { vec![0] } else { pages.exposures.clone() },
+            exposures: pages.exposures.clone().or(Some(Exposures(vec![0]))),
             ..RenderConfig::default()
         };
         config.style.keep_line_breaks = true;
         config.style.size = pages.size.unwrap_or(config.style.size);
-        config.style.max_pages = pages.max_pages.filter(|&pages| pages > 0);
+        config.style.max_pages = pages.max_pages;
         config.style.degradation = pages.degrade.unwrap_or(MILD_DEGRADATION);
         if self.vertical {
             config.style.writing = Writing::Vertical;

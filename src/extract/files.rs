@@ -66,6 +66,7 @@ pub(super) fn is_output(name: &str) -> bool {
 
 pub(super) struct OutputFolder<'a> {
     config: &'a ExtractConfig,
+    folder: &'a Path,
     writer: Writer,
     /// This one may replace records that are among the inputs, as the new records have all of their lines.
     records_writer: Writer,
@@ -73,16 +74,14 @@ pub(super) struct OutputFolder<'a> {
 }
 
 impl<'a> OutputFolder<'a> {
-    pub fn new(config: &'a ExtractConfig, writer: Writer) -> Self {
+    pub fn new(config: &'a ExtractConfig, folder: &'a Path, writer: Writer) -> Self {
         let mut records_writer = writer.reading(config.language.files()).reading(&config.ground_truth.rules);
-        if let Some(pages) = &config.pages {
-            records_writer = records_writer.reading(&pages.text);
-        }
+        records_writer = records_writer.reading(&config.pages.text);
         if let Some(model) = &config.from {
             records_writer = records_writer.reading(models::files(model));
         }
         let writer = records_writer.clone().reading_ground_truth(&config.inputs);
-        Self { config, writer, records_writer, written: Vec::new() }
+        Self { config, folder, writer, records_writer, written: Vec::new() }
     }
 
     /// Writes every file that the settings ask for, and returns them in order.
@@ -112,7 +111,7 @@ impl<'a> OutputFolder<'a> {
         }
 
         for (name, flags) in OPTIONAL_FILES {
-            let path = self.config.output.join(name);
+            let path = self.folder.join(name);
             if path.exists() && !self.written.iter().any(|file| file.path == path) {
                 notify(Notice::StaleFile { path, flags });
             }
@@ -144,7 +143,7 @@ impl<'a> OutputFolder<'a> {
 
     /// Counts a file as written, and returns its path.
     fn add(&mut self, kind: FileKind, name: &str) -> PathBuf {
-        let path = self.config.output.join(name);
+        let path = self.folder.join(name);
         self.written.push(ExtractedFile { kind, path: path.clone() });
         path
     }

@@ -46,7 +46,7 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
         None => config.language.all_lists()?,
     };
     config.ground_truth.check_columns(&[&config.inputs])?;
-    let main_folder = config.line_images.as_ref().filter(|_| config.has_only_line_images()).unwrap_or(&config.output);
+    let main_folder = config.main_folder()?;
     let lock = writer.lock(&main_folder.join(records::FILE_NAME))?;
     lock.remove_partial_files(files::is_output);
 
@@ -54,8 +54,8 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
     let mut inputs = config.inputs.clone();
     if let Some(pages) = config.pages_to_render() {
         let are_pages_kept = pages.save_box_tiff;
-        let folder = if are_pages_kept { &config.output } else { scratch.path() };
-        inputs.extend(render_on_this_pool(&config.render_config(&pages, folder), &mut |notice| {
+        let folder = if are_pages_kept { main_folder } else { scratch.path() };
+        inputs.extend(render_on_this_pool(&config.render_config(pages, folder), &mut |notice| {
             if are_pages_kept || !matches!(notice, Notice::Wrote(_)) {
                 notify(notice);
             }
@@ -83,12 +83,12 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
 
     // The records come last, so that line images in their folder do not count as newer ground truth.
     let mut written = Vec::new();
-    if let Some(folder) = &config.line_images {
+    if let Some(folder) = config.line_image_folder() {
         pairs::write(&writer.clone().reading_ground_truth(&config.inputs), folder, &dataset.lines, notify)?;
-        written.push(ExtractedFile { kind: FileKind::LineImages, path: folder.clone() });
+        written.push(ExtractedFile { kind: FileKind::LineImages, path: folder.into() });
     }
-    if !config.has_only_line_images() {
-        written.extend(OutputFolder::new(config, writer).write(&dataset.lines, &codec, &starter, notify)?);
+    if let Some(folder) = &config.output {
+        written.extend(OutputFolder::new(config, folder, writer).write(&dataset.lines, &codec, &starter, notify)?);
     }
 
     Ok(Extracted {

@@ -7,38 +7,56 @@ use ocrtrain_job::langdata::{Langdata, Text};
 use ocrtrain_job::usage::{check_png_name, check_range, refuse_if};
 use ocrtrain_job::{Error, Result, fail, patterns};
 use ocrtrain_render::{Capture, PageStyle};
+use serde::{Deserialize, Serialize};
 
-/// Exposures go from minus this, the lightest print, to this, the heaviest.
-pub const MAX_EXPOSURE: i8 = 5;
+use super::exposures::{Exposures, MAX_EXPOSURE};
+
 /// The strength of degradation that matches what `text2image` does by default.
 pub const MILD_DEGRADATION: f32 = 0.5;
 const DEFAULT_PATTERN_LINES: usize = 1000;
 const MAX_PATTERN_LINES: usize = 1_000_000;
 
 /// The settings of [`render`](fn@super::render). It needs a text, and at least one of the three kinds of output.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct RenderConfig {
     /// The text to set, in UTF-8. A blank line starts a new paragraph.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE", required_unless_present_any = ["lang", "patterns"]))]
     pub text: Option<PathBuf>,
-    /// Regular expressions from which the text is made, in place of `text`. Each match is set on a line of its own.
+    /// Make the text from this regular expression, with one match on each line; may be repeated.
+    #[serde(rename = "pattern")]
+    #[cfg_attr(feature = "cli", arg(long = "pattern", value_name = "REGEX", allow_hyphen_values = true))]
     pub patterns: Vec<String>,
-    /// How many lines are made from the patterns. The default is 1,000.
+    /// How many lines to make from `--pattern` [default: 1000].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub lines: Option<usize>,
+    /// Write BASE.tif and BASE.box, with the text in each font in turn.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BASE"))]
+    #[cfg_attr(feature = "cli", arg(required_unless_present_any = ["line_images", "contact_sheet"]))]
+    pub outputbase: Option<PathBuf>,
+    /// Write BASE.FONT.expN.tif and .box instead, for each font and each of these exposures, such as 0 or -1,0,1.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LIST", allow_hyphen_values = true))]
+    pub exposures: Option<Exposures>,
+    /// Write each line into this folder, as a PNG with a .gt.txt.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub line_images: Option<PathBuf>,
+    /// Write a PNG that shows some lines of every font.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub contact_sheet: Option<PathBuf>,
     /// The language whose text is set if no other is given.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub langdata: Langdata,
     /// The fonts. The default is the built-in font that lacks the least of the text.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub fonts: FontConfig,
     /// The size of the type and of the page, the spacing, and the degradation.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub style: PageStyle,
-    /// Writes `BASE.tif` and `BASE.box`, with the text in each font in turn.
-    pub outputbase: Option<PathBuf>,
-    /// If there are any, each font gets `BASE.FONT.expN.tif` and `.box` for each of these, in place of the style's.
-    pub exposures: Vec<i8>,
-    /// Writes each line into this folder, as a PNG with a `.gt.txt`.
-    pub line_images: Option<PathBuf>,
-    /// Writes this PNG file, which shows some lines of every font.
-    pub contact_sheet: Option<PathBuf>,
 }
 
 impl RenderConfig {
@@ -65,25 +83,35 @@ impl RenderConfig {
             has_patterns && (self.text.is_some() || self.langdata.lang.is_some()),
             "--pattern cannot be used with --text or --lang, as each of them gives the text",
         )?;
+        refuse_if(
+            self.text.is_some() && self.langdata.lang.is_some(),
+            "--text cannot be used with --lang, as each of them gives the text",
+        )?;
         refuse_if(self.lines.is_some() && !has_patterns, "--lines counts the lines that are made from --pattern")?;
         check_range("--lines", self.lines, 1..=MAX_PATTERN_LINES)?;
 
         let style = &self.style;
         refuse_if(
-            style.capture != Capture::Scan && self.outputbase.is_some(),
+            self.exposures.is_some() && style.exposure != 0,
+            "--exposures cannot be used with --exposure; give one of them",
+        )?;
+        refuse_if(self.all_exposures().is_empty(), "--exposures is empty; give at least one number")?;
+        let has_photographs = style.capture.is_some_and(|capture| capture != Capture::Scan);
+        refuse_if(
+            has_photographs && self.outputbase.is_some(),
             "pages are always scans; for photographs, give --line-images in place of --outputbase",
         )?;
         refuse_if(
-            style.capture != Capture::Scan && style.degradation == 0.0,
+            has_photographs && style.degradation == 0.0,
             "--capture says how lines are degraded, and --degrade 0 turns that off; drop one of the two flags",
         )?;
         check_range("--size", Some(style.size), 1.0..=500.0)?;
         check_range("--resolution", Some(style.resolution), 30..=2400)?;
-        check_range("--underline", Some(style.underline[0]), 0.0..=1.0)?;
-        check_range("--underline-continue", Some(style.underline[1]), 0.0..=1.0)?;
+        check_range("--underline", Some(style.underline), 0.0..=1.0)?;
+        check_range("--underline-continue", Some(style.underline_continue), 0.0..=1.0)?;
         check_range("--box-padding", Some(style.box_padding), 0..=200)?;
         check_range("--degrade", Some(style.degradation), 0.0..=2.0)?;
-        // These are the widest bounds that the flags of `render` and of `text2image` allow between them.
+        // These are the bounds of `text2image`'s own flag, at the least resolution.
         check_range("--char-spacing", Some(style.character_spacing), -2.4..=48.0)?;
         for exposure in self.all_exposures() {
             check_range("--exposure", Some(exposure), -MAX_EXPOSURE..=MAX_EXPOSURE)?;
@@ -101,7 +129,7 @@ impl RenderConfig {
 
     /// The exposures at which each font is set. There is always at least one.
     pub(super) fn all_exposures(&self) -> Vec<i8> {
-        if self.exposures.is_empty() { vec![self.style.exposure] } else { self.exposures.clone() }
+        self.exposures.clone().map_or(vec![self.style.exposure], |Exposures(list)| list)
     }
 
     /// What the names of the line images start with.

@@ -38,6 +38,9 @@ pub fn render(config: &RenderConfig, mut notify: impl FnMut(Notice) + Send) -> R
 /// As [`render`], for a job that has its threads already.
 pub fn render_on_this_pool(config: &RenderConfig, notify: Notify) -> Result<Vec<PathBuf>> {
     config.validate()?;
+    if config.style.underline == 0.0 && config.style.underline_continue > 0.0 {
+        notify(Notice::NoEffect { flag: "underline-continue", reason: "no word begins an underline; add --underline" });
+    }
     with_writer("render", notify, |writer, notify| write_all(config, writer, notify))
 }
 
@@ -49,7 +52,7 @@ fn write_all(config: &RenderConfig, writer: Writer, notify: Notify) -> Result<Ve
     let writer = writer.reading(&config.text).reading(&config.fonts.names).reading(&config.fonts.fallbacks);
     let bases = match &config.outputbase {
         None => Vec::new(),
-        Some(base) if config.exposures.is_empty() => vec![base.clone()],
+        Some(base) if config.exposures.is_none() => vec![base.clone()],
         Some(base) => editions.iter().map(|edition| base.with_added_extension(&edition.label)).collect(),
     };
 
@@ -95,7 +98,7 @@ fn choose_fonts(config: &RenderConfig, repertoire: &Repertoire, notify: Notify) 
 }
 
 fn editions<'a>(config: &RenderConfig, fonts: &'a [Font]) -> Result<Vec<Edition<'a>>> {
-    let labels_name_files = !config.exposures.is_empty() || config.line_images.is_some();
+    let labels_name_files = config.exposures.is_some() || config.line_images.is_some();
     let mut labels = HashSet::new();
     let mut editions = Vec::new();
     for font in fonts {
@@ -191,7 +194,7 @@ impl<'a> Typesetter<'a, '_> {
 
     /// Without a list of exposures, all editions follow each other in one file. With one, each has its own.
     fn plan_pages(&mut self, document: Document<'a>, index: usize) -> Vec<PlannedPage<'a>> {
-        let shares_a_file = self.config.exposures.is_empty();
+        let shares_a_file = self.config.exposures.is_none();
         let file = if shares_a_file { 0 } else { index };
         let first_number = if shares_a_file { self.pages_planned } else { 0 };
         self.pages_planned += document.pages();

@@ -1,8 +1,10 @@
 //! Rendered pages agree with their boxes.
 
-use ocrtrain_render::{Document, FontLibrary, Page, PageStyle, Writing};
+use ocrtrain_render::{Document, FontLibrary, Page, PageSize, PageStyle, Writing};
 use ocrtrain_text::{Order, clean_line, reorder};
-use proptest::{collection::vec, prelude::*, sample::select};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 
 use crate::seeded;
 use crate::support::count_black;
@@ -19,13 +21,13 @@ fn style() -> impl Strategy<Value = PageStyle> {
     let writing = select(&[Writing::Horizontal, Writing::Vertical, Writing::VerticalUpright][..]);
     (4f32..16.0, -3i8..=5, -0.1f32..0.4, 0f32..1.0, 0u32..60, writing).prop_map(
         |(size, exposure, spacing, underline, margin, writing)| PageStyle {
-            width: 700,
-            height: 500,
+            page_size: PageSize { width: 700, height: 500 },
             margin,
             size,
             exposure,
             character_spacing: spacing,
-            underline: [underline; 2],
+            underline,
+            underline_continue: underline,
             writing,
             ..PageStyle::default()
         },
@@ -66,7 +68,7 @@ proptest! {
     #[test]
     fn boxes_follow_the_ink_of_a_degraded_page(seed: u64) {
         let fonts = FontLibrary::new(&[]).unwrap().select(&[]).unwrap();
-let style = PageStyle { width: 1400, height: 500, degradation: 1.0, seed, ..PageStyle::default() };
+let style = PageStyle { page_size: PageSize { width: 1400, height: 500 }, degradation: 1.0, seed, ..PageStyle::default() };
         let page = Document::new(&"Pack my box. ".repeat(30), &fonts[0], style).unwrap().draw(0, 0).unwrap();
         let (all, outside) = ink(&page);
         prop_assert!(all > 10_000 && outside < all / 20, "{} of {}", outside, all);

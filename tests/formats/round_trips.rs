@@ -10,7 +10,7 @@ use ocrtrain_files::Origin;
 use ocrtrain_image::tiff::{FaxPage, FaxWriter};
 use ocrtrain_image::{Image, Rect, Scaled};
 use ocrtrain_model::{Language, Model, Precision, Spec};
-use ocrtrain_render::{Document, FontLibrary, PageStyle};
+use ocrtrain_render::{Document, FontLibrary, PageSize, PageStyle};
 use ocrtrain_text::wire::Reader;
 use ocrtrain_text::{Codec, Order, Radicals, Recoder, Recoding, Unicharset, Units};
 use proptest::collection::{btree_set, vec};
@@ -149,7 +149,7 @@ let language = Language { words: Vec::from_iter(words.clone()), punctuation: Vec
         exposure in -3..=3i8,
         font in 0..3usize,
     ) {
-let style = PageStyle { width: 400, height: 500, margin: 10, size: 7.0, exposure, ..PageStyle::default() };
+let style = PageStyle { page_size: PageSize { width: 400, height: 500 }, margin: 10, size: 7.0, exposure, ..PageStyle::default() };
         let fonts = FontLibrary::new(&[]).unwrap().select(&[]).unwrap();
         let page = Document::new(&text, &fonts[font], style).unwrap().draw(0, 0).unwrap();
         for (index, _) in (0..).zip(page.image.pixels()).filter(|&(_, &pixel)| pixel == 0) {

@@ -7,7 +7,7 @@ use ocrtrain_data::boxes::LINE_END;
 use ocrtrain_image::{Image, LINE_MARGIN, Rect};
 use ocrtrain_nn::Network;
 use ocrtrain_recognise::Recogniser;
-use ocrtrain_render::{Document, FontLibrary, PageStyle};
+use ocrtrain_render::{Document, FontLibrary, PageSize, PageStyle};
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 
 use crate::ground_truth::planted_errors_found;
@@ -30,7 +30,7 @@ fn stock_models_read_the_same_here_as_in_tesseract() {
 /// Renders one line at 50 pixels to the em, and returns its image with the columns of each character.
 fn line_with_boxes(text: &str) -> (Image, Vec<Range<i32>>) {
     let fonts = FontLibrary::new(&[]).unwrap().select(&["DejaVu Serif".into()]).unwrap();
-    let style = PageStyle { width: 1600, height: 300, ..PageStyle::default() };
+    let style = PageStyle { page_size: PageSize { width: 1600, height: 300 }, ..PageStyle::default() };
     let page = Document::new(text, &fonts[0], style).unwrap().draw(0, 0).unwrap();
     let characters = page.boxes.iter().filter(|entry| entry.text != LINE_END);
     let boxes: Vec<Rect> = characters.map(|entry| entry.rect(page.image.height())).collect();

@@ -1,5 +1,6 @@
 """Keywords, their types, and the exceptions for wrong ones."""
 
+import json
 import os
 import re
 import subprocess
@@ -8,17 +9,17 @@ from typing import get_type_hints
 import numpy
 import ocrtrain
 import pytest
-from ocrtrain import _options
+from ocrtrain import _native, _options
 
 COMMANDS = {
-    "train": [_options.TrainOptions, _options.FoldOptions],
-    "eval": [_options.EvaluateOptions],
-    "export": [_options.ExportOptions],
-    "check": [_options.CheckOptions],
-    "render": [_options.RenderOptions],
-    "draft": [_options.DraftOptions],
-    "align": [_options.AlignOptions],
-    "devices": [_options.DevicesOptions],
+    "train": _options.TrainOptions,
+    "eval": _options.EvaluateOptions,
+    "export": _options.ExportOptions,
+    "check": _options.CheckOptions,
+    "render": _options.RenderOptions,
+    "draft": _options.DraftOptions,
+    "align": _options.AlignOptions,
+    "devices": _options.DevicesOptions,
 }
 
 
@@ -26,8 +27,15 @@ COMMANDS = {
 def test_the_keywords_are_the_flags_of_the_command(name, command):
     usage = subprocess.check_output([command, name, "--help"], text=True).split("As in text2image:")[0]
     flags = set(re.findall(r"^ +--([a-z0-9-]+)", usage, flags=re.MULTILINE)) - {"json"}
-    keywords = {keyword for options in COMMANDS[name] for keyword in get_type_hints(options)}
+    keywords = set(get_type_hints(COMMANDS[name])) | ({"folds", "fold"} if name == "train" else set())
     assert keywords == {"from_model" if flag == "from" else flag.replace("-", "_") for flag in flags}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_library_knows_every_keyword_of_the_stubs(name):
+    keywords = dict.fromkeys([*get_type_hints(COMMANDS[name]), "last"])
+    with pytest.raises(TypeError, match="unexpected keyword argument 'last'"):
+        _native.Job("evaluate" if name == "eval" else name, json.dumps(keywords))
 
 
 @pytest.mark.parametrize(
@@ -35,17 +43,21 @@ def test_the_keywords_are_the_flags_of_the_command(name, command):
     [
         ({"max_line": 5}, TypeError, "unexpected keyword argument 'max_line'; did you mean 'max_lines'?"),
         ({"from_": "eng"}, TypeError, "did you mean 'from_model'?"),
-        ({"max_lines": "5"}, TypeError, "max_lines must be an int, not str"),
-        ({"max_lines": 1.5}, TypeError, "max_lines must be an int, not float"),
-        ({"max_lines": True}, TypeError, "max_lines must be an int, not bool"),
-        ({"resume": "no"}, TypeError, "resume must be a bool, not str"),
-        ({"eval": ["a", 1]}, TypeError, "eval must be a str or a path or a list of those, not list with int"),
+        ({"max_lines": "5"}, TypeError, 'max_lines: invalid type: string "5"'),
+        ({"max_lines": 1.5}, TypeError, "max_lines: invalid type: floating point `1.5`"),
+        ({"max_lines": True}, TypeError, "max_lines: invalid type: boolean"),
+        ({"resume": "no"}, TypeError, "expected a boolean"),
+        ({"name": 5}, TypeError, "expected a string"),
+        ({"eval": ["a", 1]}, TypeError, "eval: invalid type: integer `1`, expected path"),
+        ({"eval": object()}, TypeError, "eval: no setting takes the type object"),
+        ({"eval": os.fsdecode(b"\xff")}, ocrtrain.UsageError, "eval is not Unicode"),
+        ({"dropout": float("nan")}, ocrtrain.UsageError, "dropout must be a finite number"),
         ({"callback": 1}, TypeError, "callback must be callable"),
-        ({"max_lines": -1}, ocrtrain.UsageError, "--max-lines"),
-        ({"optimiser": "sgd"}, ValueError, "possible values: muon, adamw"),
+        ({"max_lines": -1}, ocrtrain.UsageError, "max_lines: invalid value"),
+        ({"optimiser": "sgd"}, ValueError, "expected `muon` or `adamw`"),
         ({"dropout": 2}, ocrtrain.UsageError, "--dropout"),
         ({"inputs": []}, ocrtrain.UsageError, "inputs is empty"),
-        ({"inputs": 3}, TypeError, "inputs must be a str or a path"),
+        ({"inputs": 3}, TypeError, "inputs: invalid type: integer `3`, expected path"),
         ({"output": None}, ocrtrain.UsageError, "--output"),
     ],
 )

@@ -15,27 +15,44 @@ use ocrtrain_model::Model;
 use ocrtrain_recognise::{Comparison, Recogniser};
 use ocrtrain_text::{Rules, describe};
 use ocrtrain_train::check_fit;
+use serde::{Deserialize, Serialize};
 
 use crate::characters::character_counts;
+use crate::report::{CheckReport, Suspect};
 use crate::warnings::warnings;
 
 /// The settings of [`check`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct CheckConfig {
-    /// The ground truth to check.
+    /// Ground truth: folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, .lstmf files,
+    /// folders written by extract, kraken's .arrow files, lists of these, or manifests in CSV, TSV or JSON Lines.
+    #[cfg_attr(feature = "cli", arg(required = true, value_name = "INPUT"))]
     pub inputs: Vec<PathBuf>,
-    /// Evaluation lines to check too, also for images that they share with the inputs.
+    /// Evaluation lines to check too, also for images that they share with the input; may be repeated.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "INPUT"))]
     pub eval: Vec<PathBuf>,
-    /// A model that reads every line, so that wrong transcriptions are found.
+    /// Read the lines with this model, and list those whose transcription is most likely to be wrong.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MODEL"))]
     pub model: Option<PathBuf>,
-    /// The network, in VGSL, that lines must be wide enough for. The default is that of a run.
+    /// The network that lines must be wide enough for [default: that of train].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "VGSL"))]
     pub net_spec: Option<String>,
-    /// Whether the text is vertical.
+    /// The text is vertical. Rotate line images that are taller than they are wide.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub vertical: bool,
+    /// How many of those lines to list [default: 20, or all with `--json`].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub top: Option<usize>,
     /// The columns of manifests, and the character rules.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub ground_truth: GroundTruthConfig,
     /// The threads, and the device for the model.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub compute: ComputeConfig,
 }
 
@@ -46,44 +63,15 @@ impl CheckConfig {
     }
 }
 
-/// What [`check`] found.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct CheckReport {
-    /// How many lines of the inputs can be trained on.
-    pub lines: usize,
-    /// How many evaluation lines can be read.
-    pub eval_lines: usize,
-    /// Each character of the usable input lines with its count, the commonest first.
-    pub characters: Vec<(char, usize)>,
-    /// The lines and files that a run would skip.
-    pub unusable: Vec<Finding>,
-    /// The lines that it would skip on purpose: those that are marked as unusable, and those of another split.
-    pub left_out: Vec<Finding>,
-    /// What is doubtful about the usable lines, sorted by kind.
-    pub warnings: Vec<Finding>,
-    /// The lines that the model reads otherwise than they are transcribed, the most doubtful first.
-    pub suspects: Vec<Suspect>,
-}
-
-/// A line whose transcription may be wrong.
-#[derive(Clone, Debug)]
-pub struct Suspect {
-    /// Where the line came from.
-    pub origin: Origin,
-    /// Its transcription.
-    pub text: String,
-    /// What the model reads.
-    pub reading: String,
-    /// How much likelier the model finds its own reading, in nats.
-    pub score: f64,
-}
-
 /// Lists the unusable and the doubtful lines of some ground truth. It changes no file.
 pub fn check(config: &CheckConfig, mut notify: impl FnMut(Notice) + Send) -> Result<CheckReport> {
     refuse_if(
         config.model.is_some() && config.net_spec.is_some(),
         "--model cannot be used with --net-spec, as it brings its own network",
+    )?;
+    refuse_if(
+        config.top.is_some() && config.model.is_none(),
+        "--top limits the lines that a model suspects; add --model",
     )?;
     let compute = Compute::start(&config.compute)?;
     compute.install(|| check_lines(config, &compute, &mut notify))
@@ -126,6 +114,7 @@ fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Resul
         comparisons.extend(recogniser.compare(&evaluation.lines)?);
         add_model_warnings(&mut warnings, &comparisons, &model);
         suspects = rank_suspects(comparisons, &config.ground_truth.rules()?);
+        suspects.truncate(config.top.unwrap_or(usize::MAX));
     }
     warnings.sort_by_key(|finding| finding.problem.kind());
 

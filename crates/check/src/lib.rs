@@ -8,10 +8,12 @@ mod duplicates;
 mod image;
 mod job;
 mod order;
+mod report;
 mod spelling;
 mod warnings;
 
 pub use characters::character_counts;
 pub use image::has_light_ink;
-pub use job::{CheckConfig, CheckReport, Suspect, check};
+pub use job::{CheckConfig, check};
+pub use report::{CheckReport, Suspect};
 pub use warnings::warnings;

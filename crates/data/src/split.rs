@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// One part of a data set, or all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Split {
     /// The lines to train on.

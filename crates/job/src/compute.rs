@@ -29,20 +29,27 @@ const LINE_CACHE_DIVISOR: u64 = 8;
 
 /// Where a job computes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Device"))]
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct ComputeConfig {
-    /// The device, such as `"cuda:0".parse()?`. The default is `auto`, the fastest that works.
+    /// Where to compute: auto (the fastest that works), cpu, cuda or opencl (the first GPU of that kind that works),
+    /// one GPU such as cuda:0, or several together such as opencl:0,1 [default: auto].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "D", env = "OCRTRAIN_DEVICE", default_value = "auto"))]
+    #[cfg_attr(feature = "cli", arg(hide_default_value = true))]
     pub device: Request,
-    /// The number of threads, from 1 to 1,024. The default is one for each core.
+    /// How many threads to use [default: one for each core].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", env = "OCRTRAIN_THREADS"))]
     pub threads: Option<usize>,
-    /// Whether to check and time the GPUs again, whatever is known from earlier runs.
+    /// Check and time the GPUs again, whatever is known from earlier runs.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub refresh_profile: bool,
     /// The `ocrtrain` program of this same release, in which to try GPU drivers before they are used.
     ///
     /// With it, a driver that crashes or hangs costs only a child process, and its GPU is passed over. Without it,
     /// drivers are tried on a thread of this process: one that hangs is abandoned, but a crash ends the process.
     #[serde(skip)]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub probe_program: Option<PathBuf>,
 }
 

@@ -4,58 +4,76 @@ use std::path::{Path, PathBuf};
 
 use ocrtrain_files::{Kind, Problem};
 use ocrtrain_text::Rules;
+use serde::{Deserialize, Serialize};
 
 use crate::compute::ComputeConfig;
 use crate::error::Result;
 use crate::fail;
 use crate::ground_truth::GroundTruthConfig;
 use crate::scores::Scores;
-use crate::usage::check_range;
+use crate::usage::{check_range, refuse_if};
+
+const DEFAULT_TOP: usize = 10;
 
 /// The settings of `evaluate`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct EvalConfig {
-    /// The model: a `.traineddata` file, a checkpoint, a run's folder or an installed language.
+    /// A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng.
     pub model: PathBuf,
-    /// The ground truth to read.
+    /// Ground truth: folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, .lstmf files,
+    /// folders written by extract, kraken's .arrow files, lists of these, or manifests in CSV, TSV or JSON Lines.
+    #[cfg_attr(feature = "cli", arg(required = true, value_name = "INPUT"))]
     pub inputs: Vec<PathBuf>,
-    /// Further models to compare with the first.
+    /// Another model to read the same lines, with a confidence interval for the difference; may be repeated.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MODEL"))]
     pub compare: Vec<PathBuf>,
-    /// Whether the installed Tesseract does the reading, and so uses the models' dictionaries.
+    /// Read with the installed Tesseract, which also uses the model's dictionaries.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub tesseract: bool,
-    /// Tesseract's page segmentation mode. The default is 13, which takes each image as one line.
+    /// Tesseract's page segmentation mode. 6 and 7 first find the line in an image [default: 13, or 3 with `--pages`].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub psm: Option<u8>,
-    /// Whether the text is vertical.
+    /// The text is vertical. Rotate line images that are taller than they are wide.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub vertical: bool,
-    /// The columns of manifests, and the character rules.
-    pub ground_truth: GroundTruthConfig,
-    /// Whether capitals and small letters count as the same.
+    /// Count a capital and its small letter as the same.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub ignore_case: bool,
-    /// Whether XML that has an OCR engine's confidences has been corrected, so that it can be scored against.
+    /// The text has been corrected, although it still has an OCR engine's confidences or equals its output.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub corrected: bool,
-    /// The CER in percent above which [`EvalConfig::judge`] fails.
+    /// Exit with status 1 if the model's CER is above this, in percent, or if any input cannot be scored.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "CER"))]
     pub fail_above: Option<f64>,
+    /// Also write a web page, with the error by character and the worst lines as images.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub report: Option<PathBuf>,
+    /// The inputs are whole pages, which Tesseract reads. Each has its text in NAME.txt, or in a PAGE or ALTO file.
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub pages: bool,
+    /// The text of the pages, if it is not beside them: one file, or a folder with a .txt file for each page.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE|DIR"))]
+    pub text: Option<PathBuf>,
+    /// How many confusions and lines to list [default: 10, and 20 lines in a report].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub top: Option<usize>,
+    /// The columns of manifests, and the character rules.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub ground_truth: GroundTruthConfig,
     /// The threads and the device.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub compute: ComputeConfig,
 }
 
 impl EvalConfig {
     /// Settings to measure one model on one input.
     pub fn new(model: impl Into<PathBuf>, input: impl Into<PathBuf>) -> Self {
-        Self {
-            model: model.into(),
-            inputs: vec![input.into()],
-            compare: Vec::new(),
-            tesseract: false,
-            psm: None,
-            vertical: false,
-            ground_truth: GroundTruthConfig::default(),
-            ignore_case: false,
-            corrected: false,
-            fail_above: None,
-            compute: ComputeConfig::default(),
-        }
+        Self { model: model.into(), inputs: vec![input.into()], ..Self::default() }
     }
 
     /// The first model, and then those to compare with it.
@@ -63,9 +81,26 @@ impl EvalConfig {
         std::iter::once(&self.model).chain(&self.compare).map(PathBuf::as_path)
     }
 
-    /// Fails if [`fail_above`](Self::fail_above) is not a percentage.
-    pub fn check_limit(&self) -> Result<()> {
-        check_range("--fail-above", self.fail_above, 0.0..=100.0)
+    /// Refuses settings that are out of range, or that would have no effect.
+    pub fn validate(&self) -> Result<()> {
+        self.compute.validate()?;
+        check_range("--psm", self.psm, 3..=13)?;
+        check_range("--fail-above", self.fail_above, 0.0..=100.0)?;
+        refuse_if(
+            self.psm.is_some() && !self.tesseract && !self.pages,
+            "--psm is a setting of Tesseract; add --tesseract",
+        )?;
+        refuse_if(self.text.is_some() && !self.pages, "--text is the text of whole pages; add --pages")?;
+        let columns = &self.ground_truth;
+        refuse_if(
+            self.pages && (columns.image_column.is_some() || columns.text_column.is_some() || columns.split.is_some()),
+            "--pages reads no manifest; drop --image-column, --text-column and --split",
+        )
+    }
+
+    /// How many confusions and lines are listed.
+    pub fn listed(&self) -> usize {
+        self.top.unwrap_or(DEFAULT_TOP)
     }
 
     /// The character rules, with which transcriptions and readings are compared.

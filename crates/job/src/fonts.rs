@@ -20,18 +20,22 @@ pub const MIN_OWN_SHARE: f64 = 0.5;
 /// The fonts to render in. With neither names nor folders, they are the built-in DejaVu fonts, or the installed fonts
 /// for a script that those lack.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Fonts"))]
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct FontConfig {
-    /// Fonts, each by its name or its file.
+    /// A font's name or file; may be repeated [default: the built-in DejaVu fonts].
     #[serde(rename = "font")]
+    #[cfg_attr(feature = "cli", arg(long = "font", value_name = "NAME|FILE"))]
     pub names: Vec<String>,
-    /// Folders in which to look for fonts. Without names, all of their fonts that suit the text are used.
+    /// A folder in which to look for fonts. Without `--font`, all of its fonts that suit the text are used.
     #[serde(rename = "fonts-dir")]
+    #[cfg_attr(feature = "cli", arg(long = "fonts-dir", value_name = "DIR", alias = "fonts_dir"))]
     pub folders: Vec<PathBuf>,
-    /// Fonts for the characters that a font lacks, in order of preference. `auto`, the default, stands for the
-    /// built-in DejaVu Sans and then the system's fonts. With `none`, words with such characters are left out.
+    /// A font for the characters that a font lacks; may be repeated. With none, words with such characters are left out
+    /// [default: auto, which finds one, or none for text2image].
     #[serde(rename = "fallback-font")]
+    #[cfg_attr(feature = "cli", arg(long = "fallback-font", value_name = "NAME|FILE|auto|none"))]
     pub fallbacks: Vec<String>,
 }
 

@@ -18,17 +18,22 @@ use crate::usage::refuse_if;
 
 /// How ground truth is read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Ground truth"))]
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct GroundTruthConfig {
-    /// The column of a manifest that names the images, by its name or its number from 1. By default it is found.
+    /// The column of a manifest that names the images [default: found by its name and content].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|NUMBER"))]
     pub image_column: Option<String>,
-    /// The column of a manifest that has the texts, by its name or its number from 1. By default it is found.
+    /// The column of a manifest that has the texts [default: found by its name].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|NUMBER"))]
     pub text_column: Option<String>,
-    /// A file of character rules, such as `ſ -> s`, which are applied to transcriptions and to readings.
+    /// Character rules for transcriptions and readings, with one on each line, such as "ſ -> s".
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub rules: Option<PathBuf>,
-    /// The lines to take from a manifest or a kraken file that assigns them to splits. By default a run takes those to
-    /// train on, and an evaluation those of the test.
+    /// The lines to take from a manifest or a kraken file that assigns them to splits [default: train, but test for
+    /// eval and all for check].
+    #[cfg_attr(feature = "cli", arg(long))]
     pub split: Option<Split>,
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ocrtrain_files::read_text;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::fail;
@@ -11,11 +12,15 @@ use crate::usage::refuse_if;
 const TRAINING_TEXT: &str = "training_text";
 
 /// A language whose text and word lists a job uses.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Language"))]
+#[serde(default, rename_all = "kebab-case")]
 pub struct Langdata {
-    /// Tesseract's code for the language. Built in are `ara`, `deu`, `ell`, `eng`, `fra`, `heb` and `rus`.
+    /// Use the text and word lists of this language. Built in: ara, deu, ell, eng, fra, heb, rus.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "L"))]
     pub lang: Option<String>,
-    /// A copy of Tesseract's langdata, whose `LANG/LANG.training_text` and lists replace the built-in ones.
+    /// Take the files of `--lang` from this copy of Tesseract's langdata: L/L.training_text and those beside it.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR", requires = "lang", alias = "langdata_dir"))]
     pub langdata_dir: Option<PathBuf>,
 }
 

@@ -14,31 +14,40 @@ use crate::usage::refuse_if;
 
 /// The alphabet and the dictionaries of a new model. A file that is named here replaces that of the language.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Language"))]
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct LanguageConfig {
-    /// The language whose text and lists are used. Built in are `ara`, `deu`, `ell`, `eng`, `fra`, `heb` and `rus`.
-    pub lang: Option<String>,
-    /// A copy of Tesseract's langdata, from which that language's files are taken in place of the built-in ones.
-    pub langdata_dir: Option<PathBuf>,
-    /// A word list for the dictionary, with one word on each line.
+    /// The language whose text and lists are used.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub langdata: Langdata,
+    /// A word list for the model's dictionary, with one word on each line.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE", alias = "wordlist"))]
     pub words: Option<PathBuf>,
-    /// Patterns for the number dictionary, in which a space stands for a digit.
+    /// Patterns for the model's number dictionary, in which a space stands for a digit.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub numbers: Option<PathBuf>,
-    /// Patterns for the punctuation dictionary, in which a space stands for a word.
+    /// Patterns for the model's punctuation dictionary, in which a space stands for a word.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub punctuation: Option<PathBuf>,
-    /// Settings for Tesseract, as lines of `variable value`. They replace any that the model has.
+    /// Settings for Tesseract to store in the model, as lines of `variable value`. They replace any that it has.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub tesseract_config: Option<PathBuf>,
-    /// What one entry of the alphabet holds. The default is a code point.
+    /// What one entry of the alphabet holds, numbered as in Tesseract [default: 3].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MODE"))]
     pub norm_mode: Option<Units>,
-    /// How entries become outputs of the network. The default is [`Recoder::Compressed`].
+    /// How the entries of the alphabet become outputs of the network [default: compressed].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "KIND"))]
     pub recoder: Option<Recoder>,
-    /// Tesseract's `radical-stroke.txt`, by which the compressed recoder spells Han characters.
+    /// Tesseract's radical-stroke.txt, by which the compressed recoder spells Han [default: that of `--langdata-dir`].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub radical_stroke: Option<PathBuf>,
 }
 
 /// How the entries of an alphabet become outputs of the network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Recoder {
@@ -50,6 +59,7 @@ pub enum Recoder {
 
 /// What becomes of a model's dictionaries when its run ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum DictionaryUse {
     /// They stay as they are.
@@ -61,13 +71,9 @@ pub enum DictionaryUse {
 }
 
 impl LanguageConfig {
-    pub fn langdata(&self) -> Langdata {
-        Langdata { lang: self.lang.clone(), langdata_dir: self.langdata_dir.clone() }
-    }
-
     /// `has_starting_model` says whether the alphabet is inherited, so that no setting may shape it.
     pub fn validate(&self, has_starting_model: bool) -> Result<()> {
-        self.langdata().validate()?;
+        self.langdata.validate()?;
         let shapes_alphabet = self.norm_mode.is_some() || self.recoder.is_some() || self.radical_stroke.is_some();
         refuse_if(
             has_starting_model && shapes_alphabet,
@@ -94,7 +100,7 @@ impl LanguageConfig {
 
     /// The lists that are named one by one, and the language's own for the rest.
     pub fn all_lists(&self) -> Result<Language> {
-        self.lists(&self.langdata())
+        self.lists(&self.langdata)
     }
 
     /// Only the lists that are named one by one.
@@ -133,7 +139,7 @@ impl LanguageConfig {
             }
             return Ok(Codec::from_units(texts, units, Recoding::PassThrough));
         }
-        let in_langdata = self.langdata_dir.as_ref().map(|folder| folder.join("radical-stroke.txt"));
+        let in_langdata = self.langdata.langdata_dir.as_ref().map(|folder| folder.join("radical-stroke.txt"));
         let table = self.radical_stroke.clone().or(in_langdata.filter(|path| path.exists()));
         let radicals = read_radicals(table.as_deref())?;
         Ok(Codec::from_units(texts, units, Recoding::Compressed(&radicals)))

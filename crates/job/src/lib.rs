@@ -26,6 +26,7 @@ mod preset;
 pub mod run_files;
 pub mod scores;
 pub mod scratch;
+pub mod settings;
 mod stop;
 pub mod tessdata;
 pub mod tesseract;

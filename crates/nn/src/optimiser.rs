@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 /// An update rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum), value(rename_all = "lower"))]
 #[serde(rename_all = "lowercase")]
 pub enum Optimiser {
-    /// [`Muon`] for the hidden layers, and [`AdamW`] for the first convolution and the output layer.
+    /// Muon for the hidden layers, and AdamW for the rest. It learns more from each line, and from larger batches.
     Muon,
-    /// [`AdamW`] for every weight.
+    /// AdamW for every weight. It learns well only in batches of about 8.
     AdamW,
 }
 

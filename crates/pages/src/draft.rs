@@ -1,13 +1,12 @@
 //! The two jobs that turn pages into line images with text.
 
-use std::path::Path;
 use std::sync::mpsc::channel;
 
 use ocrtrain_data::state::{Mismatch, PageRecord, WRITER_NAME};
-use ocrtrain_job::{Error, Notice, Result, fail, output};
+use ocrtrain_job::{Notice, Result, fail, output};
 
 use crate::align::{AlignedPage, Matched, RunningText, Substitutions};
-use crate::config::DraftConfig;
+use crate::config::{AlignConfig, DraftConfig};
 use crate::discover::{self, Found};
 use crate::drafted::Drafted;
 use crate::event::{LineCounts, PageEvent};
@@ -32,21 +31,21 @@ struct DraftedPage {
 ///
 /// A line that has been aligned, transcribed, edited or marked as unusable since an earlier call is left alone.
 pub fn draft(config: &DraftConfig, mut on_event: impl FnMut(PageEvent) + Send) -> Result<Drafted> {
-    if !config.keep.is_empty() {
-        return Err(Error::Usage("--keep chooses between the pages and their text, so it is for align".into()));
-    }
-    write_lines(config, discover::pages(&config.pages)?, None, &mut on_event)
+    config.validate()?;
+    write_lines(config, discover::pages(&config.pages)?, None, &[], &mut on_event)
 }
 
 /// Drafts pages, and writes each line that surely matches a stretch of their running text as ground truth.
 ///
-/// `text` is a file, or a folder of `.txt` files. It fails if the text has none of the lines, and leaves the drafts.
-pub fn align(config: &DraftConfig, text: &Path, mut on_event: impl FnMut(PageEvent) + Send) -> Result<Drafted> {
-    let found = discover::pages(&config.pages)?;
-    let drafted = write_lines(config, found, Some(&RunningText::open(text)?), &mut on_event)?;
+/// It fails if the text has none of the lines, and leaves the drafts.
+pub fn align(config: &AlignConfig, mut on_event: impl FnMut(PageEvent) + Send) -> Result<Drafted> {
+    config.validate()?;
+    let AlignConfig { text, keep, draft } = config;
+    let found = discover::pages(&draft.pages)?;
+    let drafted = write_lines(draft, found, Some(&RunningText::open(text)?), keep, &mut on_event)?;
 
     let LineCounts { aligned, untouched, drafts, mismatches } = &drafted.lines;
-    if aligned + untouched == 0 && drafted.substitutions.is_empty() && !config.stop.is_stopped() {
+    if aligned + untouched == 0 && drafted.substitutions.is_empty() && !draft.stop.is_stopped() {
         let missing = mismatches.get(&Mismatch::NotFound).copied().unwrap_or(0);
         fail!(
             "{}: no line of the pages surely matches this text, and {missing} of {drafts} are not in it at all, so only \
@@ -59,7 +58,13 @@ pub fn align(config: &DraftConfig, text: &Path, mut on_event: impl FnMut(PageEve
 
 type OnEvent<'a> = &'a mut dyn FnMut(PageEvent);
 
-fn write_lines(config: &DraftConfig, found: Found, text: Option<&RunningText>, on_event: OnEvent) -> Result<Drafted> {
+fn write_lines(
+    config: &DraftConfig,
+    found: Found,
+    text: Option<&RunningText>,
+    keep: &[String],
+    on_event: OnEvent,
+) -> Result<Drafted> {
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
     let reader = PageReader::new(&found.pages, &config.model, config.psm, config.vertical, &config.compute, notify)?;
     let (sender, notices) = channel();
@@ -103,7 +108,7 @@ fn write_lines(config: &DraftConfig, found: Found, text: Option<&RunningText>, o
     // Whether the text respells the pages shows only in many of them, so an interrupted job leaves drafts.
     if let Some(text) = text.filter(|_| !config.stop.is_stopped()) {
         let evidence = waiting.iter().flat_map(|page| &page.aligned).flat_map(AlignedPage::evidence);
-        let substitutions = Substitutions::find(evidence, &reader.alphabet, &config.keep);
+        let substitutions = Substitutions::find(evidence, &reader.alphabet, keep);
         drafted.substitutions = substitutions.listed();
         substitutions.check_choices()?;
         for page in waiting.drain(..) {

@@ -24,7 +24,7 @@ mod workers;
 mod xml;
 
 pub use align::Substitution;
-pub use config::DraftConfig;
+pub use config::{AlignConfig, DraftConfig};
 pub use draft::{align, draft};
 pub use drafted::Drafted;
 pub use event::{LineCounts, PageEvent};

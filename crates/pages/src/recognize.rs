@@ -24,6 +24,7 @@ const WRITER_NAME: &str = "recognize";
 
 /// The form in which readings are given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Format {
     /// One line of text for each line.
@@ -39,23 +40,31 @@ pub enum Format {
 
 /// The settings of [`recognize`].
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 #[non_exhaustive]
 pub struct RecognizeConfig {
-    /// The model: a `.traineddata` file, a checkpoint, a run's folder or an installed language.
+    /// A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng.
     pub model: PathBuf,
-    /// Images that each show one line, or else pages.
+    /// Images that each show one line, or pages with `--pages`.
+    #[cfg_attr(feature = "cli", arg(required = true, value_name = "IMAGE"))]
     pub inputs: Vec<PathBuf>,
-    /// Whether the inputs are pages, whose lines are found as for [`draft`](crate::draft()).
+    /// The inputs are whole pages, whose lines are found as for draft.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub pages: bool,
-    /// The page segmentation mode in which Tesseract finds the lines of pages. The default is that of `draft`.
+    /// The page segmentation mode in which Tesseract finds the lines [default: 3, or 5 with `--vertical`].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub psm: Option<u8>,
     /// The form of the result.
+    #[cfg_attr(feature = "cli", arg(long, default_value = "text"))]
     pub format: Format,
-    /// A folder in which each image or page gets an XML file of its name.
+    /// Write the XML of each image into this folder, as NAME.xml.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
     pub output: Option<PathBuf>,
-    /// Whether the text is vertical.
+    /// The text is vertical. Rotate line images that are taller than they are wide.
+    #[cfg_attr(feature = "cli", arg(long))]
     pub vertical: bool,
     /// The threads and the device.
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub compute: ComputeConfig,
 }
 

@@ -1,129 +1,173 @@
-//! The commands that Python can run, each with its result as JSON.
+//! The functions that run a job, each with its result as JSON.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
-use ocrtrain::cli::Command;
-use ocrtrain::cli::commands::{check, devices, eval, export, train};
-use ocrtrain::cli::shared_flags::RenderFlags;
-use ocrtrain::{CrossValidation, DraftConfig, Int8Cost, Run, StopHandle};
-use ocrtrain_job::phrases::count;
-use serde_json::{Value, json, to_value};
+use ocrtrain::{
+    AlignConfig, CheckConfig, CrossValidation, DeviceCheck, DevicesConfig, DraftConfig, Drafted, Error, EvalConfig,
+    ExportConfig, Inventory, PageEvent, Precision, RenderConfig, Result, Run, StopHandle, TrainConfig, TrainSettings,
+};
+use ocrtrain_job::phrases::{Field, count, lines_of};
+use ocrtrain_job::usage::refuse_if;
+use pyo3::PyResult;
+use pyo3::exceptions::PyValueError;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::events::Teller;
+use crate::errors::exception;
+use crate::events::EventSender;
+use crate::keywords::{Keywords, PROGRAM};
 
-pub type Work = Box<dyn FnOnce(&mut Teller) -> Result<Value> + Send>;
+type Task = dyn FnOnce(&mut EventSender) -> Result<Value> + Send;
 
-/// A command's work, and the handle that asks it to end early. Not all work heeds the handle.
-pub fn prepare(command: Command) -> Result<(Work, StopHandle)> {
-    let work: Work = match command {
-        Command::Train(arguments) => return prepare_training(*arguments),
-        Command::Draft(draft) => return Ok(prepare_drafting(draft.config(), None)),
-        Command::Align(align) => return Ok(prepare_drafting(align.config(), Some(align.text))),
-        Command::Check(arguments) => {
-            Box::new(move |teller| Ok(check::to_json(&arguments.check(|notice| teller.notice(&notice))?)))
-        }
-        Command::Eval(arguments) => Box::new(move |teller| evaluate(&arguments, teller)),
-        Command::Export(arguments) => Box::new(move |teller| export(arguments, teller)),
-        Command::Render(flags) => Box::new(move |teller| render(&flags, teller)),
-        Command::Devices(arguments) => Box::new(move |teller| list_devices(&arguments, teller)),
-        _ => bail!("this command has no function in Python"),
-    };
-    Ok((work, StopHandle::default()))
+/// A job that is ready to start, and the handle that asks it to end early. Not all jobs heed the handle.
+pub struct Work {
+    pub run: Box<Task>,
+    pub stop: StopHandle,
 }
 
-fn prepare_training(arguments: train::Arguments) -> Result<(Work, StopHandle)> {
-    let config = arguments.config()?;
+impl Work {
+    fn new(stop: StopHandle, run: impl FnOnce(&mut EventSender) -> Result<Value> + Send + 'static) -> PyResult<Self> {
+        Ok(Self { run: Box::new(run), stop })
+    }
+
+    /// The work of the Python function of this name.
+    pub fn prepare(function: &str, keywords: Keywords) -> PyResult<Self> {
+        match function {
+            "train" => train(keywords.with_environment()),
+            "evaluate" => evaluate(keywords.with_environment().fill()?),
+            "check" => check(keywords.with_environment().fill()?),
+            "draft" => draft(keywords.with_environment().fill()?),
+            "align" => align(keywords.with_environment().fill()?),
+            "export" => export(keywords.fill()?),
+            "render" => render(keywords),
+            "devices" => devices(keywords.fill()?),
+            _ => Err(PyValueError::new_err(format!("there is no job called {function:?}"))),
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct TrainKeywords {
+    config: Option<PathBuf>,
+    #[serde(flatten)]
+    settings: TrainConfig,
+}
+
+fn train(keywords: Keywords) -> PyResult<Work> {
+    let mut given = keywords.normalize::<TrainKeywords>()?;
+    let mut settings = match given.remove("config") {
+        Some(Value::String(file)) => TrainSettings::read(file.as_ref()).map_err(exception)?,
+        _ => TrainSettings::default(),
+    };
+    settings.take_over(given.try_into().map_err(exception)?);
+    let mut config = settings.to_config().map_err(exception)?;
+    config.compute.probe_program = PROGRAM.get().cloned();
+
     if config.trains_every_fold() {
-        let folds = CrossValidation::new(config)?;
-        let stop = folds.stop_handle();
-        let work = move |teller: &mut Teller| {
-            let summary = folds.train(|event| teller.training(event))?;
-            teller.say(summary.fields().iter().map(ToString::to_string).collect());
-            Ok(to_value(summary)?)
-        };
-        return Ok((Box::new(work), stop));
+        let folds = CrossValidation::new(config).map_err(exception)?;
+        return Work::new(folds.stop_handle(), move |events| {
+            let summary = folds.train(|event| events.training(event))?;
+            events.say(lines_of(&summary.fields()));
+            Ok(json!(summary))
+        });
     }
-
-    let run = Run::new(config.clone())?;
-    let stop = run.stop_handle();
-    let work = move |teller: &mut Teller| {
-        let summary = run.train(|event| teller.training(event))?;
-        teller.say(summary.fields(&config).iter().map(ToString::to_string).collect());
-        Ok(to_value(summary)?)
-    };
-    Ok((Box::new(work), stop))
-}
-
-fn prepare_drafting(config: DraftConfig, running_text: Option<PathBuf>) -> (Work, StopHandle) {
-    let stop = config.stop.clone();
-    (Box::new(move |teller| draft(&config, running_text.as_deref(), teller)), stop)
-}
-
-fn draft(config: &DraftConfig, running_text: Option<&Path>, teller: &mut Teller) -> Result<Value> {
-    let mut failures = Vec::new();
-    let on_event = |event| {
-        teller.page(&event);
-        if let ocrtrain::PageEvent::Failed(error) = event {
-            failures.push(error.to_string());
-        }
-    };
-    let drafted = match running_text {
-        Some(running_text) => ocrtrain::align(config, running_text, on_event)?,
-        None => ocrtrain::draft(config, on_event)?,
-    };
-    ensure!(failures.is_empty(), "{} could not be used:\n{}", count(failures.len(), "page"), failures.join("\n"));
-    Ok(to_value(drafted)?)
-}
-
-fn evaluate(arguments: &eval::Arguments, teller: &mut Teller) -> Result<Value> {
-    let config = arguments.config();
-    let page = arguments.report_page()?;
-    let scores = arguments.score(|event| teller.page(&event))?;
-    if let Some(page) = page {
-        page.write(&config, &scores, |notice| teller.notice(&notice))?;
-    }
-    config.judge(&scores)?;
-    Ok(eval::to_json(&scores, arguments.top()))
-}
-
-fn export(arguments: export::Arguments, teller: &Teller) -> Result<Value> {
-    let exported = ocrtrain::export(&arguments.config(), |notice| teller.notice(&notice))?;
-    let int8_cost = match exported.int8_cost {
-        Some(Int8Cost::Measured { cer_before, cer_after, lines, .. }) => {
-            json!({ "cer_before": cer_before, "cer_after": cer_after, "lines": lines })
-        }
-        _ => Value::Null,
-    };
-    Ok(json!({
-        "files": paths(&exported.files),
-        "precision": exported.precision.to_string(),
-        "bytes": exported.bytes,
-        "int8_cost": int8_cost,
-    }))
-}
-
-fn render(flags: &RenderFlags, teller: &Teller) -> Result<Value> {
-    for flag in flags.inert_flags() {
-        teller.notice(&flag);
-    }
-    Ok(paths(&ocrtrain::render(&flags.config(), |notice| teller.notice(&notice))?))
-}
-
-fn list_devices(arguments: &devices::Arguments, teller: &Teller) -> Result<Value> {
-    arguments.survey(|survey| {
-        for backend in &survey.backends {
-            if let Some(cause) = &backend.problem {
-                teller.say(vec![format!("{} is unavailable: {cause}", backend.name)]);
-            }
-        }
-        if arguments.check {
-            survey.check(|check| teller.say(vec![devices::describe_check(&check).to_string()]))?;
-        }
-        Ok(devices::to_json(survey, &[]))
+    let run = Run::new(config.clone()).map_err(exception)?;
+    Work::new(run.stop_handle(), move |events| {
+        let summary = run.train(|event| events.training(event))?;
+        events.say(lines_of(&summary.fields(&config)));
+        Ok(json!(summary))
     })
 }
 
-fn paths(files: &[PathBuf]) -> Value {
-    files.iter().map(|file| file.to_string_lossy()).collect()
+fn evaluate(mut config: EvalConfig) -> PyResult<Work> {
+    config.compute.probe_program = PROGRAM.get().cloned();
+    Work::new(StopHandle::default(), move |events| {
+        let scores = ocrtrain::evaluate_with_progress(&config, |event| events.page(&event))?;
+        config.judge(&scores)?;
+        Ok(scores.to_json(config.listed()))
+    })
+}
+
+fn check(mut config: CheckConfig) -> PyResult<Work> {
+    config.compute.probe_program = PROGRAM.get().cloned();
+    Work::new(StopHandle::default(), move |events| {
+        Ok(ocrtrain::check(&config, |notice| events.notice(&notice))?.to_json())
+    })
+}
+
+fn draft(mut config: DraftConfig) -> PyResult<Work> {
+    config.compute.probe_program = PROGRAM.get().cloned();
+    Work::new(config.stop.clone(), move |events| on_every_page(events, |on_event| ocrtrain::draft(&config, on_event)))
+}
+
+fn align(mut config: AlignConfig) -> PyResult<Work> {
+    config.draft.compute.probe_program = PROGRAM.get().cloned();
+    Work::new(config.draft.stop.clone(), move |events| {
+        on_every_page(events, |on_event| ocrtrain::align(&config, on_event))
+    })
+}
+
+/// Runs a job to its end, and then fails if some of its pages could not be used.
+fn on_every_page(
+    events: &mut EventSender,
+    job: impl FnOnce(&mut (dyn FnMut(PageEvent) + Send)) -> Result<Drafted>,
+) -> Result<Value> {
+    let mut failures = Vec::new();
+    let drafted = job(&mut |event| {
+        events.page(&event);
+        if let PageEvent::Failed(error) = event {
+            failures.push(error.to_string());
+        }
+    })?;
+    if !failures.is_empty() {
+        let pages = count(failures.len(), "page");
+        return Err(Error::Failed(format!("{pages} could not be used:\n{}", failures.join("\n"))));
+    }
+    Ok(json!(drafted))
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct ExportKeywords {
+    int8: bool,
+    float: bool,
+    #[serde(flatten)]
+    config: ExportConfig,
+}
+
+fn export(ExportKeywords { int8, float, mut config }: ExportKeywords) -> PyResult<Work> {
+    refuse_if(int8 && float, "--int8 cannot be used with --float; choose one").map_err(exception)?;
+    config.precision = int8.then_some(Precision::Int8).or(float.then_some(Precision::Float));
+    Work::new(StopHandle::default(), move |events| {
+        Ok(ocrtrain::export(&config, |notice| events.notice(&notice))?.to_json())
+    })
+}
+
+fn render(mut keywords: Keywords) -> PyResult<Work> {
+    if keywords.has("capture") && !keywords.has("degrade") {
+        keywords.given.insert("degrade".into(), 1.into());
+    }
+    let config: RenderConfig = keywords.fill()?;
+    Work::new(StopHandle::default(), move |events| {
+        let pages = ocrtrain::render(&config, |notice| events.notice(&notice))?;
+        Ok(pages.iter().map(|file| file.to_string_lossy()).collect())
+    })
+}
+
+fn devices(mut config: DevicesConfig) -> PyResult<Work> {
+    config.probe_program = PROGRAM.get().cloned();
+    Work::new(StopHandle::default(), move |events| {
+        let on_listed = |inventory: &Inventory| {
+            for backend in &inventory.backends {
+                if let Some(cause) = &backend.problem {
+                    events.say(vec![format!("{} is unavailable: {cause}", backend.name)]);
+                }
+            }
+        };
+        let on_checked = |check: &DeviceCheck| events.say(vec![Field::new(&check.device, check).to_string()]);
+        let found = ocrtrain::devices(&config, on_listed, on_checked)?;
+        let json = found.to_json();
+        found.outcome.map(|()| json)
+    })
 }

@@ -9,14 +9,14 @@ use ocrtrain_run::TrainingProgress;
 use serde_json::{Value, json};
 
 /// Turns a job's events into the fields of Python's `Event`, and hands them to the caller's thread.
-pub struct Teller {
+pub struct EventSender {
     sender: SyncSender<Value>,
     status_line: TrainingProgress,
     page_progress: PageProgress,
     pages: usize,
 }
 
-impl Teller {
+impl EventSender {
     pub fn new(sender: SyncSender<Value>) -> Self {
         Self { sender, status_line: TrainingProgress::default(), page_progress: PageProgress::default(), pages: 0 }
     }

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use ocrtrain::ImageSource;
-use ocrtrain_image::Image;
+use ocrtrain::{Image, ImageSource};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;

@@ -3,7 +3,6 @@
 //! That thread never touches the interpreter. The caller's thread fetches its events, and so is free to run callbacks
 //! and to hear Ctrl-C.
 
-use std::ffi::OsString;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -13,9 +12,10 @@ use ocrtrain::StopHandle;
 use pyo3::prelude::*;
 use serde_json::Value;
 
-use crate::commands;
-use crate::errors::{Error, exception, refusal};
-use crate::events::Teller;
+use crate::commands::Work;
+use crate::errors::{Error, exception};
+use crate::events::EventSender;
+use crate::keywords::Keywords;
 
 /// The stack that a main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
@@ -26,20 +26,20 @@ const PATIENCE: Duration = Duration::from_millis(50);
 #[pyclass(frozen, module = "ocrtrain._native")]
 pub struct Job {
     events: Mutex<Receiver<Value>>,
-    worker: Mutex<Option<JoinHandle<anyhow::Result<Value>>>>,
+    worker: Mutex<Option<JoinHandle<ocrtrain::Result<Value>>>>,
     stop: StopHandle,
 }
 
 #[pymethods]
 impl Job {
-    /// Starts a command, such as `["check", "lines"]`.
+    /// Starts the job of a function, such as `check`, with its keywords as a JSON object.
     #[new]
-    fn start(words: Vec<OsString>) -> PyResult<Self> {
-        let command = ocrtrain::cli::parse(words).map_err(refusal)?;
-        let (work, stop) = commands::prepare(command).map_err(exception)?;
+    fn start(function: &str, keywords: &str) -> PyResult<Self> {
+        let Work { run, stop } = Work::prepare(function, Keywords::parse(function, keywords)?)?;
         // With no room in the channel, the job is never more than one event ahead of a callback that wants to stop it.
         let (sender, events) = mpsc::sync_channel(0);
-        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&mut Teller::new(sender)))?;
+        let worker =
+            thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(&mut EventSender::new(sender)))?;
         Ok(Self { events: Mutex::new(events), worker: Mutex::new(Some(worker)), stop })
     }
 

@@ -1,6 +1,6 @@
 //! `ocrtrain._native`, the compiled part of the Python package in `python/ocrtrain`.
 //!
-//! The package spells its keywords as flags, so that the program's own parser reads them, and takes results as JSON.
+//! Keywords come in as JSON and fill the library's own settings, and results go out as JSON.
 //! Neither part decides anything. `_native.pyi` has the types of what is here.
 
 mod commands;
@@ -8,6 +8,7 @@ mod errors;
 mod events;
 mod images;
 mod job;
+mod keywords;
 mod model;
 mod records;
 
@@ -15,11 +16,11 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
-    use std::ffi::OsString;
     use std::path::PathBuf;
 
     use pyo3::prelude::*;
 
+    use crate::keywords::PROGRAM;
     #[pymodule_export]
     use crate::{images::Pixels, job::Job, model::Model, records::write_records};
 
@@ -27,9 +28,11 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     /// Runs the `ocrtrain` program, and returns its exit status.
+    #[cfg(feature = "command")]
     #[pyfunction]
-    fn main(py: Python, command_line: Vec<OsString>) -> u8 {
-        py.detach(|| ocrtrain::cli::main(command_line))
+    fn main(py: Python, command_line: Vec<std::ffi::OsString>) -> u8 {
+        let file = PROGRAM.get().cloned().unwrap_or_else(|| "ocrtrain".into());
+        py.detach(|| ocrtrain::cli::main(file, command_line))
     }
 
     /// Removes the copies of models and pages that running jobs have made.
@@ -41,6 +44,6 @@ mod _native {
     /// Names the `ocrtrain` command, in which GPU drivers are tried.
     #[pyfunction]
     fn set_program(file: PathBuf) {
-        ocrtrain::cli::set_program(file);
+        PROGRAM.get_or_init(|| file);
     }
 }

@@ -1,25 +1,24 @@
 //! A model that stays loaded between calls.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use clap::Parser;
-use ocrtrain::cli::shared_flags::DeviceFlags;
+use ocrtrain::{ComputeConfig, Problem};
 use pyo3::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::errors::{exception, refusal};
+use crate::errors::exception;
 use crate::images;
+use crate::keywords::{Keywords, PROGRAM};
 
-#[derive(Parser)]
-#[command(no_binary_name = true)]
-struct Arguments {
-    model: PathBuf,
-    #[arg(long)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct ModelKeywords {
+    name: PathBuf,
     vertical: bool,
-    #[command(flatten)]
-    device: DeviceFlags,
+    #[serde(flatten)]
+    compute: ComputeConfig,
 }
 
 /// A model on its device. Threads that share it take turns.
@@ -36,13 +35,14 @@ pub struct Model {
 
 #[pymethods]
 impl Model {
-    /// Loads a model, as named by words such as `["--device=cpu", "eng"]`.
+    /// Loads a model, with the keywords of `Model.load` as a JSON object.
     #[new]
-    fn load(py: Python, words: Vec<OsString>) -> PyResult<Self> {
-        let arguments = Arguments::try_parse_from(words).map_err(refusal)?;
-        let compute = ocrtrain::cli::compute_config(&arguments.device);
-        let mut model = py.detach(|| ocrtrain::Model::load_on(&arguments.model, &compute)).map_err(exception)?;
-        model.set_vertical(arguments.vertical);
+    fn load(py: Python, keywords: &str) -> PyResult<Self> {
+        let ModelKeywords { name, vertical, mut compute } =
+            Keywords::parse("Model.load", keywords)?.with_environment().fill()?;
+        compute.probe_program = PROGRAM.get().cloned();
+        let mut model = py.detach(|| ocrtrain::Model::load_on(&name, &compute)).map_err(exception)?;
+        model.set_vertical(vertical);
         let notices = model.notices().iter().flat_map(ocrtrain::Notice::lines).collect();
         Ok(Self { alphabet: model.alphabet(), notices, model: Mutex::new(model) })
     }
@@ -51,7 +51,7 @@ impl Model {
     fn recognize(&self, py: Python, images: Vec<Bound<PyAny>>) -> PyResult<String> {
         let sources = images.iter().map(images::source).collect::<PyResult<Vec<_>>>()?;
         let readings = py.detach(|| self.lock().recognize_sources(&sources)).map_err(exception)?;
-        let to_json = |reading: Result<_, ocrtrain_files::Problem>| match reading {
+        let to_json = |reading: Result<_, Problem>| match reading {
             Ok(reading) => json!(reading),
             Err(problem) => json!({ "problem": problem.to_string() }),
         };

@@ -4,6 +4,7 @@ use rand::{Rng, RngExt};
 
 /// What a degraded line imitates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Capture {
     /// A scan of print on paper, in grey or in black and white.

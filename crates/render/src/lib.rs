@@ -47,7 +47,7 @@ pub use label::label;
 pub use library::FontLibrary;
 pub use line::Rendered;
 pub use page::{Document, Page};
-pub use page_style::PageStyle;
+pub use page_style::{PageSize, PageStyle};
 pub use pattern::Pattern;
 pub use polarity::Polarity;
 pub use sheet::contact_sheet;

@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::font::Font;
 use crate::glyph_cache::GlyphCache;
 use crate::line::{Anchor, Rendered, TypesetLine, Underlining};
-use crate::page_style::{MAX_SIDE, PageStyle};
+use crate::page_style::{MAX_SIDE, PageSize, PageStyle};
 use crate::shape::Typesetter;
 use crate::warp::Warp;
 use crate::wrap::WrappedText;
@@ -64,7 +64,7 @@ impl<'a> Document<'a> {
         style: PageStyle,
     ) -> Result<Self, Error> {
         style.check()?;
-        let PageStyle { width, height, margin, .. } = style;
+        let PageStyle { page_size: PageSize { width, height }, margin, .. } = style;
         let em = style.em();
         let typesetter = Typesetter {
             letter_spacing: style.character_spacing,
@@ -105,7 +105,7 @@ impl<'a> Document<'a> {
     /// The number of lines on its pages.
     pub fn lines(&self) -> usize {
         let all = self.wrapped.lines.len();
-        match self.style.max_pages {
+        match self.style.max_pages.filter(|&pages| pages > 0) {
             Some(pages) => all.min(pages.saturating_mul(self.lines_per_page)),
             None => all,
         }
@@ -133,7 +133,7 @@ impl<'a> Document<'a> {
         let random = &mut self.random(Purpose::Line, line);
         let Rendered { image, text } = if strength == 0.0 {
             typeset.draw_clean(LINE_MARGIN + self.box_padding())?
-        } else if self.style.capture.is_photo(random) {
+        } else if self.style.capture.unwrap_or_default().is_photo(random) {
             typeset.draw_photographed(None, strength, random)?
         } else {
             typeset.draw_scanned(strength, random)?
@@ -186,7 +186,7 @@ impl<'a> Document<'a> {
         };
 
         let mut typeset = TypesetLine::new(self.typesetter, &self.cache, text, anchor, baseline)?;
-        let [starts, continues] = self.style.underline;
+        let PageStyle { underline: starts, underline_continue: continues, .. } = self.style;
         typeset.underline(Underlining { starts, continues }, &mut self.random(Purpose::Underline, line));
         Ok(typeset)
     }
@@ -213,7 +213,7 @@ impl<'a> Document<'a> {
         let padding = self.box_padding() + ink_spread;
         let entry = |text: &str, rect: Rect| {
             let warped = warp.map_or(rect, |warp| warp.moved(rect));
-            Entry::new(text, self.on_page(warped.grown(padding, padding)), page, self.style.height as usize)
+            Entry::new(text, self.on_page(warped.grown(padding, padding)), page, self.style.page_size.height as usize)
         };
 
         let mut boxes = Vec::new();

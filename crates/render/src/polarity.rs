@@ -4,6 +4,7 @@ use ocrtrain_image::Image;
 
 /// The shade of the ink against its ground.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Polarity {
     /// Dark ink on a light ground, as in print.

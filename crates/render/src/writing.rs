@@ -7,6 +7,7 @@ const FULLWIDTH_OFFSET: u32 = 0xFEE0;
 
 /// The direction in which lines run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Writing {
     /// Lines run across the page, in the direction of their script.

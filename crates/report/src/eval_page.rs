@@ -34,11 +34,6 @@ impl EvalPage {
         Ok(Self { path: path.into(), top })
     }
 
-    /// The file that the page is written to.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// Writes the page for the scores that these settings gave.
     pub fn write(&self, config: &EvalConfig, scores: &Scores, mut notify: impl FnMut(Notice)) -> Result<()> {
         let evaluation = &scores.first.evaluation;

@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 
 mod address;
+mod config;
 mod folder;
 mod http;
 mod palette;
@@ -14,4 +15,5 @@ mod ranking;
 mod server;
 mod session;
 
-pub use server::{Review, ReviewConfig};
+pub use config::ReviewConfig;
+pub use server::Review;

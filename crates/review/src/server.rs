@@ -5,18 +5,17 @@
 //! line, and never a file.
 
 use std::fmt::{self, Display, Formatter};
-use std::path::PathBuf;
 
 use hyper::header::HeaderValue;
 use hyper::{Method, StatusCode};
 use ocrtrain_files::Lock;
-use ocrtrain_job::compute::ComputeConfig;
 use ocrtrain_job::output::with_writer;
 use ocrtrain_job::phrases::count;
 use ocrtrain_job::{Error, Notice, Result, StopHandle, fail};
 use serde_json::{Value, json};
 
 use crate::address::Address;
+use crate::config::ReviewConfig;
 use crate::folder::Folder;
 use crate::http::{self, Request, Response};
 use crate::places::Previews;
@@ -44,29 +43,6 @@ const FILES: [(&str, &str, &str); 9] = [
     ("row.js", SCRIPT, include_str!("../web/row.js")),
     ("server.js", SCRIPT, include_str!("../web/server.js")),
 ];
-
-/// The settings of a [`Review`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ReviewConfig {
-    /// The folder of line images, with their `.pred.txt` or `.gt.txt` files.
-    pub folder: PathBuf,
-    /// The port, or 0 for any that is free. The default is the one that the folder had last time, or else 8417 if no other has.
-    pub port: Option<u16>,
-    /// A model that reads the lines which have no transcription, and finds the transcriptions that are likely to be wrong.
-    pub model: Option<PathBuf>,
-    /// Whether the text is vertical, which the model needs to know.
-    pub vertical: bool,
-    /// The threads and the device for the model.
-    pub compute: ComputeConfig,
-}
-
-impl ReviewConfig {
-    /// Settings to review a folder.
-    pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), port: None, model: None, vertical: false, compute: ComputeConfig::default() }
-    }
-}
 
 /// A server for the page on which the lines of a folder are corrected.
 pub struct Review {

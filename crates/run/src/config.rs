@@ -10,177 +10,177 @@ use ocrtrain_job::language::{DictionaryUse, LanguageConfig};
 use ocrtrain_render::{Capture, Polarity, Writing};
 use ocrtrain_train::{Augment, Budget, Optimiser, Recipe};
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 /// The settings of a training run, as plain data.
 ///
-/// Each field is named after its flag of `ocrtrain train`, and with serde it has the flag's own spelling, such as
-/// `max-lines`. A field that is `None` takes its default or, when the run is resumed, the checkpoint's value.
+/// Each field is a flag of `ocrtrain train`, with its doc comment as the help. With serde it has the flag's own
+/// spelling, such as `max-lines`, and so it is also a key of the TOML file and a keyword in Python.
 ///
-/// Without `max_lines`, `epochs` or `max_time`, training stops when the held-out error no longer falls.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A field that is `None` takes its default or, when the run is resumed, the checkpoint's value. Without `max_lines`,
+/// `epochs` or `max_time`, training stops when the held-out error no longer falls.
+#[derive(Clone, Debug, SmartDefault, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TrainConfig {
-    /// The ground truth: folders of line images with `.gt.txt` files, images with `.box` files, PAGE or ALTO XML,
-    /// `.lstmf` files, folders of extracted records, kraken's Arrow files, lists of these, or manifests.
+    /// Ground truth: folders of line images with .gt.txt files, images with .box files, PAGE or ALTO XML, .lstmf files,
+    /// folders written by extract, kraken's .arrow files, lists of these, or manifests in CSV, TSV or JSON Lines.
+    #[cfg_attr(feature = "cli", arg(value_name = "INPUT"))]
     pub inputs: Vec<PathBuf>,
-    /// The folder for the model, the checkpoints, the log and the report.
+    /// The folder for NAME.traineddata, summary.json, report.html, the checkpoints and the log.
+    #[cfg_attr(feature = "cli", arg(value_name = "DIR"))]
     pub output: PathBuf,
-    /// The model's name, which Tesseract takes as its language. The default is `model`.
+    /// The model's name, which Tesseract takes as its language [default: model].
+    #[default("model")]
     pub name: String,
-    /// Ground truth to evaluate on, and never to train on. By default some of the inputs are held out.
+    /// Ground truth to evaluate on, and never to train on; may be repeated [default: a tenth of the input].
+    #[cfg_attr(feature = "cli", arg(value_name = "INPUT"))]
     pub eval: Vec<PathBuf>,
-    /// The fraction of the inputs to hold out, from 0 to 0.9. The default is 0.1.
+    /// The fraction of the input to evaluate on when there is no `--eval`, from 0 to 0.9 [default: 0.1].
+    #[cfg_attr(feature = "cli", arg(value_name = "SHARE"))]
     pub held_out: Option<f64>,
-    /// The number of parts into which [`CrossValidation`](super::CrossValidation) deals the inputs, from 2 to 100.
+    /// Cross-validate: train K models, each with another part of the input held out, and give their mean CER.
+    #[cfg_attr(feature = "cli", arg(value_name = "K"))]
     pub folds: Option<usize>,
-    /// The one of those parts that a single run holds out, from 1.
+    /// Train only the model that holds out this one of the K parts, counted from 1.
+    #[cfg_attr(feature = "cli", arg(value_name = "N"))]
     pub fold: Option<usize>,
-    /// The columns of manifests, and the character rules.
-    #[serde(flatten)]
-    pub ground_truth: GroundTruthConfig,
-    /// The shade of the ink that the model is to read. The default is dark.
+    /// The shade of the ink that the model is to read [default: dark].
+    #[cfg_attr(feature = "cli", arg(value_name = "INK"))]
     pub polarity: Option<Polarity>,
-    /// The only characters that the model may print, besides the space.
+    /// The only characters that the model may print besides the space, each written out, such as `0123456789.-`.
+    #[cfg_attr(feature = "cli", arg(value_name = "CHARS", allow_hyphen_values = true))]
     pub alphabet: Option<String>,
-    /// Whether the text is vertical, so that line images which are taller than they are wide are rotated.
+    /// The text is vertical. Rotate line images that are taller than they are wide.
     pub vertical: bool,
-    /// The network in VGSL, Tesseract's notation. With `keep_layers`, it is the new top of the starting model.
+    /// The network, in Tesseract's notation, such as `[1,36,0,1 Ct3,3,16 Mp3,3 S12,1 Lbx64 Lbx64 O1c#]`.
+    #[cfg_attr(feature = "cli", arg(value_name = "VGSL"))]
     pub net_spec: Option<String>,
-    /// A network by name, in place of `net_spec`. The default is [`Preset::Balanced`].
+    /// A network by name, in place of `--net-spec` [default: balanced].
+    #[cfg_attr(feature = "cli", arg(value_name = "NAME"))]
     pub preset: Option<Preset>,
-    /// Tesseract's `textord_min_linesize`, to store in the model. By default it is set only if the script needs it.
+    /// Store this value of Tesseract's textord_min_linesize in the model. Tesseract's own is 1.25 [default: none, but
+    /// other settings of the layout analysis for Arabic script and for text full of accents].
+    #[cfg_attr(feature = "cli", arg(value_name = "FACTOR"))]
     pub min_line_size: Option<f32>,
-    /// What becomes of the model's dictionaries. By default they are extended or left out, whichever Tesseract reads
-    /// the held-out lines better with.
+    /// What becomes of the model's dictionaries [default: extended or off, whichever Tesseract reads the held-out lines
+    /// better with].
+    #[cfg_attr(feature = "cli", arg(value_name = "USE"))]
     pub dictionaries: Option<DictionaryUse>,
-    /// Whether to continue from the checkpoint in the output folder, if there is one.
+    /// Continue from the checkpoint in the output folder, if there is one.
     pub resume: bool,
-    /// A file to which the lines of `train.log` are added too.
+    /// Also add the lines of train.log to this file.
+    #[cfg_attr(feature = "cli", arg(value_name = "FILE"))]
     pub log: Option<PathBuf>,
-    /// The seconds between two saves of the checkpoint and of the best model so far. The default is 60.
+    /// How often to save the checkpoint and the best model so far [default: 60].
+    #[default(60.0)]
+    #[cfg_attr(feature = "cli", arg(value_name = "SECONDS"))]
     pub checkpoint_every: f64,
 
-    /// The model to fine-tune: a `.traineddata` file, a checkpoint, a run's folder or an installed language.
+    /// Fine-tune this model: a .traineddata file, a checkpoint, a run's folder or an installed language.
+    #[cfg_attr(feature = "cli", arg(value_name = "MODEL", help_heading = "Fine-tuning"))]
     pub from: Option<PathBuf>,
     /// The fraction of training lines that are rendered from the starting model's own words, so that it keeps its
-    /// skill. The default is 0.15, and 0 turns rehearsal off.
+    /// skill. 0 turns this off [default: 0.15].
+    #[cfg_attr(feature = "cli", arg(value_name = "SHARE", help_heading = "Fine-tuning"))]
     pub rehearsal: Option<f64>,
-    /// How many of the starting model's first layers are not trained.
+    /// Do not train the starting model's first N layers. Layers are the items of its VGSL after the input.
+    #[cfg_attr(feature = "cli", arg(value_name = "N", help_heading = "Fine-tuning"))]
     pub freeze: Option<usize>,
-    /// How many of the starting model's first layers are kept, with those of `net_spec` on top.
+    /// Keep only the starting model's first N layers, and put those of `--net-spec` on top, such as `[Lfx256 O1c#]`.
+    #[cfg_attr(feature = "cli", arg(value_name = "N", help_heading = "Fine-tuning"))]
     pub keep_layers: Option<usize>,
 
-    /// A text to render training lines from. The default is that of the language, if one is given.
+    /// Render training lines from this text [default: that of `--lang`].
+    #[cfg_attr(feature = "cli", arg(value_name = "FILE", help_heading = "Rendered lines"))]
     pub text: Option<PathBuf>,
-    /// Regular expressions from which the text is made, in place of `text`. Each match is a line.
+    /// Render random matches of this regular expression, such as `[0-9]{2}:[0-5][0-9]`; may be repeated.
     #[serde(rename = "pattern")]
+    #[cfg_attr(feature = "cli", arg(id = "pattern", value_name = "REGEX", allow_hyphen_values = true))]
+    #[cfg_attr(feature = "cli", arg(help_heading = "Rendered lines"))]
     pub patterns: Vec<String>,
-    /// Whether each line of the text is rendered as it stands. Otherwise lines are made up from its words.
+    /// Render each line of the text as it stands, and make up no lines from its words.
+    #[cfg_attr(feature = "cli", arg(help_heading = "Rendered lines"))]
     pub keep_line_breaks: bool,
-    /// The fraction of training lines that are rendered when there is ground truth too. The default is 0.5. With 0, no
-    /// lines are rendered for scarce new characters either.
+    /// The fraction of training lines that are rendered when there is ground truth too, from 0 to 0.99. With 0, no
+    /// lines are rendered for scarce new characters either [default: 0.5].
+    #[cfg_attr(feature = "cli", arg(value_name = "SHARE", help_heading = "Rendered lines"))]
     pub rendered_share: Option<f64>,
-    /// How printed and scanned the rendered lines look, from 0 (clean) to 2. The default is 1.
+    /// How printed and scanned the rendered lines look, from 0 (clean) to 2 [default: 1].
+    #[cfg_attr(feature = "cli", arg(value_name = "STRENGTH", help_heading = "Rendered lines"))]
     pub degrade: Option<f32>,
-    /// What the rendered lines imitate. The default is scans, and for patterns both scans and photographs.
+    /// What the rendered lines imitate [default: scan, or both with `--pattern`].
+    #[cfg_attr(feature = "cli", arg(value_name = "KIND", help_heading = "Rendered lines"))]
     pub capture: Option<Capture>,
-    /// Which way the rendered lines run. By default they run as the ground truth does.
+    /// Which way the rendered lines run [default: as the ground truth does].
+    #[cfg_attr(feature = "cli", arg(value_name = "MODE", help_heading = "Rendered lines"))]
     pub writing_mode: Option<Writing>,
-    /// A PNG file to write, which shows some of the training lines.
+    /// Write a PNG that shows some of the training lines, rendered or not.
+    #[cfg_attr(feature = "cli", arg(value_name = "FILE", help_heading = "Rendered lines"))]
     pub contact_sheet: Option<PathBuf>,
+
+    /// Stop after training on this many lines, which Tesseract calls iterations.
+    #[cfg_attr(feature = "cli", arg(value_name = "N", help_heading = "Budget"))]
+    pub max_lines: Option<u64>,
+    /// Stop after this many passes over the training lines.
+    #[cfg_attr(feature = "cli", arg(value_name = "N", help_heading = "Budget"))]
+    pub epochs: Option<u64>,
+    /// Stop after training for this long.
+    #[cfg_attr(feature = "cli", arg(value_name = "SECONDS", help_heading = "Budget"))]
+    pub max_time: Option<f64>,
+    /// Stop early if the CER on the evaluation lines falls to this.
+    #[cfg_attr(feature = "cli", arg(value_name = "PERCENT", help_heading = "Budget"))]
+    pub target_cer: Option<f64>,
+
+    /// The update rule [default: muon].
+    #[cfg_attr(feature = "cli", arg(alias = "optimizer", value_name = "RULE", help_heading = "Recipe"))]
+    pub optimiser: Option<Optimiser>,
+    /// The number of lines in each update [default: from 8 to 256, by the length of the run].
+    #[cfg_attr(feature = "cli", arg(value_name = "N", help_heading = "Recipe"))]
+    pub batch_size: Option<usize>,
+    /// The learning rate before it decays [default: by the batch size; for 16 lines 0.01, or 0.005 with `--from`].
+    #[cfg_attr(feature = "cli", arg(value_name = "R", help_heading = "Recipe"))]
+    pub learning_rate: Option<f32>,
+    /// The share of each weight that an update takes away, as a multiple of the learning rate, from 0 to 1 [default: by
+    /// the length of the run and the amount of data].
+    #[cfg_attr(feature = "cli", arg(value_name = "FACTOR", help_heading = "Recipe"))]
+    pub weight_decay: Option<f32>,
+    /// When to splice and distort lines, and apply dropout [default: auto].
+    #[cfg_attr(feature = "cli", arg(value_name = "WHEN", help_heading = "Recipe"))]
+    pub augment: Option<Augment>,
+    /// How strongly lines are distorted, from 0 to 1.5 [default: 1, or 1.25 for a new network that trains for many
+    /// epochs].
+    #[cfg_attr(feature = "cli", arg(value_name = "STRENGTH", help_heading = "Recipe"))]
+    pub distortion: Option<f32>,
+    /// The dropout rate before the output layer, from 0 to 0.8. Between LSTMs it is half of this [default: 0.2, or 0.3
+    /// for a new network that trains for many epochs].
+    #[cfg_attr(feature = "cli", arg(value_name = "SHARE", help_heading = "Recipe"))]
+    pub dropout: Option<f32>,
+    /// The fraction of scanned lines in which words are replaced with words of other lines, from 0 to 1 [default: 0.5
+    /// from three epochs on].
+    #[cfg_attr(feature = "cli", arg(value_name = "SHARE", help_heading = "Recipe"))]
+    pub splicing: Option<f32>,
+    /// The seed of the first weights, of the order of lines and of every distortion [default: 0].
+    #[cfg_attr(feature = "cli", arg(value_name = "N", help_heading = "Recipe"))]
+    pub seed: Option<u64>,
+
+    /// The columns of manifests, and the character rules.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub ground_truth: GroundTruthConfig,
     /// The fonts of the rendered lines.
     #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub fonts: FontConfig,
     /// The language, the alphabet and the dictionaries.
     #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub language: LanguageConfig,
-
-    /// Stops the run after this many training lines, which Tesseract calls iterations.
-    pub max_lines: Option<u64>,
-    /// Stops the run after this many passes over the training lines.
-    pub epochs: Option<u64>,
-    /// Stops the run after this many seconds of training.
-    pub max_time: Option<f64>,
-    /// Stops the run early if the CER on the evaluation lines falls to this, in percent.
-    pub target_cer: Option<f64>,
-
-    /// The update rule. The default is Muon.
-    pub optimiser: Option<Optimiser>,
-    /// The number of lines in each update. The defaults of this and of the next settings suit the length of the run and
-    /// the amount of data.
-    pub batch_size: Option<usize>,
-    /// The learning rate before it decays.
-    pub learning_rate: Option<f32>,
-    /// The share of each weight that an update takes away, as a multiple of the learning rate, from 0 to 1.
-    pub weight_decay: Option<f32>,
-    /// When lines are spliced and distorted, and dropout is applied.
-    pub augment: Option<Augment>,
-    /// How strongly lines are distorted, from 0 to 1.5.
-    pub distortion: Option<f32>,
-    /// The dropout rate before the output layer, from 0 to 0.8. Between LSTMs it is half of this.
-    pub dropout: Option<f32>,
-    /// The fraction of scanned lines in which words are replaced with words of other lines, from 0 to 1.
-    pub splicing: Option<f32>,
-    /// The seed of the first weights, of the order of lines and of every distortion. The default is 0.
-    pub seed: Option<u64>,
-
     /// The threads and the device.
     #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub compute: ComputeConfig,
-}
-
-impl Default for TrainConfig {
-    fn default() -> Self {
-        Self {
-            inputs: Vec::new(),
-            output: PathBuf::new(),
-            name: "model".into(),
-            eval: Vec::new(),
-            held_out: None,
-            folds: None,
-            fold: None,
-            ground_truth: GroundTruthConfig::default(),
-            polarity: None,
-            alphabet: None,
-            vertical: false,
-            net_spec: None,
-            preset: None,
-            min_line_size: None,
-            dictionaries: None,
-            resume: false,
-            log: None,
-            checkpoint_every: 60.0,
-            from: None,
-            rehearsal: None,
-            freeze: None,
-            keep_layers: None,
-            text: None,
-            patterns: Vec::new(),
-            keep_line_breaks: false,
-            rendered_share: None,
-            degrade: None,
-            capture: None,
-            writing_mode: None,
-            contact_sheet: None,
-            fonts: FontConfig::default(),
-            language: LanguageConfig::default(),
-            max_lines: None,
-            epochs: None,
-            max_time: None,
-            target_cer: None,
-            optimiser: None,
-            batch_size: None,
-            learning_rate: None,
-            weight_decay: None,
-            augment: None,
-            distortion: None,
-            dropout: None,
-            splicing: None,
-            seed: None,
-            compute: ComputeConfig::default(),
-        }
-    }
 }
 
 impl TrainConfig {
@@ -197,7 +197,7 @@ impl TrainConfig {
     /// Settings to train a new model on lines that are rendered from a built-in language's text, such as `eng`.
     pub fn for_language(lang: impl Into<String>, output: impl Into<PathBuf>) -> Self {
         let mut config = Self { output: output.into(), ..Self::default() };
-        config.language.lang = Some(lang.into());
+        config.language.langdata.lang = Some(lang.into());
         config
     }
 
@@ -218,7 +218,7 @@ impl TrainConfig {
 
     /// Whether lines are rendered from a text of the user's choice.
     pub(crate) fn has_text(&self) -> bool {
-        self.text.is_some() || !self.patterns.is_empty() || self.language.lang.is_some()
+        self.text.is_some() || !self.patterns.is_empty() || self.language.langdata.lang.is_some()
     }
 
     /// Whether the text is rendered line by line, as for a narrow job.
@@ -267,7 +267,7 @@ mod tests {
         let mut expected = TrainConfig::new("lines", "run").from_model("eng");
         expected.max_lines = Some(500);
         expected.fonts.names = vec!["Inter".into()];
-        expected.language.lang = Some("deu".into());
+        expected.language.langdata.lang = Some("deu".into());
         expected.language.norm_mode = Some(ocrtrain_text::Units::Graphemes);
         expected.compute.device = "cuda:0,1".parse().unwrap();
         expected.augment = Some(Augment::Never);

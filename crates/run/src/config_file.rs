@@ -4,6 +4,7 @@ use std::path::{Path, absolute};
 
 use ocrtrain_files::{Writer, read_text};
 use ocrtrain_job::notice::Notify;
+use ocrtrain_job::settings::takes_paths;
 use ocrtrain_job::{About, Error, Notice, Result, models, run_files};
 use serde_json::{Map, Value};
 
@@ -13,23 +14,6 @@ use crate::settings::{BUDGET, TrainSettings};
 /// The version of the format that this release writes. A file without one has this version.
 const VERSION: u64 = 1;
 const VERSION_KEY: &str = "version";
-/// The settings whose values are always paths.
-const PATHS: [&str; 14] = [
-    "inputs",
-    "output",
-    "eval",
-    "rules",
-    "log",
-    "text",
-    "contact-sheet",
-    "fonts-dir",
-    "langdata-dir",
-    "words",
-    "numbers",
-    "punctuation",
-    "tesseract-config",
-    "radical-stroke",
-];
 /// The settings whose values are paths if there is such a file, and names otherwise.
 const PATHS_OR_NAMES: [&str; 3] = ["from", "font", "fallback-font"];
 
@@ -81,7 +65,7 @@ pub fn update(writer: &Writer, config: &TrainConfig, compute: Option<(&str, usiz
     };
     given.retain(|name, _| BUDGET.contains(&name.as_str()) || ["target-cer", "dictionaries"].contains(&name.as_str()));
     let before = settings.clone();
-    settings.take_over(given);
+    settings.take_over(TrainSettings(given));
     if settings != before { write(writer, &settings.to_config()?, None, notify) } else { Ok(()) }
 }
 
@@ -93,9 +77,9 @@ fn to_toml(config: &TrainConfig, compute: Option<(&str, usize)>) -> Result<Strin
         settings.insert("threads".into(), threads.into());
     }
     for (name, value) in &mut settings {
+        let may_be_a_name = PATHS_OR_NAMES.contains(&name.as_str());
         let is_path = |text: &str| {
-            PATHS.contains(&name.as_str())
-                || (PATHS_OR_NAMES.contains(&name.as_str()) && is_model_or_font(Path::new(text)))
+            if may_be_a_name { is_model_or_font(Path::new(text)) } else { takes_paths::<TrainConfig>(name) }
         };
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| make_absolute(item, is_path)),
@@ -139,6 +123,16 @@ mod tests {
         let text = to_toml(&config, None).unwrap();
         assert!(text.contains("\nlearning-rate = 0.007\n"), "{text}");
         assert_eq!(parse(&text).unwrap().to_config().unwrap(), config);
+    }
+
+    #[test]
+    fn only_paths_are_made_absolute() {
+        let given =
+            "eval = 'a'\nfonts-dir = 'a'\nwords = 'a'\noutput = 'a'\nname = 'a'\npattern = 'a'\nfrom = 'a'\nlang = 'a'";
+        let written = to_toml(&parse(given).unwrap().to_config().unwrap(), None).unwrap();
+        let is_absolute = |line: &&str| line.contains(absolute("a").unwrap().to_str().unwrap());
+        let paths: Vec<&str> = written.lines().filter(is_absolute).filter_map(|line| line.split(' ').next()).collect();
+        assert_eq!(paths, ["output", "eval", "fonts-dir", "words"]);
     }
 
     #[test]

@@ -133,7 +133,7 @@ fn check_names(config: &TrainConfig) -> Result<()> {
     check_png_name("--contact-sheet", config.contact_sheet.as_deref())
 }
 
-pub fn check_numbers(config: &TrainConfig) -> Result<()> {
+fn check_numbers(config: &TrainConfig) -> Result<()> {
     check_range("--held-out", config.held_out, 0.0..=0.9)?;
     check_range("--min-line-size", config.min_line_size, 0.5..=10.0)?;
     check_range("--checkpoint-every", Some(config.checkpoint_every), 0.0..=MAX_SECONDS)?;
@@ -212,7 +212,7 @@ mod tests {
             ("--text", |config| config.inputs.clear()),
             ("--freeze", |config| config.freeze = Some(1)),
             ("--contact-sheet", |config| config.contact_sheet = Some("sheet.txt".into())),
-            ("--langdata-dir", |config| config.language.langdata_dir = Some("langdata".into())),
+            ("--langdata-dir", |config| config.language.langdata.langdata_dir = Some("langdata".into())),
         ];
         let sound = TrainConfig::new("lines", "run");
         check_settings(&sound).unwrap();

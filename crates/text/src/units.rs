@@ -16,17 +16,21 @@ const SUBSCRIPT_SCRIPTS: [&str; 5] = ["Telugu", "Kannada", "Khmer", "Myanmar", "
 
 /// What one entry holds. These are Tesseract's three normalisation modes, except that they never add or drop anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Units {
     /// In mode 1, an entry is a letter with all of its marks, or a whole Indic syllable.
     #[serde(alias = "1")]
+    #[cfg_attr(feature = "cli", value(name = "1", alias = "graphemes"))]
     Graphemes,
     /// In mode 2, an entry is a code point, or an Indic sequence that is drawn as one glyph.
     #[serde(alias = "2")]
+    #[cfg_attr(feature = "cli", value(name = "2", alias = "glyphs"))]
     Glyphs,
     /// In mode 3, every entry is one code point.
     #[default]
     #[serde(alias = "3")]
+    #[cfg_attr(feature = "cli", value(name = "3", alias = "code-points"))]
     CodePoints,
 }
 

@@ -14,9 +14,10 @@ const DISTORTION: f32 = 1.0;
 
 /// When training lines are distorted and dropout is applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Augment {
-    /// Once the network has begun to read, unless it is new and the budget [is short](crate::Budget::is_short).
+    /// Once the network has begun to read, unless it is new and the budget is short.
     Auto,
     /// From the first line.
     Always,

@@ -8,9 +8,10 @@ use ocrtrain_job::phrases::Field;
 use ocrtrain_model::Spec;
 use serde_json::{Value, json};
 
-use crate::cli::flags::compute_config;
-use crate::cli::shared_flags::{DeviceFlags, between};
+use crate::ComputeConfig;
+use crate::cli::program::with_probe;
 use crate::cli::terminal::{self, field, result};
+use crate::cli::values::between;
 
 /// Time the CPU and the GPUs side by side. With --device, only that device is compared with the CPU
 #[derive(clap::Args)]
@@ -29,12 +30,12 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    device: DeviceFlags,
+    compute: ComputeConfig,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let config = compute_config(&self.device);
+        let config = with_probe(&self.compute);
         let compute = Compute::start(&config)?;
         let spec = net_spec_or_default(self.net_spec.as_deref())?;
         let results = compute.install(|| {

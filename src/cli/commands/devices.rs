@@ -1,72 +1,41 @@
 //! `ocrtrain devices`
 
 use anyhow::Result;
-use ocrtrain_device::{BackendReport, CheckReport, DeviceReport, Request, Survey};
-use ocrtrain_job::compute::Compute;
-use ocrtrain_job::phrases::Field;
-use serde_json::{Value, json};
+use ocrtrain_device::{BackendReport, CheckReport, DeviceReport, Inventory};
 
-use crate::ComputeConfig;
+use crate::DevicesConfig;
 use crate::cli::program::own_program;
 use crate::cli::terminal::{self, field};
 
 /// List the CPU and each GPU, with its memory, driver, libraries and health
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Run the whole GPU check: every kernel against the reference, and training against the CPU. It fails without a
-    /// GPU
-    #[arg(long)]
-    pub check: bool,
-    /// List and check only these devices, such as opencl or cuda:1 [default: list all, and check the CUDA GPUs or else the
-    /// OpenCL GPUs]
-    #[arg(long, value_name = "D")]
-    device: Option<Request>,
-    /// Check each GPU's health again, whatever is known from earlier runs
-    #[arg(long)]
-    refresh_profile: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    config: DevicesConfig,
 }
 
 impl Arguments {
-    /// Looks at the devices, and hands what it finds to `report` on the threads that a check needs.
-    pub fn survey<T: Send>(&self, report: impl FnOnce(&Survey) -> Result<T> + Send) -> Result<T> {
-        let mut config = ComputeConfig::default();
-        config.refresh_profile = self.refresh_profile || self.check;
-        config.probe_program = Some(own_program());
-        let compute = Compute::start(&config)?;
-        compute.install(|| report(&Survey::take(&self.device.clone().unwrap_or_default(), compute.host())))
-    }
-
-    pub fn run(self) -> Result<()> {
-        self.survey(|survey| self.report(survey))
-    }
-
-    fn report(&self, survey: &Survey) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        self.config.probe_program = Some(own_program());
         if !self.json {
-            for device in &survey.devices {
-                print_device(device);
-            }
-            for backend in &survey.backends {
-                print_backend(backend);
-            }
+            return Ok(crate::devices(&self.config, print, print_check)?.outcome?);
         }
-        let mut checks = Vec::new();
-        let mut outcome = Ok(());
-        if self.check {
-            outcome = survey.check(|check| {
-                if !self.json {
-                    terminal::result(describe_check(&check));
-                }
-                checks.push(check);
-            });
-        }
-        if self.json {
-            terminal::json(&to_json(survey, &checks));
-        }
-        Ok(outcome?)
+        let found = crate::devices(&self.config, |_| {}, |_| {})?;
+        terminal::json(&found.to_json());
+        Ok(found.outcome?)
     }
+}
+
+fn print(inventory: &Inventory) {
+    inventory.devices.iter().for_each(print_device);
+    inventory.backends.iter().for_each(print_backend);
+}
+
+fn print_check(report: &CheckReport) {
+    field(&report.device, report);
 }
 
 fn print_device(device: &DeviceReport) {
@@ -93,47 +62,4 @@ fn print_backend(backend: &BackendReport) {
         field("driver", format_args!("{release}supports CUDA {version}"));
         field("cuBLAS", backend.library_version.as_deref().unwrap_or("not in use"));
     }
-}
-
-pub fn describe_check(report: &CheckReport) -> Field {
-    match &report.problem {
-        None => Field::new(&report.device, format_args!("passed: {}", report.check)),
-        Some(cause) => Field::new(&report.device, format_args!("FAILED: {}: {cause}", report.check)),
-    }
-}
-
-pub fn to_json(survey: &Survey, checks: &[CheckReport]) -> Value {
-    let device = |device: &DeviceReport| {
-        json!({
-            "device": device.device,
-            "name": device.name,
-            "memory_bytes": device.memory_bytes,
-            "compute_capability": device.compute_capability,
-            "driver": device.driver,
-            "is_cpu": device.is_cpu,
-            "same_card_as": device.same_card_as,
-            "kernels": device.kernels,
-            "healthy": device.problem.is_none(),
-            "problem": device.problem,
-        })
-    };
-    let check = |report: &CheckReport| {
-        json!({
-            "device": report.device,
-            "check": report.check,
-            "passed": report.problem.is_none(),
-            "problem": report.problem,
-        })
-    };
-    let backend = |name| survey.backends.iter().find(|backend| backend.name == name).cloned().unwrap_or_default();
-    let cuda = backend("cuda");
-    json!({
-        "devices": survey.devices.iter().map(device).collect::<Vec<_>>(),
-        "cuda_version": cuda.interface_version,
-        "driver_version": cuda.driver_version,
-        "cublas_version": cuda.library_version,
-        "cuda_problem": cuda.problem,
-        "opencl_problem": backend("opencl").problem,
-        "checks": checks.iter().map(check).collect::<Vec<_>>(),
-    })
 }

@@ -1,116 +1,37 @@
 //! `ocrtrain eval`
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use ocrtrain_job::phrases::{count, interval};
-use ocrtrain_job::scores::Score;
-use ocrtrain_report::EvalPage;
 use ocrtrain_text::{Confusion, quoted};
-use serde_json::{Value, json};
 
-use crate::cli::flags::{GroundTruthFlags, INPUT_HELP, MODEL_HELP, VERTICAL_HELP, compute_config};
 use crate::cli::page_monitor::PageMonitor;
-use crate::cli::shared_flags::DeviceFlags;
+use crate::cli::program::with_probe;
 use crate::cli::terminal::{self, result};
-use crate::{EvalConfig, Misreading, PageEvent, PageScore, Scores};
-
-/// How many confusions and lines are printed by default.
-const DEFAULT_TOP: usize = 10;
+use crate::{EvalConfig, Misreading, PageScore, Scores};
 
 /// Measure a model's character and word error rates, with its commonest confusions and worst lines
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(help = MODEL_HELP)]
-    model: PathBuf,
-    #[arg(required = true, value_name = "INPUT", help = INPUT_HELP)]
-    inputs: Vec<PathBuf>,
-    /// Another model to read the same lines, with a confidence interval for the difference; may be repeated
-    #[arg(long, value_name = "MODEL")]
-    compare: Vec<PathBuf>,
-    /// Also write a web page, with the error by character and the worst lines as images
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
-    /// Read with the installed Tesseract, which also uses the model's dictionaries
-    #[arg(long)]
-    tesseract: bool,
-    /// The inputs are whole pages, which Tesseract reads. Each has its text in NAME.txt, or in a PAGE or ALTO file
-    #[arg(long)]
-    pages: bool,
-    /// The text of the pages, if it is not beside them: one file, or a folder with a .txt file for each page
-    #[arg(long, value_name = "FILE|DIR", requires = "pages")]
-    text: Option<PathBuf>,
-    /// Tesseract's page segmentation mode. 6 and 7 first find the line in an image [default: 13, or 3 with --pages]
-    #[arg(long, value_name = "N")]
-    psm: Option<u8>,
-    /// How many confusions and lines to list [default: 10, and 20 lines in a report]
-    #[arg(long, value_name = "N")]
-    top: Option<usize>,
-    /// Count a capital and its small letter as the same
-    #[arg(long)]
-    ignore_case: bool,
-    /// The text has been corrected, although it still has an OCR engine's confidences or equals its output
-    #[arg(long)]
-    corrected: bool,
-    /// Exit with status 1 if the model's CER is above this, in percent, or if any input cannot be scored
-    #[arg(long, value_name = "CER")]
-    fail_above: Option<f64>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-    #[arg(long, help = VERTICAL_HELP)]
-    vertical: bool,
     #[command(flatten)]
-    ground_truth: GroundTruthFlags,
-    #[command(flatten)]
-    device: DeviceFlags,
+    config: EvalConfig,
 }
 
 impl Arguments {
-    pub fn config(&self) -> EvalConfig {
-        let mut config = EvalConfig::new(&self.model, PathBuf::new());
-        config.inputs = self.inputs.clone();
-        config.compare = self.compare.clone();
-        config.tesseract = self.tesseract;
-        config.psm = self.psm;
-        config.vertical = self.vertical;
-        config.ground_truth = self.ground_truth.config();
-        config.ignore_case = self.ignore_case;
-        config.corrected = self.corrected;
-        config.fail_above = self.fail_above;
-        config.compute = compute_config(&self.device);
-        config
-    }
-
-    pub fn report_page(&self) -> crate::Result<Option<EvalPage>> {
-        self.report.as_deref().map(|path| EvalPage::new(path, self.top)).transpose()
-    }
-
-    pub fn score(&self, mut on_event: impl FnMut(PageEvent) + Send) -> crate::Result<Scores> {
-        if self.pages {
-            crate::evaluate_pages(&self.config(), self.text.as_deref(), on_event)
-        } else {
-            crate::evaluate(&self.config(), |notice| on_event(PageEvent::Notice(notice)))
-        }
-    }
-
-    pub fn top(&self) -> usize {
-        self.top.unwrap_or(DEFAULT_TOP)
-    }
-
-    pub fn run(self) -> Result<()> {
-        let config = self.config();
-        let page = self.report_page()?;
+    pub fn run(mut self) -> Result<()> {
+        self.config.compute = with_probe(&self.config.compute);
+        let config = &self.config;
         let mut monitor = PageMonitor::default();
-        let scores = self.score(move |event| monitor.show(event))?;
+        let scores = crate::evaluate_with_progress(config, move |event| monitor.show(event))?;
         if self.json {
-            terminal::json(&to_json(&scores, self.top()));
+            terminal::json(&scores.to_json(config.listed()));
         } else {
-            print(&scores, self.top());
+            print(&scores, config.listed());
         }
-        if let Some(page) = page {
-            page.write(&config, &scores, terminal::notice)?;
-            terminal::message(format_args!("wrote {}", page.path().display()));
+        if let Some(report) = &config.report {
+            terminal::message(format_args!("wrote {}", report.display()));
         }
         Ok(config.judge(&scores)?)
     }
@@ -177,59 +98,4 @@ fn print_page(page: &PageScore) {
 fn heading(title: &str) {
     result("");
     result(title);
-}
-
-pub fn to_json(scores: &Scores, top: usize) -> Value {
-    let evaluation = &scores.first.evaluation;
-    let confusion =
-        |(Confusion { truth, reading }, count)| json!({ "truth": truth, "reading": reading, "count": count });
-    json!({
-        "cer": evaluation.errors.cer(),
-        "wer": evaluation.errors.wer(),
-        "lines": evaluation.lines,
-        "skipped": scores.skipped,
-        "exact": scores.first.exact(),
-        "exact_lines": scores.first.exact_lines(),
-        "cer_interval": scores.first.interval,
-        "too_few_lines": scores.has_too_few_lines(),
-        "pages": scores.pages.iter().map(page_json).collect::<Value>(),
-        "compared": scores.compared.iter().map(compared_json).collect::<Value>(),
-        "confusions": evaluation.confusions().into_iter().take(top).map(confusion).collect::<Value>(),
-        "worst": evaluation.worst().into_iter().take(top).map(misreading_json).collect::<Value>(),
-    })
-}
-
-fn page_json(page: &PageScore) -> Value {
-    json!({
-        "page": page.page,
-        "cer": page.cer(),
-        "wer": page.errors[0].wer(),
-        "characters": page.errors[0].characters(),
-        "lines": page.lines.len(),
-        "missed": page.missed,
-        "invented": page.invented().collect::<Vec<_>>(),
-        "compared_cer": page.errors[1..].iter().map(|errors| errors.cer()).collect::<Vec<_>>(),
-    })
-}
-
-fn compared_json(score: &Score) -> Value {
-    json!({
-        "model": score.model.to_string_lossy(),
-        "cer": score.evaluation.errors.cer(),
-        "wer": score.evaluation.errors.wer(),
-        "exact": score.exact(),
-        "cer_interval": score.interval,
-        "difference": score.difference.map(|difference| difference.points),
-        "difference_interval": score.difference.map(|difference| difference.interval),
-    })
-}
-
-fn misreading_json(line: &Misreading) -> Value {
-    json!({
-        "file": line.origin.path(),
-        "line": line.origin.number(),
-        "truth": line.truth,
-        "reading": line.reading,
-        "edits": line.edits,
-    })
 }

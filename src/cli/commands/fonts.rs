@@ -8,7 +8,7 @@ use ocrtrain_job::phrases::count;
 use ocrtrain_text::describe;
 use serde_json::{Value, json};
 
-use crate::cli::shared_flags::LangdataFlags;
+use crate::Langdata;
 use crate::cli::terminal;
 
 /// How many missing characters a line shows.
@@ -27,12 +27,12 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    langdata: LangdataFlags,
+    langdata: Langdata,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let fonts = rank_fonts(&self.fonts_dir, self.text.as_deref(), &self.langdata.config())?;
+        let fonts = rank_fonts(&self.fonts_dir, self.text.as_deref(), &self.langdata)?;
         if self.json {
             terminal::json(&fonts.iter().map(to_json).collect());
             return Ok(());

@@ -8,7 +8,6 @@ use ocrtrain_files::{Writer, read_text};
 use ocrtrain_job::{About, Error, Result, fail};
 use ocrtrain_text::{Order, Unicharset, Units, clean_line, script_of};
 
-use crate::cli::shared_flags::norm_mode;
 use crate::cli::terminal;
 
 /// The entries of some unicharset files in order, with their properties set afresh.
@@ -33,7 +32,7 @@ pub struct Extractor {
     #[arg(long, default_value = "unicharset")]
     output_unicharset: PathBuf,
     /// What one entry of the alphabet holds
-    #[arg(long, default_value = "1", value_parser = norm_mode())]
+    #[arg(long, default_value = "1")]
     norm_mode: Units,
     /// Box files, which end in .box, or plain texts
     #[arg(required = true)]

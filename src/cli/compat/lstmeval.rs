@@ -9,8 +9,8 @@ use ocrtrain_recognise::{Recogniser, StockScore};
 
 use super::parser::{Inert, inert};
 use super::{log, networks};
-use crate::cli::program::own_program;
-use crate::cli::shared_flags::DeviceFlags;
+use crate::ComputeConfig;
+use crate::cli::program::with_probe;
 use crate::cli::terminal;
 
 pub const INERT: &[Inert] = &[inert("max_image_MB", "2000", "images stay compressed until they are read")];
@@ -32,12 +32,12 @@ pub struct Arguments {
     #[arg(long, default_value_t = 1)]
     verbosity: u8,
     #[command(flatten)]
-    device: DeviceFlags,
+    compute: ComputeConfig,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let compute = Compute::start(&self.device.config(Some(own_program())))?;
+        let compute = Compute::start(&with_probe(&self.compute))?;
         let scores = compute.install(|| self.score(&compute))?;
         for score in &scores {
             // A line without errors needs one more level of verbosity for everything.

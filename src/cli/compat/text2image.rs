@@ -4,12 +4,14 @@ use std::path::Path;
 
 use ocrtrain_files::read_text;
 use ocrtrain_job::compute::on_threads;
+use ocrtrain_job::fonts::NO_FALLBACK;
 use ocrtrain_job::{Error, Result, fail};
 use ocrtrain_render::{FontLibrary, Repertoire};
 
 use super::parser::{Inert, inert};
-use crate::cli::shared_flags::{RenderFlags, between};
 use crate::cli::terminal;
+use crate::cli::text2image_flags::Text2imageFlags;
+use crate::cli::values::between;
 use crate::render::{RenderConfig, font_label, render};
 
 const DISTORTION: &str = "the strength of degradation covers all flaws together";
@@ -32,8 +34,6 @@ pub const INERT: &[Inert] = &[
 #[command(mut_arg("text", |flag| flag.required_unless_present("list_available_fonts")))]
 #[command(mut_arg("outputbase", |flag| flag.required_unless_present("list_available_fonts")))]
 pub struct Arguments {
-    #[command(flatten)]
-    render: RenderFlags,
     /// List the fonts
     #[arg(long)]
     list_available_fonts: bool,
@@ -51,6 +51,10 @@ pub struct Arguments {
     only_extract_font_properties: bool,
     #[arg(long, hide = true, aliases = ["output_word_boxes", "output_individual_glyph_images"])]
     render_ngrams: bool,
+    #[command(flatten)]
+    config: RenderConfig,
+    #[command(flatten)]
+    text2image: Text2imageFlags,
 }
 
 impl Arguments {
@@ -60,8 +64,7 @@ impl Arguments {
                 "n-grams, word boxes and glyph images are for Tesseract's legacy engine; use its own text2image";
             return Err(Error::Usage(remedy.into()));
         }
-        self.render.use_text2image_defaults();
-        let config = self.render.config();
+        let config = self.config();
         if self.list_available_fonts {
             for (number, font) in on_threads(|| Ok(FontLibrary::new(&config.fonts.folders)?.all()))?.iter().enumerate()
             {
@@ -76,9 +79,7 @@ impl Arguments {
             let writer = terminal::writer("text2image").reading(&config.text);
             return Ok(writer.write_bytes(&base.with_added_extension("fontinfo"), b"0\n")?);
         }
-        for flag in self.render.inert_flags() {
-            terminal::notice(flag);
-        }
+        self.text2image.note_inert_flags();
         if self.find_fonts {
             return on_threads(|| self.find_fonts(&config, base));
         }
@@ -87,6 +88,18 @@ impl Arguments {
         }
         render(&config, terminal::notice)?;
         Ok(())
+    }
+
+    /// `text2image` keeps the lines of its text, sets them in one font, and degrades its pages unless it is told not to.
+    fn config(&mut self) -> RenderConfig {
+        let mut config = self.config.clone();
+        config.style.keep_line_breaks = true;
+        if config.fonts.fallbacks.is_empty() {
+            config.fonts.fallbacks.push(NO_FALLBACK.into());
+        }
+        self.text2image.degrade_image.get_or_insert(true);
+        self.text2image.apply_to(&mut config.style);
+        config
     }
 
     fn find_fonts(&self, config: &RenderConfig, base: &Path) -> Result<()> {

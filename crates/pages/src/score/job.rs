@@ -31,24 +31,14 @@ const MIN_UNSURE_WORDS: usize = 3;
 
 /// Measures the error rates of models on whole pages, as the installed Tesseract lays them out and reads them.
 ///
-/// The inputs of `config` are pages. `text` is a file or a folder with their true text. Without it, the text is taken
+/// The inputs of `config` are pages. Its `text` is a file or a folder with their true text. Without it, the text is taken
 /// from a `.txt` file of the page's name, or from its PAGE or ALTO file. Line breaks count as spaces. A page whose true
 /// text is not sure is skipped.
-pub fn evaluate_pages(
-    config: &EvalConfig,
-    text: Option<&Path>,
-    mut on_event: impl FnMut(PageEvent) + Send,
-) -> Result<Scores> {
+pub fn evaluate_pages(config: &EvalConfig, mut on_event: impl FnMut(PageEvent) + Send) -> Result<Scores> {
     let psm = segmentation_mode(config.psm, config.vertical)?;
-    config.check_limit()?;
-    config.compute.validate()?;
-    let columns = &config.ground_truth;
-    if columns.image_column.is_some() || columns.text_column.is_some() || columns.split.is_some() {
-        return Err(Error::Usage("--pages reads no manifest; drop --image-column, --text-column and --split".into()));
-    }
     let rules = config.rules()?;
     let found = discover::pages(&config.inputs)?;
-    let (truths, passed_over) = truth::of_pages(found.pages, text, config.corrected)?;
+    let (truths, passed_over) = truth::of_pages(found.pages, config.text.as_deref(), config.corrected)?;
     let version = require("to read whole pages")?;
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
     config.compute.note_unused_gpu(notify);

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::ComputeConfig;
 use crate::cli::compat::parser::{Inert, inert};
-use crate::cli::shared_flags::{DeviceFlags, between};
+use crate::cli::values::between;
 
 const OPTIMISER: &str = "the optimiser is AdamW with its own settings";
 pub const INERT: &[Inert] = &[
@@ -69,7 +70,7 @@ pub struct Arguments {
     #[arg(long)]
     pub(super) debug_network: bool,
     #[command(flatten)]
-    pub(super) device: DeviceFlags,
+    pub(super) compute: ComputeConfig,
 }
 
 impl Arguments {

@@ -14,7 +14,7 @@ use super::lines::Lines;
 use super::start;
 use super::training::{Ending, Training};
 use crate::cli::compat::networks;
-use crate::cli::program::own_program;
+use crate::cli::program::with_probe;
 use crate::cli::{interrupt, terminal};
 
 /// Without `--eval_listfile`, this many training lines show when the error has stopped falling.
@@ -31,7 +31,7 @@ pub fn run(flags: &Arguments) -> Result<Ending> {
     let Some(list) = &flags.train_listfile else {
         return Err(Error::Usage("give --train_listfile, or --stop_training".into()));
     };
-    let compute = Compute::start(&flags.device.config(Some(own_program())))?;
+    let compute = Compute::start(&with_probe(&flags.compute))?;
     compute.install(|| train(flags, list, &compute))
 }
 

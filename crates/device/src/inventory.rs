@@ -1,6 +1,7 @@
 //! Lists every device with its health, and runs the whole GPU check.
 
 use std::collections::HashMap;
+use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
 use ocrtrain_gpu::Variant;
@@ -17,7 +18,7 @@ use crate::request::{Request, Selection};
 use crate::system::processor_name;
 
 /// A list of the CPU and of the devices that each driver offers.
-pub struct Survey {
+pub struct Inventory {
     /// Every device, with the CPU first.
     pub devices: Vec<DeviceReport>,
     /// Each kind of driver that was asked.
@@ -82,7 +83,7 @@ pub struct CheckReport {
     pub problem: Option<String>,
 }
 
-impl Survey {
+impl Inventory {
     /// Lists the CPU and the devices that a request covers, which for `auto` is all. Each GPU gets the quick check.
     ///
     /// The whole check will be for the devices that are named, or else for the real GPUs of the first driver that has
@@ -95,7 +96,7 @@ impl Survey {
             is_cpu: true,
             ..DeviceReport::default()
         };
-        let mut survey = Self { devices: vec![cpu], backends: Vec::new(), check_targets: None };
+        let mut inventory = Self { devices: vec![cpu], backends: Vec::new(), check_targets: None };
         let profiles = match &request.0 {
             Selection::Cpu => Vec::new(),
             Selection::Auto => Profile::of_every_backend(host),
@@ -104,15 +105,15 @@ impl Survey {
         let mut names_by_uuid = HashMap::new();
         for (kind, profile) in profiles {
             match profile {
-                Ok(profile) => survey.add_backend(profile, request, &mut names_by_uuid),
-                Err(cause) => survey.backends.push(BackendReport {
+                Ok(profile) => inventory.add_backend(profile, request, &mut names_by_uuid),
+                Err(cause) => inventory.backends.push(BackendReport {
                     name: kind.names().device,
                     problem: Some(cause.to_string()),
                     ..BackendReport::default()
                 }),
             }
         }
-        survey
+        inventory
     }
 
     /// Adds a backend and its devices. `names_by_uuid` has the first name under which each card was listed.
@@ -223,4 +224,14 @@ fn plan_checks(gpus: &CheckedGpus) -> Vec<(Check, Vec<Setup>)> {
         planned.push((Check::Together, gpus.setups.clone()));
     }
     planned
+}
+
+/// The outcome, without the device.
+impl Display for CheckReport {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match &self.problem {
+            None => write!(out, "passed: {}", self.check),
+            Some(cause) => write!(out, "FAILED: {}: {cause}", self.check),
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! How well each model has read the same lines or pages.
 
+mod json;
+
 use std::path::{Path, PathBuf};
 
 use ocrtrain_data::Finding;

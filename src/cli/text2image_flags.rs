@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use ocrtrain_render::PageStyle;
 
-use super::values::between;
-use crate::Notice;
+use crate::cli::terminal;
+use crate::cli::values::between;
 use crate::render::MILD_DEGRADATION;
 
 /// The strength of degradation that stands for `--distort_image`.
@@ -23,13 +23,13 @@ pub struct Text2imageFlags {
     #[arg(long, value_name = "PIXELS", conflicts_with = "page_size")]
     ysize: Option<u32>,
     /// Extra space between characters, in pixels for each point of the type size
-    #[arg(long = "char_spacing", value_name = "N", conflicts_with = "char_spacing", value_parser = between(-1f32, 20.0))]
+    #[arg(long = "char_spacing", value_name = "N", conflicts_with = "character_spacing", value_parser = between(-1f32, 20.0))]
     spacing_per_point: Option<f32>,
     /// The same as --degrade 0.5
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", conflicts_with = "degrade")]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", conflicts_with = "degradation")]
     pub degrade_image: Option<bool>,
     /// The same as --degrade 1.5
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", conflicts_with = "degrade")]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", conflicts_with = "degradation")]
     distort_image: Option<bool>,
     /// Whether degraded pages are also turned and warped [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
@@ -43,25 +43,23 @@ pub struct Text2imageFlags {
 }
 
 impl Text2imageFlags {
-    pub fn inert_flags(&self) -> Vec<Notice> {
-        let mut inert = Vec::new();
+    pub fn note_inert_flags(&self) {
         if self.strip_unrenderable_words == Some(false) {
             let reason = "a word that a font cannot draw is left out and listed, or set with a --fallback-font";
-            inert.push(Notice::NoEffect { flag: "strip_unrenderable_words", reason });
+            terminal::no_effect("strip_unrenderable_words", reason);
         }
         if self.ligatures == Some(true) {
             let reason = "a font's usual ligatures are always drawn, and labelled by their letters";
-            inert.push(Notice::NoEffect { flag: "ligatures", reason });
+            terminal::no_effect("ligatures", reason);
         }
         if self.fontconfig_tmpdir.is_some() {
-            inert.push(Notice::NoEffect { flag: "fontconfig_tmpdir", reason: "fonts are found without a cache" });
+            terminal::no_effect("fontconfig_tmpdir", "fonts are found without a cache");
         }
-        inert
     }
 
     pub fn apply_to(&self, style: &mut PageStyle) {
-        style.width = self.xsize.unwrap_or(style.width);
-        style.height = self.ysize.unwrap_or(style.height);
+        style.page_size.width = self.xsize.unwrap_or(style.page_size.width);
+        style.page_size.height = self.ysize.unwrap_or(style.page_size.height);
         style.is_warped = self.rotate_image.unwrap_or(style.is_warped);
         if let Some(spacing) = self.spacing_per_point {
             style.character_spacing = spacing * POINTS_PER_INCH / style.resolution as f32;
