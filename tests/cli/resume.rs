@@ -121,7 +121,7 @@ fn a_version_1_run_on_rendered_lines_goes_on_with_the_new_renderer() {
         .ok()
         .says("measured afresh")
         .says("resumed after 8 lines");
-    dir.run("ocrtrain inspect checkpoint.safetensors").ok().prints("version 3").prints("12 lines");
+    dir.run("ocrtrain inspect checkpoint.safetensors").ok().prints("version 4").prints("12 lines");
 }
 
 #[test]

@@ -1,21 +1,23 @@
 //! What a checkpoint remembers of how its run was started, so that a resumed run can be shown to be the same one.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
-use ocrtrain_job::{Result, fallbacks};
+use ocrtrain_job::Result;
 use ocrtrain_model::{Model, Precision};
 use ocrtrain_render::Font;
 use ocrtrain_train::Checkpoint;
+use serde_json::json;
 
-use crate::alphabet::Alphabet;
 use crate::config::TrainConfig;
+use crate::shaping_settings::ShapingSettings;
 
 /// The keys of [`Checkpoint::identity`]. They and their values are part of the checkpoint's format.
 const LINES: &str = "lines";
 const IMAGES: &str = "images";
 const STARTING_MODEL: &str = "from";
-const SETTINGS: &str = "settings";
+const SETTINGS: &str = "shaping settings";
+/// Checkpoints up to version 3 have this in place of [`SETTINGS`].
+const SETTINGS_AS_TEXT: &str = "settings";
 const GIVEN_FONTS: &str = "fonts";
 const FONTS_IN_USE: &str = "fonts in use";
 const SPLIT: &str = "split";
@@ -50,8 +52,7 @@ pub struct Identity {
     pub given_fonts: Option<Fingerprint>,
     /// Of the fonts that lines are really rendered in, which may be the system's.
     pub fonts_in_use: Option<Fingerprint>,
-    /// The settings that shape the alphabet, the dictionaries and the rendered lines, as flags.
-    pub settings: String,
+    pub settings: ShapingSettings,
     pub split: Split,
     /// Whether the transcriptions were found to have one letter case where the images have both.
     pub has_one_case: bool,
@@ -67,7 +68,10 @@ impl Identity {
             starting_model: fingerprint(STARTING_MODEL),
             given_fonts: fingerprint(GIVEN_FONTS),
             fonts_in_use: fingerprint(FONTS_IN_USE),
-            settings: stored.get(SETTINGS).cloned().unwrap_or_default(),
+            settings: match stored.get(SETTINGS) {
+                Some(json) => serde_json::from_str(json).unwrap_or_default(),
+                None => ShapingSettings::from_version_3(stored.get(SETTINGS_AS_TEXT).map_or("", String::as_str)),
+            },
             split: match stored.get(SPLIT).map(String::as_str) {
                 Some(BY_PAGE) => Split::ByPage,
                 Some(_) => Split::ByHash,
@@ -90,7 +94,8 @@ impl Identity {
                 stored.insert(key.into(), format!("{fingerprint:08x}"));
             }
         }
-        stored.insert(SETTINGS.into(), self.settings.clone());
+        stored.remove(SETTINGS_AS_TEXT);
+        stored.insert(SETTINGS.into(), json!(self.settings).to_string());
         if self.split != Split::ExactShare {
             stored.insert(SPLIT.into(), if self.split == Split::ByPage { BY_PAGE } else { BY_LOT }.into());
         }
@@ -107,61 +112,4 @@ pub fn model_fingerprint(model: &Model) -> Result<Fingerprint> {
 pub fn given_fonts_fingerprint(config: &TrainConfig) -> Result<Fingerprint> {
     let names: String = config.fonts.given()?.iter().map(Font::name).collect();
     Ok(crc32fast::hash(names.as_bytes()))
-}
-
-/// The value of [`Identity::settings`]. Checkpoints hold this text, so its spelling must never change.
-pub fn settings(config: &TrainConfig) -> Result<String> {
-    fn flag(name: &str, value: Option<impl Debug>) -> Option<String> {
-        value.map(|value| format!("--{name} {value:?}"))
-    }
-    let list_hash = |list: &[String]| match list {
-        [] => None,
-        _ => Some(crc32fast::hash(list.join("\n").as_bytes())),
-    };
-    let language = &config.language;
-    let lists = language.named_lists()?;
-    let flags = [
-        flag("rehearsal", config.rehearsal),
-        flag("rendered-share", config.rendered_share),
-        flag("degrade", config.degrade),
-        flag("writing-mode", config.writing_mode),
-        flag("min-line-size", config.min_line_size),
-        flag("norm-mode", language.norm_mode),
-        flag("recoder", language.recoder),
-        flag("radical-stroke", language.radical_stroke.as_ref().map(|_| "FILE")),
-        flag("tesseract-config", lists.config.as_ref().map(|text| crc32fast::hash(text.as_bytes()))),
-        flag("words", list_hash(&lists.words)),
-        flag("numbers", list_hash(&lists.numbers)),
-        flag("punctuation", list_hash(&lists.punctuation)),
-        flag("pattern", list_hash(&config.patterns)),
-        flag("keep-line-breaks", config.keep_line_breaks.then_some(true)),
-        flag("fallback-font", fallbacks::fingerprint(&config.fonts)?),
-        flag("capture", config.capture),
-        flag("polarity", config.polarity),
-        flag("alphabet", Alphabet::of(config).sorted()),
-    ];
-    Ok(flags.into_iter().flatten().collect::<Vec<_>>().join(" "))
-}
-
-#[cfg(test)]
-mod tests {
-    use ocrtrain_render::Writing;
-    use ocrtrain_text::Units;
-
-    use super::*;
-    use ocrtrain_job::language::Recoder;
-
-    #[test]
-    fn settings_are_spelled_as_released_checkpoints_hold_them() {
-        let mut config = TrainConfig::new("lines", "run");
-        config.rehearsal = Some(0.0);
-        config.degrade = Some(1.5);
-        config.writing_mode = Some(Writing::VerticalUpright);
-        config.language.norm_mode = Some(Units::CodePoints);
-        config.language.recoder = Some(Recoder::PassThrough);
-        assert_eq!(
-            settings(&config).unwrap(),
-            "--rehearsal 0.0 --degrade 1.5 --writing-mode VerticalUpright --norm-mode CodePoints --recoder PassThrough"
-        );
-    }
 }

@@ -37,6 +37,7 @@ mod scans;
 mod session;
 mod settings;
 mod setup;
+mod shaping_settings;
 mod sources;
 mod summary;
 mod validate;

@@ -15,6 +15,7 @@ use crate::identity::{self, Fingerprint, Identity, Split};
 use crate::initial_model::{InitialModel, weight_count};
 use crate::settings::TrainSettings;
 use crate::setup::{Setup, StartingPoint};
+use crate::shaping_settings::ShapingSettings;
 
 /// The device is timed before any line is read. Its batches are sized as if an epoch had this many.
 const TYPICAL_EPOCH_LINES: usize = 2000;
@@ -111,7 +112,7 @@ impl<'a> Plan<'a> {
             starting_model: self.starting_fingerprint,
             given_fonts: Some(identity::given_fonts_fingerprint(config)?),
             fonts_in_use: Some(data.font_fingerprint),
-            settings: identity::settings(config)?,
+            settings: ShapingSettings::of(config)?,
             split,
             has_one_case: data.has_one_case,
         };
@@ -228,11 +229,8 @@ fn check_same_settings(
             return Err(refusal(config, &format!("another {flag}")));
         }
     }
-    if identity::settings(config)? != before.settings {
-        return Err(refusal(
-            config,
-            &format!("other flags for its alphabet or rendered lines ({:?})", before.settings),
-        ));
+    if let Some(difference) = before.settings.difference_from(&ShapingSettings::of(config)?) {
+        return Err(refusal(config, &difference));
     }
     Ok(())
 }
