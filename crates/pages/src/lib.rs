@@ -15,6 +15,7 @@ pub mod page;
 mod page_names;
 mod pdf;
 mod pdf_picture;
+mod placed;
 mod progress;
 mod reader;
 mod recognize;

@@ -14,9 +14,9 @@ use serde_json::json;
 use crate::discover::{self, Found};
 use crate::event::PageEvent;
 use crate::page::Page;
+use crate::placed::{PlacedLine, PlacedPage};
 use crate::reader::{PageReader, ReadLine};
-use crate::workers;
-use crate::xml::{self, PlacedLine, Sheet};
+use crate::{workers, xml};
 
 /// How many line images are in memory at once.
 const CHUNK: usize = 128;
@@ -91,12 +91,12 @@ pub fn recognize(
     let mut names = names.into_iter();
     let mut failures = found.failed.len();
     let mut alto_pages = Vec::new();
-    let take = |sheet: Result<Sheet>, on_event: &mut dyn FnMut(PageEvent)| {
+    let take = |placed: Result<PlacedPage>, on_event: &mut dyn FnMut(PageEvent)| {
         let name = names.next().unwrap_or_default();
-        match (sheet, &config.output) {
-            (Ok(sheet), Some(folder)) => write_xml(config, &sheet, &folder.join(format!("{name}.xml")), on_event)?,
-            (Ok(sheet), None) if config.format == Format::Alto => alto_pages.push(sheet),
-            (Ok(sheet), None) => lines_of(config, &sheet).iter().for_each(|line| on_line(line)),
+        match (placed, &config.output) {
+            (Ok(placed), Some(folder)) => write_xml(config, &placed, &folder.join(format!("{name}.xml")), on_event)?,
+            (Ok(placed), None) if config.format == Format::Alto => alto_pages.push(placed),
+            (Ok(placed), None) => lines_of(config, &placed)?.iter().for_each(|line| on_line(line)),
             (Err(error), _) => {
                 // An unreadable image still gets its line of text, so that lines and arguments stay in step.
                 if config.format == Format::Text && !config.pages {
@@ -114,7 +114,7 @@ pub fn recognize(
         read_line_images(config, &mut on_event, take)?;
     }
     if !alto_pages.is_empty() {
-        for line in xml::alto(&alto_pages).lines() {
+        for line in xml::alto(&alto_pages)?.lines() {
             on_line(line);
         }
     }
@@ -158,7 +158,7 @@ type OnEvent<'a> = &'a mut dyn FnMut(PageEvent);
 fn read_line_images(
     config: &RecognizeConfig,
     on_event: OnEvent,
-    mut take: impl FnMut(Result<Sheet>, OnEvent) -> Result<()>,
+    mut take: impl FnMut(Result<PlacedPage>, OnEvent) -> Result<()>,
 ) -> Result<()> {
     let mut model = Predictor::load_on(&config.model, &config.compute)?;
     model.set_vertical(config.vertical);
@@ -167,15 +167,15 @@ fn read_line_images(
     }
     for paths in config.inputs.chunks(CHUNK) {
         for (path, reading) in paths.iter().zip(model.recognize_files(paths)?) {
-            let sheet = reading.and_then(|reading| {
+            let placed = reading.and_then(|reading| {
                 // Only XML needs the size, for which the image is decoded again.
                 let is_xml = matches!(config.format, Format::Alto | Format::Page);
                 let image = if is_xml { Image::open(path)? } else { Image::dot() };
                 let size = (image.width(), image.height());
                 let line = PlacedLine::new(&CutLine::whole(image, config.vertical), reading);
-                Ok(Sheet { file: path.clone(), index: 0, size, lines: vec![line] })
+                Ok(PlacedPage { file: path.clone(), index: 0, size, lines: vec![line] })
             });
-            take(sheet, on_event)?;
+            take(placed, on_event)?;
         }
     }
     Ok(())
@@ -185,7 +185,7 @@ fn read_pages(
     config: &RecognizeConfig,
     found: Found,
     on_event: OnEvent,
-    mut take: impl FnMut(Result<Sheet>, OnEvent) -> Result<()>,
+    mut take: impl FnMut(Result<PlacedPage>, OnEvent) -> Result<()>,
 ) -> Result<()> {
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
     let reader = PageReader::new(&found.pages, &config.model, config.psm, config.vertical, &config.compute, notify)?;
@@ -193,47 +193,47 @@ fn read_pages(
         let read = reader.read(&page)?;
         let lines = read.lines.into_iter().map(|ReadLine { cut, reading }| PlacedLine::new(&cut, reading));
         let size = (read.width, read.height);
-        let sheet = Sheet { file: page.file().into(), index: page.index, size, lines: lines.collect() };
-        Ok((page.to_string(), sheet, read.skipped))
+        let placed = PlacedPage { file: page.file().into(), index: page.index, size, lines: lines.collect() };
+        Ok((page.to_string(), placed, read.skipped))
     };
     PageEvent::start(&found, on_event);
     workers::for_each(found.pages, workers::threads(&config.compute), &StopHandle::default(), read, |outcome| {
-        let sheet = outcome.map(|(page, sheet, skipped)| {
+        let placed = outcome.map(|(page, placed, skipped)| {
             if !skipped.is_empty() {
                 on_event(PageEvent::Notice(Notice::Skipped(skipped)));
             }
-            on_event(PageEvent::Read { page, lines: sheet.lines.len() });
-            sheet
+            on_event(PageEvent::Read { page, lines: placed.lines.len() });
+            placed
         });
-        take(sheet, on_event)
+        take(placed, on_event)
     })
 }
 
 /// The lines of output for one image or page, in any format but ALTO.
-fn lines_of(config: &RecognizeConfig, sheet: &Sheet) -> Vec<String> {
+fn lines_of(config: &RecognizeConfig, placed: &PlacedPage) -> Result<Vec<String>> {
     let to_json = |PlacedLine { bounds, reading, .. }: &PlacedLine| {
         let mut object = json!({
-            "file": sheet.file.to_string_lossy(),
+            "file": placed.file.to_string_lossy(),
             "text": reading.text,
             "confidence": reading.confidence,
             "characters": reading.characters,
         });
         if config.pages {
-            object["page"] = json!(sheet.index + 1);
+            object["page"] = json!(placed.index + 1);
             object["bounds"] = json!([bounds.left, bounds.top, bounds.right, bounds.bottom]);
         }
         object.to_string()
     };
-    match config.format {
-        Format::Json => sheet.lines.iter().map(to_json).collect(),
-        Format::Page => xml::page(sheet).lines().map(String::from).collect(),
-        _ => sheet.lines.iter().map(|line| line.reading.text.clone()).collect(),
-    }
+    Ok(match config.format {
+        Format::Json => placed.lines.iter().map(to_json).collect(),
+        Format::Page => xml::page(placed)?.lines().map(String::from).collect(),
+        _ => placed.lines.iter().map(|line| line.reading.text.clone()).collect(),
+    })
 }
 
-fn write_xml(config: &RecognizeConfig, sheet: &Sheet, path: &Path, on_event: OnEvent) -> Result<()> {
+fn write_xml(config: &RecognizeConfig, placed: &PlacedPage, path: &Path, on_event: OnEvent) -> Result<()> {
     let document =
-        if config.format == Format::Page { xml::page(sheet) } else { xml::alto(std::slice::from_ref(sheet)) };
+        if config.format == Format::Page { xml::page(placed)? } else { xml::alto(std::slice::from_ref(placed))? };
     with_writer(WRITER_NAME, &mut |notice| on_event(PageEvent::Notice(notice)), |writer, notify| {
         writer.reading(models::files(&config.model)).write_bytes(path, document.as_bytes())?;
         notify(Notice::Wrote(Output::Xml(path.into())));
