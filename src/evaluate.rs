@@ -8,10 +8,10 @@ use ocrtrain_job::compute::{Compute, evaluate_on};
 use ocrtrain_job::eval_config::{EvalConfig, uncorrected_truth};
 use ocrtrain_job::ground_truth::{self, rescore};
 use ocrtrain_job::notice::Notify;
-use ocrtrain_job::scores::{Reader, Scores};
+use ocrtrain_job::scores::{ReadBy, Scores};
 use ocrtrain_job::{DeviceChoice, Notice, Result, fail, models, tesseract};
 use ocrtrain_pages::{PageEvent, evaluate_pages};
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_report::EvalPage;
 use ocrtrain_text::Rules;
 
@@ -77,21 +77,21 @@ fn read_truth(config: &EvalConfig) -> Result<Dataset> {
     Ok(dataset)
 }
 
-fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<(Dataset, Vec<Evaluation>, Reader)> {
+fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<(Dataset, Vec<Evaluation>, ReadBy)> {
     config.compute.note_unused_gpu(notify);
     let psm = config.psm.unwrap_or(tesseract::RAW_LINE);
     let readers = config.models().map(|name| models::for_tesseract(name, psm, notify)).collect::<Result<Vec<_>>>()?;
     let dataset = read_truth(config)?;
     ground_truth::account_for(&dataset, notify)?;
     let evaluations = readers.iter().map(|reader| reader.evaluate(&dataset.lines)).collect::<Result<_>>()?;
-    Ok((dataset, evaluations, Reader::Tesseract { version: tesseract::version().unwrap_or_default(), psm }))
+    Ok((dataset, evaluations, ReadBy::Tesseract { version: tesseract::version().unwrap_or_default(), psm }))
 }
 
 fn read_on_device(
     config: &EvalConfig,
     compute: &Compute,
     notify: Notify,
-) -> Result<(Dataset, Vec<Evaluation>, Reader)> {
+) -> Result<(Dataset, Vec<Evaluation>, ReadBy)> {
     let models = config.models().map(|name| models::load(name, notify)).collect::<Result<Vec<_>>>()?;
     let device = compute.open_device_for_reading(models[0].spec(), notify)?;
     let mut dataset = read_truth(config)?;
@@ -100,5 +100,5 @@ fn read_on_device(
     }
     ground_truth::account_for(&dataset, notify)?;
     let evaluations = models.iter().map(|model| evaluate_on(&device, model, &dataset.lines)).collect::<Result<_>>()?;
-    Ok((dataset, evaluations, Reader::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?)))
+    Ok((dataset, evaluations, ReadBy::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?)))
 }

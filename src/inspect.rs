@@ -54,7 +54,7 @@ pub fn inspect(name: &Path) -> Result<Inspection> {
     let contents = on_threads(|| match extension.to_str() {
         Some("lstmf") => read_lines(&path, None),
         Some("arrow") => read_lines(&path, records::version_of(&path)),
-        _ => recognise_contents(&read_bytes(&path)?).about(path.display()),
+        _ => recognize_contents(&read_bytes(&path)?).about(path.display()),
     })?;
     Ok(Inspection { path, contents })
 }
@@ -70,7 +70,7 @@ fn read_lines(path: &Path, version: Option<u32>) -> Result<Contents> {
     Ok(Contents::Lines { version, dataset, alphabet })
 }
 
-fn recognise_contents(bytes: &[u8]) -> Result<Contents> {
+fn recognize_contents(bytes: &[u8]) -> Result<Contents> {
     if Checkpoint::is_checkpoint(bytes) {
         return Ok(Contents::Checkpoint(Box::new(Checkpoint::from_bytes(bytes)?)));
     }

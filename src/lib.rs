@@ -1,4 +1,4 @@
-//! Trains the line recogniser that Tesseract runs, and writes it as a `.traineddata` file that stock Tesseract loads.
+//! Trains the line recognizer that Tesseract runs, and writes it as a `.traineddata` file that stock Tesseract loads.
 //!
 //! ```no_run
 //! use ocrtrain::{Model, Run, TrainConfig};
@@ -79,7 +79,7 @@ pub use ocrtrain_pages::{
     AlignConfig, DraftConfig, Drafted, Format, LineCounts, Mismatch, PageEvent, RecognizeConfig, Substitution, align,
     draft, recognize,
 };
-pub use ocrtrain_recognise::{Character, Difference, Evaluation, Misreading, Reading};
+pub use ocrtrain_recognize::{Character, Difference, Evaluation, Misreading, Reading};
 pub use ocrtrain_render::{Capture, PageSize, PageStyle, Polarity, Writing};
 pub use ocrtrain_review::{Review, ReviewConfig};
 pub use ocrtrain_run::{

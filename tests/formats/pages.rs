@@ -1,6 +1,6 @@
 //! Rendered pages agree with their boxes.
 
-use ocrtrain_render::{Document, FontLibrary, Page, PageSize, PageStyle, Writing};
+use ocrtrain_render::{Document, FontLibrary, PageSize, PageStyle, RenderedPage, Writing};
 use ocrtrain_text::{Order, clean_line, reorder};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -35,7 +35,7 @@ fn style() -> impl Strategy<Value = PageStyle> {
 }
 
 /// The number of black pixels on a page, and the number of those that lie outside every box.
-fn ink(Page { image, boxes }: &Page) -> (usize, usize) {
+fn ink(RenderedPage { image, boxes }: &RenderedPage) -> (usize, usize) {
     // Painting the boxes white leaves the ink that lies outside them.
     let mut pixels = image.pixels().to_vec();
     for rect in boxes.iter().map(|entry| entry.rect(image.height())) {
@@ -55,7 +55,7 @@ proptest! {
         let fonts = FontLibrary::new(&[]).unwrap().select(&[font.into()]).unwrap();
         let text = format!("H {}", words.join(" "));
         let document = Document::new(&text, &fonts[0], style).unwrap();
-        let pages: Vec<Page> = (0..document.pages()).map(|page| document.draw(page, 0).unwrap()).collect();
+        let pages: Vec<RenderedPage> = (0..document.pages()).map(|page| document.draw(page, 0).unwrap()).collect();
         prop_assert!(pages.iter().map(ink).any(|(all, _)| all > 0));
         prop_assert!(pages.iter().map(ink).all(|(_, outside)| outside == 0));
 

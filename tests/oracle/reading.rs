@@ -6,7 +6,7 @@ use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_data::boxes::LINE_END;
 use ocrtrain_image::{Image, LINE_MARGIN, Rect};
 use ocrtrain_nn::Network;
-use ocrtrain_recognise::Recogniser;
+use ocrtrain_recognize::Recognizer;
 use ocrtrain_render::{Document, FontLibrary, PageSize, PageStyle};
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 
@@ -55,7 +55,7 @@ fn characters_are_found_where_the_renderer_drew_them() {
     let dir = Scratch::new();
     let model = dir.model(&installed(&dir, "eng"));
     let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 1)).unwrap();
-    let reading = Recogniser::on(&mut network, &model).recognise(&[image]).unwrap().remove(0).unwrap();
+    let reading = Recognizer::on(&mut network, &model).recognize(&[image]).unwrap().remove(0).unwrap();
     assert_eq!(reading.text, text);
     assert_eq!(reading.characters.len(), boxes.len());
     assert!(reading.confidence > 0.8 && reading.confidence <= 1.0, "{}", reading.confidence);

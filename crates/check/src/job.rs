@@ -12,7 +12,7 @@ use ocrtrain_job::notice::Notify;
 use ocrtrain_job::usage::refuse_if;
 use ocrtrain_job::{Notice, Result, models};
 use ocrtrain_model::Model;
-use ocrtrain_recognise::{Comparison, Recogniser};
+use ocrtrain_recognize::{Comparison, Recognizer};
 use ocrtrain_text::{Rules, describe};
 use ocrtrain_train::check_fit;
 use serde::{Deserialize, Serialize};
@@ -109,9 +109,9 @@ fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Resul
     let mut suspects = Vec::new();
     if let Some((model, device)) = reader {
         let mut engine = device.load(&model)?;
-        let mut recogniser = Recogniser::on(&mut *engine, &model);
-        let mut comparisons = recogniser.compare(&training.lines)?;
-        comparisons.extend(recogniser.compare(&evaluation.lines)?);
+        let mut recognizer = Recognizer::on(&mut *engine, &model);
+        let mut comparisons = recognizer.compare(&training.lines)?;
+        comparisons.extend(recognizer.compare(&evaluation.lines)?);
         add_model_warnings(&mut warnings, &comparisons, &model);
         suspects = rank_suspects(comparisons, &config.ground_truth.rules()?);
         suspects.truncate(config.top.unwrap_or(usize::MAX));

@@ -21,7 +21,7 @@ mod stored;
 
 pub use dataset::{Dataset, Finding};
 pub use image_source::ImageSource;
-pub use input::{Listing, Reader, ReadingGroundTruth, list_lines, read};
+pub use input::{DatasetReader, Listing, ReadingGroundTruth, list_lines, read};
 pub use line::Line;
 pub use seed::seed_from_key;
 pub use split::Split;

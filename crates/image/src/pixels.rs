@@ -1,4 +1,4 @@
-//! Pixels in the two forms that Tesseract's recogniser takes: 8-bit grey and 8-bit colour.
+//! Pixels in the two forms that Tesseract's recognizer takes: 8-bit grey and 8-bit colour.
 
 use std::borrow::Cow;
 

@@ -7,7 +7,7 @@ use ocrtrain_data::Line;
 use ocrtrain_device::{Demand, Device, Host, Probe, Request, system_fact};
 use ocrtrain_image::Scaled;
 use ocrtrain_model::{Model, Spec};
-use ocrtrain_recognise::{Evaluation, Recogniser};
+use ocrtrain_recognize::{Evaluation, Recognizer};
 use ocrtrain_train::Checkpoint;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
@@ -132,7 +132,7 @@ pub fn on_threads<T: Send>(job: impl FnOnce() -> Result<T> + Send) -> Result<T> 
 /// Reads lines with a model, and counts the errors.
 pub fn evaluate_on(device: &Device, model: &Model, lines: &[Line]) -> Result<Evaluation> {
     let mut engine = device.load(model)?;
-    Ok(Recogniser::on(&mut *engine, model).evaluate(lines)?)
+    Ok(Recognizer::on(&mut *engine, model).evaluate(lines)?)
 }
 
 /// Refuses a network whose weights alone are too many to train here. Its alphabet need not be known yet.

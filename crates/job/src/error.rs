@@ -45,7 +45,7 @@ pub enum Error {
     Device(#[from] ocrtrain_nn::Error),
     /// Reading lines failed.
     #[error(transparent)]
-    Reading(#[from] ocrtrain_recognise::Error),
+    Reading(#[from] ocrtrain_recognize::Error),
     /// Training failed, or a checkpoint cannot be read.
     #[error(transparent)]
     Training(#[from] ocrtrain_train::Error),

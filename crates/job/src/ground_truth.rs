@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use ocrtrain_data::{Dataset, Finding, Line, Reader, Split};
+use ocrtrain_data::{Dataset, DatasetReader, Finding, Line, Split};
 use ocrtrain_files::{Kind, Origin, Problem, read_text};
 use ocrtrain_image::Scaled;
 use ocrtrain_model::Spec;
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_text::Rules;
 use serde::{Deserialize, Serialize};
 
@@ -85,8 +85,12 @@ impl GroundTruthConfig {
         Ok(dataset)
     }
 
-    fn reader(&self) -> Reader {
-        Reader { image_column: self.image_column.clone(), text_column: self.text_column.clone(), ..Reader::default() }
+    fn reader(&self) -> DatasetReader {
+        DatasetReader {
+            image_column: self.image_column.clone(),
+            text_column: self.text_column.clone(),
+            ..DatasetReader::default()
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use ocrtrain_files::Problem;
 use ocrtrain_image::Image;
 use ocrtrain_model::Model;
 use ocrtrain_nn::Engine;
-use ocrtrain_recognise::{Evaluation, Reading, Recogniser};
+use ocrtrain_recognize::{Evaluation, Reading, Recognizer};
 use rayon::prelude::*;
 
 use crate::compute::{Compute, ComputeConfig};
@@ -65,13 +65,13 @@ impl Predictor {
 
     /// Reads images that each show one line. An image that cannot be used gives its problem, and spoils no other.
     pub fn recognize(&mut self, images: &[Image]) -> Result<Vec<Result<Reading, Problem>>> {
-        let mut recogniser = Recogniser::on(&mut *self.engine, &self.model);
+        let mut recognizer = Recognizer::on(&mut *self.engine, &self.model);
         if !self.vertical {
-            return Ok(self.compute.install(|| recogniser.recognise(images))?);
+            return Ok(self.compute.install(|| recognizer.recognize(images))?);
         }
         let lay_flat = |image: &Image| if image.lies_flat() { image.clone() } else { image.turned_left() };
         let flat: Vec<Image> = images.iter().map(lay_flat).collect();
-        Ok(self.compute.install(|| recogniser.recognise(&flat))?)
+        Ok(self.compute.install(|| recognizer.recognize(&flat))?)
     }
 
     /// Decodes images side by side, and reads them as [`recognize`](Self::recognize) does.
@@ -105,12 +105,12 @@ impl Predictor {
     /// `input` is a folder, file or list of any kind that a run trains on.
     pub fn evaluate(&mut self, input: impl Into<PathBuf>) -> Result<Evaluation> {
         let inputs = [input.into()];
-        let mut recogniser = Recogniser::on(&mut *self.engine, &self.model);
+        let mut recognizer = Recognizer::on(&mut *self.engine, &self.model);
         self.compute.install(|| {
             let mut dataset = ground_truth::read(&inputs, self.vertical)?;
             dataset.retain(|line| ground_truth::check_readable(line, self.model.spec()));
             ground_truth::require_lines(&dataset)?;
-            let mut evaluation = recogniser.evaluate(&dataset.lines)?;
+            let mut evaluation = recognizer.evaluate(&dataset.lines)?;
             evaluation.skipped.extend(dataset.skipped);
             Ok(evaluation)
         })

@@ -9,7 +9,7 @@ use ocrtrain_data::{Dataset, Line};
 use ocrtrain_image::Image;
 use ocrtrain_layout::PageLayout;
 use ocrtrain_model::Model;
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_text::{Order, clean_line, reorder};
 use rayon::prelude::*;
 

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::kernels::{Backward, Forward, Kernels, Layout, LineValues, Mask, outside_cells, to_level};
 use crate::line::Line;
 use crate::noise::Noise;
-use crate::plan::{Operation, Plan};
+use crate::plan::{LayerPlan, Operation};
 
 /// The input of one stage, and what that stage keeps for its backward pass.
 struct StageBuffers<K: Kernels> {
@@ -47,7 +47,7 @@ pub(crate) struct Buffers<K: Kernels> {
 }
 
 impl<K: Kernels> Buffers<K> {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &LayerPlan) -> Self {
         Self {
             stages: (0..=plan.stages.len()).map(|_| StageBuffers::new()).collect(),
             gradients: Default::default(),
@@ -59,7 +59,7 @@ impl<K: Kernels> Buffers<K> {
 
 /// All that one lane needs in order to run passes.
 pub(crate) struct Lane<'a, K: Kernels> {
-    pub plan: &'a Plan,
+    pub plan: &'a LayerPlan,
     pub parameters: &'a K::Parameters,
     pub kernels: &'a mut K,
     pub buffers: &'a mut Buffers<K>,

@@ -16,11 +16,11 @@ use crate::kernels::{AdamW, Kernels, Muon, Outcome, Values};
 use crate::lane::{Buffers, Lane};
 use crate::line::Line;
 use crate::optimiser::Optimiser;
-use crate::plan::Plan;
+use crate::plan::LayerPlan;
 
 /// A model that is loaded on the lanes of a device. The lanes run on the current rayon pool.
 pub struct Network<K: Kernels> {
-    plan: Plan,
+    plan: LayerPlan,
     blocks: Vec<Block>,
     parameters: K::Parameters,
     optimiser: Optimiser,
@@ -44,7 +44,7 @@ impl<K: Kernels> Network<K> {
         if lanes.is_empty() {
             return Err(Error::Device("a network needs at least one lane to run on".into()));
         }
-        let plan = Plan::new(model);
+        let plan = LayerPlan::new(model);
         let blocks = model.blocks();
         let parameters = match model.quantised()? {
             Some(weights) => {
@@ -67,7 +67,7 @@ impl<K: Kernels> Network<K> {
     }
 
     fn check_labels(&self, line: &Line) -> Result<()> {
-        let Plan { spec, blank, classes, .. } = &self.plan;
+        let LayerPlan { spec, blank, classes, .. } = &self.plan;
         let needed = steps_needed(&line.labels).max(1);
         let steps = spec.steps(line.pixels.len() / spec.height());
         if needed > steps {

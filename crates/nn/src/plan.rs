@@ -41,7 +41,7 @@ impl Stage {
     }
 }
 
-pub(crate) struct Plan {
+pub(crate) struct LayerPlan {
     pub spec: Spec,
     pub precision: Precision,
     pub blank: u32,
@@ -52,7 +52,7 @@ pub(crate) struct Plan {
     pub frozen: usize,
 }
 
-impl Plan {
+impl LayerPlan {
     pub fn new(model: &Model) -> Self {
         let classes = model.codec().recoder().outputs();
         Self {

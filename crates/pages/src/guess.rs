@@ -1,7 +1,7 @@
 //! What the review page is told about a model and its readings.
 
 use ocrtrain_data::state::Guess;
-use ocrtrain_recognise::Reading;
+use ocrtrain_recognize::Reading;
 
 /// A character whose confidence is below this is doubtful.
 const DOUBTFUL: f32 = 0.9;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ocrtrain_image::Rect;
 use ocrtrain_job::output::escape_controls;
 use ocrtrain_layout::{CutLine, Point};
-use ocrtrain_recognise::{Character, Reading};
+use ocrtrain_recognize::{Character, Reading};
 
 /// A page or a line image, with what was read on it.
 pub(crate) struct PlacedPage {

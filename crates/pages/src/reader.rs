@@ -12,7 +12,7 @@ use ocrtrain_job::notice::Notify;
 use ocrtrain_job::tesseract::{Tesseract, require};
 use ocrtrain_job::{Error, Predictor, Result, fail, models};
 use ocrtrain_layout::{CutLine, PageLayout};
-use ocrtrain_recognise::Reading;
+use ocrtrain_recognize::Reading;
 
 use crate::page::{Page, Scan};
 use crate::tesseract::{self, AUTOMATIC, BLOCK, segmentation_mode};

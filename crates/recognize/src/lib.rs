@@ -1,6 +1,6 @@
 //! Reads line images as Tesseract does, and scores the result against transcriptions.
 //!
-//! A [`Recogniser`] joins a model to the device on which it is loaded. It gives a [`Reading`] for each image, with the
+//! A [`Recognizer`] joins a model to the device on which it is loaded. It gives a [`Reading`] for each image, with the
 //! position and the confidence of each character, or an [`Evaluation`] of lines whose text is known.
 //!
 //! The work runs on the rayon pool from which it is called. To choose the pool, call from within its `install`.
@@ -15,7 +15,7 @@ mod inference;
 mod interval;
 mod labels;
 mod reading;
-mod recogniser;
+mod recognizer;
 mod stock_score;
 mod transcription;
 
@@ -25,5 +25,5 @@ pub use error::Error;
 pub use evaluation::{Evaluation, Misreading};
 pub use interval::{Difference, ENOUGH_LINES};
 pub use reading::{Character, Reading};
-pub use recogniser::Recogniser;
+pub use recognizer::Recognizer;
 pub use stock_score::StockScore;

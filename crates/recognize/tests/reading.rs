@@ -4,7 +4,7 @@ use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_image::{Image, Scaled};
 use ocrtrain_model::Model;
 use ocrtrain_nn::Network;
-use ocrtrain_recognise::Recogniser;
+use ocrtrain_recognize::Recognizer;
 use ocrtrain_text::Codec;
 
 const HEIGHT: usize = 4;
@@ -26,16 +26,16 @@ fn too_wide() -> Image {
 #[test]
 fn each_image_has_its_own_result_in_every_chunk() {
     let (mut network, model) = load();
-    let mut recogniser = Recogniser::on(&mut network, &model);
+    let mut recognizer = Recognizer::on(&mut network, &model);
     let unusable = [0, 127, 128, 200];
     let image = |index: usize| if unusable.contains(&index) { too_wide() } else { stripes(5 + index % 20) };
     let images: Vec<Image> = (0..300).map(image).collect();
 
-    let results = recogniser.recognise(&images).unwrap();
+    let results = recognizer.recognize(&images).unwrap();
     assert_eq!(results.len(), images.len());
     for (image, result) in images.iter().zip(results) {
         match Scaled::new(image, HEIGHT) {
-            Ok(scaled) => assert_eq!(recogniser.read(&[scaled]).unwrap(), [result.unwrap().text]),
+            Ok(scaled) => assert_eq!(recognizer.read(&[scaled]).unwrap(), [result.unwrap().text]),
             Err(problem) => assert_eq!(result, Err(problem)),
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ocrtrain_image::Rect;
 
-use crate::plane::{BLACK, Plane, WHITE};
+use crate::grey::{BLACK, GreyImage, WHITE};
 use crate::raster::{GlyphMask, HALF_COVERED};
 
 /// A mask with the position of its origin on the paper.
@@ -44,9 +44,9 @@ pub(crate) enum Shades {
 }
 
 /// Draws the part `area` of white paper that has these masks on it. Where masks overlap, the darker one shows.
-pub(crate) fn draw<'a>(masks: impl IntoIterator<Item = &'a PlacedMask>, area: Rect, shades: Shades) -> Plane {
+pub(crate) fn draw<'a>(masks: impl IntoIterator<Item = &'a PlacedMask>, area: Rect, shades: Shades) -> GreyImage {
     let width = (area.right - area.left) as usize;
-    let mut plane = Plane::white(width, (area.bottom - area.top) as usize);
+    let mut grey_image = GreyImage::white(width, (area.bottom - area.top) as usize);
     for placed in masks {
         let bounds = placed.on_paper(placed.mask.bounds);
         let left = bounds.left.max(area.left);
@@ -58,7 +58,7 @@ pub(crate) fn draw<'a>(masks: impl IntoIterator<Item = &'a PlacedMask>, area: Re
             let mask_start = ((y - bounds.top) * (bounds.right - bounds.left) + left - bounds.left) as usize;
             let mask_row = &placed.mask.coverage[mask_start..][..(right - left) as usize];
             let paper_start = (y - area.top) as usize * width + (left - area.left) as usize;
-            for (pixel, &coverage) in plane.pixels[paper_start..].iter_mut().zip(mask_row) {
+            for (pixel, &coverage) in grey_image.pixels[paper_start..].iter_mut().zip(mask_row) {
                 let shade = match shades {
                     Shades::Grey => WHITE - coverage,
                     Shades::BlackAndWhite if coverage < HALF_COVERED => WHITE,
@@ -68,5 +68,5 @@ pub(crate) fn draw<'a>(masks: impl IntoIterator<Item = &'a PlacedMask>, area: Re
             }
         }
     }
-    plane
+    grey_image
 }

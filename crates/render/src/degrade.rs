@@ -9,7 +9,7 @@ use image::{DynamicImage, ExtendedColorType, ImageFormat};
 use rand::{Rng, RngExt};
 
 use crate::error::Error;
-use crate::plane::{BLACK, Plane, WHITE};
+use crate::grey::{BLACK, GreyImage, WHITE};
 use crate::texture::{BLOTCHES, PAPER_GRAIN, SENSOR_NOISE};
 
 /// A scan keeps at least this many pixels to the em. Black and white needs more of them than grey does.
@@ -24,7 +24,7 @@ pub(crate) enum Target {
     /// A line may be grey or black and white, and may be smaller than it was drawn.
     Line,
     /// A page must be black and white, and must keep its size so that its boxes still fit.
-    Page,
+    RenderedPage,
 }
 
 /// Applies a random choice of flaws to an image.
@@ -37,52 +37,53 @@ pub(crate) struct Degrader<'a, R> {
 }
 
 impl<R: Rng> Degrader<'_, R> {
-    pub fn apply(&mut self, clean: Plane, target: Target) -> Result<Plane, Error> {
+    pub fn apply(&mut self, clean: GreyImage, target: Target) -> Result<GreyImage, Error> {
         let width = clean.width;
         let height = clean.height();
-        let is_binary = target == Target::Page || self.random.random_bool(0.45);
-        let mut plane = if self.happens(0.75) { self.ink_unevenly(clean) } else { clean };
+        let is_binary = target == Target::RenderedPage || self.random.random_bool(0.45);
+        let mut grey_image = if self.happens(0.75) { self.ink_unevenly(clean) } else { clean };
 
         // The scan is out of focus, and may have a lower resolution. The blur then also prevents aliasing.
         let min_em = if is_binary { MIN_BINARY_EM } else { MIN_GREY_EM };
         let min_scale = (min_em / self.em).min(1.0);
         let scale = if self.happens(0.35) { self.random.random_range(min_scale..=1.0) } else { 1.0 };
         let sigma = self.up_to(0.025) * self.flaw_em() + 0.35 * (1.0 / scale - 1.0);
-        plane = plane.blurred(sigma);
-        let darkness = plane.ink_darkness();
+        grey_image = grey_image.blurred(sigma);
+        let darkness = grey_image.ink_darkness();
         if self.happens(0.12) {
-            self.add_bleed_through(&mut plane, darkness);
+            self.add_bleed_through(&mut grey_image, darkness);
         }
         if scale < 1.0 {
             let scaled = |side: usize| (side as f32 * scale).ceil() as usize;
-            plane = plane.resized(scaled(width), scaled(height));
+            grey_image = grey_image.resized(scaled(width), scaled(height));
         }
 
         // The paper darkens and the ink fades. The contrast is in eighths, because `remap_levels` rounds it to those.
         let paper = 255.0 - self.up_to(45.0);
         let contrast = (8.0 - self.up_to(3.5)).round().max(3.0) / 8.0;
-        plane.remap_levels(255.0, paper, contrast);
+        grey_image.remap_levels(255.0, paper, contrast);
         let darkness = darkness * contrast;
         for (texture, max_sigma) in [(&BLOTCHES, 0.06), (&PAPER_GRAIN, 0.05), (&SENSOR_NOISE, 0.07)] {
             if self.happens(0.5) {
                 let sigma = self.up_to(max_sigma) * darkness;
-                plane.add_noise(texture, sigma, self.random);
+                grey_image.add_noise(texture, sigma, self.random);
             }
         }
 
         let jpeg_probability = if is_binary { 0.05 } else { 0.3 };
         if self.happens(jpeg_probability) {
             let quality = (80.0 - self.up_to(70.0)).max(8.0) as u8;
-            plane.pixels = through_jpeg(&plane.pixels, &plane, ExtendedColorType::L8, quality)?.into_luma8().into_raw();
+            grey_image.pixels =
+                through_jpeg(&grey_image.pixels, &grey_image, ExtendedColorType::L8, quality)?.into_luma8().into_raw();
         }
-        if target == Target::Page && scale < 1.0 {
-            plane = plane.resized(width, height);
+        if target == Target::RenderedPage && scale < 1.0 {
+            grey_image = grey_image.resized(width, height);
         }
         if is_binary {
             let threshold = paper - darkness * self.random.random_range(0.45..0.7);
-            plane.binarise(threshold as u8);
+            grey_image.binarise(threshold as u8);
         }
-        Ok(plane)
+        Ok(grey_image)
     }
 
     /// Decides whether a flaw occurs. It has this probability at a strength of 1.
@@ -103,31 +104,31 @@ impl<R: Rng> Degrader<'_, R> {
     /// random level.
     ///
     /// That level is relative to the darkness of the blurred ink, so even a hairline face keeps its letters.
-    fn ink_unevenly(&mut self, mut plane: Plane) -> Plane {
+    fn ink_unevenly(&mut self, mut grey_image: GreyImage) -> GreyImage {
         if self.happens(0.25) {
-            self.add_specks(&mut plane);
+            self.add_specks(&mut grey_image);
         }
-        plane = plane.blurred(self.flaw_em() * self.random.random_range(0.01..0.024));
-        let darkness = plane.ink_darkness();
+        grey_image = grey_image.blurred(self.flaw_em() * self.random.random_range(0.01..0.024));
+        let darkness = grey_image.ink_darkness();
         let thinning = self.strength.min(1.2) * self.random.random_range(-0.4..0.27);
         let edge_darkness = darkness * (0.66 + thinning);
         for (texture, max_sigma) in [(&PAPER_GRAIN, 0.25), (&BLOTCHES, 0.14)] {
             let sigma = self.up_to(max_sigma) * edge_darkness.min(0.6 * darkness);
-            plane.add_noise(texture, sigma, self.random);
+            grey_image.add_noise(texture, sigma, self.random);
         }
         let gain = (self.random.random_range(2.0..4.0) * 200.0 / darkness).max(200.0 / edge_darkness);
-        plane.remap_levels(255.0 - edge_darkness, 128.0, gain);
-        plane
+        grey_image.remap_levels(255.0 - edge_darkness, 128.0, gain);
+        grey_image
     }
 
     /// Scatters small black and white squares, up to one for each square em.
-    fn add_specks(&mut self, plane: &mut Plane) {
-        let count = self.up_to(1.0) * plane.pixels.len() as f32 / (self.em * self.em);
+    fn add_specks(&mut self, grey_image: &mut GreyImage) {
+        let count = self.up_to(1.0) * grey_image.pixels.len() as f32 / (self.em * self.em);
         for _ in 0..count as usize {
             let side = 1 + (self.up_to(0.07) * self.flaw_em()) as usize;
-            let corner = self.random.random_range(0..plane.pixels.len());
+            let corner = self.random.random_range(0..grey_image.pixels.len());
             let shade = if self.random.random_bool(0.3) { BLACK } else { WHITE };
-            for row in plane.pixels[corner..].chunks_mut(plane.width).take(side) {
+            for row in grey_image.pixels[corner..].chunks_mut(grey_image.width).take(side) {
                 let length = side.min(row.len());
                 row[..length].fill(shade);
             }
@@ -136,12 +137,12 @@ impl<R: Rng> Degrader<'_, R> {
 
     /// Lets the other side of the sheet show through. The image itself stands in for that side: it is blurred,
     /// mirrored and shifted down.
-    fn add_bleed_through(&mut self, plane: &mut Plane, darkness: f32) {
-        let back = plane.clone().blurred(0.035 * self.flaw_em());
+    fn add_bleed_through(&mut self, grey_image: &mut GreyImage, darkness: f32) {
+        let back = grey_image.clone().blurred(0.035 * self.flaw_em());
         let height = back.height();
         let shift = self.random.random_range(0..height);
         let opacity = (darkness * (0.08 + self.up_to(0.22))).min(255.0) as u16;
-        for (y, row) in plane.rows_mut() {
+        for (y, row) in grey_image.rows_mut() {
             let back_row = back.row(((y as usize + shift) % height) as isize);
             for (front, &behind) in row.iter_mut().zip(back_row.iter().rev()) {
                 let ink_behind = u16::from(WHITE - behind);
@@ -151,17 +152,17 @@ impl<R: Rng> Degrader<'_, R> {
     }
 }
 
-/// Compresses an image of the same size as `plane` as a JPEG, and decodes it again.
+/// Compresses an image of the same size as `image` as a JPEG, and decodes it again.
 pub(crate) fn through_jpeg(
     samples: &[u8],
-    plane: &Plane,
+    grey_image: &GreyImage,
     colour: ExtendedColorType,
     quality: u8,
 ) -> Result<DynamicImage, Error> {
     let failure = |cause| Error::Style(format!("cannot degrade the image: {cause}"));
     let mut file = Vec::new();
     JpegEncoder::new_with_quality(&mut file, quality)
-        .encode(samples, plane.width as u32, plane.height() as u32, colour)
+        .encode(samples, grey_image.width as u32, grey_image.height() as u32, colour)
         .map_err(failure)?;
     image::load_from_memory_with_format(&file, ImageFormat::Jpeg).map_err(failure)
 }

@@ -18,12 +18,12 @@ pub(crate) const WHITE: u8 = 255;
 
 /// A grey image of at least one pixel, stored row by row.
 #[derive(Clone)]
-pub(crate) struct Plane {
+pub(crate) struct GreyImage {
     pub width: usize,
     pub pixels: Vec<u8>,
 }
 
-impl Plane {
+impl GreyImage {
     pub fn white(width: usize, height: usize) -> Self {
         Self { width, pixels: vec![WHITE; width * height] }
     }

@@ -9,9 +9,9 @@ use crate::canvas::{self, PlacedMask, Shades, ink_bounds};
 use crate::degrade::{Degrader, Target};
 use crate::error::Error;
 use crate::glyph_cache::GlyphCache;
+use crate::grey::{GreyImage, WHITE};
 use crate::perspective::Perspective;
 use crate::photo::Camera;
-use crate::plane::{Plane, WHITE};
 use crate::shape::Typesetter;
 use crate::warp::Warp;
 
@@ -147,8 +147,8 @@ impl TypesetLine {
 
         let neighbours = self.random_neighbours(bounds, strength, random);
         let draw = |area| canvas::draw(self.masks().chain(&neighbours), area, Shades::Grey);
-        let plane = if warp_strength > 0.0 { warp.apply(area, draw) } else { draw(area) };
-        self.with_text(Degrader { em, strength, random }.apply(plane, Target::Line)?)
+        let grey_image = if warp_strength > 0.0 { warp.apply(area, draw) } else { draw(area) };
+        self.with_text(Degrader { em, strength, random }.apply(grey_image, Target::Line)?)
     }
 
     /// Draws the line as if it had been cropped from a photograph. `unlit` shows faintly behind it, as the segments of
@@ -231,8 +231,8 @@ impl TypesetLine {
         masks
     }
 
-    fn with_text(&self, plane: Plane) -> Result<Rendered, Error> {
-        Ok(Rendered { image: plane.into_image()?, text: self.text() })
+    fn with_text(&self, grey_image: GreyImage) -> Result<Rendered, Error> {
+        Ok(Rendered { image: grey_image.into_image()?, text: self.text() })
     }
 
     fn text(&self) -> String {

@@ -24,7 +24,7 @@ use crate::writing::Writing;
 const MAX_ROTATION: f32 = 0.015;
 
 /// A black and white page.
-pub struct Page {
+pub struct RenderedPage {
     /// Its pixels.
     pub image: Image,
     /// The boxes of its clusters, spaces and line ends. Each line runs from left to right, or from top to bottom.
@@ -35,7 +35,7 @@ pub struct Page {
 #[derive(Clone, Copy)]
 enum Purpose {
     Underline,
-    Page,
+    RenderedPage,
     Line,
 }
 
@@ -142,7 +142,7 @@ impl<'a> Document<'a> {
     }
 
     /// Draws the page at `index`. Its boxes say that it is page `number` of their file.
-    pub fn draw(&self, index: usize, number: u32) -> Result<Page, Error> {
+    pub fn draw(&self, index: usize, number: u32) -> Result<RenderedPage, Error> {
         let first_line = index.saturating_mul(self.lines_per_page);
         let end = first_line.saturating_add(self.lines_per_page).min(self.lines());
         let lines = (first_line..end).map(|line| self.typeset(line)).collect::<Result<Vec<_>, _>>()?;
@@ -150,18 +150,18 @@ impl<'a> Document<'a> {
 
         let strength = self.style.degradation;
         let mut warp = None;
-        let plane = if strength > 0.0 {
-            let random = &mut self.random(Purpose::Page, index);
+        let grey_image = if strength > 0.0 {
+            let random = &mut self.random(Purpose::RenderedPage, index);
             let warp = warp.insert(self.random_warp(random));
             let warped = warp.apply(self.paper, |area| canvas::draw(masks, area, Shades::Grey));
-            Degrader { em: self.typesetter.size, strength, random }.apply(warped, Target::Page)?
+            Degrader { em: self.typesetter.size, strength, random }.apply(warped, Target::RenderedPage)?
         } else {
             canvas::draw(masks, self.paper, Shades::BlackAndWhite)
         };
 
-        let image = self.style.polarity.apply(plane.into_image()?, number.into());
+        let image = self.style.polarity.apply(grey_image.into_image()?, number.into());
         let image = if self.style.writing == Writing::Horizontal { image } else { image.turned_right() };
-        Ok(Page { image, boxes: self.boxes(&lines, warp.as_ref(), number) })
+        Ok(RenderedPage { image, boxes: self.boxes(&lines, warp.as_ref(), number) })
     }
 
     /// Returns the generator for one line or page. Each font and exposure has its own, so the result does not depend on

@@ -3,7 +3,7 @@
 use ocrtrain_image::Rect;
 use rand::{Rng, RngExt};
 
-use crate::plane::Plane;
+use crate::grey::GreyImage;
 
 /// A projective map about the middle of a line. With (x, y) measured from that middle:
 ///
@@ -54,8 +54,8 @@ impl Perspective {
     }
 
     /// Returns the part `view` of what the camera sees. `flat` shows the part `area` of the line, and has a white edge.
-    pub fn apply(&self, flat: &Plane, area: Rect, view: Rect) -> Plane {
-        let mut seen = Plane::white((view.right - view.left) as usize, (view.bottom - view.top) as usize);
+    pub fn apply(&self, flat: &GreyImage, area: Rect, view: Rect) -> GreyImage {
+        let mut seen = GreyImage::white((view.right - view.left) as usize, (view.bottom - view.top) as usize);
         let offset_x = self.centre_x - area.left as f32;
         let offset_y = self.centre_y - area.top as f32;
         for (row_number, row) in seen.rows_mut() {
@@ -85,13 +85,13 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
-    use crate::plane::{BLACK, WHITE};
+    use crate::grey::{BLACK, WHITE};
 
     #[test]
     fn the_ink_stays_within_its_moved_bounds_and_fills_them() {
         let bounds = Rect { left: 10, top: -40, right: 210, bottom: 0 };
         let area = bounds.grown(2, 2);
-        let mut flat = Plane::white(204, 44);
+        let mut flat = GreyImage::white(204, 44);
         for (_, row) in flat.rows_mut().skip(2).take(40) {
             row[2..202].fill(BLACK);
         }

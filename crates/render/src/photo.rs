@@ -9,7 +9,7 @@ use rand::{Rng, RngExt};
 
 use crate::degrade::through_jpeg;
 use crate::error::Error;
-use crate::plane::{Plane, WHITE};
+use crate::grey::{GreyImage, WHITE};
 use crate::texture::{BLOTCHES, PAPER_GRAIN, SENSOR_NOISE};
 
 /// A photograph has at least this many pixels to the em.
@@ -32,11 +32,11 @@ pub(crate) struct Camera<'a, R> {
 }
 
 impl<R: Rng> Camera<'_, R> {
-    pub fn photograph(&mut self, clean: Plane) -> Result<Image, Error> {
-        let plane = self.through_optics(clean);
+    pub fn photograph(&mut self, clean: GreyImage) -> Result<Image, Error> {
+        let grey_image = self.through_optics(clean);
         let (ink, ground) = self.colours();
-        let mut contrast = (luminance(ground) - luminance(ink)) * plane.ink_darkness() / 255.0;
-        let mut channels = self.lit(&plane, ink, ground);
+        let mut contrast = (luminance(ground) - luminance(ink)) * grey_image.ink_darkness() / 255.0;
+        let mut channels = self.lit(&grey_image, ink, ground);
         if self.happens(0.4) {
             contrast = self.add_reflection(&mut channels, contrast);
         }
@@ -55,9 +55,9 @@ impl<R: Rng> Camera<'_, R> {
         let mut pixels: Vec<u8> = (0..red.len()).flat_map(|at| [red[at], green[at], blue[at]]).collect();
         if self.happens(0.35) {
             let quality = (90.0 - self.up_to(75.0)).max(10.0) as u8;
-            pixels = through_jpeg(&pixels, &plane, ExtendedColorType::Rgb8, quality)?.into_rgb8().into_raw();
+            pixels = through_jpeg(&pixels, &grey_image, ExtendedColorType::Rgb8, quality)?.into_rgb8().into_raw();
         }
-        Image::colour(plane.width, pixels).map_err(|cause| Error::Style(cause.to_string()))
+        Image::colour(grey_image.width, pixels).map_err(|cause| Error::Style(cause.to_string()))
     }
 
     /// Decides whether a flaw occurs. It has this probability at a strength of 1.
@@ -71,32 +71,32 @@ impl<R: Rng> Camera<'_, R> {
     }
 
     /// Adds blooming, a halo, the camera's shake, poor focus and a low resolution.
-    fn through_optics(&mut self, mut plane: Plane) -> Plane {
+    fn through_optics(&mut self, mut grey_image: GreyImage) -> GreyImage {
         let em = self.em.min(MAX_FLAW_EM);
         if self.happens(0.3) {
-            plane = plane.blurred(self.up_to(0.03) * em);
-            plane.remap_levels(255.0, 255.0, self.random.random_range(1.2..2.5));
+            grey_image = grey_image.blurred(self.up_to(0.03) * em);
+            grey_image.remap_levels(255.0, 255.0, self.random.random_range(1.2..2.5));
         }
         if self.happens(0.2) {
-            let halo = plane.clone().blurred(self.random.random_range(0.05..0.12) * em);
-            for (pixel, glow) in plane.pixels.iter_mut().zip(halo.pixels) {
+            let halo = grey_image.clone().blurred(self.random.random_range(0.05..0.12) * em);
+            for (pixel, glow) in grey_image.pixels.iter_mut().zip(halo.pixels) {
                 *pixel = (*pixel).min(WHITE - (WHITE - glow) / 2);
             }
         }
         if self.happens(0.25) {
             let length = self.up_to(0.16) * em;
-            plane = shaken(&plane, length, self.random.random_range(0.0..std::f32::consts::PI));
+            grey_image = shaken(&grey_image, length, self.random.random_range(0.0..std::f32::consts::PI));
         }
 
         // The blur also prevents aliasing.
         let min_scale = (MIN_EM / self.em).min(1.0);
         let scale = if self.happens(0.5) { self.random.random_range(min_scale..=1.0) } else { 1.0 };
-        plane = plane.blurred(self.up_to(0.055) * em + 0.35 * (1.0 / scale - 1.0));
+        grey_image = grey_image.blurred(self.up_to(0.055) * em + 0.35 * (1.0 / scale - 1.0));
         if scale < 1.0 {
             let scaled = |side: usize| (side as f32 * scale).ceil() as usize;
-            plane = plane.resized(scaled(plane.width), scaled(plane.height()));
+            grey_image = grey_image.resized(scaled(grey_image.width), scaled(grey_image.height()));
         }
-        plane
+        grey_image
     }
 
     /// Chooses the colours of the ink and of the ground. The greater the strength, the less they need differ.
@@ -117,19 +117,19 @@ impl<R: Rng> Camera<'_, R> {
         std::array::from_fn(|_| grey + saturation * (self.random.random_range(0.0..255.0f32) - grey))
     }
 
-    /// Colours the plane, under light that falls off across it and with a patch of glare or of shadow.
-    fn lit(&mut self, plane: &Plane, ink: Colour, ground: Colour) -> [Plane; 3] {
+    /// Colours the image, under light that falls off across it and with a patch of glare or of shadow.
+    fn lit(&mut self, grey_image: &GreyImage, ink: Colour, ground: Colour) -> [GreyImage; 3] {
         let falloff_x = self.up_to(0.6) - self.up_to(0.6);
         let falloff_y = self.up_to(0.3) - self.up_to(0.3);
         let patch_opacity = if self.happens(0.35) { self.up_to(0.65).min(0.8) } else { 0.0 };
         let patch_shade = if self.random.random() { 255.0 } else { 0.0 };
-        let columns = self.lighting_along(plane.width, plane.height(), falloff_x);
-        let rows = self.lighting_along(plane.height(), plane.height(), falloff_y);
+        let columns = self.lighting_along(grey_image.width, grey_image.height(), falloff_x);
+        let rows = self.lighting_along(grey_image.height(), grey_image.height(), falloff_y);
 
         std::array::from_fn(|channel| {
-            let mut lit = plane.clone();
+            let mut lit = grey_image.clone();
             let per_level = (ground[channel] - ink[channel]) / 255.0;
-            for (pixels, row) in lit.pixels.chunks_exact_mut(plane.width).zip(&rows) {
+            for (pixels, row) in lit.pixels.chunks_exact_mut(grey_image.width).zip(&rows) {
                 for (pixel, column) in pixels.iter_mut().zip(&columns) {
                     let shade = (ink[channel] + per_level * f32::from(*pixel)) * column.gain * row.gain;
                     *pixel = (shade + (patch_shade - shade) * patch_opacity * column.patch * row.patch) as u8;
@@ -142,7 +142,7 @@ impl<R: Rng> Camera<'_, R> {
     /// Veils the line with a reflection that brightens towards its top or its foot, by up to three times the contrast
     /// that is left, and returns that contrast. An int8 model sees only the range of shades in a line's middle row, so
     /// it has to learn what remains of the ink above and below.
-    fn add_reflection(&mut self, channels: &mut [Plane; 3], contrast: f32) -> f32 {
+    fn add_reflection(&mut self, channels: &mut [GreyImage; 3], contrast: f32) -> f32 {
         let rise = self.up_to(3.0).min(3.0) * contrast;
         let opacity = rise / (rise + 255.0);
         let is_brighter_above: bool = self.random.random();
@@ -181,19 +181,19 @@ fn luminance(colour: Colour) -> f32 {
 }
 
 /// Averages copies of an image along a path of `length` pixels.
-fn shaken(plane: &Plane, length: f32, angle: f32) -> Plane {
+fn shaken(grey_image: &GreyImage, length: f32, angle: f32) -> GreyImage {
     let copies = length as usize + 1;
-    let mut sums = vec![0; plane.pixels.len()];
+    let mut sums = vec![0; grey_image.pixels.len()];
     for copy in 0..copies {
         let distance = copy as f32 - (copies - 1) as f32 / 2.0;
         let right = (distance * angle.cos()).round() as isize;
         let down = (distance * angle.sin()).round() as isize;
-        for (y, sums) in (0..).zip(sums.chunks_exact_mut(plane.width)) {
-            let row = plane.row(y + down);
+        for (y, sums) in (0..).zip(sums.chunks_exact_mut(grey_image.width)) {
+            let row = grey_image.row(y + down);
             for (x, sum) in sums.iter_mut().enumerate() {
-                *sum += usize::from(row[x.saturating_add_signed(right).min(plane.width - 1)]);
+                *sum += usize::from(row[x.saturating_add_signed(right).min(grey_image.width - 1)]);
             }
         }
     }
-    Plane { width: plane.width, pixels: sums.into_iter().map(|sum| (sum / copies) as u8).collect() }
+    GreyImage { width: grey_image.width, pixels: sums.into_iter().map(|sum| (sum / copies) as u8).collect() }
 }

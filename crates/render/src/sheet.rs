@@ -3,7 +3,7 @@
 use ocrtrain_image::{Image, Scaled};
 
 use crate::error::Error;
-use crate::plane::Plane;
+use crate::grey::GreyImage;
 
 const WIDTH: usize = 1600;
 const LINE_HEIGHT: usize = 48;
@@ -14,7 +14,7 @@ const BACKGROUND: u8 = 150;
 /// Scales lines to one height as Tesseract scales them, and arranges them in rows. A line that is wider than the sheet
 /// is cut off.
 pub fn contact_sheet<'a>(lines: impl IntoIterator<Item = &'a Image>) -> Result<Image, Error> {
-    let mut sheet = Plane { width: WIDTH, pixels: vec![BACKGROUND; WIDTH * GAP] };
+    let mut sheet = GreyImage { width: WIDTH, pixels: vec![BACKGROUND; WIDTH * GAP] };
     // Starting at the right edge makes the first line open a new row.
     let mut x = WIDTH;
     for line in lines {

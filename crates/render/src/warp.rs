@@ -11,7 +11,7 @@ use std::f32::consts::TAU;
 use ocrtrain_image::Rect;
 use rand::{Rng, RngExt};
 
-use crate::plane::{Plane, lerp_rows};
+use crate::grey::{GreyImage, lerp_rows};
 
 /// Columns are shifted in strips of this width, so that whole vectors of pixels can be moved at once.
 const STRIP: usize = 16;
@@ -62,7 +62,7 @@ impl Warp {
     }
 
     /// Returns the part `area` of the warped image. `draw` must draw any part of the flat image that it is asked for.
-    pub fn apply(&self, area: Rect, draw: impl FnOnce(Rect) -> Plane) -> Plane {
+    pub fn apply(&self, area: Rect, draw: impl FnOnce(Rect) -> GreyImage) -> GreyImage {
         // The flat image needs margins as wide as the greatest shifts, and a little more for interpolation.
         let farthest = |from: i32, to: i32, centre: f32| (from as f32 - centre).abs().max((to as f32 - centre).abs());
         let max_column_shift = self.slope.abs() * farthest(area.left, area.right, self.centre_x) + self.amplitude.abs();
@@ -74,7 +74,7 @@ impl Warp {
         let flat_height = flat.height();
         let width = (area.right - area.left) as usize;
 
-        let mut sheared = Plane::white(width, flat_height);
+        let mut sheared = GreyImage::white(width, flat_height);
         for (y, out) in sheared.rows_mut() {
             let start = margin_x as f32 - self.row_shift((source.top as isize + y) as f32);
             let row = flat.row(y);
@@ -85,7 +85,7 @@ impl Warp {
         let strip_middles = (0..width).step_by(STRIP).map(|x| area.left as f32 + (x + STRIP / 2) as f32);
         let strip_tops: Vec<f32> = strip_middles.map(|x| (margin_y as f32 - self.column_shift(x)).max(0.0)).collect();
         let rows: Vec<&[u8]> = (0..flat_height as isize + 2).map(|y| sheared.row(y)).collect();
-        let mut warped = Plane::white(width, (area.bottom - area.top) as usize);
+        let mut warped = GreyImage::white(width, (area.bottom - area.top) as usize);
         for (y, out) in warped.rows_mut() {
             for (strip, (out, &top)) in out.chunks_mut(STRIP).zip(&strip_tops).enumerate() {
                 let x = strip * STRIP;

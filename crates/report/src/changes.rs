@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use ocrtrain_job::phrases::count;
 use ocrtrain_job::scores::Score;
-use ocrtrain_recognise::{CharacterChange, LineChange};
+use ocrtrain_recognize::{CharacterChange, LineChange};
 
 use crate::markup::{sample, text};
 use crate::readings::{place, readings};

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use ocrtrain_job::phrases::count;
-use ocrtrain_recognise::{Evaluation, Misreading};
+use ocrtrain_recognize::{Evaluation, Misreading};
 use ocrtrain_text::Confusion;
 
 use crate::markup::{bar, code_points, sample};

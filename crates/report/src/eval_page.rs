@@ -7,10 +7,10 @@ use ocrtrain_data::ReadingGroundTruth;
 use ocrtrain_job::eval_config::EvalConfig;
 use ocrtrain_job::output::with_writer;
 use ocrtrain_job::phrases::Field;
-use ocrtrain_job::scores::{Reader, Scores};
+use ocrtrain_job::scores::{ReadBy, Scores};
 use ocrtrain_job::{Notice, Result, fail, models};
 
-use crate::page::Page;
+use crate::page::WebPage;
 use crate::{changes, errors, markup, pages};
 
 /// No more skipped lines than this are named.
@@ -66,7 +66,7 @@ impl EvalPage {
             (markup::fields("Settings", &[reader(&scores.reader), settings(config)].concat()))
         };
         let inputs: Vec<_> = config.inputs.iter().map(|input| input.display().to_string()).collect();
-        let page = Page {
+        let page = WebPage {
             title: &scores.first.model.display().to_string(),
             subtitle: &format!("Evaluated on {}", inputs.join(", ")),
             is_live: false,
@@ -81,14 +81,14 @@ impl EvalPage {
     }
 }
 
-fn reader(reader: &Reader) -> Vec<Field> {
+fn reader(reader: &ReadBy) -> Vec<Field> {
     match reader {
-        Reader::Ocrtrain(device) => {
+        ReadBy::Ocrtrain(device) => {
             let mut fields = vec![Field::new("read by", "ocrtrain, without dictionaries")];
             fields.extend(device.fields());
             fields
         }
-        Reader::Tesseract { version, psm } => vec![Field::new("read by", format_args!("{version} with --psm {psm}"))],
+        ReadBy::Tesseract { version, psm } => vec![Field::new("read by", format_args!("{version} with --psm {psm}"))],
     }
 }
 

@@ -14,4 +14,4 @@ mod readings;
 pub mod tensorboard;
 
 pub use eval_page::EvalPage;
-pub use page::Page;
+pub use page::WebPage;

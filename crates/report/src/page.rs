@@ -13,7 +13,7 @@ use crate::markup::text;
 const CONTENT_POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 const RELOAD_SECONDS: u32 = 30;
 
-pub struct Page<'a> {
+pub struct WebPage<'a> {
     pub title: &'a str,
     pub subtitle: &'a str,
     /// Whether the file is still being renewed, so that the browser should load it again.
@@ -24,7 +24,7 @@ pub struct Page<'a> {
     pub body: Markup,
 }
 
-impl Page<'_> {
+impl WebPage<'_> {
     pub fn write(&self, writer: &Writer, path: &Path) -> Result<()> {
         let page = html! {
             (DOCTYPE)

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use ocrtrain_data::Line;
 use ocrtrain_image::Scaled;
 use ocrtrain_job::output::escape_controls;
-use ocrtrain_recognise::Misreading;
+use ocrtrain_recognize::Misreading;
 use ocrtrain_text::{Confusion, align_clusters, is_right_to_left};
 
 use crate::markup::{data_url, text};

@@ -10,7 +10,7 @@ use ocrtrain_job::language::DictionaryUse;
 use ocrtrain_job::phrases::count;
 use ocrtrain_job::{Result, fail, tesseract};
 use ocrtrain_model::Model;
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_train::Checkpoint;
 
 use crate::config::TrainConfig;

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use ocrtrain_data::Line;
 use ocrtrain_job::{Result, tesseract};
 use ocrtrain_model::Model;
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_text::ErrorCounts;
 
 use crate::diagnosis::GUESSING_CER;

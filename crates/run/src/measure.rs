@@ -5,7 +5,7 @@ use ocrtrain_device::{Device, Host};
 use ocrtrain_job::compute::evaluate_on;
 use ocrtrain_job::ground_truth::rescore;
 use ocrtrain_job::{Result, tesseract};
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_train::{Finished, StopReason};
 
 use crate::config::TrainConfig;

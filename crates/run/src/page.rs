@@ -8,9 +8,9 @@ use maud::{Markup, PreEscaped, html};
 use ocrtrain_files::Writer;
 use ocrtrain_job::phrases::{Field, count, duration, interval};
 use ocrtrain_job::{Result, run_files};
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_report::chart::{Chart, Scale};
-use ocrtrain_report::{Page, errors, markup};
+use ocrtrain_report::{WebPage, errors, markup};
 use ocrtrain_train::Progress;
 
 use crate::config::TrainConfig;
@@ -72,7 +72,7 @@ impl RunPage {
             @if !self.result.is_empty() { (markup::fields("Result", &self.result)) }
             (markup::fields("Settings and device", &self.settings))
         };
-        let page = Page {
+        let page = WebPage {
             title: &self.title,
             subtitle: &subtitle(state, progress),
             is_live: state == RunState::Training,

@@ -22,7 +22,7 @@ const TYPICAL_EPOCH_LINES: usize = 2000;
 const OTHER_LINES: &str = "other training or evaluation lines";
 
 /// A run whose settings agree with each other and with its checkpoint, before any line has been read.
-pub struct Plan<'a> {
+pub struct RunPlan<'a> {
     config: &'a TrainConfig,
     initial_model: InitialModel,
     /// The number of threads in all processes of the run.
@@ -40,7 +40,7 @@ pub struct Prepared {
     pub setup: Setup,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> RunPlan<'a> {
     /// `threads` is the number of threads in all processes of the run.
     pub fn new(config: &'a TrainConfig, saved: Option<Checkpoint>, threads: usize, notify: Notify) -> Result<Self> {
         let named_model = config.from.as_deref().map(|name| models::load(name, notify)).transpose()?;

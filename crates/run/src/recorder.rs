@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ocrtrain_files::Writer;
 use ocrtrain_job::phrases::Field;
 use ocrtrain_job::{Error, Notice, Result, run_files};
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_train::{Progress, StopReason};
 
 use crate::config::TrainConfig;

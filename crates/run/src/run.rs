@@ -20,7 +20,7 @@ use crate::event::Event;
 use crate::folder::RunFolder;
 use crate::listeners::Listeners;
 use crate::measure::{Context, quick_summary};
-use crate::plan::{Plan, Prepared};
+use crate::plan::{Prepared, RunPlan};
 use crate::recorder::Recorder;
 use crate::session::Session;
 use crate::summary::Summary;
@@ -143,7 +143,7 @@ impl Run {
         let is_fine_tuning = config.from.is_some() || saved.as_ref().is_some_and(|saved| saved.base.is_some());
         validate::check_rendering(config, is_fine_tuning)?;
         let all_threads = cluster.exchange(host.threads)?.iter().sum();
-        let plan = Plan::new(config, saved, all_threads, notify)?;
+        let plan = RunPlan::new(config, saved, all_threads, notify)?;
         check_weights_fit(plan.spec())?;
 
         let batch_size = plan.likely_batch_size();

@@ -6,7 +6,7 @@ use ocrtrain_data::{Finding, Line};
 use ocrtrain_files::Origin;
 use ocrtrain_job::compute::evaluate_on;
 use ocrtrain_job::{Notice, Result, contact_sheet};
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Progress, Recipe, StopReason};
 
 use crate::event::Event;

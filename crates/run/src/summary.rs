@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ocrtrain_job::language::DictionaryUse;
 use ocrtrain_job::phrases::{Field, count, duration, interval, tesseract_command};
 use ocrtrain_job::run_files;
-use ocrtrain_recognise::{ENOUGH_LINES, Evaluation};
+use ocrtrain_recognize::{ENOUGH_LINES, Evaluation};
 use ocrtrain_train::StopReason;
 use serde::{Serialize, Serializer};
 

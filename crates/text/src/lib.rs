@@ -1,4 +1,4 @@
-//! Text as a line recogniser sees it: cleaned transcriptions, their order on the page, the alphabet that turns them
+//! Text as a line recognizer sees it: cleaned transcriptions, their order on the page, the alphabet that turns them
 //! into network outputs, and the error rates that compare them.
 
 #![warn(missing_docs)]

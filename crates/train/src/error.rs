@@ -31,10 +31,10 @@ pub enum Error {
     Network(#[from] ocrtrain_nn::Error),
 }
 
-impl From<ocrtrain_recognise::Error> for Error {
-    fn from(error: ocrtrain_recognise::Error) -> Self {
+impl From<ocrtrain_recognize::Error> for Error {
+    fn from(error: ocrtrain_recognize::Error) -> Self {
         match error {
-            ocrtrain_recognise::Error::Network(cause) => Self::Network(cause),
+            ocrtrain_recognize::Error::Network(cause) => Self::Network(cause),
         }
     }
 }

@@ -7,7 +7,7 @@ use ocrtrain_data::Line;
 use ocrtrain_files::Problem;
 use ocrtrain_image::Scaled;
 use ocrtrain_nn::Optimiser;
-use ocrtrain_recognise::{Evaluation, Recogniser};
+use ocrtrain_recognize::{Evaluation, Recognizer};
 
 use crate::cache::empty_cache;
 use crate::error::Error;
@@ -59,7 +59,7 @@ impl<'a> Evaluator<'a> {
     pub fn read_chunk(
         &self,
         chunk: Range<usize>,
-        mut recogniser: Recogniser,
+        mut recognizer: Recognizer,
         peers: &dyn Peers,
         evaluation: &mut Evaluation,
     ) -> Result<(), Error> {
@@ -67,7 +67,7 @@ impl<'a> Evaluator<'a> {
         let start = chunk.end.min(chunk.start + share * peers.rank());
         let end = chunk.end.min(start + share);
         let cache = self.cache.get(start..).unwrap_or_default();
-        let own = recogniser.read_lines(&self.lines[start..end], cache)?;
+        let own = recognizer.read_lines(&self.lines[start..end], cache)?;
 
         // Only the texts are sent. Each process finds out for itself why a line has none.
         let own: Vec<Option<String>> = own.into_iter().map(Result::ok).collect();

@@ -1,7 +1,7 @@
 //! What a run reports while it goes on, and when it has ended.
 
 use ocrtrain_data::Finding;
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 
 use crate::budget::StopReason;
 use crate::checkpoint::Checkpoint;

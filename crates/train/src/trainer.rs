@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use ocrtrain_data::Line;
 use ocrtrain_nn::{Engine, Optimiser, State};
-use ocrtrain_recognise::{Evaluation, Recogniser};
+use ocrtrain_recognize::{Evaluation, Recognizer};
 
 use crate::batch::{Batch, Batcher, Round};
 use crate::budget::StopReason;
@@ -125,9 +125,9 @@ impl<'a> Trainer<'a> {
         Ok(&self.run)
     }
 
-    /// A recogniser that reads with the weights as they are now.
-    pub fn recogniser(&mut self) -> Recogniser<'_> {
-        Recogniser::on(&mut *self.network, &self.run.latest)
+    /// A recognizer that reads with the weights as they are now.
+    pub fn recognizer(&mut self) -> Recognizer<'_> {
+        Recognizer::on(&mut *self.network, &self.run.latest)
     }
 
     /// Trains to the end, and offers `observe` a checkpoint at intervals. An error from `observe` stops the run.
@@ -271,8 +271,8 @@ impl<'a> Trainer<'a> {
             if self.is_interrupted {
                 return Ok(None);
             }
-            let recogniser = Recogniser::on(&mut *self.network, &self.run.latest);
-            self.evaluator.read_chunk(chunk, recogniser, self.peers, &mut evaluation)?;
+            let recognizer = Recognizer::on(&mut *self.network, &self.run.latest);
+            self.evaluator.read_chunk(chunk, recognizer, self.peers, &mut evaluation)?;
             self.agree_with_peers(clock)?;
         }
         if evaluation.lines == 0

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ocrtrain_recognise::StockScore;
+use ocrtrain_recognize::StockScore;
 use ocrtrain_text::ErrorCounts;
 
 /// The log gets a line after this many training lines.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ocrtrain_job::compute::Compute;
 use ocrtrain_job::{Notice, Result, fail, ground_truth, models};
 use ocrtrain_model::Model;
-use ocrtrain_recognise::{Recogniser, StockScore};
+use ocrtrain_recognize::{Recognizer, StockScore};
 
 use super::parser::{Inert, inert};
 use super::{log, networks};
@@ -60,7 +60,7 @@ impl Arguments {
         let device = compute.open_device_for_reading(model.spec(), notify)?;
         let dataset = ocrtrain_data::read(std::slice::from_ref(&self.eval_listfile))?;
         ground_truth::account_for(&dataset, notify)?;
-        let (scores, skipped) = Recogniser::on(&mut *device.load(&model)?, &model).score(&dataset.lines)?;
+        let (scores, skipped) = Recognizer::on(&mut *device.load(&model)?, &model).score(&dataset.lines)?;
         notify(Notice::Skipped(skipped));
         if scores.is_empty() {
             fail!("no usable line, for the reasons above");

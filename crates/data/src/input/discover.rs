@@ -60,7 +60,7 @@ struct InputFiles {
 
 impl InputFiles {
     fn includes(&self, file: &Path) -> bool {
-        if !is_records(file) && !has_manifest_type(file) && File::recognise(file).is_none() {
+        if !is_records(file) && !has_manifest_type(file) && File::recognize(file).is_none() {
             return false;
         }
         let by_name = self.by_name.get_or_init(|| self.find());
@@ -102,7 +102,7 @@ impl Finder<'_> {
             self.add_tree(path)?;
         } else if is_records(path) {
             self.sources.push(Source::Records { path: path.to_owned(), newer: Vec::new() });
-        } else if let Some(file) = File::recognise(path) {
+        } else if let Some(file) = File::recognize(path) {
             return self.add_named_file(file);
         } else {
             return Ok(false);
@@ -210,7 +210,7 @@ impl Finder<'_> {
     fn add_list_or_manifest(&mut self, path: &Path) -> Result<(), Error> {
         let text = match read_text(path) {
             Ok(text) => text,
-            Err(error) if has_manifest_type(path) || File::recognise(path).is_some() => return Err(error),
+            Err(error) if has_manifest_type(path) || File::recognize(path).is_some() => return Err(error),
             Err(_) => return Err(list::unknown_kind(path)),
         };
         if !list::begins_with_a_path(path, &text)

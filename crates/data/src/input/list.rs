@@ -21,7 +21,7 @@ pub(super) fn begins_with_a_path(list: &Path, text: &str) -> bool {
 /// can be read.
 pub(super) fn paths(list: &Path, text: &str) -> Result<Vec<PathBuf>, Error> {
     let paths: Vec<PathBuf> = rows(text).map(|row| resolve(row, list)).collect();
-    let has_known_name = |path: &Path| File::recognise(path).is_some_and(|file| file.role != Role::PlainText);
+    let has_known_name = |path: &Path| File::recognize(path).is_some_and(|file| file.role != Role::PlainText);
     let looks_like_input = |path: &PathBuf| path.is_dir() || path.is_file() || has_known_name(path);
     if paths.iter().any(looks_like_input) { Ok(paths) } else { Err(unknown_kind(list)) }
 }

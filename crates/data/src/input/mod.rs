@@ -20,4 +20,4 @@ pub use discover::ReadingGroundTruth;
 pub use listing::{Listing, list_lines};
 pub use names::image_stem;
 pub use page_image::PageImages;
-pub use reader::{Reader, read};
+pub use reader::{DatasetReader, read};

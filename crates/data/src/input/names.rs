@@ -46,7 +46,7 @@ pub(super) struct File {
 }
 
 impl File {
-    pub fn recognise(path: &Path) -> Option<Self> {
+    pub fn recognize(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
         if without_suffix(&name, DRAFT_SUFFIX).is_some() {
             return None;
@@ -94,7 +94,7 @@ pub fn image_stem(name: &str) -> Option<&str> {
 
 /// The name of a file of ground truth without its type and version.
 pub(super) fn stem_of(path: &Path) -> Box<str> {
-    File::recognise(path).map(|file| file.stem).unwrap_or_default()
+    File::recognize(path).map(|file| file.stem).unwrap_or_default()
 }
 
 pub(super) fn is_records(path: &Path) -> bool {
@@ -122,7 +122,7 @@ pub(super) fn list_folder(folder: &Path) -> Result<FolderFiles, Error> {
     for entry in fs::read_dir(listed).in_file(listed)? {
         let entry = entry.in_file(listed)?;
         let path = folder.join(entry.file_name());
-        let Some(file) = File::recognise(&path) else {
+        let Some(file) = File::recognize(&path) else {
             tables.extend(Some(path).filter(|path| has_manifest_type(path)));
             continue;
         };

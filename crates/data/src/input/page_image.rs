@@ -150,7 +150,7 @@ impl Listing {
         let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
         paths.sort();
         for path in paths {
-            match File::recognise(&path) {
+            match File::recognize(&path) {
                 Some(file) if file.is_image() => listing.images.entry(file.stem.to_lowercase()).or_default().push(path),
                 Some(file) => listing.has_xml |= file.role == Role::Layout,
                 None if path.is_dir() && !lowercase(path.file_name()).starts_with('.') => listing.subfolders.push(path),
@@ -171,7 +171,7 @@ struct Query {
 impl Query {
     fn new(file_name: &str, xml: &Path) -> Self {
         let mut stems = Vec::new();
-        if let Some(file) = File::recognise(Path::new(file_name))
+        if let Some(file) = File::recognize(Path::new(file_name))
             && file.is_image()
         {
             stems.push(file.stem.to_lowercase());

@@ -25,12 +25,12 @@ const CHUNK: usize = 4096;
 /// It fails only if an input is missing or of no known kind, or if a manifest's columns are unclear. Whatever else is
 /// wrong is listed in the result.
 pub fn read(inputs: &[PathBuf]) -> Result<Dataset, Error> {
-    Reader::default().read(inputs)
+    DatasetReader::default().read(inputs)
 }
 
 /// Options for reading ground truth. [`read`] uses the defaults.
 #[derive(Clone, Debug)]
-pub struct Reader {
+pub struct DatasetReader {
     /// Whether every line is treated as vertical text. See [`Line::as_vertical`](crate::Line::as_vertical).
     pub vertical: bool,
     /// The folder for the nameless temporary file that takes the images which do not fit in memory.
@@ -43,7 +43,7 @@ pub struct Reader {
     pub split: Split,
 }
 
-impl Default for Reader {
+impl Default for DatasetReader {
     fn default() -> Self {
         Self {
             vertical: false,
@@ -55,7 +55,7 @@ impl Default for Reader {
     }
 }
 
-impl Reader {
+impl DatasetReader {
     /// Reads ground truth as [`read`] does. It also fails if the temporary file cannot be written.
     pub fn read(&self, inputs: &[PathBuf]) -> Result<Dataset, Error> {
         let mut sources = discover::sources(inputs, self.columns())?;

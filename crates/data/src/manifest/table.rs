@@ -27,6 +27,9 @@ struct Layout {
 }
 
 /// Returns `None` if the text is not such a table.
+///
+/// The dialect is found from the images' names, which a general sniffer knows nothing of. `csv-nose` 1.4 splits labels
+/// such as `0.png<TAB>12,5` at their commas, and takes the quotation marks and apostrophes in a label for quoting.
 pub(super) fn parse(text: &str, names: &ColumnNames) -> Result<Option<Vec<Row>>, Problem> {
     let layouts = DELIMITERS.into_iter().filter_map(|delimiter| Layout::find(text, delimiter, names));
     let Some(layout) = layouts.min_by_key(Layout::rank) else { return Ok(None) };

@@ -4,7 +4,7 @@ use ocrtrain_model::Axis;
 use ocrtrain_nn::Result;
 use ocrtrain_nn::kernels::{Backward, Forward, Layout, Lstm};
 
-use super::plan::{Plan, Sweep, Task, cooperative_shared_bytes};
+use super::plan::{LaunchPlan, Sweep, Task, cooperative_shared_bytes};
 use super::variant::{LstmLayer, Variant};
 use crate::arguments::{arguments, structure};
 use crate::driver::{Argument, Driver, LaunchMode, Product, Value};
@@ -56,7 +56,7 @@ impl<'a, D: Driver> Recurrence<'a, D> {
     }
 
     /// The `Lstm` structure that the kernels take.
-    fn to_structure(&self, plan: &Plan, output: &Matrix<D>) -> Value {
+    fn to_structure(&self, plan: &LaunchPlan, output: &Matrix<D>) -> Value {
         structure![
             self.weights.place,
             self.layer.inputs,
@@ -112,7 +112,7 @@ impl<D: Driver> Lane<D> {
     }
 
     /// The plan for the variant that this lane is tuned to, or else for the general kernel.
-    fn tuned_plan(&mut self, task: Task) -> Result<Plan> {
+    fn tuned_plan(&mut self, task: Task) -> Result<LaunchPlan> {
         let plan = task.plan(self.tuning.variant_for(task.layer), &mut self.queue.driver)?;
         Ok(plan.unwrap_or_else(|| task.general()))
     }
@@ -126,7 +126,12 @@ impl<D: Driver> Lane<D> {
     }
 
     /// Puts the products with the inputs into the gates, unless the kernel computes them itself.
-    pub(super) fn project_inputs(&mut self, recurrence: &Recurrence<D>, plan: &Plan, tape: &Tape<D>) -> Result<()> {
+    pub(super) fn project_inputs(
+        &mut self,
+        recurrence: &Recurrence<D>,
+        plan: &LaunchPlan,
+        tape: &Tape<D>,
+    ) -> Result<()> {
         let product = Product::projection(recurrence.input, recurrence.weights.view, &tape.gates);
         if plan.variant == Variant::Columns {
             Ok(())
@@ -142,13 +147,13 @@ impl<D: Driver> Lane<D> {
     pub(super) fn run_recurrence(
         &mut self,
         recurrence: &Recurrence<D>,
-        plan: &Plan,
+        plan: &LaunchPlan,
         sweep: Sweep,
         tape: &Tape<D>,
         output: &Matrix<D>,
     ) -> Result<()> {
         let Self { queue, scratch, .. } = self;
-        let &Plan { kernel, blocks, padded_units, slots, .. } = plan;
+        let &LaunchPlan { kernel, blocks, padded_units, slots, .. } = plan;
         let ways = recurrence.layer.ways;
         let model = recurrence.weights.view;
         let lstm = recurrence.to_structure(plan, output);

@@ -47,7 +47,7 @@ pub(crate) enum Sweep {
 }
 
 /// How one pass is launched.
-pub(crate) struct Plan {
+pub(crate) struct LaunchPlan {
     pub variant: Variant,
     pub kernel: Kernel,
     pub blocks: usize,
@@ -67,7 +67,7 @@ pub(crate) struct Task {
 
 impl Task {
     /// Returns `None` if the variant does not suit the layer or does not fit the device.
-    pub fn plan(self, variant: Variant, driver: &mut impl Driver) -> Result<Option<Plan>> {
+    pub fn plan(self, variant: Variant, driver: &mut impl Driver) -> Result<Option<LaunchPlan>> {
         if !variant.suits(self.layer) {
             return Ok(None);
         }
@@ -91,9 +91,9 @@ impl Task {
         }
     }
 
-    pub fn general(self) -> Plan {
+    pub fn general(self) -> LaunchPlan {
         let groups = self.sequences.div_ceil(GENERAL_GROUP);
-        Plan {
+        LaunchPlan {
             variant: Variant::General,
             kernel: Kernel::essential(self.kernel_name(GENERAL)),
             blocks: self.layer.ways * groups,
@@ -102,22 +102,22 @@ impl Task {
         }
     }
 
-    fn resident(self, multiprocessors: usize) -> Option<Plan> {
+    fn resident(self, multiprocessors: usize) -> Option<LaunchPlan> {
         let index = self.smallest_fit(&RESIDENT_SIZES)?;
         let size = RESIDENT_SIZES[index];
         let kernel =
             Kernel { program: Program::Resident(size), name: self.kernel_name(RESIDENT[index]), threads: 4 * size };
         let blocks = self.resident_blocks(self.sequences, multiprocessors);
-        Some(Plan { variant: Variant::Resident, kernel, blocks, padded_units: size, slots: 0 })
+        Some(LaunchPlan { variant: Variant::Resident, kernel, blocks, padded_units: size, slots: 0 })
     }
 
-    fn columns(self, multiprocessors: usize) -> Option<Plan> {
+    fn columns(self, multiprocessors: usize) -> Option<LaunchPlan> {
         let index = self.smallest_fit(&COLUMN_SIZES)?;
         let size = COLUMN_SIZES[index];
         let kernel =
             Kernel { program: Program::Columns(size), name: self.kernel_name(COLUMNS[index]), threads: 4 * size };
         let blocks = self.resident_blocks(self.sequences.div_ceil(COLUMN_GROUP), multiprocessors);
-        Some(Plan { variant: Variant::Columns, kernel, blocks, padded_units: size, slots: 0 })
+        Some(LaunchPlan { variant: Variant::Columns, kernel, blocks, padded_units: size, slots: 0 })
     }
 
     /// The index of the smallest of some ascending sizes that holds the layer's units.
@@ -135,7 +135,7 @@ impl Task {
     }
 
     /// Plans a kernel in which each block computes four units. A team is the blocks that together compute all units.
-    fn split(self, variant: Variant, driver: &mut impl Driver) -> Result<Option<Plan>> {
+    fn split(self, variant: Variant, driver: &mut impl Driver) -> Result<Option<LaunchPlan>> {
         let names = if variant == Variant::Cooperative { COOPERATIVE } else { STEPWISE };
         let kernel = Kernel { program: Program::Split, name: self.kernel_name(names), threads: SPLIT_THREADS };
         let padded_units = self.layer.units.next_multiple_of(UNIT_MULTIPLE);
@@ -149,7 +149,7 @@ impl Task {
             }
             teams = teams.min(most_teams);
         }
-        Ok(Some(Plan { variant, kernel, blocks: teams * team_blocks, padded_units, slots: self.sequences }))
+        Ok(Some(LaunchPlan { variant, kernel, blocks: teams * team_blocks, padded_units, slots: self.sequences }))
     }
 }
 

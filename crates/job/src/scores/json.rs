@@ -1,6 +1,6 @@
 //! Scores as the JSON that `eval` prints.
 
-use ocrtrain_recognise::Misreading;
+use ocrtrain_recognize::Misreading;
 use ocrtrain_text::Confusion;
 use serde_json::{Value, json};
 

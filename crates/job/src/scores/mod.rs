@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ocrtrain_data::Finding;
 use ocrtrain_layout::Point;
-use ocrtrain_recognise::{Difference, ENOUGH_LINES, Evaluation};
+use ocrtrain_recognize::{Difference, ENOUGH_LINES, Evaluation};
 use ocrtrain_text::ErrorCounts;
 
 use crate::device_choice::DeviceChoice;
@@ -28,12 +28,12 @@ pub struct Scores {
     /// If whole pages were read, the result for each. The first model's worst comes first.
     pub pages: Vec<PageScore>,
     /// What did the reading.
-    pub reader: Reader,
+    pub reader: ReadBy,
 }
 
 /// What read the lines.
 #[derive(Clone, Debug)]
-pub enum Reader {
+pub enum ReadBy {
     /// Our own network, on this device, without dictionaries.
     Ocrtrain(DeviceChoice),
     /// The installed Tesseract.
@@ -104,7 +104,7 @@ impl Scores {
     pub fn new<'a>(
         mut models: impl Iterator<Item = (&'a Path, Evaluation)>,
         unscored: Vec<Finding>,
-        reader: Reader,
+        reader: ReadBy,
     ) -> Result<Self> {
         let Some(first) = models.next().map(|model| Score::new(model, None)) else {
             fail!("there is no model to score")

@@ -17,7 +17,7 @@ mod tests;
 mod text;
 
 use ocrtrain_data::state::Mismatch;
-use ocrtrain_recognise::Reading;
+use ocrtrain_recognize::Reading;
 
 pub(crate) use differences::Matched;
 use key::KeyedLine;

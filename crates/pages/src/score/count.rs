@@ -7,7 +7,7 @@ use ocrtrain_files::{Origin, Problem};
 use ocrtrain_image::Image;
 use ocrtrain_job::scores::{FoundLine, PageScore};
 use ocrtrain_layout::Point;
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 
 use super::running_text::joined;

@@ -6,11 +6,11 @@ use ocrtrain_data::Finding;
 use ocrtrain_files::{Origin, Problem};
 use ocrtrain_image::Scaled;
 use ocrtrain_job::eval_config::EvalConfig;
-use ocrtrain_job::scores::{PageScore, Reader, Scores};
+use ocrtrain_job::scores::{PageScore, ReadBy, Scores};
 use ocrtrain_job::tesseract::{PageReading, Tesseract, require};
 use ocrtrain_job::{Error, Notice, Result, StopHandle, fail, models};
 use ocrtrain_layout::CutLine;
-use ocrtrain_recognise::Evaluation;
+use ocrtrain_recognize::Evaluation;
 use ocrtrain_text::Rules;
 
 use super::count::{PageReadings, count};
@@ -79,7 +79,7 @@ pub fn evaluate_pages(config: &EvalConfig, mut on_event: impl FnMut(PageEvent) +
         fail!("no page can be scored: {first}");
     }
     let mut scores =
-        Scores::new(config.models().zip(tally.evaluations), tally.unscored, Reader::Tesseract { version, psm })?;
+        Scores::new(config.models().zip(tally.evaluations), tally.unscored, ReadBy::Tesseract { version, psm })?;
     scores.pages = tally.pages;
     Ok(scores)
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use ocrtrain_image::Rect;
-use ocrtrain_recognise::Character;
+use ocrtrain_recognize::Character;
 
 use super::element::Element;
 use crate::placed::{PlacedLine, PlacedPage, confidence_of, text_of};

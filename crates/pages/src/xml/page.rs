@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use chrono::DateTime;
 use ocrtrain_image::Rect;
-use ocrtrain_recognise::Character;
+use ocrtrain_recognize::Character;
 use ocrtrain_text::is_right_to_left;
 
 use super::element::Element;

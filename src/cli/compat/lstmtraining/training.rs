@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ocrtrain_data::Line;
 use ocrtrain_files::Writer;
 use ocrtrain_job::{Notice, Result, StopHandle};
-use ocrtrain_recognise::StockScore;
+use ocrtrain_recognize::StockScore;
 use ocrtrain_train::{Event, Trainer, evaluation_interval};
 
 use super::flags::Arguments;
@@ -137,7 +137,7 @@ impl<'a> Training<'a> {
     }
 
     fn score(&mut self, lines: &[Line]) -> Result<Vec<StockScore>> {
-        let (scores, _damaged) = self.trainer.recogniser().score(lines)?;
+        let (scores, _damaged) = self.trainer.recognizer().score(lines)?;
         Ok(scores)
     }
 

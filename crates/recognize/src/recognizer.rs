@@ -22,11 +22,11 @@ use crate::transcription::transcription;
 ///
 /// As Tesseract does, it follows the model's settings for inverting lines and for ruling characters out. It does not
 /// use the model's dictionaries.
-pub struct Recogniser<'a> {
+pub struct Recognizer<'a> {
     inference: Inference<'a>,
 }
 
-impl<'a> Recogniser<'a> {
+impl<'a> Recognizer<'a> {
     /// Reads on `engine`, which must have been loaded with `model`, though it may have been trained since.
     pub fn on(engine: &'a mut dyn Engine, model: &'a Model) -> Self {
         Self { inference: Inference { engine, model } }
@@ -36,7 +36,7 @@ impl<'a> Recogniser<'a> {
     ///
     /// Each image gives its text with the position and the confidence of every character, or the reason why it cannot
     /// be used.
-    pub fn recognise(&mut self, images: &[Image]) -> Result<Vec<Result<Reading, Problem>>, Error> {
+    pub fn recognize(&mut self, images: &[Image]) -> Result<Vec<Result<Reading, Problem>>, Error> {
         let model = self.inference.model;
         let codec = model.reading_codec();
         let size = |image: &Image| (image.width(), image.height());
