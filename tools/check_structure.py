@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Checks the rules of docs/architecture.md that the compiler does not, and names every place that breaks one.
 
-Libraries do not print or catch signals, only the front ends use clap, and no files of a crate form a circle.
+Libraries do not print or catch signals, only the program needs clap, and no files or folders of a crate form a circle.
 """
 
 import graphlib
+import os
 import re
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "src/cli"
 PRINTING = re.compile(r"\b(?:e?print(?:ln)?|dbg)!|\bstd(?:out|err)\(\)|\bsignal_hook\b")
+USE = re.compile(r"^\s*(?:pub(?:\(\w+\))? )?use ([^;]+);", flags=re.MULTILINE)
 
 # A module's path within its crate. The root is the empty tuple.
 Module = tuple[str, ...]
@@ -41,15 +43,9 @@ class Crate:
         for file in sorted(sources.rglob("*.rs")):
             parts = file.relative_to(sources).with_suffix("").parts
             self.files[parts[:-1] if parts[-1] in ("lib", "main", "mod") else parts] = file
-        # For each module, the names that it only passes on, with the paths that they come from.
-        self.re_exports: dict[Module, dict[str, str]] = {}
-        for module, file in self.files.items():
-            trees = re.findall(r"^pub(?:\(\w+\))? use ([^;]+);", code_of(file), flags=re.MULTILINE)
-            paths = [path for tree in trees for path in expand(tree)]
-            self.re_exports[module] = {re.split(r"::| as ", path)[-1]: path.split(" as ")[0] for path in paths}
 
-    def home_of(self, path: str, start: Module) -> Module:
-        """The module that defines what `path` names in `start`. A path into another crate stays in `start`."""
+    def module_of(self, path: str, start: Module) -> Module:
+        """The innermost module that `path` names in `start`. A path into another crate stays in `start`."""
         module = start
         for name in path.split("::"):
             if name == "crate":
@@ -58,23 +54,27 @@ class Crate:
                 module = module[:-1]
             elif (*module, name) in self.files:
                 module = (*module, name)
-            elif module != start and name in self.re_exports[module]:
-                origin = self.home_of(self.re_exports[module][name], module)
-                return start if origin == module else origin
             elif name != "self":
                 break
         return module
 
     def uses(self, module: Module) -> set[Module]:
-        """The other modules that a module's own code needs. To pass a name on is not to need it."""
-        code = re.sub(r"^pub(?:\(\w+\))? use [^;]+;", "", code_of(self.files[module]), flags=re.MULTILINE)
-        paths = [path for tree in re.findall(r"^use ([^;]+);", code, flags=re.MULTILINE) for path in expand(tree)]
-        paths += re.findall(r"\b\w+(?:::\w+)+", re.sub(r"^use [^;]+;", "", code, flags=re.MULTILINE))
-        return {self.home_of(path.split(" as ")[0], module) for path in paths} - {module}
+        """The other modules that a module names. A `mod.rs` needs all those whose items it passes on."""
+        code = code_of(self.files[module])
+        paths = [path for tree in USE.findall(code) for path in expand(tree)]
+        paths += re.findall(r"(?<![$\w:])\w+(?:::\w+)+", USE.sub("", code))
+        return {self.module_of(path.split(" as ")[0], module) for path in paths} - {module}
 
     def circle(self) -> list[Path]:
+        """Files or folders that need each other. A folder needs all that its files need outside of it."""
+        needs = {module: self.uses(module) for module in self.files}
+        for module, others in [(module, list(others)) for module, others in needs.items()]:
+            for other in others:
+                shared = len(os.path.commonprefix([module, other]))
+                if shared < min(len(module), len(other)):
+                    needs[module[: shared + 1]].add(other[: shared + 1])
         try:
-            graphlib.TopologicalSorter({module: self.uses(module) for module in self.files}).prepare()
+            graphlib.TopologicalSorter(needs).prepare()
         except graphlib.CycleError as error:
             return [self.files[module] for module in error.args[1]]
         return []
@@ -89,9 +89,10 @@ def faults() -> Iterator[str]:
             if PROGRAM not in file.parents and (found := PRINTING.search(code_of(file))):
                 yield f"{file.relative_to(ROOT)}: a library may not use {found[0]}"
 
-    tree = ["cargo", "tree", "--locked", "--package=ocrtrain", "--no-default-features", "--edges=normal"]
-    if "clap" in subprocess.run(tree, cwd=ROOT, check=True, capture_output=True, text=True).stdout:
-        yield "the library depends on clap"
+    for package in ["ocrtrain", "ocrtrain-python"]:
+        tree = ["cargo", "tree", "--locked", f"--package={package}", "--no-default-features", "--edges=normal"]
+        if "clap" in subprocess.run(tree, cwd=ROOT, check=True, capture_output=True, text=True).stdout:
+            yield f"{package} depends on clap without the program"
 
 
 def main() -> None:

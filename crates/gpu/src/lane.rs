@@ -3,9 +3,9 @@
 use ocrtrain_nn::{Error, Result};
 
 use crate::driver::Driver;
-use crate::lstm::variant::Tuning;
 use crate::matrix::Matrix;
 use crate::queue::Queue;
+use crate::variant::Tuning;
 
 /// One lane of a device, which does one GPU's share of the work.
 pub struct Lane<D: Driver> {

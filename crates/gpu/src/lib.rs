@@ -20,7 +20,8 @@ mod parameters;
 mod product_check;
 mod program;
 mod queue;
+mod variant;
 
 pub use lane::{Lane, Tape};
 pub use lstm::trial::Trial;
-pub use lstm::variant::{LstmLayer, Tuning, Variant};
+pub use variant::{LstmLayer, Tuning, Variant};

@@ -85,3 +85,5 @@ macro_rules! fail {
         return Err($crate::Error::Failed(format!($($message)+)))
     };
 }
+
+pub(crate) use fail;

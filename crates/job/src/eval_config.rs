@@ -7,8 +7,7 @@ use ocrtrain_text::Rules;
 use serde::{Deserialize, Serialize};
 
 use crate::compute::ComputeConfig;
-use crate::error::Result;
-use crate::fail;
+use crate::error::{Result, fail};
 use crate::ground_truth::GroundTruthConfig;
 use crate::scores::Scores;
 use crate::usage::{check_range, refuse_if};

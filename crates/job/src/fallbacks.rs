@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use ocrtrain_render::{Font, FontLibrary, Repertoire};
 use ocrtrain_text::script_of;
 
-use crate::error::Result;
-use crate::fail;
+use crate::error::{Result, fail};
 use crate::fonts::{FontConfig, MIN_OWN_SHARE, NO_FALLBACK, names_of};
 use crate::notice::{Notice, Notify};
 use crate::usage::refuse_if;

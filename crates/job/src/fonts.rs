@@ -7,8 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::compute::on_threads;
-use crate::error::Result;
-use crate::fail;
+use crate::error::{Result, fail};
 use crate::langdata::Langdata;
 use crate::notice::{FontFault, Notice, Notify};
 

@@ -11,8 +11,7 @@ use ocrtrain_recognize::Evaluation;
 use ocrtrain_text::Rules;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{About, Result};
-use crate::fail;
+use crate::error::{About, Result, fail};
 use crate::notice::{Notice, Notify};
 use crate::usage::refuse_if;
 

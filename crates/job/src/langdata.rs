@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use ocrtrain_files::read_text;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::fail;
+use crate::error::{Result, fail};
 use crate::usage::refuse_if;
 
 const TRAINING_TEXT: &str = "training_text";

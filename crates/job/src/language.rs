@@ -7,8 +7,7 @@ use ocrtrain_model::Language;
 use ocrtrain_text::{Codec, Order, Radicals, Recoding, Units, clean_line};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{About, Result};
-use crate::fail;
+use crate::error::{About, Result, fail};
 use crate::langdata::Langdata;
 use crate::usage::refuse_if;
 

@@ -7,11 +7,11 @@ use ocrtrain_files::read_bytes;
 use ocrtrain_model::{Container, Model, NetworkFile, Precision, Spec};
 use ocrtrain_train::Checkpoint;
 
-use crate::error::{About, Error, Result};
+use crate::error::{About, Error, Result, fail};
 use crate::notice::{Notice, Notify};
 use crate::preset::Preset;
+use crate::run_files;
 use crate::tesseract::{self, Tesseract};
-use crate::{fail, run_files};
 
 /// Loads a model. A run's folder stands for its best model, and a checkpoint for its latest.
 pub fn load(name: &Path, notify: Notify) -> Result<Model> {

@@ -3,8 +3,7 @@
 use ocrtrain_render::{Font, Pattern, Repertoire};
 use ocrtrain_text::describe;
 
-use crate::error::{About, Error, Result};
-use crate::fail;
+use crate::error::{About, Error, Result, fail};
 use crate::langdata::Text;
 
 pub fn parse(sources: &[String]) -> Result<Vec<Pattern>> {

@@ -13,8 +13,7 @@ use ocrtrain_recognize::Evaluation;
 use ocrtrain_text::{Order, clean_line, reorder};
 use rayon::prelude::*;
 
-use crate::error::{About, Result};
-use crate::fail;
+use crate::error::{About, Result, fail};
 use crate::scratch::Scratch;
 
 /// The page segmentation mode that takes each image as one line, with no layout analysis.

@@ -5,12 +5,12 @@ use ocrtrain_nn::Result;
 use ocrtrain_nn::kernels::{Backward, Forward, Layout, Lstm};
 
 use super::plan::{LaunchPlan, Sweep, Task, cooperative_shared_bytes};
-use super::variant::{LstmLayer, Variant};
 use crate::arguments::{arguments, structure};
 use crate::driver::{Argument, Driver, LaunchMode, Product, Value};
 use crate::lane::{Lane, Tape};
 use crate::matrix::Matrix;
 use crate::parameters::Weights;
+use crate::variant::{LstmLayer, Variant};
 
 /// The words of scratch memory for each unit of each sequence. It must match `lstm.c`.
 const SCRATCH_PER_UNIT: usize = 9;

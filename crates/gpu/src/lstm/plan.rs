@@ -2,8 +2,8 @@
 
 use ocrtrain_nn::Result;
 
-use super::variant::{COLUMN_SIZES, LstmLayer, RESIDENT_SIZES, Variant};
 use crate::driver::{Driver, Kernel, Program, WORD};
+use crate::variant::{COLUMN_SIZES, LstmLayer, RESIDENT_SIZES, Variant};
 
 /// How many sequences a block works on at once. These must match the kernels.
 const GENERAL_GROUP: usize = 4;

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::launch::Recurrence;
 use super::plan::Sweep;
-use super::variant::{LstmLayer, Variant};
 use crate::driver::Driver;
 use crate::lane::{Lane, Tape};
 use crate::matrix::Matrix;
 use crate::parameters::Parameters;
+use crate::variant::{LstmLayer, Variant};
 
 /// The lines take these widths in turn. A printed line has about 240 steps, but that would only make the trial longer.
 const WIDTHS: [usize; 3] = [19, 17, 18];

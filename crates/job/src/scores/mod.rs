@@ -10,8 +10,7 @@ use ocrtrain_recognize::{Difference, ENOUGH_LINES, Evaluation};
 use ocrtrain_text::ErrorCounts;
 
 use crate::device_choice::DeviceChoice;
-use crate::error::Result;
-use crate::fail;
+use crate::error::{Result, fail};
 
 /// How well each model read the same lines.
 #[derive(Debug)]
