@@ -43,6 +43,9 @@ pub struct ExtractConfig {
     /// The columns of manifests, and the character rules.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub ground_truth: GroundTruthConfig,
+    /// The language whose text and lists are used.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub langdata: Langdata,
     /// The alphabet and the dictionaries of the starter.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub language: LanguageConfig,
@@ -86,6 +89,7 @@ impl ExtractConfig {
     }
 
     pub(super) fn validate(&self) -> Result<()> {
+        self.langdata.validate()?;
         self.language.validate(self.from.is_some())?;
         if self.output.is_none() {
             let shapes_starter = self.from.is_some() || self.language.shapes_a_model();
@@ -97,7 +101,7 @@ impl ExtractConfig {
         }
         check_range("--held-out", self.held_out, 0.0..=0.9)?;
         refuse_if(
-            self.pages_to_render().is_some_and(|pages| pages.text.is_none()) && self.language.langdata.lang.is_none(),
+            self.pages_to_render().is_some_and(|pages| pages.text.is_none()) && self.langdata.lang.is_none(),
             "the flags for rendered pages need a text; add --text or --lang",
         )
     }
@@ -118,8 +122,8 @@ impl ExtractConfig {
 
     /// The settings that render the pages into `folder`.
     pub(super) fn render_config(&self, pages: &PagesConfig, folder: &Path) -> RenderConfig {
-        let langdata = if pages.text.is_some() { Langdata::default() } else { self.language.langdata.clone() };
-        let name = Path::new(self.language.langdata.lang.as_deref().unwrap_or("page")).file_name().unwrap_or_default();
+        let langdata = if pages.text.is_some() { Langdata::default() } else { self.langdata.clone() };
+        let name = Path::new(self.langdata.lang.as_deref().unwrap_or("page")).file_name().unwrap_or_default();
         let mut config = RenderConfig {
             text: pages.text.clone(),
             langdata,

@@ -43,7 +43,7 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
     // A model's own dictionaries give way only to a list that is named for the purpose.
     let lists = match starting_model {
         Some(_) => config.language.named_lists()?,
-        None => config.language.all_lists()?,
+        None => config.language.lists(&config.langdata)?,
     };
     config.ground_truth.check_columns(&[&config.inputs])?;
     let main_folder = config.main_folder()?;
@@ -75,7 +75,7 @@ fn collect(config: &ExtractConfig, writer: Writer, notify: Notify) -> Result<Ext
             (extended.codec().clone(), extended.to_starter(), left_out)
         }
         None => {
-            let codec = config.language.codec(texts)?;
+            let codec = config.language.codec(&config.langdata, texts)?;
             let (starter, left_out) = starter_with(&codec, &lists);
             (codec, starter, left_out)
         }

@@ -34,9 +34,21 @@ fn flags_beat_the_file_and_an_unknown_key_is_an_error() {
 }
 
 #[test]
+fn a_flag_turns_off_a_switch_of_the_file() {
+    let dir = Scratch::new();
+    dir.pair("lines/a", (200, 36), "ab");
+    dir.write("config.toml", "inputs = 'lines'\nvertical = true\nmax-lines = 0\n");
+    dir.train("--config config.toml --output on").ok();
+    dir.train("--config config.toml --output off --vertical=false").ok();
+    assert!(dir.text("on/config.toml").contains("vertical = true"));
+    assert!(!dir.text("off/config.toml").contains("vertical"));
+}
+
+#[test]
 fn every_flag_of_train_is_a_setting() {
     let help = Scratch::new().run("ocrtrain train -h").ok().out;
-    let flags: Vec<&str> = help.lines().filter_map(|row| row.strip_prefix("      --")?.split(' ').next()).collect();
+    let flags: Vec<&str> =
+        help.lines().filter_map(|row| row.strip_prefix("      --")?.split([' ', '[']).next()).collect();
     assert!(flags.len() > 50, "{help}");
     for flag in flags.into_iter().filter(|&flag| flag != "config") {
         let settings = serde_json::from_value::<ocrtrain::TrainSettings>(serde_json::json!({ flag: null }));

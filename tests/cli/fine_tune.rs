@@ -102,7 +102,7 @@ fn a_resumed_run_needs_no_starting_model_and_rehearses_as_before() {
     let train = |flags: &str| dir.run(&format!("ocrtrain train lines latin.lstmf --rehearsal 0.3 {flags}"));
     train(&format!("--from {BASE} --output whole --max-lines 40")).ok();
     train(&format!("--from {BASE} --output parts --max-lines 0")).ok();
-    train(&format!("--from {BASE} --output parts --resume --degrade 0.5")).exits(1).says("other flags");
+    train(&format!("--from {BASE} --output parts --resume --degrade 0.5")).exits(1).says("with no --degrade");
     std::fs::remove_file(dir.path(BASE)).unwrap();
     train("--output parts --resume --max-lines 40").ok();
     assert!(weights(&latest(&dir, "parts")) == weights(&latest(&dir, "whole")));

@@ -17,10 +17,6 @@ use crate::usage::refuse_if;
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct LanguageConfig {
-    /// The language whose text and lists are used.
-    #[serde(flatten)]
-    #[cfg_attr(feature = "cli", command(flatten))]
-    pub langdata: Langdata,
     /// A word list for the model's dictionary, with one word on each line.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE", alias = "wordlist"))]
     pub words: Option<PathBuf>,
@@ -72,7 +68,6 @@ pub enum DictionaryUse {
 impl LanguageConfig {
     /// `has_starting_model` says whether the alphabet is inherited, so that no setting may shape it.
     pub fn validate(&self, has_starting_model: bool) -> Result<()> {
-        self.langdata.validate()?;
         let shapes_alphabet = self.norm_mode.is_some() || self.recoder.is_some() || self.radical_stroke.is_some();
         refuse_if(
             has_starting_model && shapes_alphabet,
@@ -85,7 +80,7 @@ impl LanguageConfig {
         self.words.is_some() || self.numbers.is_some() || self.punctuation.is_some()
     }
 
-    /// Whether any setting but the language itself is given.
+    /// Whether any setting is given.
     pub fn shapes_a_model(&self) -> bool {
         self.files().next().is_some() || self.norm_mode.is_some() || self.recoder.is_some()
     }
@@ -97,17 +92,13 @@ impl LanguageConfig {
             .flatten()
     }
 
-    /// The lists that are named one by one, and the language's own for the rest.
-    pub fn all_lists(&self) -> Result<Language> {
-        self.lists(&self.langdata)
-    }
-
     /// Only the lists that are named one by one.
     pub fn named_lists(&self) -> Result<Language> {
         self.lists(&Langdata::default())
     }
 
-    fn lists(&self, fallback: &Langdata) -> Result<Language> {
+    /// The lists that are named one by one, and those of a language for the rest.
+    pub fn lists(&self, fallback: &Langdata) -> Result<Language> {
         let list = |named: &Option<PathBuf>, extension: &str, parse: fn(&str) -> Vec<String>| {
             let Some(path) = named else { return Ok(parse(&fallback.file(extension)?.unwrap_or_default())) };
             let entries = parse(&read_text(path)?);
@@ -130,7 +121,7 @@ impl LanguageConfig {
     }
 
     /// A new alphabet for texts in visual order.
-    pub fn codec<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Codec> {
+    pub fn codec<'a>(&self, langdata: &Langdata, texts: impl IntoIterator<Item = &'a str>) -> Result<Codec> {
         let units = self.norm_mode.unwrap_or_default();
         if self.recoder == Some(Recoder::PassThrough) {
             if self.radical_stroke.is_some() {
@@ -138,7 +129,7 @@ impl LanguageConfig {
             }
             return Ok(Codec::from_units(texts, units, Recoding::PassThrough));
         }
-        let in_langdata = self.langdata.langdata_dir.as_ref().map(|folder| folder.join("radical-stroke.txt"));
+        let in_langdata = langdata.langdata_dir.as_ref().map(|folder| folder.join("radical-stroke.txt"));
         let table = self.radical_stroke.clone().or(in_langdata.filter(|path| path.exists()));
         let radicals = read_radicals(table.as_deref())?;
         Ok(Codec::from_units(texts, units, Recoding::Compressed(&radicals)))

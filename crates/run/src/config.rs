@@ -6,6 +6,7 @@ use ocrtrain_job::Preset;
 use ocrtrain_job::compute::ComputeConfig;
 use ocrtrain_job::fonts::FontConfig;
 use ocrtrain_job::ground_truth::GroundTruthConfig;
+use ocrtrain_job::langdata::Langdata;
 use ocrtrain_job::language::{DictionaryUse, LanguageConfig};
 use ocrtrain_render::{Capture, Polarity, Writing};
 use ocrtrain_train::{Augment, Budget, Optimiser, Recipe};
@@ -173,7 +174,11 @@ pub struct TrainConfig {
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub fonts: FontConfig,
-    /// The language, the alphabet and the dictionaries.
+    /// The language whose text and lists are used.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub langdata: Langdata,
+    /// The alphabet and the dictionaries.
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub language: LanguageConfig,
@@ -197,7 +202,7 @@ impl TrainConfig {
     /// Settings to train a new model on lines that are rendered from a built-in language's text, such as `eng`.
     pub fn for_language(lang: impl Into<String>, output: impl Into<PathBuf>) -> Self {
         let mut config = Self { output: output.into(), ..Self::default() };
-        config.language.langdata.lang = Some(lang.into());
+        config.langdata.lang = Some(lang.into());
         config
     }
 
@@ -218,7 +223,7 @@ impl TrainConfig {
 
     /// Whether lines are rendered from a text of the user's choice.
     pub(crate) fn has_text(&self) -> bool {
-        self.text.is_some() || !self.patterns.is_empty() || self.language.langdata.lang.is_some()
+        self.text.is_some() || !self.patterns.is_empty() || self.langdata.lang.is_some()
     }
 
     /// Whether the text is rendered line by line, as for a narrow job.
@@ -267,7 +272,7 @@ mod tests {
         let mut expected = TrainConfig::new("lines", "run").from_model("eng");
         expected.max_lines = Some(500);
         expected.fonts.names = vec!["Inter".into()];
-        expected.language.langdata.lang = Some("deu".into());
+        expected.langdata.lang = Some("deu".into());
         expected.language.norm_mode = Some(ocrtrain_text::Units::Graphemes);
         expected.compute.device = "cuda:0,1".parse().unwrap();
         expected.augment = Some(Augment::Never);

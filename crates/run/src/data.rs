@@ -72,7 +72,7 @@ impl TrainingData {
         // The alphabet comes from the lines and the text, and then decides which lines can be used.
         let mut scans = Scans::read(config, initial_model.spec(), notify)?;
         let style = line_style(config, &scans.inputs.lines);
-        let lists = config.language.all_lists()?;
+        let lists = config.language.lists(&config.langdata)?;
         let text = TrainingText::read(config, &lists, style, initial_model.fixed_alphabet(), notify)?;
         let mut vocabulary = Vocabulary { lines: Vec::new(), words: Vec::new(), lists };
         if initial_model.fixed_alphabet().is_none() {

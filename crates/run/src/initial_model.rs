@@ -62,7 +62,7 @@ impl InitialModel {
         let mut changes = Vec::new();
         let mut model = match self {
             Self::Resumed(model) => return Ok(*model),
-            Self::New { spec, seed } => Model::new(spec, config.language.codec(each_text())?, seed)?,
+            Self::New { spec, seed } => Model::new(spec, config.language.codec(&config.langdata, each_text())?, seed)?,
             Self::FineTuned(model) => {
                 let model = Alphabet::of(config).limit(&model)?;
                 let mut extended = model.with_characters(each_text(), &look_alikes(&model, &lines, cpu)?)?;

@@ -122,7 +122,7 @@ impl TrainingText {
 /// The text of the patterns, of the file or of the language, with the character rules applied.
 fn text_to_render(config: &TrainConfig) -> Result<Option<Text>> {
     let mut text = if config.patterns.is_empty() {
-        config.language.langdata.text(config.text.as_deref())?
+        config.langdata.text(config.text.as_deref())?
     } else {
         Some(patterns::text(&config.patterns, PATTERN_LINES, 0)?)
     };

@@ -16,6 +16,7 @@ const MAX_SECONDS: f64 = 1e9;
 /// The checks that need nothing but the settings.
 pub fn check_settings(config: &TrainConfig) -> Result<()> {
     config.compute.validate()?;
+    config.langdata.validate()?;
     config.language.validate(config.from.is_some())?;
     check_names(config)?;
     check_numbers(config)?;
@@ -212,7 +213,7 @@ mod tests {
             ("--text", |config| config.inputs.clear()),
             ("--freeze", |config| config.freeze = Some(1)),
             ("--contact-sheet", |config| config.contact_sheet = Some("sheet.txt".into())),
-            ("--langdata-dir", |config| config.language.langdata.langdata_dir = Some("langdata".into())),
+            ("--langdata-dir", |config| config.langdata.langdata_dir = Some("langdata".into())),
         ];
         let sound = TrainConfig::new("lines", "run");
         check_settings(&sound).unwrap();
