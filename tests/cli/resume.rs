@@ -169,3 +169,16 @@ fn version_3_checkpoints_still_open() {
         .says("Muon, batch size 4 then 8, learning rate 0.03, weight decay 0.3")
         .says("with uneven ink, dropout 0.3, splicing 0.5");
 }
+
+#[test]
+fn the_settings_of_rendered_lines_are_read_from_versions_3_and_4() {
+    let resume = "ocrtrain train --pattern '[0-9]{4}' --writing-mode vertical-upright --alphabet 0123456789 \
+                  --degrade 0.3 --output . --resume --max-lines 12";
+    for name in ["v3/pattern.safetensors", "v4/pattern.safetensors"] {
+        let dir = Scratch::new();
+        dir.write("checkpoint.safetensors", sample(name));
+        dir.run(&format!("{resume} --polarity both")).exits(1).says("started with --polarity \"light\"");
+        dir.run(&format!("{resume} --polarity light")).ok().says("resumed after 8 lines");
+        dir.run(&format!("{resume} --polarity light")).ok().says("resumed after 12 lines");
+    }
+}
