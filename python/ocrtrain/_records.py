@@ -1,10 +1,10 @@
 """Streams images and their texts into line records."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
 from . import _images, _native
-from ._arguments import path as spell_path
 from ._errors import Error
 from ._options import StrPath
 from ._progress import Audience, Callback
@@ -27,7 +27,7 @@ def write_records(
     once. A pair that cannot be used raises `Error`, unless `on_unusable` is given: then that is called with the
     message, and the pair is left out. After any exception, no file has been written or changed.
     """
-    target = spell_path("write_records", "path", path)
+    target = os.fsdecode(path)
     if not isinstance(pairs, Iterable) or isinstance(pairs, str | bytes):
         raise TypeError(f"write_records(): pairs must be an iterable of (image, text), not {type(pairs).__name__}")
     if on_unusable is not None and not callable(on_unusable):
