@@ -7,7 +7,7 @@ use ocrtrain_text::{ErrorCounts, Order, clean_line};
 use serde_json::Value;
 
 use crate::support::{Scratch, repository};
-use crate::{FONTS, scratch};
+use crate::{FONTS, assert_cer, scratch};
 
 const PAGE: &str = "data/book/train/pages/28_674fd_default.jpg";
 const TEXT: &str = "data/book/train/text/28_674fd_default.txt";
@@ -43,7 +43,8 @@ fn aligned_lines_are_right_and_make_a_better_model() {
     dir.run("ocrtrain train lines --from fra --max-lines 800 --output run").ok();
     let scores = dir.run("ocrtrain eval run data/book/eval/pages --pages --compare fra --json").json();
     let before = scores["compared"][0]["cer"].as_f64().unwrap();
-    assert!(scores["cer"].as_f64().unwrap() < 0.7 * before && before < 4.0, "{scores:#}");
+    assert_cer("the stock model", before, 3.4);
+    assert_cer("the trained model", scores["cer"].as_f64().unwrap(), 2.3);
 }
 
 #[test]

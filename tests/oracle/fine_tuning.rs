@@ -3,7 +3,7 @@
 use ocrtrain_model::{Container, Model, Precision};
 
 use crate::support::{Scratch, digits, int8_levels};
-use crate::{installed, score, scratch};
+use crate::{assert_cer, installed, score, scratch};
 
 /// The character error rate that `ocrtrain eval` gives with these arguments.
 fn cer(dir: &Scratch, arguments: &str) -> f64 {
@@ -53,13 +53,13 @@ fn stock_models_train_and_keep_all_else() {
 #[ignore = "needs Tesseract and ../shared"]
 fn a_short_run_on_greek_beats_stock_fine_tuning_in_every_mode() {
     let dir = scratch();
-    dir.run("ocrtrain train data/greek/train --from grc --output out --max-lines 5000")
+    dir.run("ocrtrain train data/greek/train --from grc --output out --max-lines 2500")
         .ok()
         .says("0 skipped")
         .prints("Tesseract ");
     dir.run("ocrtrain export out --int8 --output int8.traineddata").ok().prints("int8 costs");
     let raw = score(&dir, "out/model.traineddata", "data/greek/eval");
-    assert!(raw <= 3.6, "{raw}%");
+    assert_cer("Greek", raw, 3.6);
     assert!((cer(&dir, "out data/greek/eval --tesseract") - raw).abs() < 0.005);
     dir.run("ocrtrain export out --no-dictionaries --output bare.traineddata").ok();
     assert!((cer(&dir, "out data/greek/eval") - score(&dir, "bare.traineddata", "data/greek/eval")).abs() < 0.1);
@@ -74,12 +74,13 @@ fn a_short_run_on_greek_beats_stock_fine_tuning_in_every_mode() {
 #[ignore = "needs Tesseract and ../shared"]
 fn arabic_lines_come_through_layout_analysis_whole() {
     let dir = scratch();
-    dir.run("ocrtrain train data/arabic/train --from ara --output out --max-lines 2000").ok();
+    dir.run("ocrtrain train data/arabic/train --from ara --output out --max-lines 1500").ok();
     let cer_with = |psm: u32| cer(&dir, &format!("out data/arabic/eval --tesseract --psm {psm}"));
     let raw = cer_with(13);
     let block = cer_with(6);
     let line = cer_with(7);
-    assert!(raw <= 8.5 && block.max(line) <= raw + 0.3, "{raw}% with --psm 13, {block}% with 6, {line}% with 7");
+    assert_cer("Arabic", raw, 5.3);
+    assert!(block.max(line) <= raw + 0.3, "{raw}% with --psm 13, {block}% with 6, {line}% with 7");
 }
 
 #[test]
@@ -87,10 +88,10 @@ fn arabic_lines_come_through_layout_analysis_whole() {
 fn english_survives_training_on_digits_alone() {
     let dir = scratch();
     dir.write("numbers", digits());
-    dir.run("ocrtrain train --text numbers --from eng --output out --max-lines 5000").ok().prints("old domain");
+    dir.run("ocrtrain train --text numbers --from eng --output out --max-lines 2000").ok().prints("old domain");
     let before = cer(&dir, "eng data/pages/page-aletheia --tesseract");
     let after = cer(&dir, "out data/pages/page-aletheia --tesseract");
-    assert!(after <= before + 0.5, "from {before}% to {after}%");
+    assert_cer("English after digits", after, before + 0.5);
 }
 
 #[test]

@@ -65,3 +65,13 @@ fn disagreement(dir: &Scratch, model: &str, folder: &str, step: usize) -> f64 {
     }
     counts.cer()
 }
+
+/// Asserts that a CER is within its limit, and prints both for `--show-output`.
+///
+/// A limit lies about half a point above what the product gives, or a quarter of it if that is more. That allows for
+/// other cores and instruction sets, which round otherwise, and still catches a real regression.
+#[track_caller]
+fn assert_cer(what: &str, cer: f64, limit: f64) {
+    println!("{what}: CER {cer:.2}%, limit {limit}%");
+    assert!(cer <= limit, "{what}: {cer}% is above {limit}%");
+}

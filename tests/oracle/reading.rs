@@ -12,7 +12,7 @@ use ocrtrain_text::{ErrorCounts, Order, clean_line};
 
 use crate::ground_truth::planted_errors_found;
 use crate::support::{Scratch, repository};
-use crate::{disagreement, installed, score, scratch};
+use crate::{assert_cer, disagreement, installed, score, scratch};
 
 #[test]
 #[ignore = "needs Tesseract and ../shared"]
@@ -89,7 +89,8 @@ fn fraktur_from_scratch_beats_stock_training_and_finds_planted_errors() {
     for model in ["out/model.traineddata", "int8.traineddata"] {
         let theirs = score(&dir, model, "data/fraktur/eval");
         let ours = dir.run(&format!("ocrtrain eval {model} data/fraktur/eval --json")).json()["cer"].as_f64().unwrap();
-        assert!(theirs <= 2.6 && (ours - theirs).abs() <= 0.2, "{model}: {theirs}% in Tesseract, {ours}% here");
+        assert_cer(model, theirs, 2.2);
+        assert!((ours - theirs).abs() <= 0.2, "{model}: {theirs}% in Tesseract, {ours}% here");
     }
     let found = planted_errors_found(&dir, "out");
     assert!(found >= 40, "the model finds only {found} of 45 planted errors");
@@ -99,7 +100,7 @@ fn fraktur_from_scratch_beats_stock_training_and_finds_planted_errors() {
 #[ignore = "needs Tesseract and ../shared"]
 fn the_readme_command_gives_a_model_that_reads_a_new_page() {
     let dir = scratch();
-    dir.run("ocrtrain train --lang eng --output out").ok();
+    dir.run("ocrtrain train --lang eng --preset fast --max-lines 10000 --output out").ok();
     let text = std::fs::read_to_string(repository("LICENSE")).unwrap();
     let words = text.split_whitespace().skip(300).take(400).collect::<Vec<_>>().join(" ");
     dir.write("text", &words);
@@ -108,6 +109,6 @@ fn the_readme_command_gives_a_model_that_reads_a_new_page() {
         let read = dir.run("tesseract page.tif - --tessdata-dir out -l model").ok().out;
         let mut counts = ErrorCounts::default();
         counts.add(&words, &clean_line(&read, Order::Logical));
-        assert!(counts.cer() < 2.0, "{font}: {}%", counts.cer());
+        assert_cer(font, counts.cer(), 0.3);
     }
 }

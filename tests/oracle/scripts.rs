@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 
 use crate::support::{Scratch, count_black, repository};
-use crate::{FONTS, installed, score, scratch};
+use crate::{FONTS, assert_cer, installed, score, scratch};
 
 #[test]
 #[ignore = "needs Tesseract and fonts"]
@@ -89,7 +89,6 @@ fn cer_on_unseen_words(
     dir.run(&format!("ocrtrain train --text seen {font} --preset fast --output {language} {flags}")).ok();
     dir.run(&format!("ocrtrain render --text unseen {font} --keep-line-breaks --line-images {language}-lines")).ok();
     let cer = score(dir, &format!("{language}/model.traineddata"), &format!("{language}-lines"));
-    println!("{language}: {cer}% with {} characters", alphabet.len());
     assert!(language != "kor" || alphabet.len() >= 300);
     cer
 }
@@ -119,7 +118,9 @@ fn small_models_print_unseen_words_in_logical_order() {
     let plain = |_: usize, word: &str| word.to_owned();
     let hindi = cer_on_unseen_words(&dir, "hin", "Noto Sans Devanagari", "--max-lines 12000 --norm-mode 2", plain);
     let korean = cer_on_unseen_words(&dir, "kor", "Noto Sans CJK KR", "--max-lines 8000", plain);
-    assert!(arabic < 5.0 && hindi < 5.0 && korean < 5.0, "{arabic}%, {hindi}% and {korean}%");
+    assert_cer("Arabic", arabic, 1.0);
+    assert_cer("Hindi", hindi, 1.6);
+    assert_cer("Korean", korean, 0.6);
 }
 
 #[test]
