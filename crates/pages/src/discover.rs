@@ -1,16 +1,17 @@
 //! Finds the pages behind some files and folders, with their layouts, and gives each page a name.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ocrtrain_data::Finding;
 use ocrtrain_data::scans::{PageImages, image_stem, is_image};
 use ocrtrain_data::state::{DRAFT_SUFFIX, PageRecord, RECORD_SUFFIX};
+use ocrtrain_files::walk::{self, Visit};
 use ocrtrain_files::{Origin, Problem};
 use ocrtrain_job::{About, Result, fail};
 use ocrtrain_layout::PageLayout;
-use walkdir::{DirEntry, WalkDir};
 
 use crate::page::{Document, Page};
 use crate::pdf;
@@ -83,21 +84,33 @@ pub(crate) fn pages(inputs: &[PathBuf]) -> Result<Found> {
 /// The wanted files in a folder and below it, in the order of their names. Hidden files are left out, and so are the
 /// files of lines that were cut from pages.
 pub(crate) fn files_within(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
-    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let walk = WalkDir::new(folder).follow_links(true).sort_by_key(|entry| in_natural_order(entry.path()));
+    let mut all = Vec::new();
+    for (path, visit) in walk::folders(folder) {
+        match visit {
+            Visit::First => {
+                for entry in path.read_dir().about(path.display())? {
+                    all.push(entry.about(path.display())?.path());
+                }
+            }
+            Visit::Again => {}
+            Visit::Failed(problem) => fail!("{}: {problem}", path.display()),
+        }
+    }
+    all.sort_by_cached_key(|path| path.iter().map(in_natural_order).collect::<Vec<_>>());
+
     let mut files = Vec::new();
     let mut cut_lines = HashSet::new();
-    for entry in walk.into_iter().filter_entry(is_visible) {
-        let entry = entry.map_err(std::io::Error::from).about(folder.display())?;
-        let name = entry.file_name().to_string_lossy();
+    for path in all {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with('.') {
+            continue;
+        }
         if let Some(line) = name.strip_suffix(DRAFT_SUFFIX) {
-            cut_lines.insert(entry.path().with_file_name(line));
+            cut_lines.insert(path.with_file_name(line));
         } else if name.ends_with(RECORD_SUFFIX) {
-            cut_lines.extend(
-                PageRecord::open(entry.path())?.lines.iter().map(|line| entry.path().with_file_name(&line.name)),
-            );
-        } else if entry.file_type().is_file() && is_wanted(entry.path()) {
-            files.push(entry.into_path());
+            cut_lines.extend(PageRecord::open(&path)?.lines.iter().map(|line| path.with_file_name(&line.name)));
+        } else if is_wanted(&path) && path.is_file() {
+            files.push(path);
         }
     }
     let line_of = |file: &Path| {
@@ -109,10 +122,9 @@ pub(crate) fn files_within(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> 
 }
 
 /// A key by which `page2` comes before `page10`.
-fn in_natural_order(path: &Path) -> Vec<u8> {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+fn in_natural_order(name: &OsStr) -> Vec<u8> {
     let mut key = Vec::new();
-    for run in name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()) {
+    for run in name.as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()) {
         if run[0].is_ascii_digit() {
             key.extend(std::iter::repeat_n(b'0', 20usize.saturating_sub(run.len())));
         }
