@@ -253,7 +253,7 @@ mod tests {
     #[test]
     fn numbers_in_names_are_ordered_by_value() {
         let mut names = ["p10.png", "P2.png", "p1b.png", "p1.png"];
-        names.sort_by_key(|name| in_natural_order(Path::new(name)));
+        names.sort_by_key(|name| in_natural_order(OsStr::new(name)));
         assert_eq!(names, ["p1.png", "p1b.png", "P2.png", "p10.png"]);
     }
 }
