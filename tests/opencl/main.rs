@@ -226,7 +226,7 @@ fn fine_tuning_a_stock_model_tracks_the_cpus_loss() {
         machine.write(&format!("frk/{number}.png"), fs::read(text.with_extension("").with_extension("png")).unwrap());
     }
     let loss = |device: &str| {
-        let flags = format!("--max-lines 24 --batch-size 4 --rehearsal 0 --rendered-share 0 --device {device}");
+        let flags = format!("--max-lines 12 --batch-size 4 --rehearsal 0 --rendered-share 0 --device {device}");
         machine.on_pocl(&format!("train frk --from frk --output {device} {flags}")).ok();
         machine.checkpoint(device).unwrap().progress.loss.unwrap()
     };

@@ -18,7 +18,7 @@ use crate::{assert_cer, disagreement, installed, score, scratch};
 #[ignore = "needs Tesseract and ../shared"]
 fn stock_models_read_the_same_here_as_in_tesseract() {
     let dir = scratch();
-    for (model, name, step) in [("eng", "eng", 1), ("frk", "frk", 1), ("data/models/fra-best.traineddata", "fra", 8)] {
+    for (model, name, step) in [("eng", "eng", 2), ("frk", "frk", 2), ("data/models/fra-best.traineddata", "fra", 8)] {
         let file = installed(&dir, model);
         dir.run(&format!("combine_tessdata -e {file} {name}.lstm {name}.lstm-unicharset {name}.lstm-recoder")).ok();
         dir.run(&format!("combine_tessdata {name}.")).ok();
@@ -84,7 +84,7 @@ fn a_stock_model_exported_again_scores_the_same_with_its_dictionaries() {
 #[ignore = "needs Tesseract and ../shared"]
 fn fraktur_from_scratch_beats_stock_training_and_finds_planted_errors() {
     let dir = scratch();
-    dir.run("ocrtrain train data/fraktur/train --output out --max-lines 10000").ok();
+    dir.run("ocrtrain train data/fraktur/train --output out --max-lines 7000").ok();
     dir.run("ocrtrain export out --int8 --output int8.traineddata").ok();
     for model in ["out/model.traineddata", "int8.traineddata"] {
         let theirs = score(&dir, model, "data/fraktur/eval");

@@ -112,7 +112,8 @@ fn the_settings_that_training_adds_cost_a_page_nothing() {
         let texts = names.map(|name| dir.text(&format!("data/{set}/train/{name}")).trim().to_owned());
         let text = texts.filter(|text| (60..110).contains(&text.len())).take(12).collect::<Vec<_>>().join("\n");
         let train = format!(
-            "ocrtrain train data/{set}/train --from {language} --max-lines 0 --rehearsal 0 --dictionaries unchanged"
+            "ocrtrain train data/{set}/train --from {language} --max-lines 0 --held-out 0.01 --rehearsal 0 \
+             --dictionaries unchanged"
         );
         dir.run(&format!("{train} --output default")).ok().says("textord_");
         dir.run(&format!("{train} --output plain --min-line-size 1.25")).ok();

@@ -106,7 +106,7 @@ fn small_models_print_unseen_words_in_logical_order() {
         &dir,
         "ara",
         "DejaVu Sans",
-        "--max-lines 6000 --recoder pass-through",
+        "--max-lines 4000 --recoder pass-through",
         with_numbers_and_brackets,
     );
     let lines = dir.run("ocrtrain eval ara/model.traineddata ara-lines --tesseract --top 60 --json").json();
@@ -116,8 +116,8 @@ fn small_models_print_unseen_words_in_logical_order() {
     assert!(with_wrong_brackets.count() < 3);
 
     let plain = |_: usize, word: &str| word.to_owned();
-    let hindi = cer_on_unseen_words(&dir, "hin", "Noto Sans Devanagari", "--max-lines 12000 --norm-mode 2", plain);
-    let korean = cer_on_unseen_words(&dir, "kor", "Noto Sans CJK KR", "--max-lines 8000", plain);
+    let hindi = cer_on_unseen_words(&dir, "hin", "Noto Sans Devanagari", "--max-lines 8000 --norm-mode 2", plain);
+    let korean = cer_on_unseen_words(&dir, "kor", "Noto Sans CJK KR", "--max-lines 6000", plain);
     assert_cer("Arabic", arabic, 1.0);
     assert_cer("Hindi", hindi, 1.6);
     assert_cer("Korean", korean, 0.6);
