@@ -53,7 +53,7 @@ fn stock_models_train_and_keep_all_else() {
 #[ignore = "needs Tesseract and ../shared"]
 fn a_short_run_on_greek_beats_stock_fine_tuning_in_every_mode() {
     let dir = scratch();
-    dir.run("ocrtrain train data/greek/train --from grc --output out --max-lines 1500 --held-out 0.05")
+    dir.run("ocrtrain train data/greek/train --from grc --output out --max-lines 2500")
         .ok()
         .says("0 skipped")
         .prints("Tesseract ");
@@ -74,7 +74,7 @@ fn a_short_run_on_greek_beats_stock_fine_tuning_in_every_mode() {
 #[ignore = "needs Tesseract and ../shared"]
 fn arabic_lines_come_through_layout_analysis_whole() {
     let dir = scratch();
-    dir.run("ocrtrain train data/arabic/train --from ara --output out --max-lines 1000 --held-out 0.03").ok();
+    dir.run("ocrtrain train data/arabic/train --from ara --output out --max-lines 1500").ok();
     let cer_with = |psm: u32| cer(&dir, &format!("out data/arabic/eval --tesseract --psm {psm}"));
     let raw = cer_with(13);
     let block = cer_with(6);
