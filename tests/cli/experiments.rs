@@ -49,7 +49,7 @@ fn every_flag_of_train_is_a_setting() {
     let help = Scratch::new().run("ocrtrain train -h").ok().out;
     let flags: Vec<&str> =
         help.lines().filter_map(|row| row.strip_prefix("      --")?.split([' ', '[']).next()).collect();
-    assert!(flags.len() > 50, "{help}");
+    assert!(flags.len() > 50 && flags[..3] == ["config", "output", "name"], "{help}");
     for flag in flags.into_iter().filter(|&flag| flag != "config") {
         let settings = serde_json::from_value::<ocrtrain::TrainSettings>(serde_json::json!({ flag: null }));
         assert!(settings.is_ok(), "{flag}");

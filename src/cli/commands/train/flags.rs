@@ -16,8 +16,9 @@ impl Args for Arguments {
         let file =
             file.help("Take settings from this TOML file, under the names of these flags. A flag beats the file");
         let material = ArgGroup::new("material").args(["inputs", "lang", "text", "pattern", "config"]);
+        let mut places = 0..;
         TrainConfig::augment_args(command.arg(file))
-            .mut_args(as_flag)
+            .mut_args(|field| as_flag(field).display_order(places.next()))
             .mut_arg("output", |flag| flag.required_unless_present("config"))
             .group(material.required(true).multiple(true))
             .about("Train or fine-tune a model on ground truth, on lines rendered from text and fonts, or on both")
