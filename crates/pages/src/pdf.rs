@@ -88,18 +88,18 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 fn page_image(page: &Page) -> Result<Image> {
     let faults = Arc::new(Faults::default());
     let settings = settings(faults.clone());
-    let mut inventory = Inventory::of(page, &settings);
-    if inventory.most_pixels > MAX_PICTURE_PIXELS {
+    let mut contents = PageContents::of(page, &settings);
+    if contents.most_pixels > MAX_PICTURE_PIXELS {
         fail!("it has a picture of more than {MAX_PICTURE_PIXELS} pixels; scale it down");
     }
-    let image = match inventory.only_picture.take() {
+    let image = match contents.only_picture.take() {
         Some(image) => image,
-        None => render(page, &settings, inventory.pixels_per_point())?,
+        None => render(page, &settings, contents.pixels_per_point())?,
     };
-    if inventory.has_partial_picture || faults.picture.load(Relaxed) {
+    if contents.has_partial_picture || faults.picture.load(Relaxed) {
         fail!("a picture in the PDF is damaged or cut short; get a new copy");
     }
-    if inventory.shows_text && faults.font.load(Relaxed) {
+    if contents.shows_text && faults.font.load(Relaxed) {
         fail!("a font in the PDF cannot be drawn; convert it with `pdftoppm`");
     }
     Ok(image)
@@ -132,7 +132,7 @@ fn render(page: &Page, settings: &InterpreterSettings, pixels_per_point: f64) ->
 
 /// What a page is made of. It is found by drawing the page on this stand-in for a canvas.
 #[derive(Default)]
-struct Inventory {
+struct PageContents {
     bounds: Rect,
     /// The last picture that was drawn, if it hides everything before it and nothing was drawn over it.
     only_picture: Option<Image>,
@@ -145,16 +145,16 @@ struct Inventory {
     most_pixels: f64,
 }
 
-impl Inventory {
+impl PageContents {
     fn of(page: &Page, settings: &InterpreterSettings) -> Self {
         let (width, height) = page.render_dimensions();
         let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
-        let mut inventory = Self { bounds, ..Self::default() };
+        let mut contents = Self { bounds, ..Self::default() };
         let cache = InterpreterCache::new();
         let transform = page.initial_transform(true).to_kurbo();
         let mut context = Context::new(transform, bounds, &cache, page.xref(), settings.clone());
-        interpret::interpret_page(page, &mut context, &mut inventory);
-        inventory
+        interpret::interpret_page(page, &mut context, &mut contents);
+        contents
     }
 
     fn pixels_per_point(&self) -> f64 {
@@ -180,7 +180,7 @@ impl Inventory {
     }
 }
 
-impl<'a> Device<'a> for Inventory {
+impl<'a> Device<'a> for PageContents {
     fn draw_image(&mut self, picture: interpret::Image<'a, '_>, props: ImageDrawProps<'a>) {
         let pixels = Rect::new(0.0, 0.0, picture.width().into(), picture.height().into());
         let area = props.transform.transform_rect_bbox(pixels);

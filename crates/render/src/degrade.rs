@@ -24,7 +24,7 @@ pub(crate) enum Target {
     /// A line may be grey or black and white, and may be smaller than it was drawn.
     Line,
     /// A page must be black and white, and must keep its size so that its boxes still fit.
-    RenderedPage,
+    Page,
 }
 
 /// Applies a random choice of flaws to an image.
@@ -40,7 +40,7 @@ impl<R: Rng> Degrader<'_, R> {
     pub fn apply(&mut self, clean: GreyImage, target: Target) -> Result<GreyImage, Error> {
         let width = clean.width;
         let height = clean.height();
-        let is_binary = target == Target::RenderedPage || self.random.random_bool(0.45);
+        let is_binary = target == Target::Page || self.random.random_bool(0.45);
         let mut grey_image = if self.happens(0.75) { self.ink_unevenly(clean) } else { clean };
 
         // The scan is out of focus, and may have a lower resolution. The blur then also prevents aliasing.
@@ -76,7 +76,7 @@ impl<R: Rng> Degrader<'_, R> {
             grey_image.pixels =
                 through_jpeg(&grey_image.pixels, &grey_image, ExtendedColorType::L8, quality)?.into_luma8().into_raw();
         }
-        if target == Target::RenderedPage && scale < 1.0 {
+        if target == Target::Page && scale < 1.0 {
             grey_image = grey_image.resized(width, height);
         }
         if is_binary {

@@ -35,7 +35,7 @@ pub struct RenderedPage {
 #[derive(Clone, Copy)]
 enum Purpose {
     Underline,
-    RenderedPage,
+    Page,
     Line,
 }
 
@@ -151,10 +151,10 @@ impl<'a> Document<'a> {
         let strength = self.style.degradation;
         let mut warp = None;
         let grey_image = if strength > 0.0 {
-            let random = &mut self.random(Purpose::RenderedPage, index);
+            let random = &mut self.random(Purpose::Page, index);
             let warp = warp.insert(self.random_warp(random));
             let warped = warp.apply(self.paper, |area| canvas::draw(masks, area, Shades::Grey));
-            Degrader { em: self.typesetter.size, strength, random }.apply(warped, Target::RenderedPage)?
+            Degrader { em: self.typesetter.size, strength, random }.apply(warped, Target::Page)?
         } else {
             canvas::draw(masks, self.paper, Shades::BlackAndWhite)
         };
