@@ -10,6 +10,7 @@ use crate::compute::ComputeConfig;
 use crate::error::{Result, fail};
 use crate::ground_truth::GroundTruthConfig;
 use crate::scores::Scores;
+use crate::tesseract::PAGE_MODES;
 use crate::usage::{check_range, refuse_if};
 
 const DEFAULT_TOP: usize = 10;
@@ -83,7 +84,7 @@ impl EvalConfig {
     /// Refuses settings that are out of range, or that would have no effect.
     pub fn validate(&self) -> Result<()> {
         self.compute.validate()?;
-        check_range("--psm", self.psm, 3..=13)?;
+        check_range("--psm", self.psm, PAGE_MODES)?;
         check_range("--fail-above", self.fail_above, 0.0..=100.0)?;
         refuse_if(
             self.psm.is_some() && !self.tesseract && !self.pages,

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -18,6 +19,8 @@ use crate::scratch::Scratch;
 
 /// The page segmentation mode that takes each image as one line, with no layout analysis.
 pub const RAW_LINE: u8 = 13;
+/// The page segmentation modes that `--psm` may ask for.
+pub const PAGE_MODES: RangeInclusive<u8> = 3..=13;
 /// The most images that one process is given, which bounds the temporary files.
 const MAX_BATCH: usize = 500;
 /// Tesseract prints this between the texts of two images.

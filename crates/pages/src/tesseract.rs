@@ -1,7 +1,8 @@
 //! The installed Tesseract, which finds and reads the lines of a page.
 
-use ocrtrain_job::tesseract::{PageReading, Tesseract};
-use ocrtrain_job::{About, Error, Result};
+use ocrtrain_job::tesseract::{PAGE_MODES, PageReading, Tesseract};
+use ocrtrain_job::usage::check_range;
+use ocrtrain_job::{About, Result};
 
 use crate::page::{Page, Scan};
 
@@ -13,12 +14,8 @@ pub(crate) const BLOCK: u8 = 6;
 
 /// The page segmentation mode that was asked for, or else the default.
 pub(crate) fn segmentation_mode(psm: Option<u8>, vertical: bool) -> Result<u8> {
-    match psm {
-        None if vertical => Ok(VERTICAL_BLOCK),
-        None => Ok(AUTOMATIC),
-        Some(psm @ 3..=13) => Ok(psm),
-        Some(psm) => Err(Error::Usage(format!("--psm cannot be {psm}: expected a number from 3 to 13"))),
-    }
+    check_range("--psm", psm, PAGE_MODES)?;
+    Ok(psm.unwrap_or(if vertical { VERTICAL_BLOCK } else { AUTOMATIC }))
 }
 
 pub(crate) fn read(tesseract: &Tesseract, page: &Page, scan: &Scan, psm: u8) -> Result<PageReading> {
