@@ -6,6 +6,7 @@ messages and the bar off if it is False. None of them holds the GIL while it wor
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
@@ -37,6 +38,11 @@ def _inputs(function: str, name: str, value: Paths) -> Paths:
     if not (paths := list(value)):
         raise UsageError(f"{function}(): {name} is empty; give at least one file or folder")
     return paths
+
+
+def _as_text(value: object) -> object:
+    """A number as its digits. Any other value stays, for the library to take or to refuse."""
+    return str(value) if isinstance(value, numbers.Real) and not isinstance(value, bool) else value
 
 
 @overload
@@ -115,7 +121,7 @@ def export(
     """Writes a model as the file `output`, or into the folder `tessdata` with all that Tesseract needs there."""
     keywords = {**options, "model": model}
     if isinstance(variables := options.get("set"), Mapping):
-        keywords["set"] = [[name, value if isinstance(value, bool) else str(value)] for name, value in variables.items()]
+        keywords["set"] = [[name, _as_text(value)] for name, value in variables.items()]
     return from_json(Exported, run("export", keywords, callback, progress, writes=True))
 
 

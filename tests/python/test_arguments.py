@@ -67,6 +67,12 @@ def test_a_wrong_argument_is_named_and_nothing_is_written(lines, keywords, excep
     assert os.listdir() == []
 
 
+@pytest.mark.parametrize("value", [None, True, [1]])
+def test_a_variable_for_tesseract_is_a_string_or_a_number(value):
+    with pytest.raises(TypeError, match="set: invalid type"):
+        ocrtrain.export("eng", output="model.traineddata", set={"tessedit_pageseg_mode": value})
+
+
 def test_an_exception_has_the_message_of_the_command(command):
     with pytest.raises(ocrtrain.Error) as raised:
         ocrtrain.train("missing", output="run")
