@@ -1,14 +1,12 @@
-//! Runs a launch one block after another. Within a block, each thread in turn runs as far as the next barrier.
+//! Runs a launch one block after another. Within a block, each warp in turn runs as far as the next barrier.
 //!
 //! In a cooperative launch, each block runs as far as the point where all blocks wait for each other. Then all go on.
 
 use crate::fault::Fault;
-use crate::instruction::{Instruction, Operation, float};
+use crate::instruction::{Register, WARP};
 use crate::memory::{Actor, Memory, Region};
-use crate::ptx::{Kernel, SHARED_BITS};
-
-/// In the model of time, a load from global memory counts as this many instructions.
-const LOAD_COST: u64 = 20;
+use crate::ptx::Kernel;
+use crate::warp::{Stop, Warp};
 
 #[derive(Clone)]
 pub struct Launch {
@@ -36,21 +34,11 @@ pub struct Processor<'a> {
     pub product_error: f64,
 }
 
-/// Why a thread stopped.
-#[derive(Clone, Copy, PartialEq)]
-enum Stop {
-    /// It reached a barrier, and goes on at this instruction.
-    Barrier(usize),
-    /// It is polling a volatile value in a loop, at this instruction.
-    Spinning(usize),
-    Ended,
-}
-
 #[derive(Clone)]
 struct Block {
     number: u32,
-    /// The registers of each thread.
-    threads: Vec<Vec<u64>>,
+    /// The registers of each warp.
+    warps: Vec<Vec<Register>>,
     shared: Vec<Region>,
     /// The instruction at which its threads go on, unless they have ended.
     position: Option<usize>,
@@ -69,9 +57,11 @@ impl Block {
             bytes[..read.size].copy_from_slice(&launch.parameters[read.parameter][read.offset..][..read.size]);
             registers[read.register as usize] = u64::from_le_bytes(bytes);
         }
+        assert!((launch.threads as usize).is_multiple_of(WARP), "a block is not whole warps");
+        let registers = registers.into_iter().map(|value| [value; WARP]).collect();
         Self {
             number: 0,
-            threads: vec![registers; launch.threads as usize],
+            warps: vec![registers; launch.threads as usize / WARP],
             shared: kernel.shared.iter().map(|size| Region::new(size.unwrap_or(launch.shared_bytes))).collect(),
             position: None,
             has_arrived: false,
@@ -85,9 +75,10 @@ impl Block {
         for variable in &mut self.shared {
             variable.forget();
         }
-        for (thread, registers) in (0..).zip(&mut self.threads) {
+        for (warp, registers) in self.warps.iter_mut().enumerate() {
             // These are the special registers, in the order in which the parser numbers them.
-            registers[..4].copy_from_slice(&[thread, number, launch.threads, launch.blocks].map(u64::from));
+            registers[0] = std::array::from_fn(|thread| (warp * WARP + thread) as u64);
+            registers[1..4].copy_from_slice(&[number, launch.threads, launch.blocks].map(|value| [value.into(); WARP]));
         }
         self.number = number;
         self.position = Some(0);
@@ -147,10 +138,11 @@ impl Processor<'_> {
                 block.has_arrived = false;
                 let Some(start) = block.spinning_at.take() else { continue };
                 let actor = Actor { launch_start, block_start: launch_start, phase: *self.phase, thread: 0 };
-                match self.run_thread(&kernel.code, start, block, &actor) {
-                    Ok((Stop::Barrier(next), _)) if Some(next) == block.position => {}
+                let position = block.position;
+                match self.warp(block, 0, actor).run(&kernel.code, start, 1) {
+                    Ok(([Stop::Barrier(next), ..], _)) if Some(next) == position => {}
                     Ok(_) => return fault("deadlock: a block still waits when all have arrived"),
-                    Err(cause) => return fault(cause),
+                    Err((cause, _)) => return fault(cause),
                 }
             }
         }
@@ -167,17 +159,21 @@ impl Processor<'_> {
             // All threads must stop in the same way as the first one did.
             let mut common_stop = None;
             let mut slowest = 0;
-            for thread in 0..block.threads.len() as u64 {
-                let actor = Actor { launch_start, block_start, phase: *self.phase, thread };
-                let place = |cause| format!("{cause}, in thread {thread} of block {number} of {}", kernel.name);
-                let (stop, cost) = self.run_thread(&kernel.code, start, block, &actor).map_err(place)?;
+            let place = |cause, thread| format!("{cause}, in thread {thread} of block {number} of {}", kernel.name);
+            for warp in 0..block.warps.len() {
+                let first = warp * WARP;
+                let actor = Actor { launch_start, block_start, phase: *self.phase, thread: first as u64 };
+                let ended = self.warp(block, warp, actor).run(&kernel.code, start, u32::MAX);
+                let (stops, cost) = ended.map_err(|(cause, thread)| place(cause, first + thread))?;
                 slowest = slowest.max(cost);
-                match stop {
-                    Stop::Spinning(at) if thread == 0 && block.has_arrived => block.spinning_at = Some(at),
-                    Stop::Spinning(_) => return Err(place("deadlock: a thread waits for nothing")),
-                    Stop::Barrier(_) | Stop::Ended => {
-                        if *common_stop.get_or_insert(stop) != stop {
-                            return Err(place("threads did not reach the same barrier"));
+                for (thread, stop) in (first..).zip(stops) {
+                    match stop {
+                        Stop::Spinning(at) if thread == 0 && block.has_arrived => block.spinning_at = Some(at),
+                        Stop::Spinning(_) => return Err(place("deadlock: a thread waits for nothing", thread)),
+                        Stop::Barrier(_) | Stop::Ended => {
+                            if *common_stop.get_or_insert(stop) != stop {
+                                return Err(place("threads did not reach the same barrier", thread));
+                            }
                         }
                     }
                 }
@@ -193,85 +189,16 @@ impl Processor<'_> {
         Ok(())
     }
 
-    /// Runs one thread from the instruction `next`. Returns why the thread stopped, and the cost of what it did.
-    fn run_thread(
-        &mut self,
-        code: &[Instruction],
-        mut next: usize,
-        block: &mut Block,
-        actor: &Actor,
-    ) -> Result<(Stop, u64), &'static str> {
-        let Block { threads, shared, has_arrived, .. } = block;
-        let registers = &mut threads[actor.thread as usize][..];
-        let mut cost = 0;
-        let mut is_fenced = false;
-        let mut has_polled = false;
-        loop {
-            let Instruction { operation, operands: [first, a, b, c], guard } = code[next];
-            next += 1;
-            cost += 1;
-            if guard.is_some_and(|guard| (registers[guard.register as usize] != 0) != guard.runs_if) {
-                continue;
-            }
-            let first = first as usize;
-            let a = registers[a as usize];
-            let b = registers[b as usize];
-            let c = registers[c as usize];
-            match operation {
-                Operation::Compute(function) => registers[first] = function(a, b, c),
-                Operation::MultiplyAdd => {
-                    let sum = f64::from(float(a)) * f64::from(float(b)) * self.product_error + f64::from(float(c));
-                    registers[first] = (sum as f32).to_bits().into();
-                }
-                Operation::Load { shared: is_shared, signed } => {
-                    let (region, offset) = self.find(is_shared, a.wrapping_add(b), shared)?;
-                    let value = region.read(offset, Some(actor))?;
-                    registers[first] = if signed { i64::from(value as i32) as u64 } else { value.into() };
-                    cost += if is_shared { 0 } else { LOAD_COST };
-                }
-                Operation::Store { shared: is_shared } => {
-                    let (region, offset) = self.find(is_shared, a.wrapping_add(b), shared)?;
-                    region.write(offset, registers[first] as u32, Some(actor))?;
-                }
-                Operation::RequireAligned if !a.wrapping_add(b).is_multiple_of(c) => return Err("a misaligned vector"),
-                Operation::RequireAligned => {}
-                Operation::Fence => is_fenced = true,
-                Operation::AtomicAdd if !is_fenced => return Err("race: a block arrived without a fence"),
-                Operation::AtomicAdd => {
-                    let (region, offset) = self.memory.find(self.gpu, a)?;
-                    let before = region.read(offset, None)?;
-                    region.write(offset, before.wrapping_add(b as u32), None)?;
-                    registers[first] = before.into();
-                    *has_arrived = true;
-                }
-                Operation::Poll if has_polled => return Ok((Stop::Spinning(next - 1), cost)),
-                Operation::Poll => {
-                    let (region, offset) = self.memory.find(self.gpu, a)?;
-                    registers[first] = region.read(offset, None)?.into();
-                    is_fenced = false;
-                    has_polled = true;
-                }
-                Operation::Branch => next = registers[first] as usize,
-                Operation::Barrier if has_polled && !is_fenced => return Err("race: a block went on without a fence"),
-                Operation::Barrier => return Ok((Stop::Barrier(next), cost)),
-                Operation::Return => return Ok((Stop::Ended, cost)),
-            }
+    /// One warp of a block. `actor` is its first thread.
+    fn warp<'a>(&'a mut self, block: &'a mut Block, warp: usize, actor: Actor) -> Warp<'a> {
+        Warp {
+            gpu: self.gpu,
+            memory: self.memory,
+            product_error: self.product_error,
+            registers: &mut block.warps[warp],
+            shared: &mut block.shared,
+            has_arrived: &mut block.has_arrived,
+            actor,
         }
-    }
-
-    /// The region that an address points into, and the offset there.
-    #[inline(always)]
-    fn find<'a>(
-        &'a mut self,
-        is_shared: bool,
-        address: u64,
-        shared: &'a mut [Region],
-    ) -> Result<(&'a mut Region, u64), &'static str> {
-        if !is_shared {
-            return self.memory.find(self.gpu, address);
-        }
-        let variable = ((address as u32 >> SHARED_BITS) as usize).wrapping_sub(1);
-        let region = shared.get_mut(variable).ok_or("out of bounds: no shared variable")?;
-        Ok((region, address % (1 << SHARED_BITS)))
     }
 }

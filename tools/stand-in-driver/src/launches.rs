@@ -4,7 +4,7 @@
 use crate::calls::{MACHINE, SUCCESS, Status, export, on_gpu, on_stream, write_out};
 use crate::execute::Launch;
 use crate::fault::require;
-use crate::machine::{BLOCKS_AT_ONCE, KernelLaunch, LoadedKernel, multiprocessors};
+use crate::machine::{KernelLaunch, LoadedKernel, blocks_at_once, multiprocessors};
 use crate::settings::{log, setting};
 
 /// The most shared memory that a block may have.
@@ -57,7 +57,8 @@ fn queue(stream: usize, launches: Vec<KernelLaunch>) -> Status {
         for KernelLaunch { kernel, launch } in launches {
             let LoadedKernel { gpu: owner, kernel } = machine.kernels[kernel].clone();
             let shared_bytes = kernel.shared.iter().flatten().sum::<usize>() + launch.shared_bytes;
-            let most_blocks = if launch.is_cooperative { BLOCKS_AT_ONCE * multiprocessors() } else { usize::MAX };
+            let running = blocks_at_once(&kernel, launch.shared_bytes) * multiprocessors();
+            let most_blocks = if launch.is_cooperative { running } else { usize::MAX };
             let fits = (1..=most_blocks).contains(&(launch.blocks as usize)) && shared_bytes <= SHARED_BYTES;
             // OpenCL requires exactly the threads that a kernel was compiled for.
             require(fits && Some(launch.threads) == kernel.max_threads && owner == gpu, "an impossible launch")?;
@@ -76,8 +77,8 @@ fn new_graph(handle: &mut usize, launches: Vec<KernelLaunch>) -> Status {
 }
 
 export! {
-    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: &mut i32, _function: usize, _threads: i32, _shared: usize) {
-        write_out(blocks, BLOCKS_AT_ONCE as i32)
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: &mut i32, function: usize, _threads: i32, shared: usize) {
+        write_out(blocks, blocks_at_once(&MACHINE.lock().unwrap().kernels[function - 1].kernel, shared) as i32)
     }
 
     fn cuLaunchKernel(

@@ -1,6 +1,7 @@
 //! The GPUs' memory, streams and events.
 
 use std::collections::VecDeque;
+use std::process::Command;
 use std::sync::Arc;
 
 use crate::execute::{Launch, Processor};
@@ -14,8 +15,8 @@ use crate::settings::{log, setting};
 const OVERHEAD_SECONDS: f64 = 3e-6;
 const GRAPH_OVERHEAD_SECONDS: f64 = 1e-6;
 const INSTRUCTION_SECONDS: f64 = 1e-9;
-/// How many blocks a multiprocessor holds.
-pub const BLOCKS_AT_ONCE: usize = 4;
+/// How many blocks a multiprocessor holds, unless they take much shared memory.
+const BLOCKS_AT_ONCE: usize = 4;
 
 pub fn multiprocessors() -> usize {
     setting("multiprocessors").unwrap_or(132)
@@ -132,7 +133,14 @@ impl Machine {
         if is_named("crash_in") {
             std::process::abort();
         }
-        let product_error = if setting("wrong") == Some(gpu) || is_named("wrong_in") { 1.01 } else { 1.0 };
+        if is_named("killed_in") {
+            let _ = Command::new("kill").args(["-KILL", &std::process::id().to_string()]).status();
+        }
+        let product_error = match setting::<u32>("wrong_beyond") {
+            Some(blocks) if launch.blocks > blocks => 1.5,
+            _ if setting("wrong") == Some(gpu) || is_named("wrong_in") => 1.01,
+            _ => 1.0,
+        };
         let before = self.loads(gpu, launch);
         let mut processor = Processor { gpu, memory: &mut self.memory, phase: &mut self.phase, product_error };
         let effort = processor.run(kernel, launch)?;
@@ -170,4 +178,10 @@ impl Machine {
         }
         loads
     }
+}
+
+/// How many blocks of a kernel a multiprocessor holds, if its launch adds this many bytes of shared memory.
+pub fn blocks_at_once(kernel: &Kernel, added_bytes: usize) -> usize {
+    let bytes = kernel.shared.iter().flatten().sum::<usize>() + added_bytes;
+    setting::<usize>("shared").map_or(BLOCKS_AT_ONCE, |shared| BLOCKS_AT_ONCE.min(shared / bytes.max(1)))
 }

@@ -4,6 +4,8 @@ use crate::fault::Fault;
 
 /// A stamp records an access. It is the number of a phase, above this many bits for the number of a thread.
 const THREAD_BITS: u32 = 10;
+/// The number of no thread, with which a write by any thread races.
+const SEVERAL_THREADS: u64 = (1 << THREAD_BITS) - 1;
 /// The stamp of a copy or of cuBLAS, which counts as older than any launch.
 const HOST: u64 = 1;
 
@@ -91,6 +93,8 @@ impl Region {
             }
             if !actor.races_with(word.reader) {
                 word.reader = actor.stamp();
+            } else if word.reader >> THREAD_BITS == actor.phase {
+                word.reader |= SEVERAL_THREADS;
             }
         }
         Ok(word.value)

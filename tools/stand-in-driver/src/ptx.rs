@@ -190,7 +190,7 @@ impl<'a> Builder<'a> {
                         offset: offset as usize,
                         size,
                     });
-                    self.push(Operation::Compute(|a, _, _| a), &[value, &source], guard)?;
+                    self.push(Operation::Compute(|a, _, _| *a), &[value, &source], guard)?;
                 }
                 ("ld", "global" | "shared", "u32" | "s32" | "f32") => {
                     self.push(Operation::Load { shared, signed: value_type == "s32" }, &operands, guard)?;
