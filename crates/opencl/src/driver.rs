@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use cl3::command_queue as enqueue;
 use cl3::event::{CL_PROFILING_COMMAND_END, get_event_profiling_info};
+use cl3::info_type::InfoType;
 use cl3::kernel::{self as cl, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
 use cl3::types::{CL_FALSE, CL_TRUE};
-use ocrtrain_gpu::driver::{Argument, Driver, Kernel, LaunchMode, WORD};
+use ocrtrain_gpu::driver::{Argument, Driver, Kernel, LaunchMode, Program, WORD};
 use ocrtrain_nn::{Error, Result};
 
 use crate::commands::Event;
@@ -20,6 +21,8 @@ use crate::memory::{Buffer, Pinned, Queues};
 
 /// A driver may hold commands back until it is flushed, so that is done after this many launches.
 const FLUSH_EVERY: usize = 32;
+/// A kernel that needs next to nothing, and that every device which is in use has run.
+const SIMPLEST: Kernel = Kernel { program: Program::Essential, name: "move_into", threads: 256 };
 
 /// One lane's queues and kernels on an OpenCL device.
 pub struct OpenClDriver {
@@ -71,6 +74,23 @@ impl OpenClDriver {
             self.kernels.insert(kernel, unsafe { Owned::new(created, cl::release_kernel) });
         }
         Ok(self.kernels[&kernel].raw)
+    }
+
+    fn kernel_fact(&mut self, kernel: Kernel, fact: u32) -> Result<InfoType> {
+        let handle = self.kernel(kernel)?;
+        self.check(cl::get_kernel_work_group_info(handle, self.context.device(), fact), "asking about a kernel")
+    }
+
+    /// The error for a launch that has failed. It names the cause if the kernel needs more than the driver allows it.
+    fn explain(&mut self, kernel: Kernel, error: Error) -> Error {
+        let limit = self.kernel_fact(kernel, CL_KERNEL_WORK_GROUP_SIZE).map(InfoType::to_size);
+        match (error, limit) {
+            (Error::Device(failure), Ok(limit)) if limit < kernel.threads => Error::Device(format!(
+                "{failure}: the kernel {} needs work-groups of {} items, and gets {limit}; use another --device",
+                kernel.name, kernel.threads
+            )),
+            (error, _) => error,
+        }
     }
 }
 
@@ -185,14 +205,12 @@ impl Driver for OpenClDriver {
         if kernel.threads > self.context.max_threads {
             return Ok(false);
         }
-        let handle = self.kernel(kernel)?;
-        let ask = |fact| {
-            self.check(cl::get_kernel_work_group_info(handle, self.context.device(), fact), "asking about a kernel")
-        };
-        if ask(CL_KERNEL_WORK_GROUP_SIZE)?.to_size() < kernel.threads {
+        // rusticl states a small limit for every kernel, and runs them all. Such a driver's limits say nothing.
+        let is_too_large = self.kernel_fact(kernel, CL_KERNEL_WORK_GROUP_SIZE)?.to_size() < kernel.threads;
+        if is_too_large && self.kernel_fact(SIMPLEST, CL_KERNEL_WORK_GROUP_SIZE)?.to_size() >= SIMPLEST.threads {
             return Ok(false);
         }
-        Ok(ask(CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong() <= self.context.shared_bytes as u64)
+        Ok(self.kernel_fact(kernel, CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong() <= self.context.shared_bytes as u64)
     }
 
     unsafe fn launch(
@@ -224,11 +242,12 @@ impl Driver for OpenClDriver {
         let items = blocks * kernel.threads;
         let compute = &self.after_uploads()?.compute;
         // SAFETY: there is one size of each kind for the one dimension, and the caller vouches for the arguments.
-        unsafe {
+        let launched = unsafe {
             compute.add("computing", |queue| {
                 enqueue::enqueue_nd_range_kernel(queue, handle, 1, ptr::null(), &items, &kernel.threads, 0, ptr::null())
-            })?;
-        }
+            })
+        };
+        launched.map_err(|error| self.explain(kernel, error))?;
         self.launches += 1;
         if self.launches.is_multiple_of(FLUSH_EVERY) {
             compute.flush()?;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use cl3::command_queue::{enqueue_fill_buffer, enqueue_map_buffer, enqueue_unmap_mem_object};
+use cl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
 use cl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use cl3::memory::{create_buffer, release_mem_object};
 use cl3::types::CL_TRUE;
@@ -24,6 +25,9 @@ fn allocate(context: &Context, flags: u64, bytes: usize) -> Result<Owned> {
     // SAFETY: no host pointer is given, and the buffer is new.
     unsafe {
         let created = create_buffer(context.handle.raw, flags, bytes, ptr::null_mut());
+        // Elsewhere this code means a lost device, but here some drivers give it for a lack of memory.
+        let created =
+            created.map_err(|code| if code == CL_OUT_OF_RESOURCES { CL_MEM_OBJECT_ALLOCATION_FAILURE } else { code });
         Ok(Owned::new(check(created, "allocating", &context.name)?, release_mem_object))
     }
 }
@@ -106,10 +110,12 @@ impl Pinned {
         let mut start = ptr::null_mut();
         // SAFETY: the call blocks until `start` points at the whole buffer, which is then given values.
         unsafe {
-            context.utility_queue.add("pinning memory", |queue| {
+            let mapped = context.utility_queue.add("pinning memory", |queue| {
                 let access = CL_MAP_READ | CL_MAP_WRITE;
                 enqueue_map_buffer(queue, handle.raw, CL_TRUE, access, 0, words * WORD, &mut start, 0, ptr::null())
-            })?;
+            });
+            // As with a buffer on the device, this first use is when the driver takes the memory.
+            mapped.map_err(|_| Error::OutOfMemory(context.name.clone()))?;
             start.cast::<f32>().write_bytes(0, words);
         }
         Ok(Self { handle, start: start.cast(), words, queues: queues.clone(), context: context.clone() })
