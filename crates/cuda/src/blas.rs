@@ -29,6 +29,22 @@ functions!(Functions {
     fn cublasSgemm_v2(Handle, u32, u32, i32, i32, i32, *const f32, u64, i32, u64, i32, *const f32, u64, i32);
 });
 
+/// Loads a library. cuBLAS needs cuBLASLt, and Windows looks for that in the same folder only if it is told to.
+///
+/// # Safety
+/// This runs the library's initialisers.
+unsafe fn open(path: &Path) -> std::result::Result<Library, libloading::Error> {
+    #[cfg(windows)]
+    if path.is_absolute() {
+        use libloading::os::windows;
+        // SAFETY: the caller trusts the library.
+        return unsafe { windows::Library::load_with_flags(path, windows::LOAD_WITH_ALTERED_SEARCH_PATH) }
+            .map(Into::into);
+    }
+    // SAFETY: the caller trusts the library.
+    unsafe { Library::new(path) }
+}
+
 /// One release of cuBLAS that has been loaded.
 #[derive(Clone)]
 pub struct Cublas {
@@ -41,7 +57,7 @@ impl Cublas {
     pub fn load(path: &Path) -> Result<Self> {
         let unusable = |cause: String| Error::Device(format!("{} cannot be used: {cause}", path.display()));
         // SAFETY: this runs the library's initialisers, which we must trust.
-        let library = unsafe { Library::new(path) }.map_err(|error| {
+        let library = unsafe { open(path) }.map_err(|error| {
             // The system's own message is the error's source.
             let cause = std::error::Error::source(&error).unwrap_or(&error);
             unusable(cause.to_string())
