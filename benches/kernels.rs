@@ -27,6 +27,7 @@ fn kernels(criterion: &mut Criterion) {
         group.sample_size(10).throughput(Throughput::Elements(LINES as u64));
         for set in InstructionSet::available() {
             let mut network = Network::new(&model, Cpu::lanes(set, 1)).unwrap();
+            network.set_arithmetic(set.fastest_arithmetic());
             expected.check(Cpu::lanes(set, 1)).unwrap();
             group.bench_function(BenchmarkId::new("forward", set), |bencher| {
                 bencher.iter(|| network.read(&lines).unwrap())

@@ -14,6 +14,7 @@ fn steps(criterion: &mut Criterion) {
             let lines = conformance::typical_lines(&model, batch);
             let mut network = Network::new(&model, Cpu::lanes(set, rayon::current_num_threads())).unwrap();
             network.set_optimiser(Optimiser::Muon);
+            network.set_arithmetic(set.fastest_arithmetic());
             let mut step = || {
                 network.learn(&lines, conformance::DROPOUT).unwrap();
                 network.update(&conformance::update(1)).unwrap();

@@ -87,7 +87,7 @@ pub use ocrtrain_run::{
     Warning,
 };
 pub use ocrtrain_text::{Confusion, ErrorCounts, Units};
-pub use ocrtrain_train::{Augment, Optimiser, Peers, Progress, StopReason};
+pub use ocrtrain_train::{Arithmetic, Augment, Optimiser, Peers, Progress, StopReason};
 pub use render::{Exposures, RenderConfig, render};
 pub use write_records::write_records;
 

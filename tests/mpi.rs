@@ -50,7 +50,7 @@ fn ranks_match_one_process_with_the_same_total_batch() {
     let (dir, arguments) = with_digits();
     dir.run(&format!("ocrtrain train {arguments} --output start --max-lines 0")).ok();
     // The last batch has one line, which leaves ranks without any.
-    let arguments = format!("{arguments} --batch-size 6 --max-lines 241 --augment always");
+    let arguments = format!("{arguments} --batch-size 6 --max-lines 241 --augment always --arithmetic float32");
     dir.run(&format!("ocrtrain train {arguments} --output 1")).ok();
     for ranks in [2, 3] {
         let name = ranks.to_string();

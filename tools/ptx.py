@@ -14,7 +14,7 @@ CRATES = Path(__file__).resolve().parent.parent / "crates"
 KERNELS = CRATES / "gpu/kernels"
 PTX = CRATES / "cuda/kernels/kernels.ptx"
 # What the other files build on.
-FIRST = ("portable.c", "common.c", "lstm.c")
+FIRST = ("portable.c", "common.c", "lstm.c", "windows.c")
 NVIDIA = Path(sysconfig.get_path("purelib")) / "nvidia"
 ARCHITECTURES = (61, 70, 75, 80, 86, 89, 90, 100, 120)
 
@@ -48,7 +48,9 @@ def assemble(architecture: int) -> None:
     report = subprocess.run(command, check=False, capture_output=True, text=True)
     spills = [int(count) for count in re.findall(r"(\d+) bytes (?:spill|stack frame)", report.stderr)]
     if report.returncode or not spills or any(spills):
-        sys.exit(f"sm_{architecture} does not assemble without spills:\n{report.stderr}")
+        kernels = report.stderr.split("Compiling entry function")
+        faulty = [text for text in kernels if " 0 bytes stack frame, 0 bytes spill stores" not in text]
+        sys.exit(f"sm_{architecture} does not assemble without spills:\n{''.join(faulty)}")
     registers = max(int(count) for count in re.findall(r"Used (\d+) registers", report.stderr))
     print(f"sm_{architecture}: no spills, at most {registers} registers")
 

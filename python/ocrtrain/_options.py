@@ -85,6 +85,7 @@ class TrainOptions(ModelOptions, _GroundTruthOptions, _TextOptions, total=False)
     target_cer: float | None
 
     optimiser: Literal["muon", "adamw"] | None
+    arithmetic: Literal["float32", "int16"] | None
     batch_size: int | None
     learning_rate: float | None
     weight_decay: float | None

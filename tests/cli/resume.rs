@@ -7,7 +7,8 @@ use ocrtrain_model::{Model, Precision};
 use ocrtrain_nn::Network;
 use ocrtrain_text::Codec;
 use ocrtrain_train::{
-    Augment, Budget, Checkpoint, Error, Event, Finished, Hardware, Optimiser, ScannedLines, Trainer, Workload,
+    Arithmetic, Augment, Budget, Checkpoint, Error, Event, Finished, Hardware, Optimiser, ScannedLines, Trainer,
+    Workload,
 };
 
 use crate::support::{Scratch, TINY, digits, sample};
@@ -34,16 +35,18 @@ fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bytes() {
         let models = [run.latest, run.best].map(|model| model.to_traineddata(Precision::Float).unwrap());
         (models, saved)
     };
-    for optimiser in [Optimiser::Muon, Optimiser::AdamW] {
+    let (float32, int16) = (Arithmetic::Float32, Arithmetic::Int16);
+    for (optimiser, arithmetic) in [(Optimiser::Muon, int16), (Optimiser::Muon, float32), (Optimiser::AdamW, int16)] {
         let mut recipe =
             Workload::new(model.spec().weights(12), lines.len(), Hardware::Cpu(2)).recipe(optimiser, Some(4));
         recipe.augment = Augment::Always;
+        recipe.arithmetic = arithmetic;
         let budget = Budget { lines: Some(150), ..Budget::default() };
         let (whole, saved) = finish(Checkpoint::new(&model, recipe, budget).unwrap());
         assert!(saved.len() > 4);
         for bytes in saved {
             let (resumed, _) = finish(Checkpoint::from_bytes(&bytes).unwrap());
-            assert!(resumed == whole, "{optimiser}");
+            assert!(resumed == whole, "{optimiser} in {arithmetic}");
         }
     }
 }
@@ -154,8 +157,24 @@ fn checkpoints_from_before_muon_go_on_with_adamw_and_their_own_recipe() {
         // The run has been saved in the current version by now.
         let recipe = dir.checkpoint(".").unwrap().recipe;
         assert_eq!((recipe.optimiser, recipe.weight_decay), (Optimiser::AdamW, 0.02), "{name}");
+        assert_eq!(recipe.arithmetic, Arithmetic::Float32, "{name}");
         assert_eq!((recipe.uneven_ink, recipe.splicing), (false, 0.0), "{name}");
     }
+}
+
+#[test]
+fn a_run_resumes_in_the_arithmetic_that_it_began_in() {
+    let dir = Scratch::new();
+    dir.digit_lines("lines", 0..12);
+    for (arithmetic, other) in [("float32", "int16"), ("int16", "float32")] {
+        dir.train(&format!("lines --output {arithmetic} --max-lines 20 --arithmetic {arithmetic}")).ok();
+        let resume = format!("ocrtrain train lines --output {arithmetic} --resume --max-lines 30");
+        dir.run(&format!("{resume} --arithmetic {other}")).exits(1).says("another --arithmetic");
+        // Portable code has both.
+        let mut command = dir.command(&resume);
+        crate::support::finish(command.env("OCRTRAIN_SIMD", "portable")).ok().says(&format!("seed 0, {arithmetic}"));
+    }
+    assert!(dir.read("float32/model.traineddata") != dir.read("int16/model.traineddata"));
 }
 
 #[test]

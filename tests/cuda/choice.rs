@@ -35,7 +35,8 @@ fn auto_takes_the_fastest_and_a_second_start_repeats_nothing() {
     machine.on("", &train("c", "")).ok().says("device      cuda:1").says("cuda:1 1000000000 lines/s");
     assert_eq!(
         (machine.count("context"), machine.count("launch adamw"), &machine.summary("c")["device"]),
-        (1, 0, &"cuda:1".into())
+        (1, 1, &"cuda:1".into()),
+        "the only update is that of the comparison with the CPU"
     );
     // A GPU that passed on an earlier day may be unusable now.
     machine.on("bad_context=1", &train("d", "")).ok().says("device      cpu (").says("passed over cuda:1: creating");
@@ -48,6 +49,27 @@ fn auto_takes_the_fastest_and_a_second_start_repeats_nothing() {
         machine.on(settings, &train(&output, flags)).ok().says("device      cpu (");
         assert_eq!(machine.count("context"), contexts, "{settings}{flags}");
     }
+}
+
+#[test]
+fn auto_times_reading_for_a_job_that_reads_and_starts_no_gpu_for_one_line() {
+    let machine = Machine::with_cublas();
+    machine.on("gpus=1", "recognize base gt/0.png").ok().says("as it is done before a GPU could start");
+    assert_eq!(machine.count("context"), 0);
+    machine.on("gpus=1", &format!("OCRTRAIN_LSTM=general {EVAL}")).ok().says("as the fastest to read: cpu ");
+}
+
+#[test]
+fn int16_is_refused_on_a_gpu_but_its_runs_resume_there() {
+    let machine = Machine::with_cublas();
+    let train = |flags: &str| {
+        machine
+            .on("gpus=1", &format!("OCRTRAIN_LSTM=general train gt --net-spec {SMALL} --output out --resume {flags}"))
+    };
+    train("--max-lines 8 --arithmetic int16 --device cuda").exits(1).says("int16 is only for the CPU");
+    train("--max-lines 8 --arithmetic int16 --device cpu").ok().says("seed 0, int16");
+    train("--max-lines 12 --device cuda").ok().says("seed 0, float32");
+    train("--max-lines 16 --device cpu").ok().says("seed 0, int16");
 }
 
 #[test]

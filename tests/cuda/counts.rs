@@ -6,6 +6,7 @@ use crate::{Machine, train};
 
 /// Which parameters of an LSTM kernel point to weights: those of the whole model, and the packed recurrent ones.
 const WEIGHT_PARAMETERS: [usize; 2] = [2, 3];
+const SCRATCH_PARAMETER: usize = 9;
 
 /// What one launch did.
 #[derive(Debug)]
@@ -15,6 +16,8 @@ struct Launch {
     barriers: usize,
     /// The words of weights that it read from global memory.
     weight_loads: usize,
+    /// The words that it read of what one turn leaves for the next.
+    operand_loads: usize,
 }
 
 /// The LSTM launches of the last training step in the log.
@@ -40,6 +43,7 @@ fn parse_lstm_launch(row: &str) -> Option<Launch> {
         blocks: number(blocks),
         barriers: number(barriers),
         weight_loads: WEIGHT_PARAMETERS.iter().map(|&parameter| loads[parameter]).sum(),
+        operand_loads: loads[SCRATCH_PARAMETER],
     })
 }
 
@@ -48,6 +52,8 @@ fn one_step(machine: &Machine, network: &str, batch_size: usize, width: u32) -> 
     let name = format!("{batch_size}-{width}");
     machine.pair(&format!("{name}/line"), (width, 36), "a");
     let flags = format!("--batch-size {batch_size} --max-lines {batch_size} --augment never --device cuda");
+    // Muon's products would take the interpreter most of the time.
+    let flags = format!("{flags} --optimiser adamw");
     let command = format!("OCRTRAIN_PROBE_SECONDS=900 train {name} --output {name}-run {flags} {network}");
     machine.on("gpus=1", command.trim_end()).ok();
     lstm_launches(machine)
@@ -83,6 +89,49 @@ fn tesstrains_network_spreads_over_the_gpu_and_keeps_its_weights_there() {
 fn a_layer_of_384_units_spreads_over_the_gpu_in_a_small_batch() {
     let launches = one_step(&Machine::with_cublas(), "--net-spec [1,36,0,1Ct3,3,1Mp3,3S12,1Lfx384O1c1]", 8, 9);
     assert!(launches.len() >= 2 && launches.iter().all(|launch| launch.blocks >= 32), "{launches:?}");
+}
+
+/// Trains a single LSTM for one step with a pinned variant, on lines of these numbers of steps. Returns its forward
+/// launch, which must be the only one.
+fn pinned_launch(machine: &Machine, settings: &str, variant: &str, units: usize, steps: &[u32]) -> Launch {
+    let name = format!("{variant}-{units}-{}-{}", settings.len(), steps.iter().sum::<u32>());
+    for (index, &steps) in steps.iter().enumerate() {
+        machine.pair(&format!("{name}/{index}"), (12 * steps, 12), "a");
+    }
+    let lines = steps.len();
+    let network = format!("--net-spec [1,12,0,1Mp12,12Lfx{units}O1c1] --optimiser adamw --augment never");
+    let flags = format!("--eval {name}/0.png --batch-size {lines} --max-lines {lines} --device cuda");
+    let variables = format!("OCRTRAIN_PROBE_SECONDS=900 OCRTRAIN_LSTM={variant}");
+    machine.on(settings, &format!("{variables} train {name} --output {name}-run {network} {flags}")).ok();
+    let mut launches = lstm_launches(machine);
+    assert_eq!(launches.len(), 2, "{launches:?}");
+    launches.swap_remove(0)
+}
+
+#[test]
+#[ignore = "runs a large layer in an interpreter, which takes about a minute"]
+fn the_widest_stock_layer_takes_one_launch_on_an_rtx_3060_and_on_a_t4() {
+    for card in ["multiprocessors=28,shared=99328", "multiprocessors=40,shared=65536"] {
+        let launch =
+            pinned_launch(&Machine::with_cublas(), &format!("gpus=1,{card}"), "wide_cooperative", 512, &[3, 3]);
+        assert_eq!((launch.kernel.as_str(), launch.blocks), ("lstm_wide_cooperative", 64));
+        // Two turns multiply, each for both lines at once. The third that is in shared memory is read only once.
+        let reads_of_each_weight = launch.weight_loads as f64 / (4.0 * 512.0 * 512.0);
+        assert!(reads_of_each_weight < 1.7, "{card}: {reads_of_each_weight}");
+    }
+}
+
+#[test]
+fn lines_that_have_ended_cost_nothing() {
+    let machine = Machine::with_cublas();
+    for (variant, per_thread) in [("cooperative", 1), ("wide_cooperative", 4)] {
+        let operand_loads = |other_steps| {
+            let steps = [vec![9; per_thread], vec![other_steps; per_thread]].concat();
+            pinned_launch(&machine, "gpus=1", variant, 16, &steps).operand_loads
+        };
+        // Every turn but the first multiplies: 8 and 8 of them, or 8 and 2.
+        assert_eq!(operand_loads(3) * 16, operand_loads(9) * 10, "{variant}");
+    }
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn tf32_is_for_gradients_only_and_is_never_ignored() {
     machine.assert_same_training("tf32", "plain");
     assert!(machine.read("tf32/model.traineddata") != machine.read("plain/model.traineddata"));
     let log = machine.text("log");
-    let step = log.split("launch adamw").nth(3).unwrap();
+    let step = log.rsplit("launch adamw").nth(1).unwrap();
     let (forward, backward) = step.split_once("launch ctc_gradient").unwrap();
     assert!(forward.contains("launch sgemm\n") && !forward.contains("tf32"));
     assert!(backward.contains("launch sgemm tf32\n") && !backward.contains("launch sgemm\n"));

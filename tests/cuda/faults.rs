@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{EVAL, Machine, SMALL};
+use crate::{EVAL, Machine, SMALL, train};
 
 #[test]
 fn without_a_driver_auto_takes_the_cpu_and_times_nothing() {
@@ -94,4 +94,39 @@ fn the_checkpoint_survives_a_lost_gpu() {
         .says("--resume");
     machine.on("", &train("cut")).ok().says("resumed after 64 lines");
     assert!(machine.read("cut/model.traineddata") == machine.read("whole/model.traineddata"));
+}
+
+#[test]
+fn a_gpu_that_is_wrong_only_at_the_size_of_the_job_is_refused() {
+    let machine = Machine::with_cublas();
+    let command = |output: &str, flags: &str| {
+        format!(
+            "OCRTRAIN_LSTM=general train gt --net-spec {SMALL} --output {output} --max-lines 0 --device cuda {flags}"
+        )
+    };
+    // The GPU passes the check before its first use. No launch with a small batch is large enough to go wrong.
+    machine.on("gpus=1", &command("profiled", "")).ok();
+    let settings = "gpus=1,wrong_beyond=40";
+    machine.on(settings, &command("small", "--batch-size 2")).ok();
+    machine
+        .on(settings, &command("large", "--batch-size 16"))
+        .exits(1)
+        .says("wrong arithmetic in this model's gradient");
+    let eval = format!("OCRTRAIN_LSTM=general {EVAL} --device cuda");
+    machine.on(settings, &eval).exits(1).says("wrong arithmetic in this model's output");
+    assert!(!machine.path("large").exists());
+}
+
+#[test]
+fn auto_passes_over_a_gpu_that_has_filled_up_or_gone_bad_since_it_was_timed() {
+    let machine = Machine::with_cublas();
+    let auto = |settings: &str, output: &str| {
+        let command = format!("OCRTRAIN_LSTM=general {}", train(output, 0, "--device auto"));
+        machine.on(&format!("gpus=1,{settings}"), &command).ok()
+    };
+    auto("", "timed");
+    machine.set_speed("Stand-in 0", 1e9);
+    auto("", "well").says("device      cuda:0");
+    auto("memory=5000", "full").says("device      cpu (").says("passed over cuda:0: cuda:0 is out of memory");
+    auto("wrong_beyond=0", "bad").says("device      cpu (").says("passed over cuda:0: wrong arithmetic");
 }

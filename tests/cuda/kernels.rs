@@ -25,7 +25,7 @@ fn the_whole_gpu_check_passes_with_both_matmul_routes_and_every_variant() {
     assert_eq!(first_fault(&machine), "");
     let listing = listing.json();
     let checks = listing["checks"].as_array().unwrap();
-    assert_eq!(checks.iter().filter(|check| check["passed"] == true).count(), 11);
+    assert_eq!(checks.iter().filter(|check| check["passed"] == true).count(), 14);
     assert!(machine.count("launch sgemm") > 0 && machine.count("launch graph") > 0);
     let log = machine.text("log");
     for name in PTX.split(".entry ").skip(1).map(|kernel| kernel.split('(').next().unwrap()) {
@@ -36,7 +36,9 @@ fn the_whole_gpu_check_passes_with_both_matmul_routes_and_every_variant() {
 #[test]
 fn blocks_take_sequences_in_turn_on_a_small_gpu() {
     let machine = Machine::new();
-    for (variant, multiprocessors) in [("columns", 1), ("resident", 1), ("cooperative", 4)] {
+    for (variant, multiprocessors) in
+        [("columns", 1), ("resident", 1), ("cooperative", 4), ("wide", 1), ("wide_cooperative", 2)]
+    {
         let settings = format!("multiprocessors={multiprocessors}");
         let answer = check(&machine, &settings, &format!(r#"{{"Variant":"{variant}"}}"#), &[0]);
         assert_eq!(answer, r#"{"Ok":null}"#);
@@ -75,8 +77,8 @@ fn the_stand_in_catches_broken_kernels() {
     // Each case changes the first row of a kernel that has the pattern.
     type Change = fn(&str) -> String;
     let cases: [(&str, &str, Change, &str); 5] = [
-        ("lstm_general", "bar.sync", |_| String::new(), "uninitialised read"),
-        ("matmul", "bar.sync", |_| String::new(), "uninitialised read"),
+        ("lstm_general", "bar.sync", |_| String::new(), "race"),
+        ("matmul", "bar.sync", |_| String::new(), "race"),
         ("ctc_recurse", "bar.sync", |_| String::new(), "race"),
         ("move_into", "ld.global.f32", |row| row.replace(']', "+1000000]"), "out of bounds"),
         ("softmax", "st.shared.f32", |_| String::new(), "uninitialised read"),

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
@@ -43,6 +44,25 @@ void* clCreateProgramWithSource(void* context, unsigned count, const char** sour
     return REAL(clCreateProgramWithSource)(context, count, (const char**)&source, sizes, error);
 }
 
+int clGetKernelWorkGroupInfo(void* kernel, void* device, unsigned fact, size_t size, void* value, size_t* size_out) {
+    enum { WORK_GROUP_SIZE = 0x11B0 };
+    if (is("kernel_threads") && fact == WORK_GROUP_SIZE) return give(&(size_t){limit()}, sizeof(size_t), value, size_out);
+    return REAL(clGetKernelWorkGroupInfo)(kernel, device, fact, size, value, size_out);
+}
+
+int clGetEventProfilingInfo(void* event, unsigned fact, size_t size, void* value, size_t* size_out) {
+    if (is("still")) return give(&(uint64_t){0}, 8, value, size_out);
+    return REAL(clGetEventProfilingInfo)(event, fact, size, value, size_out);
+}
+
+// Mesa's rusticl has this answer for a buffer that is too large.
+void* clCreateBuffer(void* context, uint64_t flags, size_t bytes, void* host, int* error) {
+    enum { OUT_OF_RESOURCES = -5 };
+    if (!is("resources") || bytes <= limit()) return REAL(clCreateBuffer)(context, flags, bytes, host, error);
+    *error = OUT_OF_RESOURCES;
+    return NULL;
+}
+
 // Like many drivers, this one finds that it has no room only when a buffer is first used.
 int clEnqueueFillBuffer(void* queue, void* buffer, const void* pattern, size_t pattern_size, size_t offset, size_t size,
                         unsigned waits, const void* events, void* event) {
@@ -56,10 +76,17 @@ int clEnqueueFillBuffer(void* queue, void* buffer, const void* pattern, size_t p
 
 int clEnqueueNDRangeKernel(void* queue, void* kernel, unsigned dimensions, const size_t* offset, const size_t* items,
                            const size_t* group, unsigned waits, const void* events, void* event) {
-    enum { OUT_OF_RESOURCES = -5, ALLOCATION_FAILURE = -4 };
+    enum { OUT_OF_RESOURCES = -5, ALLOCATION_FAILURE = -4, INVALID_WORK_GROUP_SIZE = -54 };
     static uint64_t launches;
     launches++;
     if (is("count")) note("enqueue");
+    enum { FUNCTION_NAME = 0x1190 };
+    int clGetKernelInfo(void*, unsigned, size_t, void*, size_t*);
+    char name[64] = "";
+    clGetKernelInfo(kernel, FUNCTION_NAME, sizeof name, name, NULL);
+    // While the clock stands still, the general kernel is by far the slowest.
+    if (is("still") && !strcmp(name, "lstm_general")) usleep(500000);
+    if (is("kernel_threads") && *group > limit()) return INVALID_WORK_GROUP_SIZE;
     if (is("crash")) abort();
     if (is("lost") && launches > limit()) return OUT_OF_RESOURCES;
     if (is("evicted") && launches > limit()) return ALLOCATION_FAILURE;

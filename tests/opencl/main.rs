@@ -1,7 +1,7 @@
-//! The real program on a real OpenCL runtime: PoCL, which computes on the CPU.
+//! The real program on real OpenCL runtimes that compute on the CPU: PoCL, and Mesa's rusticl.
 //!
-//! These need Debian's `pocl-opencl-icd`, and one needs Tesseract's `frk` and `../shared/data`. They are ignored unless
-//! asked for: `cargo test --test opencl -- --ignored`.
+//! These need Debian's `pocl-opencl-icd` and `mesa-opencl-icd`, and one needs Tesseract's `frk` and `../shared/data`.
+//! They are ignored unless asked for: `cargo test --test opencl -- --ignored`.
 #![cfg(target_os = "linux")]
 
 #[path = "../support/machine.rs"]
@@ -59,16 +59,40 @@ fn the_whole_check_passes_with_every_variant() {
     let listing = machine.on_pocl("devices --check --device opencl --json").json();
     let passed: Vec<&str> =
         listing["checks"].as_array().unwrap().iter().filter_map(|check| check["check"].as_str()).collect();
-    assert_eq!(passed.len(), 8);
-    for variant in ["resident", "columns", "stepwise"] {
+    assert_eq!(passed.len(), 10);
+    for variant in ["resident", "columns", "stepwise", "wide", "fused"] {
         assert!(passed.iter().any(|check| check.contains(variant)));
     }
-    // Each of the five sizes and the split kernels were compiled, and so did run.
-    assert_eq!(machine.count("compile"), 7);
+    // Each of the five sizes, the split kernels and the fused ones were compiled, and so did run.
+    assert_eq!(machine.count("compile"), 8);
     machine
         .on_pocl("devices --check")
         .exits(1)
         .says("opencl:0 is only the CPU, and is checked if you add --device opencl:0");
+}
+
+#[test]
+#[ignore = "needs Mesa's rusticl"]
+fn the_whole_check_passes_on_a_second_implementation() {
+    let machine = Machine::with(&[]);
+    machine.write("vendors/rusticl.icd", fs::read("/etc/OpenCL/vendors/rusticl.icd").expect("rusticl is installed"));
+    let variables = "OCRTRAIN_PROBE_SECONDS=900 LP_CL=1 RUSTICL_ENABLE=llvmpipe LP_NUM_THREADS=1";
+    let mut command = machine.prepare("", &format!("{variables} devices --check --device opencl --json"));
+    let listing = finish(command.env("OCL_ICD_VENDORS", machine.path("vendors"))).json();
+    assert!(listing["devices"][1]["name"].as_str().unwrap().contains("llvmpipe"), "{listing}");
+    assert_eq!(listing["checks"].as_array().unwrap().iter().filter(|check| check["passed"] == true).count(), 10);
+
+    // The check passes over a variant that does not fit, so this shows that the variants do.
+    let pinned = format!("{variables} OCRTRAIN_LSTM=resident {}", train("out", 0, "--device opencl"));
+    finish(machine.prepare("", &pinned).env("OCL_ICD_VENDORS", machine.path("vendors"))).ok().says("Lbx5 resident");
+}
+
+#[test]
+#[ignore = "needs PoCL"]
+fn the_fastest_kernel_wins_though_the_devices_clock_stands_still() {
+    let machine = Machine::pocl(&[]);
+    let run = machine.on_pocl(&format!("FAULT=still {}", train("out", 0, "--device opencl"))).ok().says("Lbx5 ");
+    assert!(!run.err.contains("general"), "{}", run.err);
 }
 
 #[test]
@@ -105,7 +129,7 @@ fn a_run_repeats_with_any_variant_and_survives_a_lost_device() {
         machine.on_pocl(&format!("{variables} {}", train(output, 144, "--device opencl --resume --checkpoint-every 0")))
     };
     run("OCRTRAIN_LSTM=general", "general").ok();
-    for variant in ["resident", "columns", "stepwise"] {
+    for variant in ["resident", "columns", "stepwise", "wide"] {
         run(&format!("OCRTRAIN_LSTM={variant}"), variant).ok().says(variant);
         machine.assert_same_bytes(variant, "general");
     }
@@ -133,6 +157,7 @@ fn a_device_that_cannot_work_is_refused_with_its_cause_and_the_checkpoint_stays(
         ("FAULT=crash", "the OpenCL driver crashed (signal: 6", "reinstall"),
         ("FAULT=old", "it has OpenCL 1.1, and 1.2 is needed", "install a newer driver"),
         ("FAULT=threads LIMIT=128", "at most 128 items", "use another device"),
+        ("FAULT=kernel_threads LIMIT=128", "needs work-groups of 256 items, and gets 128", "use another --device"),
         ("FAULT=memory LIMIT=1000", "opencl:0 is out of memory", "free some"),
         ("FAULT=full LIMIT=100", "opencl:0 is out of memory", "free some"),
     ] {
@@ -156,7 +181,11 @@ fn a_small_device_splits_its_batches_and_does_without_what_does_not_fit() {
         machine.on_pocl(&format!("{variables} {}", train(output, 60, "--device opencl"))).ok()
     };
     run("OCRTRAIN_LSTM=general", "roomy");
-    for (fault, name) in [("FAULT=memory LIMIT=130000", "counted"), ("FAULT=full LIMIT=20000", "refused")] {
+    for (fault, name) in [
+        ("FAULT=memory LIMIT=130000", "counted"),
+        ("FAULT=full LIMIT=20000", "refused"),
+        ("FAULT=resources LIMIT=20000", "exhausted"),
+    ] {
         run(&format!("OCRTRAIN_LSTM=general {fault}"), name);
         machine.assert_same_training(name, "roomy");
         assert!(machine.read(&format!("{name}/model.traineddata")) != machine.read("roomy/model.traineddata"));
@@ -193,7 +222,7 @@ fn programs_are_compiled_once_and_a_damaged_one_is_compiled_again() {
     let bench =
         machine.on_pocl(&format!("bench --net-spec {SMALL} --batch-sizes 2 --seconds 0 --device opencl --json")).json();
     let batch = &bench["devices"][1]["batches"][0];
-    assert!(batch["compute_ms"].as_f64() > Some(0.0) && batch["kernels"][1]["variants"].as_array().unwrap().len() == 3);
+    assert!(batch["compute_ms"].as_f64() > Some(0.0) && batch["kernels"][1]["variants"].as_array().unwrap().len() == 4);
 }
 
 #[test]
@@ -226,7 +255,9 @@ fn fine_tuning_a_stock_model_tracks_the_cpus_loss() {
         machine.write(&format!("frk/{number}.png"), fs::read(text.with_extension("").with_extension("png")).unwrap());
     }
     let loss = |device: &str| {
-        let flags = format!("--max-lines 12 --batch-size 4 --rehearsal 0 --rendered-share 0 --device {device}");
+        let flags = format!(
+            "--max-lines 12 --batch-size 4 --rehearsal 0 --rendered-share 0 --arithmetic float32 --device {device}"
+        );
         machine.on_pocl(&format!("train frk --from frk --output {device} {flags}")).ok();
         machine.checkpoint(device).unwrap().progress.loss.unwrap()
     };

@@ -62,6 +62,8 @@ impl Machine {
         let mut command = self.command(&format!("ocrtrain {}", words.join(" ")));
         command.env_remove("OCRTRAIN_DEVICE").env_remove("CUDA_VISIBLE_DEVICES");
         command.env("LD_LIBRARY_PATH", self.path("lib")).env("STAND_IN", format!("{settings},log=log"));
+        // The stand-in allocates every launch's registers anew, and glibc would hand them back to the system each time.
+        command.envs([("MALLOC_MMAP_THRESHOLD_", "33554432"), ("MALLOC_TRIM_THRESHOLD_", "1073741824")]);
         command.envs(variables.iter().filter_map(|pair| pair.split_once('=')));
         command
     }
@@ -121,7 +123,8 @@ impl Machine {
     }
 }
 
-/// A command that trains the small network.
+/// A command that trains the small network, in the arithmetic that every device has.
 pub fn train(output: &str, lines: usize, flags: &str) -> String {
-    format!("train gt --net-spec {SMALL} --output {output} --max-lines {lines} --batch-size 6 --augment always {flags}")
+    let recipe = "--batch-size 6 --augment always --arithmetic float32";
+    format!("train gt --net-spec {SMALL} --output {output} --max-lines {lines} {recipe} {flags}")
 }

@@ -1,5 +1,6 @@
 //! The activation functions and their derivatives, on vectors.
 
+use ocrtrain_model::Activation;
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, FloatOps, NumOps};
 
@@ -48,6 +49,34 @@ pub(crate) fn tanh_slope<I: Isa>(isa: I, y: I::F32) -> I::F32 {
 #[inline(always)]
 pub(crate) fn sigmoid_slope<I: Isa>(isa: I, y: I::F32) -> I::F32 {
     isa.f32().mul_sub_from(y, y, y)
+}
+
+/// Applies a layer's activation to whole vectors of sums.
+#[inline(always)]
+pub(crate) fn activate<I: Isa>(isa: I, activation: Option<Activation>, sums: &mut [f32]) {
+    let ops = isa.f32();
+    for values in sums.chunks_exact_mut(ops.len()) {
+        let x = ops.load(values);
+        let y = match activation {
+            Some(Activation::Tanh) => tanh(isa, x),
+            Some(Activation::Logistic) => sigmoid(isa, x),
+            Some(Activation::Relu) => ops.max(x, ops.zero()),
+            Some(Activation::Linear) | None => x,
+        };
+        ops.store(y, values);
+    }
+}
+
+/// The derivative of a layer's activation, from its value.
+#[inline(always)]
+pub(crate) fn slope<I: Isa>(isa: I, activation: Option<Activation>, y: I::F32) -> I::F32 {
+    let ops = isa.f32();
+    match activation {
+        Some(Activation::Tanh) => tanh_slope(isa, y),
+        Some(Activation::Logistic) => sigmoid_slope(isa, y),
+        Some(Activation::Relu) => ops.select(ops.one(), ops.zero(), ops.gt(y, ops.zero())),
+        Some(Activation::Linear) | None => ops.one(),
+    }
 }
 
 #[cfg(test)]

@@ -1,47 +1,32 @@
 //! A dense layer over every cell.
 
-use ocrtrain_model::Activation;
 use ocrtrain_nn::kernels::{Backward, Dense, Forward};
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
-use crate::activation::{sigmoid, sigmoid_slope, tanh, tanh_slope};
-use crate::gemm::{Left, Product};
-use crate::int8::TABLES;
+use crate::activation::{activate, slope};
+use crate::gemm::{Left, Mode, Product};
+use crate::int8::Lookup;
 use crate::lane::Cpu;
-use crate::matrix::padded;
+use crate::matrix::add_to;
+use crate::parameters::Part;
 use crate::simd::dispatch;
 
 /// `output = activation(input W + bias)`
 pub(crate) fn forward(cpu: &Cpu, Dense { block, activation }: Dense, pass: Forward<Cpu>) {
-    let Forward { parameters, input, output, .. } = pass;
-    let shape = parameters.shape(block);
+    let Forward { parameters, input, output, is_learning, .. } = pass;
     let cells = input.rows();
-    let inputs = shape.inputs;
-    let n = shape.columns;
+    let weights = parameters.factor(block, Part::Projected, is_learning);
+    weights.write_rows(input.left(0, 0), input.columns(), output, 0..cells);
 
-    let biases =
-        Product { left: Left::COLUMN_OF_ONES, right: parameters.weights_from(block, inputs), m: cells, k: 1, n };
-    biases.write(cpu.set, output.panels_mut(0));
-    let sums = Product { left: input.left(0, 0), right: parameters.weights_from(block, 0), m: cells, k: inputs, n };
-    sums.add(cpu.set, output.panels_mut(0));
-
+    let biases = parameters.row(block, input.columns());
+    let mut lookup = Lookup::new();
     dispatch!(cpu.set, |isa| {
-        let ops = isa.f32();
         for row in 0..cells {
-            if let Some(scales) = parameters.scales(block) {
-                TABLES.activate(activation, scales, output.row_mut(row));
-                continue;
-            }
-            for values in output.vectors_mut(row).chunks_exact_mut(ops.len()) {
-                let x = ops.load(values);
-                let y = match activation {
-                    Some(Activation::Tanh) => tanh(isa, x),
-                    Some(Activation::Logistic) => sigmoid(isa, x),
-                    Some(Activation::Relu) => ops.max(x, ops.zero()),
-                    Some(Activation::Linear) | None => x,
-                };
-                ops.store(y, values);
+            add_to(output.vectors_mut(row), &biases);
+            match parameters.scales(block) {
+                Some(scales) => lookup.activate(activation, scales, output.vectors_mut(row)),
+                None => activate(isa, activation, output.vectors_mut(row)),
             }
         }
     });
@@ -54,13 +39,10 @@ pub(crate) fn forward(cpu: &Cpu, Dense { block, activation }: Dense, pass: Forwa
 pub(crate) fn backward(cpu: &mut Cpu, Dense { block, activation }: Dense, pass: Backward<Cpu>) {
     let Backward { parameters, input, output, d_output, d_input, .. } = pass;
     let shape = parameters.shape(block);
-    let set = cpu.set;
     let cells = input.rows();
-    let inputs = shape.inputs;
-    let n = shape.columns;
 
     // This turns `d_output` into `d_sums`.
-    dispatch!(set, |isa| {
+    dispatch!(cpu.set, |isa| {
         let ops = isa.f32();
         for row in 0..cells {
             let gradients = d_output.vectors_mut(row);
@@ -68,26 +50,17 @@ pub(crate) fn backward(cpu: &mut Cpu, Dense { block, activation }: Dense, pass: 
             gradients[output.columns()..].fill(0.0);
             let outputs = output.vectors(row).chunks_exact(ops.len());
             for (gradients, y) in gradients.chunks_exact_mut(ops.len()).zip(outputs) {
-                let y = ops.load(y);
-                let slope = match activation {
-                    Some(Activation::Tanh) => tanh_slope(isa, y),
-                    Some(Activation::Logistic) => sigmoid_slope(isa, y),
-                    Some(Activation::Relu) => ops.select(ops.one(), ops.zero(), ops.gt(y, ops.zero())),
-                    Some(Activation::Linear) | None => ops.one(),
-                };
-                ops.store(ops.mul(ops.load(gradients), slope), gradients);
+                ops.store(ops.mul(ops.load(gradients), slope(isa, activation, ops.load(y))), gradients);
             }
         }
     });
 
-    let d_sums = d_output.panels(0);
-    let d_weights = Product { left: input.transposed(0), right: d_sums, m: inputs, k: cells, n };
-    d_weights.add(set, shape.panels_mut(&mut cpu.gradient, 0));
-    let d_biases = Product { left: Left::ROW_OF_ONES, right: d_sums, m: 1, k: cells, n };
-    d_biases.add(set, shape.panels_mut(&mut cpu.gradient, inputs));
+    let gradient = &mut parameters.gradient(&mut cpu.gradient)[shape.span()];
+    parameters.weight_gradient(block, gradient, &mut cpu.rounded[0]).add(input, d_output, [0, 0], cells);
+    let d_biases = Product { left: Left::ROW_OF_ONES, right: d_output.panels(0), m: 1, k: cells, n: shape.columns };
+    d_biases.run(cpu.set, shape.panels_mut(gradient, shape.inputs), Mode::Accumulate);
     if let Some(d_input) = d_input {
-        let left = d_output.left(0, 0);
-        let right = parameters.transposed_input_weights(block);
-        Product { left, right, m: cells, k: output.columns(), n: padded(inputs) }.write(set, d_input.panels_mut(0));
+        let weights = parameters.factor(block, Part::TransposedInputs, true);
+        weights.write_rows(d_output.left(0, 0), output.columns(), d_input, 0..cells);
     }
 }

@@ -1,4 +1,4 @@
-//! The matrix product, where training spends most of its time.
+//! The matrix product in float32.
 //!
 //! A tile of the result, two or three vectors wide and up to eight rows high, stays in registers while the shared
 //! dimension passes. Weights are stored as panels already, and activations are read where they lie. A panel is copied
@@ -21,9 +21,9 @@ const MAX_PANEL_WIDTH: usize = 48;
 /// The rows of the left factor that stay in the second-level cache while panels pass.
 const ROW_BLOCK: usize = 384;
 /// How many rows of the right factor are prefetched before they are needed.
-const LOOK_AHEAD: usize = 12;
-/// The floats in a cache line.
-const CACHE_LINE: usize = 16;
+pub(crate) const LOOK_AHEAD: usize = 12;
+/// The floats in a cache line, and in the widest vector.
+pub(crate) const CACHE_LINE: usize = 16;
 
 /// The number of columns in a panel, which is the width of a tile.
 pub(crate) fn panel_width(set: InstructionSet) -> usize {
@@ -39,18 +39,14 @@ pub(crate) struct Left<'a> {
 }
 
 impl Left<'_> {
+    /// A row of ones, as long as needed. Multiplied by a matrix, it sums that matrix's rows.
+    pub const ROW_OF_ONES: Self = Self { values: &[1.0], pitch: 0, transposed: true };
+
     /// The same factor without its first rows.
     pub fn skip_rows(self, rows: usize) -> Self {
         let row_stride = if self.transposed { 1 } else { self.pitch };
         Self { values: &self.values[rows * row_stride..], ..self }
     }
-}
-
-impl Left<'static> {
-    /// A column of ones, as high as needed. Multiplied by a row of biases, it repeats that row.
-    pub const COLUMN_OF_ONES: Self = Self { values: &[1.0], pitch: 0, transposed: false };
-    /// A row of ones, as long as needed. Multiplied by a matrix, it sums that matrix's rows.
-    pub const ROW_OF_ONES: Self = Self { values: &[1.0], pitch: 0, transposed: true };
 }
 
 /// A right factor or a result.
@@ -63,15 +59,15 @@ pub(crate) enum Panels<S> {
 }
 
 /// Panels whose extent has been checked, with their strides in floats.
-struct Checked<S> {
-    values: S,
-    row_stride: usize,
-    panel_stride: usize,
+pub(crate) struct Checked<S> {
+    pub values: S,
+    pub row_stride: usize,
+    pub panel_stride: usize,
 }
 
 impl<S: AsRef<[f32]>> Panels<S> {
     /// Panics unless a matrix of `rows` x `columns`, in panels of this `width`, lies within the values.
-    fn checked(self, rows: usize, columns: usize, width: usize) -> Checked<S> {
+    pub fn checked(self, rows: usize, columns: usize, width: usize) -> Checked<S> {
         let panels = match self {
             Self::Plain { values, pitch } => Checked { values, row_stride: pitch, panel_stride: width },
             Self::Packed { values, rows } => Checked { values, row_stride: width, panel_stride: rows * width },
@@ -85,7 +81,7 @@ impl<S: AsRef<[f32]>> Panels<S> {
 
 /// What a product does with the values that its result already holds.
 #[derive(Clone, Copy, PartialEq)]
-enum Mode {
+pub(crate) enum Mode {
     Overwrite,
     Accumulate,
 }
@@ -101,17 +97,8 @@ pub(crate) struct Product<'a> {
 }
 
 impl Product<'_> {
-    /// `result = left x right`
-    pub fn write(self, set: InstructionSet, result: Panels<&mut [f32]>) {
-        self.run(set, result, Mode::Overwrite);
-    }
-
-    /// `result += left x right`
-    pub fn add(self, set: InstructionSet, result: Panels<&mut [f32]>) {
-        self.run(set, result, Mode::Accumulate);
-    }
-
-    fn run(self, set: InstructionSet, result: Panels<&mut [f32]>, mode: Mode) {
+    /// Sets `result` to the product, or adds that to it.
+    pub fn run(self, set: InstructionSet, result: Panels<&mut [f32]>, mode: Mode) {
         let Self { left, right, m, k, n } = self;
         if m == 0 || k == 0 || n == 0 {
             return;
@@ -187,7 +174,7 @@ impl Product<'_> {
 /// The size of the parts when `total` is cut into nearly equal parts of at most `most`. Tiles and blocks are cut like
 /// this because a thin remainder would leave the arithmetic units idle.
 #[inline(always)]
-fn even_part(total: usize, most: usize) -> usize {
+pub(crate) fn even_part(total: usize, most: usize) -> usize {
     total.div_ceil(total.div_ceil(most))
 }
 
@@ -310,13 +297,13 @@ mod tests {
                 }
             }
 
-            // The result starts with other values, which `write` must replace.
+            // The result starts with other values, which the first product must replace.
             let mut result = small_integers(m * n);
             let left = Left { values: &left, pitch: if transposed { m } else { k }, transposed };
             let product = Product { left, right: Panels::Plain { values: &right, pitch: n }, m, k, n };
-            product.write(set, Panels::Plain { values: &mut result, pitch: n });
+            product.run(set, Panels::Plain { values: &mut result, pitch: n }, Mode::Overwrite);
             assert_eq!(result, expected, "{set} {m} x {k} x {n}");
-            product.add(set, Panels::Plain { values: &mut result, pitch: n });
+            product.run(set, Panels::Plain { values: &mut result, pitch: n }, Mode::Accumulate);
             assert!(result.iter().zip(&expected).all(|(sum, once)| *sum == 2.0 * once), "{set} {m} x {k} x {n}");
         }
     }

@@ -1,20 +1,34 @@
 //! The [`Kernels`] of the CPU. Most of them only call the module of their layer.
 
 use ocrtrain_model::{Block, Size};
-use ocrtrain_nn::kernels::{AdamW, Backward, Dense, Forward, Gather, Layout, Lstm, Mask, Muon, Outcome, Stem, Values};
-use ocrtrain_nn::{Kernels, Result};
+use ocrtrain_nn::kernels::{
+    AdamW, Backward, Convolution, Dense, Forward, Layout, LineValues, Lstm, Mask, Muon, Outcome, Padding, Stem, Values,
+};
+use ocrtrain_nn::{Arithmetic, Kernels, Result};
 
 use crate::lane::{Cpu, Tape};
 use crate::matrix::{Matrix, add_to, zeros};
 use crate::parameters::Parameters;
-use crate::simd::dispatch;
-use crate::{ctc, dense, lstm, optimiser, stem, tiles};
+use crate::simd::{InstructionSet, dispatch};
+use crate::{convolution, ctc, dense, lstm, optimiser, stem, tiles};
 
 /// The columns in one pass. They are about eight ordinary lines, which fill the tallest tile of the matrix product.
 const PASS_WIDTH: usize = 7_000;
 
 fn gradients(lanes: &mut [Cpu]) -> Vec<&mut [f32]> {
     lanes.iter_mut().map(|lane| &mut lane.gradient[..]).collect()
+}
+
+/// Clears the lanes for a new model, and gives their instructions. The layout of the weights depends on those, so all
+/// lanes use the first one's.
+fn reset(lanes: &mut [Cpu]) -> InstructionSet {
+    let set = lanes[0].set;
+    for lane in lanes {
+        lane.set = set;
+        lane.gradient = zeros(0);
+        lane.loss = 0.0;
+    }
+    set
 }
 
 /// Sums the lanes' losses, and resets them to zero.
@@ -32,21 +46,19 @@ impl Kernels for Cpu {
     }
 
     fn load(lanes: &mut [Self], blocks: &[Block], state: &[Values; 3]) -> Result<Parameters> {
-        // The layout of the weights depends on the instruction set, so all lanes use the first one's.
-        let set = lanes[0].set;
-        let parameters = Parameters::new(set, blocks, state);
-        for lane in lanes {
-            lane.set = set;
-            lane.gradient = zeros(parameters.weights.len());
-            lane.loss = 0.0;
-        }
+        let parameters = Parameters::new(reset(lanes), blocks, state, None);
+        // The first lane gathers the gradient, even if it has had no lines.
+        parameters.gradient(&mut lanes[0].gradient);
         Ok(parameters)
     }
 
     fn load_int8(lanes: &mut [Self], blocks: &[Block], levels: Values, scales: Values) -> Result<Parameters> {
-        // An int8 model cannot be trained, so it has no moments.
-        let parameters = Self::load(lanes, blocks, &[levels, Vec::new(), Vec::new()])?;
-        Ok(parameters.with_scales(&scales))
+        Ok(Parameters::new(reset(lanes), blocks, &[levels, Vec::new(), Vec::new()], Some(&scales)))
+    }
+
+    fn set_arithmetic(parameters: &mut Parameters, arithmetic: Arithmetic) {
+        parameters.arithmetic = arithmetic;
+        parameters.refresh();
     }
 
     fn store(_: &mut [Self], parameters: &Parameters) -> Result<[Values; 3]> {
@@ -91,9 +103,17 @@ impl Kernels for Cpu {
         Ok(())
     }
 
-    fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Matrix) -> Result<()> {
-        matrix.set_packed(values, columns);
+    fn upload(&mut self, values: LineValues, matrix: &mut Matrix) -> Result<()> {
+        let memory = matrix.resize_packed(values.count() / values.columns, values.columns);
+        for (line, part) in values.parts(memory).into_iter().enumerate() {
+            (values.write)(line, part);
+        }
         Ok(())
+    }
+
+    fn draw_noise(&mut self, padding: Padding, matrix: &mut Matrix) -> Result<()> {
+        let write = |line: usize, values: &mut [f32]| padding.generators[line].fill(values, padding.precision);
+        self.upload(LineValues { lengths: padding.draws, columns: padding.depth, write: &write }, matrix)
     }
 
     fn download(&mut self, matrix: &Matrix) -> Result<Vec<f32>> {
@@ -114,13 +134,23 @@ impl Kernels for Cpu {
         Ok(())
     }
 
-    fn gather(&mut self, gather: Gather, pass: Forward<Self>) -> Result<()> {
-        tiles::gather(self.set, gather, pass);
+    fn convolution(&mut self, convolution: Convolution, pass: Forward<Self>) -> Result<()> {
+        convolution::forward(self, convolution, pass);
         Ok(())
     }
 
-    fn gather_backward(&mut self, gather: Gather, pass: Backward<Self>) -> Result<()> {
-        tiles::gather_backward(self.set, gather, pass);
+    fn convolution_backward(&mut self, convolution: Convolution, pass: Backward<Self>) -> Result<()> {
+        convolution::backward(self, convolution, pass);
+        Ok(())
+    }
+
+    fn stack(&mut self, tile: Size, pass: Forward<Self>) -> Result<()> {
+        tiles::stack(self.set, tile, pass);
+        Ok(())
+    }
+
+    fn stack_backward(&mut self, tile: Size, pass: Backward<Self>) -> Result<()> {
+        tiles::stack_backward(self.set, tile, pass);
         Ok(())
     }
 

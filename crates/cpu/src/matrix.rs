@@ -4,18 +4,27 @@ use std::ops::Range;
 
 use aligned_vec::{AVec, ConstAlign};
 use rayon::prelude::*;
+use rten_simd::Isa;
+use rten_simd::ops::{BitOps, NumOps};
 
-use crate::gemm::{Left, Panels};
+use crate::gemm::{CACHE_LINE, Left, Panels};
+use crate::indirect::Segmented;
 
 pub(crate) type Floats = AVec<f32, ConstAlign<64>>;
-
-/// The floats in the widest vector, and in a cache line.
-const CACHE_LINE: usize = 16;
 
 pub(crate) fn zeros(count: usize) -> Floats {
     let mut floats = Floats::with_capacity(64, count);
     floats.resize(count, 0.0);
     floats
+}
+
+/// Makes room for at least `count` floats, leaving the contents unspecified.
+pub(crate) fn reserve(floats: &mut Floats, count: usize) {
+    if count > floats.len() {
+        // The old memory is freed first. The new one has room to spare, for a slightly wider batch.
+        *floats = zeros(0);
+        *floats = zeros(count * 9 / 8);
+    }
 }
 
 /// Rounds up to whole vectors of any instruction set.
@@ -54,18 +63,15 @@ impl Matrix {
         self.clear();
     }
 
-    /// Copies values in with no padding, which suits an image. Such a matrix cannot be read by vectors.
-    pub(crate) fn set_packed(&mut self, values: &[f32], columns: usize) {
-        self.reshape(values.len() / columns, columns, columns);
-        self.values[..values.len()].copy_from_slice(values);
+    /// Changes the shape to one with no padding, which suits an image, and gives all values to be written. Such a
+    /// matrix cannot be read by vectors.
+    pub(crate) fn resize_packed(&mut self, rows: usize, columns: usize) -> &mut [f32] {
+        self.reshape(rows, columns, columns);
+        &mut self.values[..rows * columns]
     }
 
     fn reshape(&mut self, rows: usize, columns: usize, pitch: usize) {
-        if rows * pitch > self.values.len() {
-            // The old memory is freed first. The new one has room to spare, for a slightly wider batch.
-            self.values = zeros(0);
-            self.values = zeros(rows * pitch * 9 / 8);
-        }
+        reserve(&mut self.values, rows * pitch);
         self.rows = rows;
         self.columns = columns;
         self.pitch = pitch;
@@ -81,6 +87,10 @@ impl Matrix {
 
     pub(crate) fn columns(&self) -> usize {
         self.columns
+    }
+
+    pub(crate) fn padded_columns(&self) -> usize {
+        padded(self.columns)
     }
 
     #[inline(always)]
@@ -122,7 +132,17 @@ impl Matrix {
 
     /// The right factor of a product, from this row on.
     pub(crate) fn panels(&self, row: usize) -> Panels<&[f32]> {
-        Panels::Plain { values: self.tail(row), pitch: self.pitch }
+        self.panels_from(row, 0)
+    }
+
+    /// The right factor of a product, from this row and column on.
+    pub(crate) fn panels_from(&self, row: usize, column: usize) -> Panels<&[f32]> {
+        Panels::Plain { values: self.tail(row).get(column..).unwrap_or_default(), pitch: self.pitch }
+    }
+
+    /// A left factor each of whose rows is `segments` of these rows, which `table` names.
+    pub(crate) fn segmented<'a>(&'a self, table: &'a [u32], segments: usize) -> Segmented<'a> {
+        Segmented { words: self.tail(0), starts: table, pitch: self.pitch, segments, length: self.columns, stride: 1 }
     }
 
     /// The result of a product, from this row on.
@@ -130,15 +150,17 @@ impl Matrix {
         Panels::Plain { values: &mut self.values[row * self.pitch..self.rows * self.pitch], pitch: self.pitch }
     }
 
-    /// Cuts the matrix into bands of `height` rows, as the results of products. Each comes with the range of its rows.
+    /// Cuts some rows into bands of `height` rows.
     pub(crate) fn bands_mut(
         &mut self,
+        rows: Range<usize>,
         height: usize,
-    ) -> impl ParallelIterator<Item = (Range<usize>, Panels<&mut [f32]>)> {
-        let Self { rows, pitch, .. } = *self;
-        self.values[..rows * pitch].par_chunks_mut(height * pitch).enumerate().map(move |(band, values)| {
-            let first = band * height;
-            (first..rows.min(first + height), Panels::Plain { values, pitch })
+    ) -> impl IndexedParallelIterator<Item = Band<'_>> {
+        let pitch = self.pitch;
+        let bands = self.values[rows.start * pitch..rows.end * pitch].par_chunks_mut(height * pitch);
+        bands.enumerate().map(move |(number, values)| {
+            let first = number * height;
+            Band { rows: first..first + values.len() / pitch, values, pitch }
         })
     }
 
@@ -153,6 +175,40 @@ impl Matrix {
                 }
             }
         }
+    }
+}
+
+/// Some neighbouring rows of a matrix, which one thread can write.
+pub(crate) struct Band<'a> {
+    /// Their numbers, counted from the first row of the first band.
+    pub rows: Range<usize>,
+    values: &'a mut [f32],
+    pitch: usize,
+}
+
+impl Band<'_> {
+    /// The band as the result of a product.
+    pub fn panels_mut(&mut self) -> Panels<&mut [f32]> {
+        Panels::Plain { values: self.values, pitch: self.pitch }
+    }
+
+    /// A row with its padding, counted from the first of this band.
+    #[inline(always)]
+    pub fn vectors_mut(&mut self, row: usize) -> &mut [f32] {
+        &mut self.values[row * self.pitch..][..self.pitch]
+    }
+}
+
+/// `to = from`. A cell has so few features that a call to the C library would cost more than the copy.
+#[inline(always)]
+pub(crate) fn copy<I: Isa>(isa: I, to: &mut [f32], from: &[f32]) {
+    let ops = isa.f32();
+    if !from.len().is_multiple_of(ops.len()) {
+        return to.copy_from_slice(from);
+    }
+    for (to, from) in to.chunks_exact_mut(ops.len()).zip(from.chunks_exact(ops.len())) {
+        // Without this, the compiler turns the loop back into that call.
+        ops.store(ops.add(ops.load(from), ops.zero()), to);
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ocrtrain_model::Block;
+use ocrtrain_nn::Arithmetic;
 use ocrtrain_nn::kernels::{AdamW, Muon};
 use rayon::prelude::*;
 use rten_simd::Isa;
@@ -10,7 +11,8 @@ use rten_simd::ops::{BitOps, NumOps};
 
 use crate::matrix::padded;
 use crate::orthogonalise::Workspace;
-use crate::parameters::{Parameters, Shape};
+use crate::parameters::Parameters;
+use crate::shape::Shape;
 use crate::simd::{InstructionSet, dispatch};
 
 /// Applies and clears the gradient of some blocks. `adam.gradient_scale` must already clip it.
@@ -21,6 +23,7 @@ pub(crate) fn apply(
     parameters: &mut Parameters,
     blocks: Range<usize>,
 ) {
+    let arithmetic = parameters.arithmetic;
     let span = parameters.span(blocks.clone());
     let mut gradient = &mut gradient[span.clone()];
     let mut weights = &mut parameters.weights[span.clone()];
@@ -32,7 +35,7 @@ pub(crate) fn apply(
             [&mut weights, &mut means, &mut gradient].map(|rest| rest.split_off_mut(..shape.len()).unwrap_or_default());
         tasks.push(BlockUpdate { block: parameters.blocks[index], shape, weights, means, gradient, workspaces });
     }
-    tasks.into_par_iter().for_each(|task| task.run(set, adam));
+    tasks.into_par_iter().for_each(|task| task.run(set, arithmetic, adam));
 }
 
 /// One block's part of everything that an update changes.
@@ -47,7 +50,7 @@ struct BlockUpdate<'a> {
 }
 
 impl BlockUpdate<'_> {
-    fn run(self, set: InstructionSet, adam: &AdamW) {
+    fn run(self, set: InstructionSet, arithmetic: Arithmetic, adam: &AdamW) {
         let Self { block, shape, weights, means, gradient, workspaces } = self;
         let (count, outputs, _) = Muon::matrices(block);
         let vector = set.vector_length();
@@ -78,7 +81,7 @@ impl BlockUpdate<'_> {
                     }
                 }
             });
-            workspace.orthogonalise(set);
+            workspace.orthogonalise(set, arithmetic);
         });
         gradient.fill(0.0);
 

@@ -38,7 +38,7 @@ pub(crate) fn update(
     apply_adamw(set, &clipped, gradient, parameters, 0..muon_weights.start);
     apply_adamw(set, &clipped, gradient, parameters, muon_weights.end..gradient.len());
     muon::apply(set, &clipped, gradient, parameters, muon_blocks);
-    parameters.refresh_transposes();
+    parameters.refresh();
     norm
 }
 

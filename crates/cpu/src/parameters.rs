@@ -1,94 +1,35 @@
 //! Weights in the form that the matrix product reads fastest.
-//!
-//! Each block is transposed, padded to whole vectors and cut into panels. Gradients and the optimiser's moments have
-//! the same layout, so an update is elementwise and the forward pass needs no repacking. Padding is zero and stays
-//! zero.
 
 use std::ops::Range;
 
 use ocrtrain_model::Block;
+use ocrtrain_nn::Arithmetic;
 use ocrtrain_nn::kernels::Values;
 use rayon::prelude::*;
 
 use crate::gemm::{Panels, panel_width};
+use crate::int16::{Columns, Rounding};
 use crate::matrix::{Floats, padded, zeros};
 use crate::orthogonalise::Workspace;
+use crate::products::{Factor, WeightGradient};
+use crate::shape::Shape;
 use crate::simd::InstructionSet;
 
-/// The size and place of one block among the weights.
-///
-/// Its rows are `[inputs, bias, previous output]`. Its columns are the outputs, which for an LSTM are gate after gate.
+/// A part of a block that is the right factor of a product.
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
-    pub inputs: usize,
-    /// The units of an LSTM. It is 0 for a dense layer.
-    pub units: usize,
-    /// The number of columns, with their padding.
-    pub columns: usize,
-    /// The index of the block's first weight.
-    start: usize,
-    pub panel_width: usize,
+pub(crate) enum Part {
+    /// The first [`Shape::projected_rows`].
+    Projected,
+    /// The other rows of an LSTM.
+    Stepped,
+    /// The `outputs` x `inputs` matrix that takes a gradient back to the inputs.
+    TransposedInputs,
+    /// The `gates` x `units` matrix that takes a gradient back to an LSTM's previous output.
+    TransposedRecurrent,
 }
 
-impl Shape {
-    fn new(block: Block, start: usize, panel_width: usize) -> Self {
-        match block {
-            Block::Dense { inputs, outputs } => Self { inputs, units: 0, columns: padded(outputs), start, panel_width },
-            Block::Lstm { inputs, units } => Self { inputs, units, columns: 4 * padded(units), start, panel_width },
-        }
-    }
-
-    pub fn rows(self) -> usize {
-        self.inputs + 1 + self.units
-    }
-
-    /// The number of weights, with their padding.
-    pub fn len(self) -> usize {
-        self.rows() * self.columns.next_multiple_of(self.panel_width)
-    }
-
-    fn end(self) -> usize {
-        self.start + self.len()
-    }
-
-    /// The index of one weight among those of this block.
-    #[inline(always)]
-    pub fn offset(self, row: usize, column: usize) -> usize {
-        let panel = column / self.panel_width;
-        (panel * self.rows() + row) * self.panel_width + column % self.panel_width
-    }
-
-    /// The index of one weight among those of the whole network.
-    #[inline(always)]
-    pub fn index(self, row: usize, column: usize) -> usize {
-        self.start + self.offset(row, column)
-    }
-
-    /// The column that holds one of Tesseract's rows. Each gate of an LSTM is padded by itself.
-    fn column(self, output: usize) -> usize {
-        if self.units == 0 {
-            return output;
-        }
-        let gate = output / self.units;
-        let unit = output % self.units;
-        gate * padded(self.units) + unit
-    }
-
-    /// The index of each weight in Tesseract's order, in which each output has `[inputs, previous output, bias]`.
-    fn indices(self, block: Block) -> impl Iterator<Item = usize> {
-        let (outputs, _) = block.dimensions();
-        let bias_row = self.inputs;
-        (0..outputs).flat_map(move |output| {
-            let column = self.column(output);
-            let rows = (0..bias_row).chain(bias_row + 1..self.rows()).chain([bias_row]);
-            rows.map(move |row| self.index(row, column))
-        })
-    }
-
-    /// This block's part of a gradient, from `row` on.
-    pub fn panels_mut(self, values: &mut [f32], row: usize) -> Panels<&mut [f32]> {
-        Panels::Packed { values: &mut values[self.index(row, 0)..self.end()], rows: self.rows() }
-    }
+impl Part {
+    const ALL: [Self; 4] = [Self::Projected, Self::Stepped, Self::TransposedInputs, Self::TransposedRecurrent];
 }
 
 /// The transpose of some rows of a block, which carries gradients back through them.
@@ -133,10 +74,14 @@ impl Transpose {
 
 /// The weights of a network and the optimiser's moments.
 pub struct Parameters {
+    set: InstructionSet,
+    pub(crate) arithmetic: Arithmetic,
     pub(crate) blocks: Vec<Block>,
     pub(crate) shapes: Vec<Shape>,
-    /// For each block, the transpose of its input rows and that of its recurrent rows.
+    /// For each block, the transpose of its input rows and that of its recurrent rows. An int8 model has none.
     transposes: Vec<[Transpose; 2]>,
+    /// For each block, each [`Part`] in int16. It is empty if no product is in int16.
+    rounded: Vec<[Columns; 4]>,
     /// For each block of an int8 model, the factor for each column's sum. It is empty for a float model.
     scales: Vec<Vec<f32>>,
     pub(crate) weights: Floats,
@@ -147,20 +92,23 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    pub(crate) fn new(set: InstructionSet, blocks: &[Block], state: &[Values; 3]) -> Self {
+    /// `scales` is given for an int8 model, which has no moments. It has a factor for each of Tesseract's rows.
+    pub(crate) fn new(set: InstructionSet, blocks: &[Block], state: &[Values; 3], scales: Option<&Values>) -> Self {
         let mut shapes = Vec::new();
         let mut transposes = Vec::new();
         let mut length = 0;
         for &block in blocks {
             let shape = Shape::new(block, length, panel_width(set));
-            length = shape.end();
+            length = shape.span().end;
             shapes.push(shape);
-            let input_rows = Transpose::new(shape, 0, shape.inputs);
-            let recurrent_rows = Transpose::new(shape, shape.inputs + 1, shape.units);
-            transposes.push([input_rows, recurrent_rows]);
+            if scales.is_none() {
+                let input_rows = Transpose::new(shape, 0, shape.inputs);
+                let recurrent_rows = Transpose::new(shape, shape.inputs + 1, shape.units);
+                transposes.push([input_rows, recurrent_rows]);
+            }
         }
         let pack = |values: &Values| {
-            let mut packed = zeros(length);
+            let mut packed = zeros(if values.is_empty() { 0 } else { length });
             for ((shape, &block), values) in shapes.iter().zip(blocks).zip(values) {
                 for (index, &value) in shape.indices(block).zip(values) {
                     packed[index] = value;
@@ -169,31 +117,38 @@ impl Parameters {
             packed
         };
         let [weights, means, squares] = state.each_ref().map(pack);
-        let workspaces = blocks.iter().map(|_| Vec::new()).collect();
-        let mut parameters = Self {
-            blocks: blocks.to_vec(),
-            shapes,
-            transposes,
-            scales: Vec::new(),
-            weights,
-            means,
-            squares,
-            workspaces,
-        };
-        parameters.refresh_transposes();
-        parameters
-    }
-
-    /// Marks the weights as the levels of an int8 model. `scales` has a factor for each of Tesseract's rows.
-    pub(crate) fn with_scales(mut self, scales: &Values) -> Self {
-        for (shape, by_row) in self.shapes.iter().zip(scales) {
+        let by_column = |(shape, by_row): (&Shape, &Vec<f32>)| {
             let mut by_column = vec![0.0; shape.columns];
             for (output, &scale) in by_row.iter().enumerate() {
                 by_column[shape.column(output)] = scale;
             }
-            self.scales.push(by_column);
+            by_column
+        };
+        let mut parameters = Self {
+            set,
+            arithmetic: Arithmetic::Float32,
+            blocks: blocks.to_vec(),
+            scales: shapes.iter().zip(scales.into_iter().flatten()).map(by_column).collect(),
+            shapes,
+            transposes,
+            rounded: Vec::new(),
+            weights,
+            means,
+            squares,
+            workspaces: blocks.iter().map(|_| Vec::new()).collect(),
+        };
+        parameters.refresh();
+        parameters
+    }
+
+    /// How the factors of a pass's products are rounded, or `None` if they stay floats.
+    pub(crate) fn rounding(&self, is_learning: bool) -> Option<Rounding> {
+        if self.scales.is_empty() {
+            (is_learning && self.arithmetic == Arithmetic::Int16).then_some(Rounding::Scaled)
+        } else {
+            // Either arithmetic gives the sums of levels exactly.
+            (self.set.fastest_arithmetic() == Arithmetic::Int16).then_some(Rounding::Exact)
         }
-        self
     }
 
     /// The scale of each of a block's columns, if the model is int8.
@@ -210,9 +165,21 @@ impl Parameters {
         values
     }
 
-    /// Brings the transposes up to date. It must be called after every change to `weights`.
-    pub(crate) fn refresh_transposes(&mut self) {
+    /// Brings the transposes and the rounded weights up to date. It must follow every change to the weights or to the
+    /// arithmetic.
+    pub(crate) fn refresh(&mut self) {
         self.transposes.par_iter_mut().flatten().for_each(|transpose| transpose.refresh(&self.weights));
+        let mut rounded = std::mem::take(&mut self.rounded);
+        let Some(rounding) = self.rounding(true) else { return };
+        rounded.resize_with(self.blocks.len(), Default::default);
+        rounded.par_iter_mut().enumerate().for_each(|(block, parts)| {
+            let used = if self.transposes.is_empty() { &Part::ALL[..2] } else { &Part::ALL };
+            parts.par_iter_mut().zip(used).for_each(|(columns, &part)| {
+                let (floats, dimensions) = self.part(block, part);
+                columns.round(self.set, rounding, floats, dimensions);
+            });
+        });
+        self.rounded = rounded;
     }
 
     pub(crate) fn shape(&self, block: usize) -> Shape {
@@ -221,24 +188,53 @@ impl Parameters {
 
     /// Where the weights of some neighbouring blocks lie. The range must not include the last block.
     pub(crate) fn span(&self, blocks: Range<usize>) -> Range<usize> {
-        self.shapes[blocks.start].start..self.shapes[blocks.end].start
+        self.shapes[blocks.start].span().start..self.shapes[blocks.end].span().start
     }
 
-    /// A block's weights from `row` on.
-    pub(crate) fn weights_from(&self, block: usize, row: usize) -> Panels<&[f32]> {
+    /// One row of a block's weights, with its padding.
+    pub(crate) fn row(&self, block: usize, row: usize) -> Vec<f32> {
         let shape = self.shapes[block];
-        Panels::Packed { values: &self.weights[shape.index(row, 0)..shape.end()], rows: shape.rows() }
+        (0..shape.columns).map(|column| self.weights[shape.index(row, column)]).collect()
     }
 
-    /// The `outputs` x `inputs` matrix that takes a gradient back to a block's inputs.
-    pub(crate) fn transposed_input_weights(&self, block: usize) -> Panels<&[f32]> {
-        let [input_rows, _] = &self.transposes[block];
-        input_rows.panels()
+    /// A part of a block, with its numbers of rows and of columns.
+    fn part(&self, block: usize, part: Part) -> (Panels<&[f32]>, [usize; 2]) {
+        let shape = self.shapes[block];
+        let rows = |rows: Range<usize>| {
+            let values = &self.weights[shape.index(rows.start, 0)..shape.span().end];
+            (Panels::Packed { values, rows: shape.rows() }, [rows.len(), shape.columns])
+        };
+        match part {
+            Part::Projected => rows(0..shape.projected_rows()),
+            Part::Stepped => rows(shape.projected_rows()..shape.rows()),
+            Part::TransposedInputs => (self.transposes[block][0].panels(), [shape.columns, padded(shape.inputs)]),
+            Part::TransposedRecurrent => (self.transposes[block][1].panels(), [shape.columns, padded(shape.units)]),
+        }
     }
 
-    /// The `gates` x `units` matrix that takes a gradient back to an LSTM's previous output.
-    pub(crate) fn transposed_recurrent_weights(&self, block: usize) -> Panels<&[f32]> {
-        let [_, recurrent_rows] = &self.transposes[block];
-        recurrent_rows.panels()
+    /// A part of a block, in the arithmetic of a pass.
+    pub(crate) fn factor(&self, block: usize, part: Part, is_learning: bool) -> Factor<'_> {
+        let (floats, [_, n]) = self.part(block, part);
+        let rounded = self.rounding(is_learning).map(|_| &self.rounded[block][part as usize]);
+        Factor { set: self.set, floats, rounded, n }
+    }
+
+    /// A lane's gradient. It gets its memory only now, so that a lane which never learns has none.
+    pub(crate) fn gradient<'a>(&self, gradient: &'a mut Floats) -> &'a mut [f32] {
+        if gradient.is_empty() {
+            *gradient = zeros(self.weights.len());
+        }
+        gradient
+    }
+
+    /// What adds to `values`, which are one block's part of a gradient.
+    pub(crate) fn weight_gradient<'a>(
+        &self,
+        block: usize,
+        values: &'a mut [f32],
+        scratch: &'a mut [Columns; 2],
+    ) -> WeightGradient<'a> {
+        let panel_rows = self.shapes[block].rows();
+        WeightGradient { set: self.set, arithmetic: self.arithmetic, values, panel_rows, scratch }
     }
 }

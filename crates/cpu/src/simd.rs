@@ -3,6 +3,7 @@
 
 use std::fmt;
 
+use ocrtrain_nn::Arithmetic;
 use rten_simd::isa;
 
 /// Vector instructions that this processor is known to have. Only [`available`](Self::available) makes one.
@@ -58,6 +59,20 @@ impl InstructionSet {
         }
     }
 
+    /// The arithmetic in which these instructions train the fastest.
+    ///
+    /// AVX2 and VNNI multiply two pairs of 16-bit numbers in the place of one pair of floats. AVX-512 without VNNI
+    /// needs a second instruction on the same two ports, and NEON needs three more, so they gain nothing.
+    pub fn fastest_arithmetic(self) -> Arithmetic {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx512(isa) if x86::Vnni::new(isa).is_some() => Arithmetic::Int16,
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx2(_) => Arithmetic::Int16,
+            _ => Arithmetic::Float32,
+        }
+    }
+
     pub(crate) fn vector_length(self) -> usize {
         self.properties().vector_length
     }
@@ -80,7 +95,8 @@ impl fmt::Display for InstructionSet {
 /// `dispatch!(set, |isa| body)` compiles `body` once for each instruction set and runs the copy for `set`.
 ///
 /// Whatever `body` passes `isa` to must be `#[inline(always)]`, or it is compiled without the instructions. For the
-/// same reason, kernels use loops and not closures.
+/// same reason, kernels use loops and not closures. `body` must not call rayon: while it waited, the thread would run
+/// other work with denormals flushed, and that work's result would depend on timing.
 macro_rules! dispatch {
     ($set:expr, |$isa:ident| $body:expr) => {
         match $set.0 {
@@ -117,6 +133,26 @@ pub(crate) mod x86 {
         }
         let _mode = FlushDenormals::new();
         // SAFETY: an `Avx512Isa` exists only where these features were detected.
+        unsafe { run(body) }
+    }
+
+    /// Proves that the processor has AVX-512 with its VNNI extension.
+    #[derive(Clone, Copy)]
+    pub struct Vnni(pub(crate) Avx512Isa, ());
+
+    impl Vnni {
+        pub fn new(isa: Avx512Isa) -> Option<Self> {
+            is_x86_feature_detected!("avx512vnni").then_some(Self(isa, ()))
+        }
+    }
+
+    pub fn with_vnni<T>(_proof: Vnni, body: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,avx512vnni,f16c")]
+        fn run<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+        let _mode = FlushDenormals::new();
+        // SAFETY: a `Vnni` exists only where these features were detected.
         unsafe { run(body) }
     }
 

@@ -9,7 +9,7 @@ use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
 use crate::activation::{tanh, tanh_slope};
-use crate::int8::TABLES;
+use crate::int8::Lookup;
 use crate::lane::Cpu;
 use crate::matrix::Matrix;
 use crate::simd::dispatch;
@@ -70,7 +70,7 @@ impl<'a> Image<'a> {
 
 /// `output = tanh(the maximum over each tile of W [window, 1])`
 pub(crate) fn forward(cpu: &Cpu, Stem { block, tile }: Stem, pass: Forward<Cpu>) {
-    let Forward { parameters, layout, input, noise, output, tape } = pass;
+    let Forward { parameters, layout, input, noise, output, tape, .. } = pass;
     let shape = parameters.shape(block);
     let tiles = layout.tiled(tile);
     let winners = &mut tape.winners;
@@ -115,9 +115,10 @@ pub(crate) fn forward(cpu: &Cpu, Stem { block, tile }: Stem, pass: Forward<Cpu>)
                 }
             }
         }
+        let mut lookup = Lookup::new();
         for row in 0..output.rows() {
             if let Some(scales) = parameters.scales(block) {
-                TABLES.activate(Some(Activation::Tanh), scales, output.row_mut(row));
+                lookup.activate(Some(Activation::Tanh), scales, output.vectors_mut(row));
                 continue;
             }
             for values in output.vectors_mut(row).chunks_exact_mut(ops.len()) {
@@ -132,6 +133,7 @@ pub(crate) fn backward(cpu: &mut Cpu, Stem { block, tile }: Stem, pass: Backward
     let Backward { parameters, layout, input, noise, output, tape, d_output, .. } = pass;
     let shape = parameters.shape(block);
     let tiles = layout.tiled(tile);
+    let total_gradient = parameters.gradient(&mut cpu.gradient);
     dispatch!(cpu.set, |isa| {
         let ops = isa.f32();
         let mut taps = [[0.0; Spec::MAX_HEIGHT]; TAPS];
@@ -161,7 +163,7 @@ pub(crate) fn backward(cpu: &mut Cpu, Stem { block, tile }: Stem, pass: Backward
                             position = ops.add(position, ops.one());
                         }
                     }
-                    let packed = &mut cpu.gradient[shape.index(0, filter)..];
+                    let packed = &mut total_gradient[shape.index(0, filter)..];
                     for (tap, &sum) in sums.iter().enumerate() {
                         let total = &mut packed[tap * shape.panel_width..];
                         ops.store(ops.add(ops.load(total), sum), total);

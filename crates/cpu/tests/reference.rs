@@ -5,7 +5,7 @@ use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_model::{Model, Precision};
 use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, lines};
 use ocrtrain_nn::kernels::AdamW;
-use ocrtrain_nn::{Dropout, Engine, Line, Network, Optimiser, reference};
+use ocrtrain_nn::{Arithmetic, Dropout, Engine, Line, Network, Optimiser, reference};
 
 /// The largest error that is allowed, as a fraction of a matrix's largest element. Sums of a few thousand terms in f32
 /// stay well within it.
@@ -61,6 +61,99 @@ fn compare(model: &Model, lines: &[Line], dropout: Dropout) {
 fn outputs_and_gradients_match() {
     for model in NETWORKS.map(model) {
         compare(&model, &lines(&model, &[29, 3, 16, 41, 17]), DROPOUT);
+    }
+}
+
+/// The convolutions have several bands in a line, and the LSTM is large enough to project its inputs first.
+const LARGER: &str = "[1,9,0,1 Ct3,3,17 Cr3,3,33 Mp2,3 Cr3,1,18 S4,1 Lbx70 O1c#]";
+
+#[test]
+fn larger_layers_match() {
+    let model = model(LARGER);
+    compare(&model, &lines(&model, &[95, 3, 40]), DROPOUT);
+}
+
+/// The distance from the expected values, as a fraction of their norm.
+fn relative_error(found: &[f64], expected: &[f64]) -> f64 {
+    let squares: f64 = found.iter().zip(expected).map(|(found, expected)| (found - expected).powi(2)).sum();
+    (squares / expected.iter().map(|value| value * value).sum::<f64>()).sqrt()
+}
+
+#[test]
+fn gradients_in_int16_are_close_to_the_reference() {
+    for spec in NETWORKS.iter().chain(&[LARGER]) {
+        let model = model(spec);
+        let lines = lines(&model, &[95, 3, 40]);
+        let (expected_loss, expected) = reference::gradient(&model, &lines, DROPOUT).unwrap();
+        for set in InstructionSet::available() {
+            let mut network = Network::new(&model, Cpu::lanes(set, 2)).unwrap();
+            let outputs = network.read(&lines).unwrap();
+            network.set_arithmetic(Arithmetic::Int16);
+            assert_eq!(network.read(&lines).unwrap(), outputs, "reading stays in float32");
+            network.learn(&lines, DROPOUT).unwrap();
+            let (loss, found) = network.gradient().unwrap();
+            assert!((loss / expected_loss - 1.0).abs() < 1e-4, "{spec} on {set}: {loss}, not {expected_loss}");
+            for (block, (found, expected)) in found.chunks(1).zip(expected.chunks(1)).enumerate() {
+                // Rounding can change which cell wins a tile, or on which side of zero a ReLU is.
+                let tolerance = if spec.contains("Mp") { 3e-2 } else { 1e-3 };
+                let error = relative_error(&values(found), &values(expected));
+                assert!(error < tolerance, "block {block} of {spec} on {set}: {error}");
+            }
+        }
+    }
+}
+
+#[test]
+fn muons_update_in_int16_is_close_to_that_in_float32() {
+    let model = model("[1,2,0,1 S2,1 Ct3,1,53 Lfx101 O1c#]");
+    let lines = lines(&model, &[200, 130, 90]);
+    for set in InstructionSet::available() {
+        let change = |arithmetic| -> Vec<f64> {
+            let mut network = Network::new(&model, Cpu::lanes(set, 1)).unwrap();
+            network.set_optimiser(Optimiser::Muon);
+            network.learn(&lines, DROPOUT).unwrap();
+            network.set_arithmetic(arithmetic);
+            network.update(&ADAM).unwrap();
+            let after = values(&network.state().unwrap().weights);
+            after.iter().zip(values(model.weights())).map(|(after, before)| after - before).collect()
+        };
+        let error = relative_error(&change(Arithmetic::Int16), &change(Arithmetic::Float32));
+        assert!(error > 0.0 && error < 0.02, "{set}: {error}");
+    }
+}
+
+#[test]
+fn threads_that_help_a_lane_change_no_bit() {
+    let model = model(LARGER);
+    let lines = lines(&model, &[2500]);
+    for arithmetic in [Arithmetic::Float32, Arithmetic::Int16] {
+        let trained = |threads| {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                let mut network = network(&model, threads);
+                network.set_optimiser(Optimiser::Muon);
+                network.set_arithmetic(arithmetic);
+                for step in 1..=2 {
+                    network.learn(&lines, DROPOUT).unwrap();
+                    network.update(&AdamW { step, ..ADAM }).unwrap();
+                }
+                values(&network.state().unwrap().weights)
+            })
+        };
+        assert!(trained(1) == trained(7), "{arithmetic}");
+    }
+}
+
+#[test]
+fn an_int8_model_has_the_same_sums_on_every_instruction_set() {
+    for spec in NETWORKS.iter().chain(&[LARGER]) {
+        let model = conformance::to_int8(&model(spec)).unwrap();
+        let lines = lines(&model, &[95, 3, 40]);
+        // Portable code multiplies the levels as floats, and the faster sets as whole numbers.
+        let load = |set| Network::new(&model, Cpu::lanes(set, 1)).unwrap();
+        let sets = InstructionSet::available();
+        for &set in &sets {
+            conformance::compare_reading(&model, &lines, &mut load(set), &mut load(sets[sets.len() - 1])).unwrap();
+        }
     }
 }
 
@@ -161,9 +254,12 @@ fn the_updates_of_both_optimisers_match_the_reference() {
 
 #[test]
 fn a_gradient_that_is_not_a_number_never_reaches_the_weights() {
-    for optimiser in [Optimiser::Muon, Optimiser::AdamW] {
+    let cases =
+        [Optimiser::Muon, Optimiser::AdamW].map(|rule| [(rule, Arithmetic::Float32), (rule, Arithmetic::Int16)]);
+    for (optimiser, arithmetic) in cases.concat() {
         let model = model(NETWORKS[5]);
         let mut network = network(&model, 2);
+        network.set_arithmetic(arithmetic);
         network.set_optimiser(optimiser);
         let mut lines = lines(&model, &[12, 12]);
         lines[1].pixels[20] = f32::NAN;

@@ -124,6 +124,8 @@ impl Driver for CudaDriver {
     type Pinned = Pinned;
     type Event = Event;
 
+    const HAS_RELIABLE_CLOCK: bool = true;
+
     fn name(&self) -> &str {
         &self.context().name
     }

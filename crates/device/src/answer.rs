@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::backend::{Kind, Setup};
 use crate::cache::cache_folder;
-use crate::question::{Question, TrialOutcome};
+use crate::question::{Failure, Question, TrialOutcome};
 use crate::{checks, timing};
 
 /// Answers the question that a [`Probe`](crate::Probe) gave to a child process as its last argument.
@@ -13,8 +13,8 @@ use crate::{checks, timing};
 /// The process must print the result on a line of its own. The work runs on the current rayon pool.
 pub fn answer(question: &str) -> String {
     let answer = match serde_json::from_str::<(Kind, Question)>(question) {
-        Ok((kind, question)) => run(kind, question).map_err(|error| error.to_string()),
-        Err(cause) => Err(format!("the process that tries the GPU is of another release ({cause})")),
+        Ok((kind, question)) => run(kind, question).map_err(Failure::from),
+        Err(cause) => Err(Failure::Other(format!("the process that tries the GPU is of another release ({cause})"))),
     };
     json!(answer).to_string()
 }
@@ -42,9 +42,14 @@ fn run(kind: Kind, question: Question) -> Result<Value> {
             }
             json!(outcomes)
         }
-        Question::Speed { gpu, tuning, spec, batch_size } => {
+        Question::Speed { gpu, tuning, spec, activity, batch_size } => {
             let hardware = open(&[gpu])?.hardware;
-            json!(timing::lines_per_second(|model| hardware.load(model, &[tuning]), &spec.parse()?, batch_size)?)
+            json!(timing::lines_per_second(
+                |model| hardware.load(model, &[tuning]),
+                &spec.parse()?,
+                activity,
+                batch_size
+            )?)
         }
     })
 }

@@ -1,6 +1,5 @@
 //! Times the CPU and the GPUs side by side.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use ocrtrain_model::Spec;
@@ -10,11 +9,11 @@ use ocrtrain_nn::conformance::{self, DROPOUT, Expected};
 use crate::checks;
 use crate::device::Device;
 use crate::error::device_error;
-use crate::gpus::{CheckedGpus, healthy_gpus, no_gpu_works};
+use crate::gpus::{CheckedGpus, healthy_gpus, next_healthy_gpu};
 use crate::host::Host;
 use crate::profile::Profile;
 use crate::request::{Request, Selection};
-use crate::timing::Workload;
+use crate::timing::{Activity, Workload};
 use crate::tuning::LayerKernel;
 
 /// The lines on which a network is validated have at least this many steps.
@@ -66,8 +65,11 @@ impl Bench {
         let mut passed_over = Vec::new();
         let gpus = match &request.0 {
             Selection::Cpu => Vec::new(),
-            Selection::Auto => healthy_gpus(host, &mut passed_over),
-            Selection::AnyGpu(kind) => vec![first_healthy_gpu(&Profile::require(*kind, host)?, &mut passed_over)?],
+            Selection::Auto => healthy_gpus(Profile::of_every_backend(host), &mut passed_over),
+            Selection::AnyGpu(kind) => {
+                let profile = Profile::require(*kind, host)?;
+                vec![next_healthy_gpu(&profile, &mut profile.real_gpus_first().into_iter(), &mut passed_over)?]
+            }
             Selection::Gpus(kind, numbers) => {
                 let checked = CheckedGpus::check(&Profile::require(*kind, host)?, numbers);
                 vec![checked.map_err(|cause| device_error(format!("cannot use {cause}")))?]
@@ -89,7 +91,7 @@ impl Bench {
         let mut batch_sizes: Vec<usize> = batch_sizes.iter().map(|&size| size.max(1)).collect();
         batch_sizes.sort_unstable();
         batch_sizes.dedup();
-        let settings = Settings { spec, batch_sizes: &batch_sizes, seconds };
+        let settings = Settings { host: &self.host, spec, batch_sizes: &batch_sizes, seconds };
 
         starting("cpu");
         let mut results = vec![settings.measure(|| Ok(Device::cpu(&self.host)))?];
@@ -99,22 +101,13 @@ impl Bench {
             for &batch_size in &batch_sizes {
                 gpus.kernels(spec, batch_size)?;
             }
-            let mut measured = settings.measure(|| Device::open(gpus.clone(), spec, settings.smallest_batch()))?;
+            let mut measured =
+                settings.measure(|| Device::open(gpus.clone(), &self.host, spec, settings.smallest_batch()))?;
             measured.wins_from_batch_size = wins_from_batch_size(&measured, &results[0]);
             results.push(measured);
         }
         Ok(results)
     }
-}
-
-fn first_healthy_gpu(profile: &Arc<Profile>, passed_over: &mut Vec<String>) -> Result<CheckedGpus> {
-    for number in profile.real_gpus_first() {
-        match CheckedGpus::check(profile, &[number]) {
-            Ok(gpu) => return Ok(gpu),
-            Err(cause) => passed_over.push(cause.to_string()),
-        }
-    }
-    Err(no_gpu_works(passed_over))
 }
 
 /// The smallest batch size at which the GPU is faster than the CPU, and stays so at every larger size.
@@ -126,6 +119,7 @@ fn wins_from_batch_size(gpu: &Measurement, cpu: &Measurement) -> Option<usize> {
 
 /// What is measured on every device.
 struct Settings<'a> {
+    host: &'a Host,
     spec: &'a Spec,
     /// The sizes are in ascending order.
     batch_sizes: &'a [usize],
@@ -140,14 +134,15 @@ impl Settings<'_> {
     fn measure(&self, open: impl FnOnce() -> Result<Device>) -> Result<Measurement> {
         let started = Instant::now();
         let mut device = open()?;
-        Workload::start(|model| device.load(model), self.spec, 1)?;
+        let activity = Activity::Training(device.fastest_arithmetic());
+        Workload::start(|model| device.load_unchecked(model), self.spec, activity, 1)?;
         let startup_seconds = started.elapsed().as_secs_f64();
         self.validate(&device).map_err(|cause| device_error(format!("{} was not timed: {cause}", device.name)))?;
 
         let mut batches = Vec::new();
         for &batch_size in self.batch_sizes {
             device.batch_size = batch_size;
-            let mut workload = Workload::start(|model| device.load(model), self.spec, batch_size)?;
+            let mut workload = Workload::start(|model| device.load_unchecked(model), self.spec, activity, batch_size)?;
             let step = workload.time(self.seconds)?;
             batches.push(BatchTiming {
                 batch_size,
@@ -174,8 +169,9 @@ impl Settings<'_> {
         let width = (1..).find(|&width| self.spec.steps(width) >= MIN_VALIDATION_STEPS).unwrap_or(0);
         let lines = conformance::lines(&model, &[width, 2 * width]);
         let mut engine = match &device.gpus {
-            Some(gpus) => Device::open(gpus.without_tf32(), self.spec, self.smallest_batch())?.load(&model)?,
-            None => device.load(&model)?,
+            Some(gpus) => Device::open(gpus.without_tf32(), self.host, self.spec, self.smallest_batch())?
+                .load_unchecked(&model)?,
+            None => device.load_unchecked(&model)?,
         };
         Expected::new(&model, &lines, DROPOUT)?.check_engine(&mut *engine)
     }

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use ocrtrain_cpu::InstructionSet;
-use ocrtrain_gpu::{LstmLayer, Tuning, Variant};
-use ocrtrain_model::{Model, Precision};
+use ocrtrain_gpu::{TunedLayer, Tuning, Variant};
+use ocrtrain_model::Model;
 use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, check_updates, compare_reading, compare_training};
 use ocrtrain_nn::{Dropout, Engine, Error, Line, Optimiser, Result};
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,8 @@ struct ProductSize {
     sums: usize,
 }
 
+/// Our own product does the same at every size, once it has several tiles and cuts its sums into parts.
+const BUILT_IN_PRODUCT: ProductSize = ProductSize { cells: 513, inputs: 3, sums: 5 };
 /// A vendor's library is checked at the sizes of real layers.
 const PRODUCT_SIZES: [ProductSize; 3] = [
     // A convolution.
@@ -38,13 +40,14 @@ const PRODUCT_SIZES: [ProductSize; 3] = [
     ProductSize { cells: 331, inputs: 96, sums: 1536 },
 ];
 
-/// Networks for the LSTM variants, with the widths of their lines. They have both axes, all directions, more sequences
+/// Networks for the variants, with the widths of their lines. The LSTMs have both axes, all directions, more sequences
 /// than a block takes, more steps than a graph holds, and units on both sides of each size that a kernel is compiled
-/// for.
-const VARIANT_CASES: [(&str, &[usize]); 3] = [
+/// for. The convolutions have more cells, filters and inputs than a block takes, and cells that no tile covers.
+const VARIANT_CASES: [(&str, &[usize]); 4] = [
     ("[1,6,0,1 S2,1 Lby5 Lrx3 Lrys47 Lbx17 O1c#]", &[19, 1, 3, 5, 2, 7, 4, 18, 1, 6, 3]),
     ("[1,3,0,1 Ct3,3,16 Lfys49 Lrx64 Lbx95 O1c#]", &[5, 1, 3]),
     ("[1,1,0,3 Lfx97 Lrx511 O1c#]", &[3, 2]),
+    ("[1,7,0,1 Cr3,5,34 Mp1,2 Ct5,1,3 Mp2,1 O1c#]", &[45, 2, 31]),
 ];
 
 /// Networks for Muon. Their matrices are wide and tall, of one tile and of several, and the last has none.
@@ -62,7 +65,7 @@ pub(crate) enum Check {
     Int8,
     Training,
     Muon,
-    /// An LSTM variant other than the general one.
+    /// A variant other than the general one.
     Variant(Variant),
     /// This is the only check that needs several GPUs.
     Together,
@@ -78,7 +81,8 @@ impl fmt::Display for Check {
             Self::Training => write!(out, "{TRAINING_STEPS} training steps track the CPU"),
             Self::Muon => write!(out, "Muon's updates match the reference"),
             Self::Variant(variant) => {
-                write!(out, "the {variant} LSTM matches the reference, and the general one to the bit")
+                let layer = if *variant == Variant::Fused { "convolution" } else { "LSTM" };
+                write!(out, "the {variant} {layer} matches the reference, and the general one to the bit")
             }
             Self::Together => write!(out, "{TRAINING_STEPS} training steps on all GPUs match one GPU"),
         }
@@ -123,13 +127,12 @@ pub(crate) fn quick(setup: &Setup, open: Open) -> Result<MatmulRoute> {
     }))
 }
 
-/// Checks a library's products at real sizes, a small step through every kernel and an update by Muon against the
-/// reference, and an update by AdamW against the CPU.
+/// Checks products, a small step through every kernel and an update by Muon against the reference, and an update by
+/// AdamW against the CPU.
 fn run_quick(mut gpu: Box<dyn GpuHardware>, route: &MatmulRoute, setup: &Setup, open: Open) -> Result<()> {
-    if route.is_library() {
-        for ProductSize { cells, inputs, sums } in PRODUCT_SIZES {
-            gpu.check_products(cells, inputs, sums)?;
-        }
+    let sizes = if route.is_library() { &PRODUCT_SIZES[..] } else { &[BUILT_IN_PRODUCT] };
+    for &ProductSize { cells, inputs, sums } in sizes {
+        gpu.check_products(cells, inputs, sums)?;
     }
     if route.uses_tf32() {
         gpu = open(&[setup.without_tf32()])?.hardware;
@@ -161,7 +164,7 @@ fn check_large_layers(gpu: &dyn Hardware) -> Result<()> {
 fn check_int8(gpu: &dyn Hardware) -> Result<()> {
     for spec in &NETWORKS[1..] {
         let (model, lines) = model_and_lines(spec, CLASSES, &[23, 1, 12])?;
-        let model = to_int8(&model)?;
+        let model = conformance::to_int8(&model)?;
         compare_reading(&model, &lines, &mut *gpu.load(&model, &[])?, &mut *cpu().load(&model, &[])?)?;
     }
     Ok(())
@@ -188,7 +191,7 @@ fn check_variant(variant: Variant, gpu: &dyn Hardware) -> Result<()> {
     cases.push(conformance::saturated()?);
 
     for (model, lines) in cases {
-        let layers = LstmLayer::all_in(model.spec());
+        let layers = TunedLayer::all_in(model.spec());
         if !layers.iter().any(|&(_, layer)| variant.suits(layer)) {
             continue;
         }
@@ -202,7 +205,7 @@ fn check_variant(variant: Variant, gpu: &dyn Hardware) -> Result<()> {
             return Err(Error::Mismatch(format!("the gradient of {} differs from the general kernel's", model.spec())));
         }
 
-        let int8 = to_int8(&model)?;
+        let int8 = conformance::to_int8(&model)?;
         compare_reading(&int8, &lines, &mut *gpu.load(&int8, &tuning)?, &mut *cpu().load(&int8, &[])?)?;
     }
     Ok(())
@@ -212,10 +215,6 @@ fn model_and_lines(spec: &str, classes: usize, widths: &[usize]) -> Result<(Mode
     let model = conformance::model(&spec.parse()?, classes)?;
     let lines = conformance::lines(&model, widths);
     Ok((model, lines))
-}
-
-fn to_int8(model: &Model) -> Result<Model> {
-    Ok(Model::from_traineddata(&model.to_traineddata(Precision::Int8)?)?)
 }
 
 /// One thread of the CPU, with the fastest instructions that it has.

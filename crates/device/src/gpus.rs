@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use ocrtrain_model::Spec;
-use ocrtrain_nn::{Error, Result};
+use ocrtrain_nn::Result;
 
 use crate::backend::Setup;
 use crate::error::device_error;
-use crate::host::Host;
-use crate::profile::Profile;
+use crate::profile::{Backends, Profile};
 use crate::tuning::LayerKernel;
 
 /// One or more GPUs of one backend that have passed their check.
@@ -51,10 +50,10 @@ impl CheckedGpus {
 
 /// Finds each real GPU that passes its check, and adds the others to `passed_over`. A card that several drivers offer
 /// is returned only once.
-pub(crate) fn healthy_gpus(host: &Host, passed_over: &mut Vec<String>) -> Vec<CheckedGpus> {
+pub(crate) fn healthy_gpus(backends: Backends, passed_over: &mut Vec<String>) -> Vec<CheckedGpus> {
     let mut healthy = Vec::new();
     let mut healthy_uuids = Vec::new();
-    for (kind, profile) in Profile::of_every_backend(host) {
+    for (kind, profile) in backends {
         let profile = match profile {
             Ok(profile) => profile,
             Err(cause) => {
@@ -85,7 +84,17 @@ pub(crate) fn healthy_gpus(host: &Host, passed_over: &mut Vec<String>) -> Vec<Ch
     healthy
 }
 
-/// The error for a request for any GPU of one kind, when every one of them was passed over.
-pub(crate) fn no_gpu_works(passed_over: &[String]) -> Error {
-    device_error(format!("cannot use any GPU: {}", passed_over.join(". ")))
+/// Takes numbers from `numbers` until one is that of a GPU that passes its check.
+pub(crate) fn next_healthy_gpu(
+    profile: &Arc<Profile>,
+    numbers: &mut impl Iterator<Item = usize>,
+    passed_over: &mut Vec<String>,
+) -> Result<CheckedGpus> {
+    for number in numbers {
+        match CheckedGpus::check(profile, &[number]) {
+            Ok(gpu) => return Ok(gpu),
+            Err(cause) => passed_over.push(cause.to_string()),
+        }
+    }
+    Err(device_error(format!("cannot use any GPU: {}", passed_over.join(". "))))
 }

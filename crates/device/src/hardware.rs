@@ -2,7 +2,7 @@
 
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_gpu::driver::Driver;
-use ocrtrain_gpu::{Lane, LstmLayer, Trial, Tuning, Variant};
+use ocrtrain_gpu::{Lane, Trial, TunedLayer, Tuning, Variant};
 use ocrtrain_model::Model;
 use ocrtrain_nn::{Engine, Kernels, Network, Result};
 
@@ -22,8 +22,8 @@ pub(crate) trait Hardware: Send + Sync {
 
 /// The operations that only GPUs have. Each of them runs on the first GPU.
 pub(crate) trait GpuHardware: Hardware {
-    /// See [`Lane::try_variant`].
-    fn try_variant(&self, layer: LstmLayer, variant: Variant, batch_size: usize) -> Result<Option<Trial>>;
+    /// See [`Lane::try_lstm`] and [`Lane::try_convolution`].
+    fn try_variant(&self, layer: TunedLayer, variant: Variant, batch_size: usize) -> Result<Option<Trial>>;
 
     /// See [`Lane::check_products`].
     fn check_products(&self, cells: usize, inputs: usize, sums: usize) -> Result<()>;
@@ -90,8 +90,12 @@ impl<D: Driver> MakesLanes for OpenGpus<D> {
 }
 
 impl<D: Driver> GpuHardware for OpenGpus<D> {
-    fn try_variant(&self, layer: LstmLayer, variant: Variant, batch_size: usize) -> Result<Option<Trial>> {
-        self.lane_on_first_gpu()?.try_variant(layer, variant, batch_size)
+    fn try_variant(&self, layer: TunedLayer, variant: Variant, batch_size: usize) -> Result<Option<Trial>> {
+        let mut lane = self.lane_on_first_gpu()?;
+        match layer {
+            TunedLayer::Lstm(layer) => lane.try_lstm(layer, variant, batch_size),
+            TunedLayer::Convolution(layer) => lane.try_convolution(layer, variant, batch_size),
+        }
     }
 
     fn check_products(&self, cells: usize, inputs: usize, sums: usize) -> Result<()> {

@@ -9,6 +9,7 @@ use ocrtrain_nn::Result;
 
 use crate::cache::{Cache, cache_folder};
 use crate::error::device_error;
+use crate::hardware::Processor;
 use crate::probe::Probe;
 
 const SIMD_VARIABLE: &str = "OCRTRAIN_SIMD";
@@ -38,7 +39,7 @@ pub struct Host {
     /// The folder for the profile and for compiled programs.
     pub(crate) cache_folder: Option<PathBuf>,
     pub(crate) matmul: MatmulSetting,
-    /// The LSTM variant to use wherever it fits, in place of the fastest.
+    /// The variant to use wherever it fits, in place of the fastest.
     pub(crate) pinned_variant: Option<Variant>,
 }
 
@@ -54,6 +55,10 @@ impl Host {
             matmul: read_matmul()?,
             pinned_variant: read_variant()?,
         })
+    }
+
+    pub(crate) fn processor(&self) -> Processor {
+        Processor { instructions: self.instructions, threads: self.threads }
     }
 
     pub(crate) fn cache(&self) -> Cache {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, panic, thread};
 
-use ocrtrain_gpu::{LstmLayer, Variant};
+use ocrtrain_gpu::{TunedLayer, Variant};
 use ocrtrain_model::Spec;
 use ocrtrain_nn::Result;
 use serde::de::DeserializeOwned;
@@ -13,10 +13,20 @@ use serde::de::DeserializeOwned;
 use crate::ask::ask;
 use crate::backend::{Card, Kind, Listing, MatmulRoute, Opened, Setup};
 use crate::cache::Cache;
-use crate::error::device_error;
+use crate::error::{device_error, is_passing};
 use crate::host::{Host, LSTM_VARIABLE, MATMUL_VARIABLE, MatmulSetting};
 use crate::question::Question;
+use crate::timing::Activity;
 use crate::tuning::{LayerKernel, Provisional, choose_kernels, to_tuning};
+
+/// Each kind of driver with its GPUs, or with the reason why it has none.
+pub(crate) type Backends = Vec<(Kind, Result<Arc<Profile>>)>;
+
+/// When a GPU passed a check.
+pub(crate) enum Checked {
+    Earlier,
+    Now,
+}
 
 pub(crate) struct Profile {
     pub kind: Kind,
@@ -38,7 +48,7 @@ impl Profile {
     }
 
     /// Lists the GPUs of every backend. Drivers are slow to start, so all of them are asked at once.
-    pub fn of_every_backend(host: &Host) -> Vec<(Kind, Result<Arc<Self>>)> {
+    pub fn of_every_backend(host: &Host) -> Backends {
         // These threads belong to no rayon pool, so they must do nothing but wait for the probe.
         thread::scope(|scope| {
             let threads = Kind::ALL.map(|kind| (kind, scope.spawn(move || Self::new(kind, host))));
@@ -117,6 +127,14 @@ impl Profile {
         Ok(Setup { number: gpu, route })
     }
 
+    /// Runs a check of some GPUs, unless they have passed it before.
+    pub fn check_once(&self, gpus: &[usize], what: &str, check: impl FnOnce() -> Result<()>) -> Result<Checked> {
+        let keys = gpus.iter().map(|&gpu| self.key(gpu)).collect::<Result<Vec<_>>>()?;
+        let mut checked = Checked::Earlier;
+        self.cache.remember(&format!("{what} on {keys:?}"), || check().map(|()| checked = Checked::Now))?;
+        Ok(checked)
+    }
+
     fn wants_tf32(&self) -> bool {
         self.host.matmul == MatmulSetting::Tf32
     }
@@ -129,10 +147,18 @@ impl Profile {
         let stamps: Vec<String> = files.iter().map(|file| file_stamp(file)).collect();
         let key = format!("matmul of {}; TF32 {}; {stamps:?}", self.key(gpu)?, self.wants_tf32());
         // A library that fails is remembered too, since it may have hung for minutes.
-        self.cache.remember(&key, || Ok(self.first_library_that_works(gpu, library, files)))
+        match self.cache.remember(&key, || self.first_library_that_works(gpu, library, files)) {
+            Ok(route) | Err(Provisional(route)) => Ok(route),
+        }
     }
 
-    fn first_library_that_works(&self, gpu: usize, library: &str, files: Vec<PathBuf>) -> MatmulRoute {
+    fn first_library_that_works(
+        &self,
+        gpu: usize,
+        library: &str,
+        files: Vec<PathBuf>,
+    ) -> std::result::Result<MatmulRoute, Provisional<MatmulRoute>> {
+        let mut is_provisional = false;
         let mut faults = Vec::new();
         for path in files {
             let route =
@@ -140,17 +166,21 @@ impl Profile {
             match self.ask(Question::Health(Setup { number: gpu, route })) {
                 Ok(MatmulRoute::BuiltIn { reason: Some(fault) }) => faults.push(fault),
                 Ok(MatmulRoute::BuiltIn { reason: None }) => {}
-                Ok(route) => return route,
-                Err(fault) => faults.push(fault.to_string()),
+                Ok(route) => return Ok(route),
+                Err(fault) => {
+                    is_provisional |= is_passing(&fault);
+                    faults.push(fault.to_string());
+                }
             }
         }
         let reason = if faults.is_empty() { format!("{library} is not installed") } else { faults.join(", and ") };
-        MatmulRoute::BuiltIn { reason: Some(reason) }
+        let route = MatmulRoute::BuiltIn { reason: Some(reason) };
+        if is_provisional { Err(Provisional(route)) } else { Ok(route) }
     }
 
-    /// Chooses the variant for each LSTM layer of a network.
+    /// Chooses the variant for each LSTM and convolution of a network.
     pub fn kernels(&self, gpu: usize, spec: &Spec, batch_size: usize) -> Result<Vec<LayerKernel>> {
-        let layers = LstmLayer::all_in(spec);
+        let layers = TunedLayer::all_in(spec);
         let pinned = self.host.pinned_variant;
         let mut variants = self.kind.backend().variants().to_vec();
         if let Some(pinned) = pinned {
@@ -167,12 +197,13 @@ impl Profile {
         }
     }
 
-    /// How many lines a second a GPU trains on, with its fastest kernels.
-    pub fn lines_per_second(&self, setup: &Setup, spec: &Spec, batch_size: usize) -> Result<f64> {
+    /// How many lines a second a GPU gets through, with its fastest kernels.
+    pub fn lines_per_second(&self, setup: &Setup, spec: &Spec, activity: Activity, batch_size: usize) -> Result<f64> {
         let tuning = to_tuning(&self.kernels(setup.number, spec, batch_size)?);
         let gpu_key = self.key(setup.number)?;
-        let key = format!("speed of {gpu_key}; {spec} in batches of {batch_size}; {}; {tuning:?}", setup.route);
-        let question = Question::Speed { gpu: setup.clone(), tuning, spec: spec.to_string(), batch_size };
+        let route = &setup.route;
+        let key = format!("speed of {gpu_key}; {spec} in batches of {batch_size}; {activity:?}; {route}; {tuning:?}");
+        let question = Question::Speed { gpu: setup.clone(), tuning, spec: spec.to_string(), activity, batch_size };
         self.cache.remember(&key, || self.ask(question))
     }
 

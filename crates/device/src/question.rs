@@ -1,11 +1,13 @@
 //! The questions that can only be answered by loading a GPU's driver. `ask.rs` sends them to the probe as JSON, and
 //! `answer.rs` is what the probe runs.
 
-use ocrtrain_gpu::{LstmLayer, Trial, Tuning, Variant};
+use ocrtrain_gpu::{Trial, TunedLayer, Tuning, Variant};
+use ocrtrain_nn::Error;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Setup;
 use crate::checks::Check;
+use crate::timing::Activity;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Question {
@@ -15,10 +17,36 @@ pub(crate) enum Question {
     Health(Setup),
     /// Runs one part of the whole check. The answer is `()` if it passes.
     Check(Check, Vec<Setup>),
-    /// Runs an LSTM variant on some layers. The answer is a [`TrialOutcome`] for each layer.
-    Variant { gpu: usize, variant: Variant, layers: Vec<LstmLayer>, batch_size: usize },
-    /// Times the training of a network, given in VGSL. The answer is the number of lines a second.
-    Speed { gpu: Setup, tuning: Tuning, spec: String, batch_size: usize },
+    /// Runs a variant on some layers. The answer is a [`TrialOutcome`] for each layer.
+    Variant { gpu: usize, variant: Variant, layers: Vec<TunedLayer>, batch_size: usize },
+    /// Times a network, given in VGSL. The answer is the number of lines a second.
+    Speed { gpu: Setup, tuning: Tuning, spec: String, activity: Activity, batch_size: usize },
+}
+
+/// Why a question has no answer.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Failure {
+    /// The device with this name is out of memory.
+    OutOfMemory(String),
+    Other(String),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::OutOfMemory(device) => Self::OutOfMemory(device),
+            other => Self::Other(other.to_string()),
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::OutOfMemory(device) => Self::OutOfMemory(device),
+            Failure::Other(message) => Self::Device(message),
+        }
+    }
 }
 
 /// The result of running a variant on a layer.

@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use ocrtrain_model::{Block, Model, Spec};
 use ocrtrain_nn::conformance::{self, DROPOUT};
-use ocrtrain_nn::kernels::{Dense, Forward, Layout};
-use ocrtrain_nn::{Engine, Kernels, Line, Optimiser, Result};
+use ocrtrain_nn::kernels::{Dense, Forward, Layout, LineValues};
+use ocrtrain_nn::{Arithmetic, Engine, Kernels, Line, Optimiser, Result};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::error::device_error;
 
@@ -22,7 +23,17 @@ const MAX_QUEUED_STEPS: usize = 8;
 const MIN_MATRIX_SIDE: usize = 64;
 const MAX_MATRIX_SIDE: usize = 4096;
 
-/// The mean time of a training step.
+/// What is timed.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Activity {
+    /// Training with Muon.
+    Training(Arithmetic),
+    Reading {
+        is_int8: bool,
+    },
+}
+
+/// The mean time of a step.
 pub(crate) struct StepTime {
     pub wall_seconds: f64,
     /// The part of the step that the device spent computing.
@@ -53,40 +64,58 @@ fn repeat(seconds: f64, mut work: impl FnMut(usize) -> Result<()>) -> Result<Rep
     Ok(Repeats { count: done, seconds: started.elapsed().as_secs_f64() })
 }
 
-/// A network that trains on the same batch again and again, with Muon.
+/// A network that works on the same batch again and again.
 pub(crate) struct Workload {
     engine: Box<dyn Engine>,
+    activity: Activity,
     lines: Vec<Line>,
     steps: u64,
 }
 
 impl Workload {
     /// Loads the network and takes its first step, which is slow.
-    pub fn start(load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>, spec: &Spec, batch_size: usize) -> Result<Self> {
-        let model = conformance::model(spec, CLASSES)?;
+    pub fn start(
+        load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>,
+        spec: &Spec,
+        activity: Activity,
+        batch_size: usize,
+    ) -> Result<Self> {
+        let mut model = conformance::model(spec, CLASSES)?;
+        if let Activity::Reading { is_int8: true } = activity {
+            model = conformance::to_int8(&model)?;
+        }
         let mut engine = load(&model)?;
-        engine.set_optimiser(Optimiser::Muon);
+        if let Activity::Training(arithmetic) = activity {
+            engine.set_optimiser(Optimiser::Muon);
+            engine.set_arithmetic(arithmetic);
+        }
         let lines = conformance::typical_lines(&model, batch_size);
-        let mut workload = Self { engine, lines, steps: 0 };
-        workload.train(1)?;
+        let mut workload = Self { engine, activity, lines, steps: 0 };
+        workload.run(1)?;
         Ok(workload)
     }
 
-    fn train(&mut self, steps: usize) -> Result<()> {
+    fn run(&mut self, steps: usize) -> Result<()> {
         for _ in 0..steps {
             self.steps += 1;
-            self.engine.learn(&self.lines, DROPOUT)?;
-            self.engine.update(&conformance::update(self.steps))?;
+            if let Activity::Reading { .. } = self.activity {
+                self.engine.read(&self.lines)?;
+            } else {
+                self.engine.learn(&self.lines, DROPOUT)?;
+                self.engine.update(&conformance::update(self.steps))?;
+            }
         }
         let is_finite = self.engine.outcomes()?.iter().all(|outcome| outcome.loss.is_finite());
         if is_finite { Ok(()) } else { Err(device_error("the loss is not a number")) }
     }
 
-    /// Trains for about `seconds`.
+    /// Works for about `seconds`.
     pub fn time(&mut self, seconds: f64) -> Result<StepTime> {
         let before = self.engine.device_seconds();
-        let steps = repeat(seconds, |steps| self.train(steps))?;
-        let compute_seconds = self.engine.device_seconds() - before;
+        let steps = repeat(seconds, |steps| self.run(steps))?;
+        // Some OpenCL drivers' clocks stand still, or run at the wrong rate. The host's clock then has to do.
+        let by_device = self.engine.device_seconds() - before;
+        let compute_seconds = if by_device > 0.0 { by_device.min(steps.seconds) } else { steps.seconds };
         Ok(StepTime { wall_seconds: steps.mean_seconds(), compute_seconds: compute_seconds / steps.count as f64 })
     }
 
@@ -96,15 +125,21 @@ impl Workload {
     }
 }
 
-/// How many lines a second a device trains on. `load` puts a model on that device.
+/// How many lines a second a device gets through. `load` puts a model on that device.
 pub(crate) fn lines_per_second(
     load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>,
     spec: &Spec,
+    activity: Activity,
     batch_size: usize,
 ) -> Result<f64> {
     let batch_size = batch_size.min(MAX_PROFILED_BATCH);
-    let step = Workload::start(load, spec, batch_size)?.time(PROFILE_SECONDS)?;
+    let step = Workload::start(load, spec, activity, batch_size)?.time(PROFILE_SECONDS)?;
     Ok(batch_size as f64 / step.wall_seconds)
+}
+
+fn upload<K: Kernels>(lane: &mut K, values: &[f32], columns: usize, matrix: &mut K::Matrix) -> Result<()> {
+    let write = |_, memory: &mut [f32]| memory.copy_from_slice(values);
+    lane.upload(LineValues { lengths: &[values.len()], columns, write: &write }, matrix)
 }
 
 /// The time that it takes to upload some pixels to a lane, while nothing else runs there.
@@ -112,7 +147,7 @@ pub(crate) fn transfer_seconds<K: Kernels>(mut lane: K, pixels: &[f32], seconds:
     let mut matrix = K::Matrix::default();
     let mut send = |count| {
         for _ in 0..count {
-            lane.upload(pixels, 1, &mut matrix)?;
+            upload(&mut lane, pixels, 1, &mut matrix)?;
             K::outcomes(std::slice::from_mut(&mut lane))?;
         }
         Ok(())
@@ -158,7 +193,7 @@ fn time_dense_layer<K: Kernels>(lanes: &mut [K], side: usize, seconds: f64) -> R
     for lane in lanes.iter_mut() {
         let mut input = K::Matrix::default();
         let mut output = K::Matrix::default();
-        lane.upload(&vec![INPUT; side * side], side, &mut input)?;
+        upload(lane, &vec![INPUT; side * side], side, &mut input)?;
         lane.resize(&mut output, side, side)?;
         operands.push(Operands::<K> { input, output, noise: Default::default(), tape: Default::default() });
     }
@@ -168,7 +203,15 @@ fn time_dense_layer<K: Kernels>(lanes: &mut [K], side: usize, seconds: f64) -> R
         lanes.par_iter_mut().zip(&mut operands).try_for_each(|(lane, operands)| -> Result<()> {
             let Operands { input, output, noise, tape } = operands;
             for _ in 0..count {
-                let pass = Forward { parameters: &parameters, layout: &layout, input, noise, output, tape };
+                let pass = Forward {
+                    parameters: &parameters,
+                    layout: &layout,
+                    input,
+                    noise,
+                    output,
+                    tape,
+                    is_learning: false,
+                };
                 lane.dense(Dense { block: 0, activation: None }, pass)?;
             }
             Ok(())

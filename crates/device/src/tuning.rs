@@ -1,15 +1,16 @@
-//! Chooses the fastest LSTM variant for each layer, by trying each on the user's own card.
+//! Chooses the fastest variant for each LSTM and convolution, by trying each on the user's own card.
 //!
 //! A variant is used only if it gives the same bits as the general kernel, which has passed the check against the
 //! reference. So the timings decide nothing but the speed, and a run repeats whichever variant wins.
 
-use ocrtrain_gpu::{LstmLayer, Tuning, Variant};
+use ocrtrain_gpu::{TunedLayer, Tuning, Variant};
 use ocrtrain_nn::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::error::is_passing;
 use crate::question::TrialOutcome;
 
-/// The kernel that runs one LSTM layer on one GPU, and how it was chosen.
+/// The kernel that runs one layer on one GPU, and how it was chosen.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LayerKernel {
     /// The layer, in VGSL.
@@ -18,7 +19,7 @@ pub struct LayerKernel {
     pub chosen: Variant,
     /// Every variant that was tried and fits.
     pub timings: Vec<VariantTiming>,
-    shape: LstmLayer,
+    shape: TunedLayer,
 }
 
 /// The result of trying one variant on one layer.
@@ -30,26 +31,26 @@ pub struct VariantTiming {
     pub outcome: std::result::Result<f64, String>,
 }
 
-/// The kernels that were chosen while the GPU was short of memory or out of reach. They will do for this run, but must
-/// not be remembered.
-pub(crate) struct Provisional(pub Vec<LayerKernel>);
+/// What was chosen while the GPU was short of memory or out of reach. It will do for this run, but must not be
+/// remembered.
+pub(crate) struct Provisional<T>(pub T);
 
 pub(crate) fn to_tuning(kernels: &[LayerKernel]) -> Tuning {
     kernels.iter().map(|kernel| (kernel.shape, kernel.chosen)).collect()
 }
 
 /// A function that runs a variant on some layers, through the probe.
-type TryVariant<'a> = &'a dyn Fn(Variant, Vec<LstmLayer>) -> Result<Vec<TrialOutcome>>;
+type TryVariant<'a> = &'a dyn Fn(Variant, Vec<TunedLayer>) -> Result<Vec<TrialOutcome>>;
 
 /// Chooses a kernel for each layer. `variants` must start with the general one, which the others are compared with.
 ///
 /// A `pinned` variant is chosen wherever it works, however slow it is.
 pub(crate) fn choose_kernels(
-    layers: &[(String, LstmLayer)],
+    layers: &[(String, TunedLayer)],
     variants: &[Variant],
     pinned: Option<Variant>,
     try_variant: TryVariant,
-) -> std::result::Result<Vec<LayerKernel>, Provisional> {
+) -> std::result::Result<Vec<LayerKernel>, Provisional<Vec<LayerKernel>>> {
     let mut kernels = Vec::new();
     for (name, shape) in layers {
         kernels.push(LayerKernel { layer: name.clone(), chosen: Variant::General, timings: Vec::new(), shape: *shape });
@@ -73,7 +74,7 @@ pub(crate) fn choose_kernels(
 struct Tuner {
     kernels: Vec<LayerKernel>,
     /// The layers on which the general kernel has run, each with the checksum of its results.
-    general_checksums: Vec<(LstmLayer, u32)>,
+    general_checksums: Vec<(TunedLayer, u32)>,
     is_provisional: bool,
 }
 
@@ -91,7 +92,7 @@ impl Tuner {
             }
             Err(cause) => {
                 // The general kernel has passed its check, so if it fails now, the GPU is out of reach.
-                if variant == Variant::General {
+                if variant == Variant::General || is_passing(&cause) {
                     self.is_provisional = true;
                 }
                 for shape in shapes {
@@ -102,7 +103,7 @@ impl Tuner {
     }
 
     /// The distinct layers that a variant suits, and on which its results can be compared with the general kernel's.
-    fn shapes_to_try(&self, variant: Variant) -> Vec<LstmLayer> {
+    fn shapes_to_try(&self, variant: Variant) -> Vec<TunedLayer> {
         let mut shapes = Vec::new();
         for &LayerKernel { shape, .. } in &self.kernels {
             let is_comparable = variant == Variant::General || self.general_checksum(shape).is_some();
@@ -113,11 +114,11 @@ impl Tuner {
         shapes
     }
 
-    fn general_checksum(&self, shape: LstmLayer) -> Option<u32> {
+    fn general_checksum(&self, shape: TunedLayer) -> Option<u32> {
         self.general_checksums.iter().find(|(known, _)| *known == shape).map(|&(_, checksum)| checksum)
     }
 
-    fn add_outcome(&mut self, shape: LstmLayer, variant: Variant, outcome: TrialOutcome) {
+    fn add_outcome(&mut self, shape: TunedLayer, variant: Variant, outcome: TrialOutcome) {
         let seconds = match outcome {
             TrialOutcome::DoesNotFit => return,
             TrialOutcome::OutOfMemory => {
@@ -135,7 +136,7 @@ impl Tuner {
     }
 
     /// Adds a timing to every layer of this shape.
-    fn add_timing(&mut self, shape: LstmLayer, variant: Variant, outcome: std::result::Result<f64, String>) {
+    fn add_timing(&mut self, shape: TunedLayer, variant: Variant, outcome: std::result::Result<f64, String>) {
         for kernel in &mut self.kernels {
             if kernel.shape == shape {
                 kernel.timings.push(VariantTiming { variant, outcome: outcome.clone() });

@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 use std::{env, thread};
 
-use ocrtrain_device::{Device, Host, Probe};
+use ocrtrain_device::{Device, Host, Probe, Task, Work};
 use ocrtrain_model::Spec;
 use ocrtrain_nn::{Result, conformance};
 
@@ -42,10 +42,11 @@ fn loss_on(request: &str) -> Result<f64> {
     pool.install(|| {
         let spec: Spec = SPEC.parse()?;
         let host = Host::from_environment(1, Probe::in_process())?;
-        let device = Device::choose(&request.parse().unwrap(), &host, &spec, 2)?;
+        let model = conformance::model(&spec, 7)?;
+        let task = Task { model: &model, work: Work::Reading { lines: None } };
+        let device = Device::choose(&request.parse().unwrap(), &host, task)?;
         assert_eq!(device.request().to_string(), request);
 
-        let model = conformance::model(&spec, 7)?;
         let mut engine = device.load(&model)?;
         engine.learn(&conformance::lines(&model, &[20, 11]), conformance::DROPOUT)?;
         let (loss, _gradient) = engine.gradient()?;

@@ -24,9 +24,6 @@ typedef struct {
     int reversed;
     int along_y;
     int summarise;
-    // The column of the output at which the first way's units start, and the length of its rows.
-    int offset;
-    int pitch;
     int sequences;
     // The length of the longest sequence.
     int turns;
@@ -104,10 +101,11 @@ INLINE int tape_row(const Pass pass, const Sequence sequence, int turn) {
 
 // The index in the output of one unit at one turn, or -1 if that step is not kept.
 INLINE int output_index(const Pass pass, const Sequence sequence, int turn, int unit) {
-    const int column = pass.lstm.offset + pass.way * pass.lstm.units + unit;
-    if (!pass.lstm.summarise) return (sequence.first + turn * sequence.stride) * pass.lstm.pitch + column;
+    const int pitch = pass.lstm.ways * pass.lstm.units;
+    const int column = pass.way * pass.lstm.units + unit;
+    if (!pass.lstm.summarise) return (sequence.first + turn * sequence.stride) * pitch + column;
     const int last_step = pass.backward ? 0 : sequence.length - 1;
-    return turn == last_step ? sequence.summary * pass.lstm.pitch + column : -1;
+    return turn == last_step ? sequence.summary * pitch + column : -1;
 }
 
 // A value for each of the four gates, which lie `stride` apart.
@@ -242,14 +240,14 @@ INLINE float4 extend_chain(float4 sums, const float4* weights, const float4 valu
 }
 
 // Loads what `extend_chain` needs for one run, from the packed weights of one quad.
-INLINE void load_run(float4* weights, GLOBAL const float4* quad, int run, int part) {
+INLINE void load_run(float4* weights, GLOBAL const float4* packed, int run, int part) {
 #pragma unroll
-    for (int value = 0; value < 4; value++) weights[value] = quad[(4 * run + value) * PARTS + part];
+    for (int value = 0; value < 4; value++) weights[value] = packed[(4 * run + value) * PARTS + part];
 }
 
 // The packed weights of one quad.
-INLINE GLOBAL const float4* quad_weights(const Pass pass, int quad) {
-    return pass.packed + quad * (pass.lstm.padded / 4) * PARTS;
+INLINE GLOBAL const float4* quad_weights(const Pass pass, int own_quad) {
+    return pass.packed + own_quad * (pass.lstm.padded / 4) * PARTS;
 }
 
 // One unit's sum for each gate. Its parts lie `pitch` apart.

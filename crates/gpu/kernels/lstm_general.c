@@ -1,4 +1,4 @@
-// The LSTM for any size and any device. A block takes GROUP sequences from their first turn to their last, and reads
+// The LSTM for any size and any device. A block takes GROUP sequences through the turns of its launch, and reads
 // the recurrent weights again at each turn, so that each one that it fetches is used GROUP times.
 
 #define GROUP 4
@@ -7,7 +7,7 @@
 // The float4 from one part to the next in shared memory. An odd number keeps the parts on different banks.
 #define PIECE_PITCH (PIECE / 4 + 1)
 
-INLINE void general(const Pass pass, SHARED float4* parts) {
+INLINE void general(const Pass pass, int first_turn, int end_turn, SHARED float4* parts) {
     const int first_slot = BLOCK / pass.lstm.ways * GROUP;
     int turns = 0;
     for (int member = 0; member < GROUP; member++) turns = max(turns, find_sequence(pass, first_slot + member).length);
@@ -16,16 +16,16 @@ INLINE void general(const Pass pass, SHARED float4* parts) {
     const int own_slot = first_slot + own_member;
     const Sequence sequence = find_sequence(pass, own_slot);
 
-    for (int turn = 0; turn < turns; turn++) {
+    for (int turn = first_turn; turn < min(turns, end_turn); turn++) {
         for (int piece = 0; piece < pass.lstm.padded; piece += PIECE) {
             // Each thread computes one part of one quad, for all sequences of the group.
-            const int quad = piece / 4 + THREAD / PARTS;
-            if (turn > 0 && 4 * quad < pass.lstm.padded) {
+            const int own_quad = piece / 4 + THREAD / PARTS;
+            if (turn > 0 && 4 * own_quad < pass.lstm.padded) {
                 float4 sums[GROUP] = {zero4(), zero4(), zero4(), zero4()};
 #pragma unroll 2
                 for (int run = 0; run < pass.lstm.padded / 16; run++) {
                     float4 weights[4];
-                    load_run(weights, quad_weights(pass, quad), run, part);
+                    load_run(weights, quad_weights(pass, own_quad), run, part);
 #pragma unroll
                     for (int member = 0; member < GROUP; member++) {
                         GLOBAL const float4* operand = stored_operand(pass, first_slot + member, turn, part);
@@ -54,10 +54,10 @@ INLINE void general(const Pass pass, SHARED float4* parts) {
 }
 
 #define GENERAL(name, is_backward)                                                                                  \
-    KERNEL(THREADS) name(LSTM_PARAMETERS) {                                                                         \
+    KERNEL(THREADS) name(LSTM_PARAMETERS, int first_turn, int end_turn) {                                           \
         SHARED_ARRAY float4 parts[GROUP * PARTS * PIECE_PITCH];                                                     \
         BEGIN_PASS(is_backward);                                                                                    \
-        general(pass, parts);                                                                                       \
+        general(pass, first_turn, end_turn, parts);                                                                 \
     }
 
 GENERAL(lstm_general, false)

@@ -6,11 +6,11 @@ KERNEL(THREADS) lstm_pack(const Lstm lstm, int backward, GLOBAL const float* mod
     if (index >= lstm.ways * 4 * lstm.padded * lstm.padded) return;
     const int part = index / 4 % PARTS;
     const int link = index / (4 * PARTS) % quads;
-    const int quad = index / (4 * PARTS) / quads % quads;
+    const int own_quad = index / (4 * PARTS) / quads % quads;
     const int way = index / (4 * PARTS) / quads / quads;
 
     // The unit whose sum this weight adds to, and the one whose share of the operand it multiplies.
-    const int to = 4 * quad + index % 4;
+    const int to = 4 * own_quad + index % 4;
     const int from = link / 4 * 16 + part % 4 * 4 + link % 4;
     const int row = (4 * way + part / 4) * lstm.units + (backward ? from : to);
     const int column = lstm.inputs + (backward ? to : from);

@@ -7,17 +7,24 @@
 
 #define LARGEST_RESIDENT 96
 #define COLUMN_GROUP 4
-// The most inputs that `columns` projects.
-#define COLUMN_INPUTS 16
+// The most inputs that `columns` projects. The weights of the first are in shared memory, of which Apple's GPUs have
+// 32 KiB, and those of the others are in registers.
+#define SHARED_INPUTS 13
+#define HELD_INPUTS 3
 
 // As `fetch` in a forward pass, but it computes the projection, in the same order as `matmul` does.
 INLINE Fetched project(const Pass pass, const Sequence sequence, int turn, int unit, SHARED const float4* weights,
-                       int pitch) {
+                       int pitch, const float4* held) {
     Fetched fetched = nothing_fetched(pass, sequence, turn, unit);
     if (!fetched.exists) return fetched;
     GLOBAL const float* x = pass.input + (sequence.first + turn * sequence.stride) * pass.lstm.inputs;
 #pragma unroll 4
-    for (int k = 0; k < pass.lstm.inputs; k++) fetched.gates = multiply_add4(weights[k * pitch + unit], x[k], fetched.gates);
+    for (int k = 0; k < min(pass.lstm.inputs, SHARED_INPUTS); k++)
+        fetched.gates = multiply_add4(weights[k * pitch + unit], x[k], fetched.gates);
+#pragma unroll
+    for (int k = SHARED_INPUTS; k < SHARED_INPUTS + HELD_INPUTS; k++) {
+        if (k < pass.lstm.inputs) fetched.gates = multiply_add4(held[k - SHARED_INPUTS], x[k], fetched.gates);
+    }
     return fetched;
 }
 
@@ -27,7 +34,7 @@ INLINE void resident(const Pass pass, const int size, const int group, const boo
                      SHARED float4* parts, SHARED float4* input_weights) {
     // In a product, a thread computes one part of one quad. In a turn, it is one unit of one member of the group.
     const int part = THREAD % PARTS;
-    const int quad = THREAD / PARTS;
+    const int own_quad = THREAD / PARTS;
     const int own_member = THREAD / size;
     const int unit = THREAD % size;
     const bool has_turns = own_member < group;
@@ -37,11 +44,14 @@ INLINE void resident(const Pass pass, const int size, const int group, const boo
 
     float4 held[LARGEST_RESIDENT / 4];
 #pragma unroll
-    for (int run = 0; run < size / 16; run++) load_run(held + 4 * run, quad_weights(pass, quad), run, part);
+    for (int run = 0; run < size / 16; run++) load_run(held + 4 * run, quad_weights(pass, own_quad), run, part);
     const float4 biases = load_biases(pass, unit);
-    if (projects && unit < pass.lstm.units) {
-        for (int k = own_member; k < pass.lstm.inputs; k += 4) input_weights[k * size + unit] = load_weights(pass, unit, k);
-    }
+    const int inputs = projects && unit < pass.lstm.units ? pass.lstm.inputs : 0;
+    for (int k = own_member; k < min(inputs, SHARED_INPUTS); k += 4) input_weights[k * size + unit] = load_weights(pass, unit, k);
+    float4 held_inputs[HELD_INPUTS];
+#pragma unroll
+    for (int k = SHARED_INPUTS; k < SHARED_INPUTS + HELD_INPUTS; k++)
+        held_inputs[k - SHARED_INPUTS] = k < inputs ? load_weights(pass, unit, k) : zero4();
     BARRIER();
 
     const int stride = BLOCKS / pass.lstm.ways * group;
@@ -51,7 +61,7 @@ INLINE void resident(const Pass pass, const int size, const int group, const boo
         float carried = 0.0f;
         Fetched fetched = projects ? nothing_fetched(pass, sequence, 0, unit) : fetch(pass, sequence, 0, unit);
         for (int turn = 0; turn < turns; turn++) {
-            if (projects) fetched = project(pass, sequence, turn, unit, input_weights, size);
+            if (projects) fetched = project(pass, sequence, turn, unit, input_weights, size, held_inputs);
             // These loads have a whole turn in which to arrive.
             const Fetched next = projects ? fetched : fetch(pass, sequence, turn + 1, unit);
             if (turn > 0) {
@@ -62,7 +72,7 @@ INLINE void resident(const Pass pass, const int size, const int group, const boo
 #pragma unroll
                     for (int run = 0; run < size / 16; run++)
                         sums = extend_chain(sums, held + 4 * run, operand[run * run_pitch(pass)]);
-                    parts[(member * PARTS + part) * part_pitch + quad] = sums;
+                    parts[(member * PARTS + part) * part_pitch + own_quad] = sums;
                 }
             }
             BARRIER();
@@ -89,7 +99,7 @@ INLINE void resident(const Pass pass, const int size, const int group, const boo
     KERNEL(4 * size) name(LSTM_PARAMETERS) {                                                                        \
         SHARED_ARRAY float4 operands[group * (is_backward ? size : size / 4)];                                      \
         SHARED_ARRAY float4 parts[group * PARTS * (size / 4 + 1)];                                                  \
-        SHARED_ARRAY float4 input_weights[projects ? COLUMN_INPUTS * size : 1];                                     \
+        SHARED_ARRAY float4 input_weights[projects ? SHARED_INPUTS * size : 1];                                     \
         BEGIN_PASS(is_backward);                                                                                    \
         resident(pass, size, group, projects, operands, parts, input_weights);                                      \
     }

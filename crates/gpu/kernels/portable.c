@@ -8,6 +8,7 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define ROOMY_KERNEL(threads) KERNEL(threads)
 #define INLINE static inline __attribute__((always_inline))
 // Where a pointer points.
 #define GLOBAL __global
@@ -31,6 +32,8 @@
 
 #define make_float4(x, y, z, w) ((float4)(x, y, z, w))
 INLINE float4 multiply_add4(float4 a, float b, float4 c) { return multiply_add(a, (float4)(b), c); }
+// The high 32 bits of a product.
+INLINE uint high_product(uint a, uint b) { return mul_hi(a, b); }
 INLINE float exponential(float x) { return exp(x); }
 INLINE float logarithm(float x) { return log(x); }
 INLINE float quotient(float a, float b) { return a / b; }
@@ -39,6 +42,8 @@ INLINE float quotient(float a, float b) { return a / b; }
 
 // This allows a thread 128 registers or more. Left to itself, the assembler spills some in order to fit more blocks.
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 512 / (threads))
+// This allows 168.
+#define ROOMY_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 384 / (threads))
 #define INLINE __device__ __forceinline__
 #define GLOBAL
 #define SHARED
@@ -56,6 +61,7 @@ INLINE float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
 INLINE float4 multiply_add4(float4 a, float b, float4 c) {
     return make_float4(fmaf(a.x, b, c.x), fmaf(a.y, b, c.y), fmaf(a.z, b, c.z), fmaf(a.w, b, c.w));
 }
+INLINE uint high_product(uint a, uint b) { return __umulhi(a, b); }
 // These three are the GPU's own approximations, which are good to a few units in the last place.
 INLINE float exponential(float x) { return __expf(x); }
 INLINE float logarithm(float x) { return __logf(x); }

@@ -26,6 +26,9 @@ pub trait Driver: Send + Sized + 'static {
     /// A point in the queue.
     type Event: Send;
 
+    /// Whether [`seconds_between`](Self::seconds_between) can be relied on. If not, trials go by the host's clock.
+    const HAS_RELIABLE_CLOCK: bool = false;
+
     /// The device's name, as `--device` spells it.
     fn name(&self) -> &str;
 

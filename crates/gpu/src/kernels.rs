@@ -2,7 +2,7 @@
 
 use ocrtrain_model::{Block, Size};
 use ocrtrain_nn::kernels::{
-    AdamW, Backward, Dense, Forward, Gather, Layout, LineValues, Lstm, Mask, Muon, Outcome, Stem, Values,
+    AdamW, Backward, Convolution, Dense, Forward, Layout, LineValues, Lstm, Mask, Muon, Outcome, Padding, Stem, Values,
 };
 use ocrtrain_nn::{Kernels, Result};
 use rayon::prelude::*;
@@ -16,6 +16,9 @@ use crate::parameters::{self, Parameters};
 /// The columns in one pass. They are about 280 ordinary lines, which take 3 GB with tesstrain's network. A pass that
 /// does not fit is halved.
 const PASS_WIDTH: usize = 200_000;
+/// The columns of a pass times the network's weights stay below this. That keeps the largest product under about 30
+/// billion multiplications, because Windows resets a GPU whose launch lasts two seconds.
+const PASS_WORK: usize = 100_000_000_000;
 
 impl<D: Driver> Kernels for Lane<D> {
     type Parameters = Parameters<D>;
@@ -23,7 +26,7 @@ impl<D: Driver> Kernels for Lane<D> {
     type Tape = Tape<D>;
 
     fn pass_width(&self) -> usize {
-        PASS_WIDTH
+        PASS_WIDTH.min(PASS_WORK / self.total_gradient.elements().max(1))
     }
 
     fn load(lanes: &mut [Self], blocks: &[Block], state: &[Values; 3]) -> Result<Parameters<D>> {
@@ -84,14 +87,12 @@ impl<D: Driver> Kernels for Lane<D> {
         self.queue.resize(matrix, rows, columns)
     }
 
-    fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Matrix<D>) -> Result<()> {
-        // The old matrix is dropped first, so that its memory can serve this upload.
-        *matrix = Matrix::default();
-        *matrix = self.queue.upload(values, columns)?;
-        Ok(())
+    fn draw_noise(&mut self, padding: Padding, matrix: &mut Matrix<D>) -> Result<()> {
+        self.run_noise(padding, matrix)
     }
 
-    fn upload_lines(&mut self, values: LineValues, _: &mut Vec<f32>, matrix: &mut Matrix<D>) -> Result<()> {
+    fn upload(&mut self, values: LineValues, matrix: &mut Matrix<D>) -> Result<()> {
+        // The old matrix is dropped first, so that its memory can serve this upload.
         *matrix = Matrix::default();
         let rows = values.count() / values.columns;
         *matrix = self.queue.upload_with(rows, values.columns, |pinned| {
@@ -113,18 +114,20 @@ impl<D: Driver> Kernels for Lane<D> {
         self.run_stem_backward(stem, pass)
     }
 
-    fn gather(&mut self, gather: Gather, pass: Forward<Self>) -> Result<()> {
-        match gather {
-            Gather::Windows(size) => self.run_windows(size, pass),
-            Gather::Tiles(size) => self.run_tiles(size, Keep::All, pass),
-        }
+    fn convolution(&mut self, convolution: Convolution, pass: Forward<Self>) -> Result<()> {
+        self.run_convolution(convolution, pass)
     }
 
-    fn gather_backward(&mut self, gather: Gather, pass: Backward<Self>) -> Result<()> {
-        match gather {
-            Gather::Windows(size) => self.run_windows_backward(size, pass),
-            Gather::Tiles(size) => self.run_tiles_backward(size, Keep::All, pass),
-        }
+    fn convolution_backward(&mut self, convolution: Convolution, pass: Backward<Self>) -> Result<()> {
+        self.run_convolution_backward(convolution, pass)
+    }
+
+    fn stack(&mut self, tile: Size, pass: Forward<Self>) -> Result<()> {
+        self.run_tiles(tile, Keep::All, pass)
+    }
+
+    fn stack_backward(&mut self, tile: Size, pass: Backward<Self>) -> Result<()> {
+        self.run_tiles_backward(tile, Keep::All, pass)
     }
 
     fn pool(&mut self, tile: Size, pass: Forward<Self>) -> Result<()> {
@@ -144,19 +147,11 @@ impl<D: Driver> Kernels for Lane<D> {
     }
 
     fn lstm(&mut self, lstm: Lstm, pass: Forward<Self>) -> Result<()> {
-        self.run_lstm(&[lstm], pass)
+        self.run_lstm(lstm, pass)
     }
 
     fn lstm_backward(&mut self, lstm: Lstm, pass: Backward<Self>) -> Result<()> {
-        self.run_lstm_backward(&[lstm], pass)
-    }
-
-    fn bidirectional(&mut self, ways: [Lstm; 2], pass: Forward<Self>, _: &mut Tape<D>) -> Result<()> {
-        self.run_lstm(&ways, pass)
-    }
-
-    fn bidirectional_backward(&mut self, ways: [Lstm; 2], pass: Backward<Self>, _: &mut Tape<D>) -> Result<()> {
-        self.run_lstm_backward(&ways, pass)
+        self.run_lstm_backward(lstm, pass)
     }
 
     fn dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &mut Matrix<D>) -> Result<()> {

@@ -25,6 +25,8 @@ pub struct Lane<D: Driver> {
 pub(crate) struct Scratch<D: Driver> {
     /// Partial sums, on their way into a gradient.
     pub partial_sums: Matrix<D>,
+    /// A convolution's sums before they are pooled, or their gradients.
+    pub unpooled: Matrix<D>,
     /// What a recursion over time carries from step to step.
     pub recursion: Matrix<D>,
     /// An LSTM's recurrent weights, in the order in which its kernel reads them.
@@ -39,6 +41,7 @@ impl<D: Driver> Default for Scratch<D> {
     fn default() -> Self {
         Self {
             partial_sums: Matrix::default(),
+            unpooled: Matrix::default(),
             recursion: Matrix::default(),
             packed_weights: Matrix::default(),
             arrivals: Matrix::default(),
@@ -52,8 +55,12 @@ pub struct Tape<D: Driver> {
     pub(crate) gates: Matrix<D>,
     pub(crate) cells: Matrix<D>,
     pub(crate) previous: Matrix<D>,
-    /// For each output of a stem, the position in its tile of the pixel that had the maximum.
+    /// For each output of a convolution, the position in its tile of the cell that had the maximum.
     pub(crate) winners: Matrix<D>,
+    /// The table of sources that `convolution.c` describes.
+    pub(crate) sources: Matrix<D>,
+    /// The windows that the general convolution has gathered.
+    pub(crate) windows: Matrix<D>,
 }
 
 impl<D: Driver> Default for Tape<D> {
@@ -63,12 +70,14 @@ impl<D: Driver> Default for Tape<D> {
             cells: Matrix::default(),
             previous: Matrix::default(),
             winners: Matrix::default(),
+            sources: Matrix::default(),
+            windows: Matrix::default(),
         }
     }
 }
 
 impl<D: Driver> Lane<D> {
-    /// A lane that runs every LSTM on the general kernel.
+    /// A lane that runs every layer on the general kernel.
     #[doc(hidden)]
     pub fn new(driver: D) -> Self {
         Self {
@@ -81,7 +90,7 @@ impl<D: Driver> Lane<D> {
         }
     }
 
-    /// Sets the variant for each LSTM layer. The choice changes only the speed.
+    /// Sets the variant for each layer. The choice changes only the speed.
     pub fn tune(&mut self, tuning: Tuning) {
         self.tuning = tuning;
     }

@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 
 mod arguments;
+mod convolution;
 mod ctc;
 #[doc(hidden)]
 pub mod driver;
@@ -20,8 +21,9 @@ mod parameters;
 mod product_check;
 mod program;
 mod queue;
+mod trial;
 mod variant;
 
 pub use lane::{Lane, Tape};
-pub use lstm::trial::Trial;
-pub use variant::{LstmLayer, Tuning, Variant};
+pub use trial::Trial;
+pub use variant::{ConvolutionLayer, LstmLayer, TunedLayer, Tuning, Variant};

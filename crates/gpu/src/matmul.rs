@@ -79,8 +79,8 @@ impl<D: Driver> Queue<D> {
         let Product { a, result, m, n, k, accumulates, .. } = product;
         // Only a sum over cells is cut into parts, so that an output is summed in the same order in any batch.
         let sums_over_cells = accumulates && a.is_transposed;
-        let count = if sums_over_cells { (k / SHORTEST_PART).min(BLOCKS_WANTED / tiles(m, n)) } else { 1 };
-        if count <= 1 {
+        let count = if sums_over_cells { parts_of_sum(m, n, k) } else { 1 };
+        if count == 1 {
             return self.multiply_built_in(product, 1);
         }
         self.resize(parts, count * m, n)?;
@@ -116,6 +116,11 @@ impl<D: Driver> Queue<D> {
         let arguments = arguments![parts, count, rows, parts.columns, result, result.start, result.pitch];
         self.launch_elementwise("add_parts", rows * parts.columns, &arguments)
     }
+}
+
+/// How many parts the sum over `cells` is cut into, for a result of this size.
+pub(crate) fn parts_of_sum(rows: usize, columns: usize, cells: usize) -> usize {
+    (cells / SHORTEST_PART).min(BLOCKS_WANTED / tiles(rows, columns)).max(1)
 }
 
 /// The blocks that a result of this size needs.

@@ -4,11 +4,11 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use ocrtrain_data::Line;
-use ocrtrain_device::{Demand, Device, Host, Probe, Request, system_fact};
+use ocrtrain_device::{Candidates, Demand, Device, Host, Probe, Request, Task, Training, Work, system_fact};
 use ocrtrain_image::Scaled;
 use ocrtrain_model::{Model, Spec};
 use ocrtrain_recognize::{Evaluation, Recognizer};
-use ocrtrain_train::Checkpoint;
+use ocrtrain_train::{Checkpoint, Recipe};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -20,8 +20,6 @@ use crate::usage::check_range;
 pub const MAX_THREADS: usize = 1024;
 /// A job's own code runs on the pool's threads too, so they get the stack that a main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
-/// Lines are read many at a time, so for reading, devices are compared on a large batch.
-const READING_BATCH: usize = 32;
 /// For a GPU, decoded lines are cached in at most this many bytes.
 const LINE_CACHE_BYTES: u64 = 2 << 30;
 /// The cache also takes no more than the free memory divided by this.
@@ -99,17 +97,35 @@ impl Compute {
         &self.host
     }
 
-    /// Opens the device for a network, and says which it is. `auto` compares devices at this batch size.
-    pub fn open_device(&self, spec: &Spec, batch_size: usize, notify: Notify) -> Result<Device> {
-        let device = Device::choose(&self.request, &self.host, spec, batch_size)?;
-        notify(Notice::Device(DeviceChoice::of(&device, spec)?));
-        Ok(device)
+    /// Checks the requested GPUs, so that a job can fail before it reads its lines.
+    pub fn candidates(&self) -> Result<Candidates> {
+        Ok(Candidates::find(&self.request, &self.host)?)
     }
 
-    /// Opens the device for reading lines with a network, and says which it is.
-    pub fn open_device_for_reading(&self, spec: &Spec, notify: Notify) -> Result<Device> {
-        self.open_device(spec, READING_BATCH, notify)
+    /// Opens the device for reading with a model, and says which it is. `lines` is their number, if it is known.
+    pub fn open_device_for_reading(&self, model: &Model, lines: Option<usize>, notify: Notify) -> Result<Device> {
+        let device = Device::choose(&self.request, &self.host, Task { model, work: Work::Reading { lines } })?;
+        announce(device, model, notify)
     }
+}
+
+/// Says which device has been chosen for a model.
+pub fn announce(device: Device, model: &Model, notify: Notify) -> Result<Device> {
+    notify(Notice::Device(DeviceChoice::of(&device, model.spec())?));
+    Ok(device)
+}
+
+/// The task of training a model on lines like these, by one recipe on the CPU and by another on a GPU.
+pub fn training_task<'a>(model: &'a Model, on_cpu: Recipe, on_gpu: Recipe, lines: &[Line]) -> Task<'a> {
+    let widths = lines.iter().filter_map(|line| Scaled::width_of(line.size(), model.spec().height()).ok());
+    let training = Training {
+        cpu_batch_size: on_cpu.batch_sizes[1],
+        gpu_batch_size: on_gpu.batch_sizes[1],
+        cpu_arithmetic: on_cpu.arithmetic,
+        optimiser: on_gpu.optimiser,
+        line_width: widths.max().unwrap_or(0),
+    };
+    Task { model, work: Work::Training(training) }
 }
 
 /// How many cores this process may use.
@@ -154,8 +170,8 @@ pub fn check_run_fits(run: &Checkpoint, device: &Device, host: &Host, lines: &[L
 }
 
 /// How much memory to spend on keeping lines decoded, beyond the trainer's own default. Only a GPU needs any.
-pub fn line_cache_bytes(device: &Device) -> usize {
-    if !device.is_gpu() {
+pub fn line_cache_bytes(candidates: &Candidates) -> usize {
+    if !candidates.has_gpu() {
         return 0;
     }
     let number = |file, label| system_fact(file, label)?.trim_end_matches(" kB").parse::<u64>().ok();

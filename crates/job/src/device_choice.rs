@@ -16,7 +16,7 @@ pub struct DeviceChoice {
     pub description: String,
     /// Why it was chosen. It is `None` if the device was asked for by name.
     pub reason: Option<String>,
-    /// For each GPU, the kernel that runs each LSTM layer.
+    /// For each GPU, the kernel that runs each LSTM and convolution.
     pub kernels: Vec<Vec<LayerKernel>>,
     /// Each GPU that could not be used, with the cause.
     pub passed_over: Vec<String>,

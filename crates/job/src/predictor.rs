@@ -35,13 +35,18 @@ impl Predictor {
 
     /// Loads a model with these threads, on this device.
     pub fn load_on(name: impl AsRef<Path>, config: &ComputeConfig) -> Result<Self> {
-        let name = name.as_ref();
+        Self::load_for(name.as_ref(), config, None)
+    }
+
+    /// Does the same as [`load_on`](Self::load_on). `lines` is how many will be read, if that is known.
+    #[doc(hidden)]
+    pub fn load_for(name: &Path, config: &ComputeConfig, lines: Option<usize>) -> Result<Self> {
         let compute = Compute::start(config)?;
         let mut notices = Vec::new();
         let (model, engine) = compute.install(|| -> Result<_> {
             let notify = &mut |notice| notices.push(notice);
             let model = models::load(name, notify)?;
-            let engine = compute.open_device_for_reading(model.spec(), notify)?.load(&model)?;
+            let engine = compute.open_device_for_reading(&model, lines, notify)?.load(&model)?;
             Ok((model, engine))
         })?;
         Ok(Self { model, engine, compute, notices, vertical: false })

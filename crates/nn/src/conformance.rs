@@ -1,7 +1,7 @@
 //! Made-up models and lines, and the comparisons with which any device can be checked and timed.
 
 use candle_core::{DType, Tensor};
-use ocrtrain_model::{Model, Spec};
+use ocrtrain_model::{Model, Precision, Spec};
 use ocrtrain_text::Codec;
 
 use crate::dropout::Dropout;
@@ -46,6 +46,11 @@ pub fn model(spec: &Spec, classes: usize) -> Result<Model> {
     // Every codec has two outputs besides those of its characters.
     let alphabet: String = ('\u{4E00}'..).take(classes.max(5) - 2).collect();
     Ok(Model::new(spec.clone(), Codec::from_texts([alphabet.as_str()]), 3)?)
+}
+
+/// The model as it is after an export with int8 weights.
+pub fn to_int8(model: &Model) -> Result<Model> {
+    Ok(Model::from_traineddata(&model.to_traineddata(Precision::Int8)?)?)
 }
 
 /// Makes lines of noise with these widths. They have a label for every second step, and many labels are repeats.
@@ -178,18 +183,8 @@ fn differences(after: &[Tensor], before: &[Tensor]) -> Result<Vec<Tensor>> {
     Ok(differences)
 }
 
-/// Checks that two devices have the same losses and end with the same weights over some updates.
-pub fn check_training<A: Kernels, B: Kernels>(
-    model: &Model,
-    lines: &[Line],
-    steps: u64,
-    found: Vec<A>,
-    expected: Vec<B>,
-) -> Result<()> {
-    compare_training(lines, steps, &mut Network::new(model, found)?, &mut Network::new(model, expected)?)
-}
-
-/// Does the same as [`check_training`], for two devices on which the same model has just been loaded.
+/// Checks that two devices, on which the same model has just been loaded, have the same losses and end with the same
+/// weights over some updates.
 pub fn compare_training(lines: &[Line], steps: u64, found: &mut dyn Engine, expected: &mut dyn Engine) -> Result<()> {
     let found = train(found, lines, steps)?;
     let expected = train(expected, lines, steps)?;
@@ -217,17 +212,8 @@ fn train(network: &mut dyn Engine, lines: &[Line], steps: u64) -> Result<Trained
     Ok(Trained { losses_and_norms, weights: network.state()?.weights })
 }
 
-/// Checks that two devices give the same outputs, apart from the rounding of the softmax. It is meant for int8 models.
-pub fn check_reading<A: Kernels, B: Kernels>(
-    model: &Model,
-    lines: &[Line],
-    found: Vec<A>,
-    expected: Vec<B>,
-) -> Result<()> {
-    compare_reading(model, lines, &mut Network::new(model, found)?, &mut Network::new(model, expected)?)
-}
-
-/// Does the same as [`check_reading`], for two devices on which `model` is already loaded.
+/// Checks that two devices on which `model` is loaded give the same outputs, apart from the rounding of the softmax. It
+/// is meant for int8 models.
 pub fn compare_reading(model: &Model, lines: &[Line], found: &mut dyn Engine, expected: &mut dyn Engine) -> Result<()> {
     let found = all_outputs(found, lines)?;
     let expected = all_outputs(expected, lines)?;

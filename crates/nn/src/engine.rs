@@ -3,6 +3,7 @@
 use candle_core::Tensor;
 use ocrtrain_model::Model;
 
+use crate::arithmetic::Arithmetic;
 use crate::decode::Probabilities;
 use crate::dropout::Dropout;
 use crate::error::Result;
@@ -35,6 +36,8 @@ pub trait Engine: Send {
     fn freeze(&mut self, layers: usize);
     /// Sets the rule that [`update`](Self::update) applies. It is AdamW until this is called.
     fn set_optimiser(&mut self, optimiser: Optimiser);
+    /// Sets the numbers that training multiplies. They are float32 until this is called, and always on a GPU.
+    fn set_arithmetic(&mut self, arithmetic: Arithmetic);
     /// Copies the weights and the optimiser's moments from the device.
     fn state(&mut self) -> Result<State>;
     /// Replaces the weights and the optimiser's moments.

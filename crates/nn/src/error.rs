@@ -9,6 +9,9 @@ pub enum Error {
     /// The device has too little memory.
     #[error("{0} is out of memory; free some, or use a smaller network or shorter lines")]
     OutOfMemory(String),
+    /// The process that tried the device was ended from outside, which says nothing about the device.
+    #[error("the process that tries the GPU was ended from outside ({0}); try again")]
+    Killed(String),
     /// The device failed.
     #[error("{0}")]
     Device(String),

@@ -7,12 +7,13 @@
 //! A cell is one position `(x, y)` of a line at some layer, and has one row of features in a matrix. A tape is whatever
 //! a layer's forward pass saves for its backward pass.
 
-use ocrtrain_model::{Activation, Axis, Block, Size};
+use ocrtrain_model::{Activation, Axis, Block, Direction, Precision, Size};
 
+use crate::arithmetic::Arithmetic;
 pub use crate::dropout::Mask;
 use crate::error::Result;
 pub use crate::layout::Layout;
-pub use crate::noise::{outside_before, outside_cells};
+pub use crate::noise::{Noise, outside_before, outside_cells};
 pub use crate::optimiser::{AdamW, Muon};
 
 /// The bound on an LSTM cell's magnitude.
@@ -47,6 +48,8 @@ pub struct Forward<'a, K: Kernels> {
     pub output: &'a mut K::Matrix,
     /// Receives whatever the kernel wants to keep for its backward pass.
     pub tape: &'a mut K::Tape,
+    /// Whether a backward pass follows. If none does, the tape is not needed, and the products are in float32.
+    pub is_learning: bool,
 }
 
 /// The operands of a layer's backward pass, which adds to the lane's weight gradient.
@@ -84,13 +87,19 @@ impl Stem {
     pub const WINDOW: Size = Size { x: 3, y: 3 };
 }
 
-/// Puts the features of several cells side by side. Those of cell `(dx, dy)` start at `(dx * size.y + dy) * depth`.
+/// A dense layer over the window around each cell, with noise beyond the edges, and then the maximum of each tile.
+///
+/// The features of a window's cell `(dx, dy)` are the inputs from `(dx * window.y + dy) * depth` on.
 #[derive(Clone, Copy, Debug)]
-pub enum Gather {
-    /// The window centred on each cell, with noise beyond the edges.
-    Windows(Size),
-    /// Each whole tile.
-    Tiles(Size),
+pub struct Convolution {
+    /// The index of its weights, which are a [`Block::Dense`].
+    pub block: usize,
+    /// The size of the window. Both of its sides are odd.
+    pub window: Size,
+    /// The activation function.
+    pub activation: Activation,
+    /// The pooling tile, which is one cell if no pooling follows.
+    pub tile: Size,
 }
 
 /// `output = activation(W [input, 1])`, cell by cell.
@@ -102,7 +111,7 @@ pub struct Dense {
     pub activation: Option<Activation>,
 }
 
-/// One direction of an LSTM layer. From `h = c = 0`, with `v = [x, h, 1]`, each step computes
+/// An LSTM layer. In each direction, from `h = c = 0` and with `v = [x, h, 1]`, each step computes
 ///
 /// ```text
 /// g = tanh(W0 v)    i = sigmoid(W1 v)    f = sigmoid(W2 v)    o = sigmoid(W3 v)
@@ -110,17 +119,14 @@ pub struct Dense {
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Lstm {
-    /// The index of its block of weights.
+    /// The index of the first direction's block of weights. That of a second direction follows it.
     pub block: usize,
     /// Whether the rows or the columns of each line are the sequences.
     pub axis: Axis,
-    /// Whether each sequence is read backwards, from its own end.
-    pub reversed: bool,
+    /// Which way the sequences are read. In reverse, each is read from its own end.
+    pub direction: Direction,
     /// Whether only each column's last `h` is output.
     pub summarise: bool,
-    /// The output column of the first unit. If it is not 0, this is a layer's second direction, whose backward pass
-    /// adds to `d_input` instead of setting it.
-    pub offset: usize,
 }
 
 /// What a training step measured.
@@ -157,6 +163,19 @@ impl LineValues<'_> {
     }
 }
 
+/// The padding noise for one convolution of some lines.
+#[derive(Clone, Copy)]
+pub struct Padding<'a> {
+    /// Each line's generator, before the first of its draws.
+    pub generators: &'a [Noise],
+    /// How many values each line draws.
+    pub draws: &'a [usize],
+    /// The number of features in a cell.
+    pub depth: usize,
+    /// For an int8 model, the draws are levels.
+    pub precision: Precision,
+}
+
 /// One lane of a device, which is a CPU thread or a GPU. Lanes take different lines of a batch, and exchange data only
 /// in [`update`].
 ///
@@ -181,6 +200,8 @@ pub trait Kernels: Send + Sized {
     ///
     /// `levels` holds the weights as whole numbers, and `scales` holds the factor for each row's sum.
     fn load_int8(lanes: &mut [Self], blocks: &[Block], levels: Values, scales: Values) -> Result<Self::Parameters>;
+    /// Sets the numbers that training multiplies, until the next load. A device that has only float32 keeps to that.
+    fn set_arithmetic(_parameters: &mut Self::Parameters, _arithmetic: Arithmetic) {}
     /// Returns the weights and the two moments, in the form that [`load`](Self::load) takes.
     fn store(lanes: &mut [Self], parameters: &Self::Parameters) -> Result<[Values; 3]>;
     /// The loss and gradient since the last update, summed over the lanes.
@@ -218,19 +239,11 @@ pub trait Kernels: Send + Sized {
 
     /// Gives a matrix a new shape, reusing its memory.
     fn resize(&mut self, matrix: &mut Self::Matrix, rows: usize, columns: usize) -> Result<()>;
-    /// Makes a matrix of these values, which are given row by row. Kernels only read it, and only during this pass.
-    fn upload(&mut self, values: &[f32], columns: usize, matrix: &mut Self::Matrix) -> Result<()>;
-    /// Does the same as [`upload`](Self::upload), for values that have yet to be written. A device may have them
-    /// written straight into its own memory, and on other threads. Otherwise they pass through `staging`.
-    fn upload_lines(&mut self, values: LineValues, staging: &mut Vec<f32>, matrix: &mut Self::Matrix) -> Result<()> {
-        if staging.len() < values.count() {
-            staging.resize(values.count(), 0.0);
-        }
-        for (line, part) in values.parts(staging).into_iter().enumerate() {
-            (values.write)(line, part);
-        }
-        self.upload(&staging[..values.count()], values.columns, matrix)
-    }
+    /// Makes a matrix of these values, which may be written on other threads. Kernels only read it, and only during
+    /// this pass.
+    fn upload(&mut self, values: LineValues, matrix: &mut Self::Matrix) -> Result<()>;
+    /// Makes the matrix of [`Forward::noise`].
+    fn draw_noise(&mut self, padding: Padding, matrix: &mut Self::Matrix) -> Result<()>;
     /// Reads a matrix, row by row.
     fn download(&mut self, matrix: &Self::Matrix) -> Result<Vec<f32>>;
 
@@ -238,10 +251,14 @@ pub trait Kernels: Send + Sized {
     fn stem(&mut self, stem: Stem, pass: Forward<Self>) -> Result<()>;
     /// The backward pass of a [`Stem`].
     fn stem_backward(&mut self, stem: Stem, pass: Backward<Self>) -> Result<()>;
-    /// The forward pass of a [`Gather`].
-    fn gather(&mut self, gather: Gather, pass: Forward<Self>) -> Result<()>;
-    /// The backward pass of a [`Gather`].
-    fn gather_backward(&mut self, gather: Gather, pass: Backward<Self>) -> Result<()>;
+    /// The forward pass of a [`Convolution`].
+    fn convolution(&mut self, convolution: Convolution, pass: Forward<Self>) -> Result<()>;
+    /// The backward pass of a [`Convolution`]. Each gradient goes to the first cell that holds its tile's maximum.
+    fn convolution_backward(&mut self, convolution: Convolution, pass: Backward<Self>) -> Result<()>;
+    /// Puts the cells of each whole tile side by side. Cell `(dx, dy)` starts at `(dx * tile.y + dy) * depth`.
+    fn stack(&mut self, tile: Size, pass: Forward<Self>) -> Result<()>;
+    /// The backward pass of [`stack`](Self::stack).
+    fn stack_backward(&mut self, tile: Size, pass: Backward<Self>) -> Result<()>;
     /// Takes the maximum of each feature over each whole tile.
     fn pool(&mut self, tile: Size, pass: Forward<Self>) -> Result<()>;
     /// Sends each gradient to the first cell that holds the maximum.
@@ -254,25 +271,6 @@ pub trait Kernels: Send + Sized {
     fn lstm(&mut self, lstm: Lstm, pass: Forward<Self>) -> Result<()>;
     /// The backward pass of an [`Lstm`].
     fn lstm_backward(&mut self, lstm: Lstm, pass: Backward<Self>) -> Result<()>;
-
-    /// Runs both directions of a layer, whose blocks of weights are neighbours. A device may run them at the same time.
-    fn bidirectional(&mut self, ways: [Lstm; 2], pass: Forward<Self>, second_tape: &mut Self::Tape) -> Result<()> {
-        self.lstm(ways[0], Forward { output: &mut *pass.output, tape: &mut *pass.tape, ..pass })?;
-        self.lstm(ways[1], Forward { tape: second_tape, ..pass })
-    }
-
-    /// The backward pass of [`bidirectional`](Self::bidirectional).
-    fn bidirectional_backward(
-        &mut self,
-        ways: [Lstm; 2],
-        mut pass: Backward<Self>,
-        second_tape: &mut Self::Tape,
-    ) -> Result<()> {
-        let d_input = pass.d_input.as_deref_mut();
-        let first_pass = Backward { tape: &mut *pass.tape, d_output: &mut *pass.d_output, d_input, ..pass };
-        self.lstm_backward(ways[0], first_pass)?;
-        self.lstm_backward(ways[1], Backward { tape: second_tape, ..pass })
-    }
 
     /// Multiplies each line's values by its mask. The same call serves for their gradients.
     fn dropout(&mut self, masks: &[Mask], layout: &Layout, matrix: &mut Self::Matrix) -> Result<()>;

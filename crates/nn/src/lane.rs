@@ -5,7 +5,7 @@ use ocrtrain_model::{Precision, Size};
 use crate::decode::Probabilities;
 use crate::dropout::Dropout;
 use crate::error::Result;
-use crate::kernels::{Backward, Forward, Kernels, Layout, LineValues, Mask, outside_cells, to_level};
+use crate::kernels::{Backward, Forward, Kernels, Layout, LineValues, Mask, Padding, outside_cells, to_level};
 use crate::line::Line;
 use crate::noise::Noise;
 use crate::plan::{LayerPlan, Operation};
@@ -16,8 +16,6 @@ struct StageBuffers<K: Kernels> {
     input: K::Matrix,
     noise: K::Matrix,
     tape: K::Tape,
-    /// The tape of the second direction of a bidirectional LSTM.
-    second_tape: K::Tape,
     /// The dropout that was applied to `input`, with one mask for each line.
     masks: Vec<Mask>,
 }
@@ -29,7 +27,6 @@ impl<K: Kernels> StageBuffers<K> {
             input: Default::default(),
             noise: Default::default(),
             tape: Default::default(),
-            second_tape: Default::default(),
             masks: Vec::new(),
         }
     }
@@ -41,7 +38,6 @@ pub(crate) struct Buffers<K: Kernels> {
     stages: Vec<StageBuffers<K>>,
     /// The gradients at a stage's output and at its input. The two change places from one stage to the next.
     gradients: [K::Matrix; 2],
-    staging: Vec<f32>,
     /// The most columns that a pass may hold. It is lowered each time that the device runs out of memory.
     pub max_width: usize,
 }
@@ -51,7 +47,6 @@ impl<K: Kernels> Buffers<K> {
         Self {
             stages: (0..=plan.stages.len()).map(|_| StageBuffers::new()).collect(),
             gradients: Default::default(),
-            staging: Vec::new(),
             max_width: usize::MAX,
         }
     }
@@ -74,7 +69,7 @@ impl<K: Kernels> Lane<'_, K> {
 
     /// The output probabilities of each line.
     pub fn read(&mut self, lines: &[&Line]) -> Result<Vec<Probabilities>> {
-        self.forward(lines, Dropout::default())?;
+        self.forward(lines, None)?;
         let StageBuffers { layout, input: logits, .. } = &mut self.buffers.stages[self.plan.stages.len()];
         self.kernels.softmax(logits)?;
         let values = self.kernels.download(logits)?;
@@ -88,7 +83,7 @@ impl<K: Kernels> Lane<'_, K> {
 
     /// Adds the loss and gradient of these lines to those of the lane.
     pub fn learn(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {
-        self.forward(lines, dropout)?;
+        self.forward(lines, Some(dropout))?;
         let StageBuffers { layout, input: logits, .. } = &self.buffers.stages[self.plan.stages.len()];
         let labels: Vec<&[u32]> = lines.iter().map(|line| &line.labels[..]).collect();
         let d_logits = &mut self.buffers.gradients[0];
@@ -98,13 +93,14 @@ impl<K: Kernels> Lane<'_, K> {
         self.kernels.finish_pass()
     }
 
-    fn forward(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {
+    /// `dropout` is `None` if the lines are only read.
+    fn forward(&mut self, lines: &[&Line], dropout: Option<Dropout>) -> Result<()> {
         self.upload_pixels(lines)?;
         let mut generators: Vec<Noise> = lines.iter().map(|line| Noise::new(line.seed)).collect();
         let plan = self.plan;
         for (index, stage) in plan.stages.iter().enumerate() {
             if let Some(window) = stage.window() {
-                self.upload_noise(index, window, &mut generators)?;
+                self.draw_noise(index, window, &mut generators)?;
             }
             let kernels = &mut *self.kernels;
             let (current, next) = stage_and_next(&mut self.buffers.stages, index);
@@ -118,21 +114,21 @@ impl<K: Kernels> Lane<'_, K> {
                 noise: &current.noise,
                 output: &mut next.input,
                 tape: &mut current.tape,
+                is_learning: dropout.is_some(),
             };
             match stage.operation {
                 Operation::Stem(stem) => kernels.stem(stem, pass),
-                Operation::Gather(gather) => kernels.gather(gather, pass),
+                Operation::Convolution(convolution) => kernels.convolution(convolution, pass),
+                Operation::Stack(tile) => kernels.stack(tile, pass),
                 Operation::Pool(tile) => kernels.pool(tile, pass),
                 Operation::Dense(dense) => kernels.dense(dense, pass),
                 Operation::Lstm(lstm) => kernels.lstm(lstm, pass),
-                Operation::Bidirectional(ways) => kernels.bidirectional(ways, pass, &mut current.second_tape),
             }?;
 
             next.masks.clear();
-            let Some(layer) = stage.completes else { continue };
-            let rate = dropout.after(&plan.spec, layer);
+            let rate = dropout.unwrap_or_default().after(&plan.spec, stage.layer);
             if rate > 0.0 {
-                next.masks.extend(lines.iter().map(|line| Mask::new(rate, line.seed, layer)));
+                next.masks.extend(lines.iter().map(|line| Mask::new(rate, line.seed, stage.layer)));
                 kernels.dropout(&next.masks, &next.layout, &mut next.input)?;
             }
         }
@@ -155,20 +151,17 @@ impl<K: Kernels> Lane<'_, K> {
         let pixels = LineValues { lengths: &lengths, columns: 1, write: &write };
         let first = &mut self.buffers.stages[0];
         first.layout = Layout::new(height, lengths.iter().map(|length| length / height));
-        self.kernels.upload_lines(pixels, &mut self.buffers.staging, &mut first.input)
+        self.kernels.upload(pixels, &mut first.input)
     }
 
-    /// Uploads the padding for the windows of stage `index`, and moves each line's generator past the values it drew.
-    fn upload_noise(&mut self, index: usize, window: Size, generators: &mut [Noise]) -> Result<()> {
+    /// Draws the padding for the windows of stage `index`, and moves each line's generator past the values it drew.
+    fn draw_noise(&mut self, index: usize, window: Size, generators: &mut [Noise]) -> Result<()> {
         let StageBuffers { layout, noise, .. } = &mut self.buffers.stages[index];
         let depth = self.plan.input_depth(index);
-        let precision = self.plan.precision;
-        let draws = |line| outside_cells(window, layout.size(line)) * depth;
-        let lengths: Vec<usize> = (0..layout.lines()).map(draws).collect();
-        let write = |line: usize, values: &mut [f32]| generators[line].fill(values, precision);
-        let values = LineValues { lengths: &lengths, columns: depth, write: &write };
-        self.kernels.upload_lines(values, &mut self.buffers.staging, noise)?;
-        for (generator, &drawn) in generators.iter_mut().zip(&lengths) {
+        let of_line = |line| outside_cells(window, layout.size(line)) * depth;
+        let draws: Vec<usize> = (0..layout.lines()).map(of_line).collect();
+        self.kernels.draw_noise(Padding { generators, draws: &draws, depth, precision: self.plan.precision }, noise)?;
+        for (generator, &drawn) in generators.iter_mut().zip(&draws) {
             generator.skip(drawn);
         }
         Ok(())
@@ -201,11 +194,11 @@ impl<K: Kernels> Lane<'_, K> {
             };
             match stage.operation {
                 Operation::Stem(stem) => kernels.stem_backward(stem, pass),
-                Operation::Gather(gather) => kernels.gather_backward(gather, pass),
+                Operation::Convolution(convolution) => kernels.convolution_backward(convolution, pass),
+                Operation::Stack(tile) => kernels.stack_backward(tile, pass),
                 Operation::Pool(tile) => kernels.pool_backward(tile, pass),
                 Operation::Dense(dense) => kernels.dense_backward(dense, pass),
                 Operation::Lstm(lstm) => kernels.lstm_backward(lstm, pass),
-                Operation::Bidirectional(ways) => kernels.bidirectional_backward(ways, pass, &mut current.second_tape),
             }?;
             std::mem::swap(&mut d_output, &mut d_input);
         }

@@ -6,6 +6,7 @@
 
 #![warn(missing_docs)]
 
+mod arithmetic;
 pub mod conformance;
 mod decode;
 mod dropout;
@@ -22,6 +23,7 @@ mod plan;
 pub mod reference;
 mod reference_update;
 
+pub use arithmetic::Arithmetic;
 pub use decode::{DecodedUnit, Probabilities};
 pub use dropout::Dropout;
 pub use engine::{Engine, State};
@@ -30,3 +32,4 @@ pub use kernels::Kernels;
 pub use line::Line;
 pub use network::Network;
 pub use optimiser::Optimiser;
+pub use plan::PlannedConvolution;

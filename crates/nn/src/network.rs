@@ -8,6 +8,7 @@ use ocrtrain_model::{Block, Model, Precision, Quantised};
 use ocrtrain_text::steps_needed;
 use rayon::prelude::*;
 
+use crate::arithmetic::Arithmetic;
 use crate::decode::Probabilities;
 use crate::dropout::Dropout;
 use crate::engine::{Engine, State};
@@ -24,6 +25,7 @@ pub struct Network<K: Kernels> {
     blocks: Vec<Block>,
     parameters: K::Parameters,
     optimiser: Optimiser,
+    arithmetic: Arithmetic,
     lanes: Vec<K>,
     buffers: Vec<Buffers<K>>,
     /// The time that has been spent in passes and updates.
@@ -60,6 +62,7 @@ impl<K: Kernels> Network<K> {
             blocks,
             parameters,
             optimiser: Optimiser::AdamW,
+            arithmetic: Arithmetic::Float32,
             lanes,
             buffers,
             time_in_calls: Duration::ZERO,
@@ -132,6 +135,11 @@ impl<K: Kernels> Engine for Network<K> {
         self.optimiser = optimiser;
     }
 
+    fn set_arithmetic(&mut self, arithmetic: Arithmetic) {
+        self.arithmetic = arithmetic;
+        K::set_arithmetic(&mut self.parameters, arithmetic);
+    }
+
     fn state(&mut self) -> Result<State> {
         self.require_float()?;
         let [weights, means, squares] = K::store(&mut self.lanes, &self.parameters)?;
@@ -141,6 +149,7 @@ impl<K: Kernels> Engine for Network<K> {
     fn restore(&mut self, state: &State) -> Result<()> {
         self.require_float()?;
         self.parameters = K::load(&mut self.lanes, &self.blocks, &flatten(state, &self.blocks)?)?;
+        K::set_arithmetic(&mut self.parameters, self.arithmetic);
         Ok(())
     }
 

@@ -12,22 +12,27 @@ const MULTIPLIER: u32 = 48_271;
 const SIDE_BY_SIDE: usize = 64;
 
 /// The generator for one line, whose draws are uniform between -1 and 1. Successive convolutions continue its stream.
-pub(crate) struct Noise(u32);
+pub struct Noise(u32);
 
 impl Noise {
-    pub fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         let mut noise = Self((seed % u64::from(MODULUS)).max(1) as u32);
         noise.draw();
         noise
     }
 
-    pub fn draw(&mut self) -> f32 {
+    /// The state, for a device that draws by itself. Each draw multiplies it by 48,271 modulo 2^31 - 1.
+    pub fn state(&self) -> u32 {
+        self.0
+    }
+
+    pub(crate) fn draw(&mut self) -> f32 {
         self.0 = product(self.0, MULTIPLIER);
         uniform(self.0) as f32
     }
 
     /// Advances the generator by this many draws.
-    pub fn skip(&mut self, draws: usize) {
+    pub(crate) fn skip(&mut self, draws: usize) {
         self.0 = product(self.0, multiplier_for(draws));
     }
 

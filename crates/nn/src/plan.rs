@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use ocrtrain_model::{Activation, Block, Direction, Layer, Model, Precision, Size, Spec};
+use ocrtrain_model::{Activation, Block, Layer, Model, Precision, Size, Spec};
 
-use crate::kernels::{Dense, Gather, Lstm, Stem};
+use crate::kernels::{Convolution, Dense, Lstm, Stem};
 
 pub(crate) enum Operation {
     Stem(Stem),
-    Gather(Gather),
+    Convolution(Convolution),
+    Stack(Size),
     Pool(Size),
     Dense(Dense),
     Lstm(Lstm),
-    Bidirectional([Lstm; 2]),
 }
 
 /// One kernel call, with the shape of its output.
@@ -22,8 +22,8 @@ pub(crate) struct Stage {
     pub tile: Size,
     /// The number of features in each output cell.
     pub depth: usize,
-    /// The index in the [`Spec`] of the layer that this stage completes.
-    pub completes: Option<usize>,
+    /// The index in the [`Spec`] of the first layer that this stage runs. The output layer follows the last.
+    pub layer: usize,
 }
 
 impl Stage {
@@ -31,13 +31,13 @@ impl Stage {
     pub fn window(&self) -> Option<Size> {
         match self.operation {
             Operation::Stem(_) => Some(Stem::WINDOW),
-            Operation::Gather(Gather::Windows(window)) => Some(window),
+            Operation::Convolution(convolution) => Some(convolution.window),
             _ => None,
         }
     }
 
     fn has_weights(&self) -> bool {
-        !matches!(self.operation, Operation::Gather(_) | Operation::Pool(_))
+        !matches!(self.operation, Operation::Stack(_) | Operation::Pool(_))
     }
 }
 
@@ -72,12 +72,7 @@ impl LayerPlan {
 
     /// The index of the first stage whose weights are trained. The backward pass ends there.
     pub fn first_trained(&self) -> usize {
-        // A stem has the weights of the first layer, though it completes the second.
-        let is_frozen = |stage: &Stage| match stage.operation {
-            Operation::Stem(_) => self.frozen > 0,
-            _ => stage.completes.is_some_and(|layer| layer < self.frozen),
-        };
-        self.stages.iter().position(|stage| stage.has_weights() && !is_frozen(stage)).unwrap_or(0)
+        self.stages.iter().position(|stage| stage.has_weights() && stage.layer >= self.frozen).unwrap_or(0)
     }
 
     /// The blocks of weights that are trained, other than a first convolution and the output layer.
@@ -90,6 +85,28 @@ impl LayerPlan {
     }
 }
 
+/// A [`Convolution`] of a network.
+#[derive(Clone, Copy, Debug)]
+pub struct PlannedConvolution {
+    /// Its index among the network's layers.
+    pub layer: usize,
+    /// How the kernel is called.
+    pub convolution: Convolution,
+    /// The number of its filters.
+    pub filters: usize,
+}
+
+impl PlannedConvolution {
+    /// Each convolution of a network that is neither a [`Stem`] nor a [`Dense`] layer.
+    pub fn all_in(spec: &Spec) -> Vec<Self> {
+        let of_stage = |stage: Stage| match stage.operation {
+            Operation::Convolution(convolution) => Some(Self { layer: stage.layer, convolution, filters: stage.depth }),
+            _ => None,
+        };
+        stages(spec, 1).into_iter().filter_map(of_stage).collect()
+    }
+}
+
 fn stages(spec: &Spec, classes: usize) -> Vec<Stage> {
     let mut stages = Vec::new();
     // These describe the input and the first block of weights of the next layer.
@@ -97,48 +114,37 @@ fn stages(spec: &Spec, classes: usize) -> Vec<Stage> {
     let mut depth = 1;
     let mut block = 0;
 
-    let mut fused_layers = 0;
-    if let [Layer::Convolution { window, outputs, activation }, Layer::MaxPool(tile), ..] = *spec.layers()
-        && window == Stem::WINDOW
-        && activation == Activation::Tanh
-    {
-        let operation = Operation::Stem(Stem { block, tile });
-        stages.push(Stage { operation, tile, depth: outputs, completes: Some(1) });
-        height /= tile.y;
-        depth = outputs;
-        block = 1;
-        fused_layers = 2;
-    }
-
-    for (index, &layer) in spec.layers().iter().enumerate().skip(fused_layers) {
+    let mut layers = spec.layers().iter().copied().enumerate().peekable();
+    while let Some((index, layer)) = layers.next() {
         let (operation, tile) = match layer {
             Layer::MaxPool(tile) => (Operation::Pool(tile), tile),
-            Layer::Stack(tile) => (Operation::Gather(Gather::Tiles(tile)), tile),
-            Layer::Convolution { window, activation, .. } => {
-                // A convolution is a dense layer over the gathered windows.
-                if window != Size::ONE {
-                    let operation = Operation::Gather(Gather::Windows(window));
-                    stages.push(Stage { operation, tile: Size::ONE, depth: depth * window.area(), completes: None });
-                }
+            Layer::Stack(tile) => (Operation::Stack(tile), tile),
+            Layer::Convolution { window: Size::ONE, activation, .. } => {
                 (Operation::Dense(Dense { block, activation: Some(activation) }), Size::ONE)
             }
-            Layer::Lstm { units, axis, direction, summarise } => {
-                let first = Lstm { block, axis, reversed: direction == Direction::Reverse, summarise, offset: 0 };
-                let operation = if direction == Direction::Both {
-                    let second = Lstm { block: block + 1, reversed: true, offset: units, ..first };
-                    Operation::Bidirectional([first, second])
-                } else {
-                    Operation::Lstm(first)
+            Layer::Convolution { window, activation, .. } => {
+                let tile = match layers.next_if(|(_, next)| matches!(next, Layer::MaxPool(_))) {
+                    Some((_, Layer::MaxPool(tile))) => tile,
+                    _ => Size::ONE,
                 };
-                (operation, Size { x: 1, y: if summarise { height } else { 1 } })
+                if index == 0 && window == Stem::WINDOW && activation == Activation::Tanh {
+                    (Operation::Stem(Stem { block, tile }), tile)
+                } else {
+                    (Operation::Convolution(Convolution { block, window, activation, tile }), tile)
+                }
+            }
+            Layer::Lstm { axis, direction, summarise, .. } => {
+                let tile = Size { x: 1, y: if summarise { height } else { 1 } };
+                (Operation::Lstm(Lstm { block, axis, direction, summarise }), tile)
             }
         };
         block += layer.blocks(depth).len();
-        (height, depth) = layer.output((height, depth));
-        stages.push(Stage { operation, tile, depth, completes: Some(index) });
+        (_, depth) = layer.output((height, depth));
+        height /= tile.y;
+        stages.push(Stage { operation, tile, depth, layer: index });
     }
 
     let output_layer = Operation::Dense(Dense { block, activation: None });
-    stages.push(Stage { operation: output_layer, tile: Size::ONE, depth: classes, completes: None });
+    stages.push(Stage { operation: output_layer, tile: Size::ONE, depth: classes, layer: spec.layers().len() });
     stages
 }

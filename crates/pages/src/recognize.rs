@@ -160,7 +160,7 @@ fn read_line_images(
     on_event: OnEvent,
     mut take: impl FnMut(Result<PlacedPage>, OnEvent) -> Result<()>,
 ) -> Result<()> {
-    let mut model = Predictor::load_on(&config.model, &config.compute)?;
+    let mut model = Predictor::load_for(&config.model, &config.compute, Some(config.inputs.len()))?;
     model.set_vertical(config.vertical);
     for notice in model.notices() {
         on_event(PageEvent::Notice(notice.clone()));

@@ -9,7 +9,7 @@ use ocrtrain_job::ground_truth::GroundTruthConfig;
 use ocrtrain_job::langdata::Langdata;
 use ocrtrain_job::language::{DictionaryUse, LanguageConfig};
 use ocrtrain_render::{Capture, Polarity, Writing};
-use ocrtrain_train::{Augment, Budget, Optimiser, Recipe};
+use ocrtrain_train::{Arithmetic, Augment, Budget, Optimiser, Recipe};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
@@ -137,6 +137,9 @@ pub struct TrainConfig {
     /// The update rule [default: muon].
     #[cfg_attr(feature = "cli", arg(alias = "optimizer", value_name = "RULE", help_heading = "Recipe"))]
     pub optimiser: Option<Optimiser>,
+    /// The numbers that the CPU multiplies. A GPU has only float32 [default: int16 with AVX2 or VNNI, else float32].
+    #[cfg_attr(feature = "cli", arg(value_name = "TYPE", help_heading = "Recipe"))]
+    pub arithmetic: Option<Arithmetic>,
     /// The number of lines in each update [default: from 8 to 256, by the length of the run].
     #[cfg_attr(feature = "cli", arg(value_name = "N", help_heading = "Recipe"))]
     pub batch_size: Option<usize>,
@@ -240,6 +243,7 @@ impl TrainConfig {
             recipe.learning_rates = [rate; 2];
         }
         recipe.optimiser = self.optimiser.unwrap_or(recipe.optimiser);
+        recipe.arithmetic = self.arithmetic.unwrap_or(recipe.arithmetic);
         recipe.weight_decay = self.weight_decay.unwrap_or(recipe.weight_decay);
         recipe.splicing = self.splicing.unwrap_or(recipe.splicing);
         recipe.seed = self.seed.unwrap_or(recipe.seed);

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use ocrtrain_device::{Device, Host};
-use ocrtrain_job::compute::line_cache_bytes;
+use ocrtrain_device::{Candidates, Device, Host, Task};
+use ocrtrain_job::compute::{line_cache_bytes, training_task};
 use ocrtrain_job::notice::Notify;
 use ocrtrain_job::{About, Error, Notice, Preset, Result, fail, models, run_files};
 use ocrtrain_model::{Model, Spec};
-use ocrtrain_train::{Budget, Checkpoint, Hardware, Optimiser, Recipe, Workload};
+use ocrtrain_train::{Arithmetic, Budget, Checkpoint, Hardware, Optimiser, Recipe, Workload};
 
 use crate::config::TrainConfig;
 use crate::data::{Loading, TrainingData};
@@ -17,8 +17,6 @@ use crate::settings::TrainSettings;
 use crate::setup::{Setup, StartingPoint};
 use crate::shaping_settings::ShapingSettings;
 
-/// The device is timed before any line is read. Its batches are sized as if an epoch had this many.
-const TYPICAL_EPOCH_LINES: usize = 2000;
 const OTHER_LINES: &str = "other training or evaluation lines";
 
 /// A run whose settings agree with each other and with its checkpoint, before any line has been read.
@@ -38,6 +36,7 @@ pub struct Prepared {
     pub checkpoint: Checkpoint,
     pub data: TrainingData,
     pub setup: Setup,
+    pub device: Device,
 }
 
 impl<'a> RunPlan<'a> {
@@ -80,17 +79,15 @@ impl<'a> RunPlan<'a> {
         self.initial_model.spec()
     }
 
-    /// The batch size at which to compare devices. The run's own may differ, because it depends on the lines.
-    pub fn likely_batch_size(&self) -> usize {
-        let recipe = match &self.saved {
-            Some(checkpoint) => checkpoint.recipe,
-            None => new_recipe(self.config, self.spec().weights(1), TYPICAL_EPOCH_LINES, Hardware::Cpu(self.threads)),
-        };
-        recipe.batch_sizes[1]
-    }
-
-    /// Reads the lines, and makes sure that a resumed run gets the same ones as before.
-    pub fn prepare(self, host: &Host, device: &Device, notify: Notify) -> Result<Prepared> {
+    /// Reads the lines, and makes sure that a resumed run gets the same ones as before. Only then are the model and the
+    /// recipe known, for which `open_device` chooses among the `candidates`.
+    pub fn prepare(
+        self,
+        host: &Host,
+        candidates: Candidates,
+        open_device: impl FnOnce(Candidates, Task, Notify) -> Result<Device>,
+        notify: Notify,
+    ) -> Result<Prepared> {
         let config = self.config;
         let start = self.starting_point();
         let starting_model = self.starting_model();
@@ -102,7 +99,7 @@ impl<'a> RunPlan<'a> {
             split,
             has_one_case: before.as_ref().map(|identity| identity.has_one_case),
             cpu: &Device::cpu(host),
-            cache_bytes: line_cache_bytes(device),
+            cache_bytes: line_cache_bytes(&candidates),
         };
         let mut data = TrainingData::load(config, loading, notify)?;
 
@@ -126,14 +123,27 @@ impl<'a> RunPlan<'a> {
         }
 
         let weights = weight_count(&data.model);
-        let mut checkpoint = match self.saved {
-            Some(checkpoint) => resume_on_same_lines(config, checkpoint, &identity, notify)?,
-            None => {
-                let hardware = if device.is_gpu() { Hardware::Gpu } else { Hardware::Cpu(self.threads) };
-                let recipe = new_recipe(config, weights, data.mix.epoch_lines, hardware);
-                Checkpoint::new(&data.model, recipe, Budget::default())?
-            }
+        let saved = self.saved.map(|saved| resume_on_same_lines(config, saved, &identity, notify)).transpose()?;
+        let recipe_on = |hardware| match &saved {
+            Some(checkpoint) => checkpoint.recipe,
+            None => new_recipe(config, weights, data.mix.epoch_lines, hardware, host),
         };
+        let (on_cpu, on_gpu) = (recipe_on(Hardware::Cpu(self.threads)), recipe_on(Hardware::Gpu));
+        let mut checkpoint = match saved {
+            Some(checkpoint) => checkpoint,
+            None => Checkpoint::new(&data.model, on_cpu, Budget::default())?,
+        };
+        let task = training_task(&checkpoint.latest, on_cpu, on_gpu, &data.evaluation);
+        let device = open_device(candidates, task, notify)?;
+        let mut recipe = on_cpu;
+        if device.is_gpu() {
+            if config.arithmetic == Some(Arithmetic::Int16) {
+                fail!("--arithmetic int16 is only for the CPU; leave it out, or add --device cpu");
+            }
+            checkpoint.recipe = on_gpu;
+            // A run that began in int16 goes back to that if it is resumed on the CPU.
+            recipe = Recipe { arithmetic: Arithmetic::Float32, ..on_gpu };
+        }
         identity.store_in(&mut checkpoint.identity);
         checkpoint.base = self.starting_model;
         checkpoint.budget = config.budget().unwrap_or(checkpoint.budget);
@@ -147,10 +157,10 @@ impl<'a> RunPlan<'a> {
             starting_model,
             mix: data.mix.clone(),
             evaluation: data.evaluation_kind,
-            recipe: checkpoint.recipe,
+            recipe,
             budget: checkpoint.budget,
         };
-        Ok(Prepared { checkpoint, data, setup })
+        Ok(Prepared { checkpoint, data, setup, device })
     }
 
     /// A checkpoint has the starting model's weights, but only the run's settings have its name.
@@ -176,12 +186,16 @@ impl<'a> RunPlan<'a> {
 }
 
 /// The recipe of a new run: the settings that are given, and for the rest those that suit its workload.
-fn new_recipe(config: &TrainConfig, weights: usize, epoch_lines: usize, hardware: Hardware) -> Recipe {
+fn new_recipe(config: &TrainConfig, weights: usize, epoch_lines: usize, hardware: Hardware, host: &Host) -> Recipe {
     let mut workload = Workload::new(weights, epoch_lines, hardware);
     workload.from_scratch = config.from.is_none() || config.keep_layers.is_some();
     workload.has_scans = !config.inputs.is_empty();
     workload.budget = config.budget().unwrap_or_default();
-    config.apply_to(workload.recipe(config.optimiser.unwrap_or(Optimiser::Muon), config.batch_size))
+    let mut recipe = workload.recipe(config.optimiser.unwrap_or(Optimiser::Muon), config.batch_size);
+    if hardware != Hardware::Gpu {
+        recipe.arithmetic = host.instructions.fastest_arithmetic();
+    }
+    config.apply_to(recipe)
 }
 
 /// The whole network that the settings ask for, if they ask for one.
@@ -215,6 +229,7 @@ fn check_same_settings(
         ("--from", starting_fingerprint.is_some() && starting_fingerprint != before.starting_model),
         ("--seed", asked.seed != saved.seed),
         ("--optimiser", asked.optimiser != saved.optimiser),
+        ("--arithmetic", asked.arithmetic != saved.arithmetic),
         ("--batch-size", asked.batch_sizes != saved.batch_sizes),
         ("--learning-rate", asked.learning_rates != saved.learning_rates),
         ("--weight-decay", asked.weight_decay != saved.weight_decay),

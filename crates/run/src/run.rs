@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ocrtrain_data::ReadingGroundTruth;
-use ocrtrain_device::Device;
+use ocrtrain_device::Task;
 use ocrtrain_files::Writer;
 use ocrtrain_job::compute::{Compute, check_run_fits, check_weights_fit};
 use ocrtrain_job::notice::Notify;
 use ocrtrain_job::output::queued_writer;
 use ocrtrain_job::usage::refuse_if;
 use ocrtrain_job::{Result, StopHandle, models};
-use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Peers, Trainer};
+use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Peers, Recipe, Trainer};
 
 use crate::cluster::Cluster;
 use crate::config::TrainConfig;
@@ -110,7 +110,7 @@ impl Run {
         if self.cluster.is_leader() {
             saved = folder.insert(RunFolder::open(config, writer)?).find_checkpoint(config.resume, notify)?;
         }
-        let (Prepared { checkpoint, data, setup }, device) = self.prepare(compute, saved, notify)?;
+        let Prepared { checkpoint, data, setup, device } = self.prepare(compute, saved, notify)?;
         listeners.emit(Event::Prepared(&setup))?;
 
         let context =
@@ -133,8 +133,8 @@ impl Run {
         }
     }
 
-    /// Chooses the device and reads the lines. `saved` is the checkpoint to resume, which only the leader has.
-    fn prepare(&self, compute: &Compute, saved: Option<Checkpoint>, notify: Notify) -> Result<(Prepared, Device)> {
+    /// Reads the lines and chooses the device. `saved` is the checkpoint to resume, which only the leader has.
+    fn prepare(&self, compute: &Compute, saved: Option<Checkpoint>, notify: Notify) -> Result<Prepared> {
         let config = &self.config;
         let cluster = &self.cluster;
         let host = compute.host();
@@ -146,25 +146,21 @@ impl Run {
         let plan = RunPlan::new(config, saved, all_threads, notify)?;
         check_weights_fit(plan.spec())?;
 
-        let batch_size = plan.likely_batch_size();
-        let device = if cluster.count() == 1 {
-            compute.open_device(plan.spec(), batch_size, notify)?
-        } else {
-            devices::open_for_rank(&config.compute.device, cluster, host, plan.spec(), batch_size, notify)?
-        };
-        let mut prepared = plan.prepare(host, &device, notify)?;
-        check_run_fits(&prepared.checkpoint, &device, host, &prepared.data.evaluation)?;
+        let request = &config.compute.device;
+        let candidates = devices::find_candidates(request, cluster, host)?;
+        let open_device =
+            |candidates, task: Task, notify: Notify| devices::open(candidates, request, cluster, host, task, notify);
+        let mut prepared = plan.prepare(host, candidates, open_device, notify)?;
+        let Prepared { checkpoint, setup, data, device } = &prepared;
+        check_run_fits(checkpoint, device, host, &data.evaluation)?;
 
-        let Prepared { checkpoint, setup, .. } = &prepared;
         let remedy = "give all the same command, and the same files";
         cluster.require_same((&checkpoint.identity, setup.mix.epoch_lines), "lines", remedy)?;
-        cluster.require_same(
-            (setup.network.to_string(), setup.recipe, setup.budget, config.target_cer),
-            "flags",
-            remedy,
-        )?;
+        // The default arithmetic depends on the processor, and the leader's stands for all.
+        let recipe = Recipe { arithmetic: config.arithmetic.unwrap_or_default(), ..setup.recipe };
+        cluster.require_same((setup.network.to_string(), recipe, setup.budget, config.target_cer), "flags", remedy)?;
         prepared.checkpoint = cluster.broadcast(prepared.checkpoint)?;
-        Ok((prepared, device))
+        Ok(prepared)
     }
 
     fn run_trainer(

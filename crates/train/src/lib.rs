@@ -41,7 +41,7 @@ pub use error::Error;
 pub use evaluator::evaluation_interval;
 pub use event::{Event, Finished};
 pub use example::{Example, check_fit};
-pub use ocrtrain_nn::Optimiser;
+pub use ocrtrain_nn::{Arithmetic, Optimiser};
 pub use peers::{Alone, Peers};
 pub use progress::Progress;
 pub use recipe::{Augment, Recipe};

@@ -1,6 +1,6 @@
 //! The hyperparameters of a run, and their defaults.
 
-use ocrtrain_nn::Optimiser;
+use ocrtrain_nn::{Arithmetic, Optimiser};
 use serde::{Deserialize, Serialize};
 
 const OPENING_BATCH: usize = 4;
@@ -35,6 +35,9 @@ pub struct Recipe {
     pub seed: u64,
     /// The update rule.
     pub optimiser: Optimiser,
+    /// The numbers that the CPU multiplies. A checkpoint from before there was a choice has float32.
+    #[serde(default)]
+    pub arithmetic: Arithmetic,
     /// The number of lines in an update, during the opening and after it.
     pub batch_sizes: [usize; 2],
     /// The learning rate before it decays, during the opening and after it.
@@ -65,6 +68,7 @@ impl Recipe {
         Self {
             seed: 0,
             optimiser: Optimiser::AdamW,
+            arithmetic: Arithmetic::Float32,
             batch_sizes: [OPENING_BATCH, MAIN_BATCH.max(lanes)],
             learning_rates: if from_scratch { [OPENING_RATE, MAIN_RATE] } else { [FINE_TUNING_RATE; 2] },
             weight_decay: WEIGHT_DECAY,

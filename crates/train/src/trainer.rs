@@ -72,6 +72,7 @@ impl<'a> Trainer<'a> {
         network.set_optimiser(run.recipe.optimiser);
         let weights = run.latest.weights().to_vec();
         network.restore(&State { weights, means: run.means.clone(), squares: run.squares.clone() })?;
+        network.set_arithmetic(run.recipe.arithmetic);
         let schedule = Schedule {
             recipe: run.recipe,
             budget: run.budget,

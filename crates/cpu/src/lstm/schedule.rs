@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use ocrtrain_model::Axis;
-use ocrtrain_nn::kernels::{Layout, Lstm};
+use ocrtrain_nn::kernels::Layout;
 
 /// The number of sequences in a group. It is enough to fill the product's tiles, and small enough that the gates of a
 /// group of image columns stay in the cache.
@@ -51,12 +51,12 @@ pub(super) struct Step<'a> {
 }
 
 /// Every row or column of every line, longest first.
-pub(super) fn sequences(lstm: Lstm, layout: &Layout) -> Vec<Sequence> {
-    let mut sequences = match lstm.axis {
+pub(super) fn sequences(layout: &Layout, axis: Axis, is_reversed: bool) -> Vec<Sequence> {
+    let mut sequences = match axis {
         Axis::X => image_rows(layout),
         Axis::Y => image_columns(layout),
     };
-    if lstm.reversed {
+    if is_reversed {
         for sequence in &mut sequences {
             sequence.first = sequence.cell(sequence.length - 1);
             sequence.stride = -sequence.stride;

@@ -8,6 +8,7 @@ use ocrtrain_nn::Result;
 
 use super::interface::{Backend, Card, Listing, Names, Opened};
 use super::setup::{MatmulRoute, Setup};
+use crate::error::is_passing;
 use crate::hardware::{LaneFactory, OpenGpus};
 use crate::system::system_fact;
 
@@ -74,7 +75,7 @@ fn to_card(gpu: Description) -> Card {
 /// Starts the library that `route` names, if it names one, and records the result in `route`.
 ///
 /// If the library does not work, the route becomes the built-in kernel. With TF32 that is an error instead, because the
-/// built-in kernel cannot do what the user asked for.
+/// built-in kernel cannot do what the user asked for. So is a lack of memory, which is not the library's fault.
 fn start_cublas(gpu: &Gpu, route: &mut MatmulRoute) -> Result<Option<Cublas>> {
     let MatmulRoute::Library { path, version, uses_tf32, .. } = route else { return Ok(None) };
     let load_and_try = || -> Result<Cublas> {
@@ -91,7 +92,7 @@ fn start_cublas(gpu: &Gpu, route: &mut MatmulRoute) -> Result<Option<Cublas>> {
             *version = Some(cublas.version());
             Ok(Some(cublas))
         }
-        Err(error) if *uses_tf32 => Err(error),
+        Err(error) if *uses_tf32 || is_passing(&error) => Err(error),
         Err(error) => {
             *route = MatmulRoute::BuiltIn { reason: Some(error.to_string()) };
             Ok(None)

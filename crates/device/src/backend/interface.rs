@@ -20,7 +20,7 @@ pub(crate) trait Backend: Sync {
     /// Loads the driver and lists its devices. If there are none, the error gives the cause and the remedy.
     fn list(&self) -> Result<Listing>;
 
-    /// The LSTM variants that this backend can launch, with the general one first.
+    /// The variants that this backend can launch, with the general one first.
     fn variants(&self) -> &'static [Variant];
 
     /// The files that may hold the vendor's matmul library, in order of preference. None of them is loaded here.

@@ -30,7 +30,7 @@ impl Backend for OpenCl {
     }
 
     fn variants(&self) -> &'static [Variant] {
-        &[Variant::General, Variant::Resident, Variant::Columns, Variant::Stepwise]
+        &[Variant::General, Variant::Resident, Variant::Columns, Variant::Stepwise, Variant::Wide, Variant::Fused]
     }
 
     fn open(&self, setups: &[Setup], cache_folder: Option<&Path>) -> Result<Opened> {

@@ -1,12 +1,12 @@
 //! The launches behind an LSTM layer. Each launch serves both of the layer's directions, which the kernels call ways.
 
-use ocrtrain_model::Axis;
+use ocrtrain_model::{Axis, Direction};
 use ocrtrain_nn::Result;
 use ocrtrain_nn::kernels::{Backward, Forward, Layout, Lstm};
 
-use super::plan::{LaunchPlan, Sweep, Task, cooperative_shared_bytes};
+use super::plan::{LaunchPlan, Sweep, Task, Turns};
 use crate::arguments::{arguments, structure};
-use crate::driver::{Argument, Driver, LaunchMode, Product, Value};
+use crate::driver::{Driver, LaunchMode, Product, Value};
 use crate::lane::{Lane, Tape};
 use crate::matrix::Matrix;
 use crate::parameters::Weights;
@@ -17,7 +17,7 @@ const SCRATCH_PER_UNIT: usize = 9;
 
 /// One or both directions of a layer, with their weights and input.
 pub(super) struct Recurrence<'a, D: Driver> {
-    first_way: Lstm,
+    is_reversed: bool,
     layer: LstmLayer,
     /// The weights of the first direction. Those of the second follow them in memory.
     weights: Weights<'a, D>,
@@ -26,16 +26,16 @@ pub(super) struct Recurrence<'a, D: Driver> {
 }
 
 impl<'a, D: Driver> Recurrence<'a, D> {
-    pub fn new(ways: &[Lstm], weights: Weights<'a, D>, layout: &'a Layout, input: &'a Matrix<D>) -> Self {
+    pub fn new(lstm: Lstm, weights: Weights<'a, D>, layout: &'a Layout, input: &'a Matrix<D>) -> Self {
         let layer = LstmLayer {
             inputs: input.columns,
             units: weights.rows / 4,
-            ways: ways.len(),
-            along_y: ways[0].axis == Axis::Y,
-            summarise: ways[0].summarise,
+            ways: lstm.direction.reversals().len(),
+            along_y: lstm.axis == Axis::Y,
+            summarise: lstm.summarise,
             height: layout.height(),
         };
-        Self { first_way: ways[0], layer, weights, layout, input }
+        Self { is_reversed: lstm.direction == Direction::Reverse, layer, weights, layout, input }
     }
 
     pub fn task(&self, sweep: Sweep) -> Task {
@@ -56,18 +56,16 @@ impl<'a, D: Driver> Recurrence<'a, D> {
     }
 
     /// The `Lstm` structure that the kernels take.
-    fn to_structure(&self, plan: &LaunchPlan, output: &Matrix<D>) -> Value {
+    fn to_structure(&self, plan: &LaunchPlan) -> Value {
         structure![
             self.weights.place,
             self.layer.inputs,
             self.layer.units,
             plan.padded_units,
             self.layer.ways,
-            self.first_way.reversed,
+            self.is_reversed,
             self.layer.along_y,
             self.layer.summarise,
-            self.first_way.offset,
-            output.columns,
             self.sequences(),
             self.turns(),
             plan.slots,
@@ -76,28 +74,28 @@ impl<'a, D: Driver> Recurrence<'a, D> {
 }
 
 impl<D: Driver> Lane<D> {
-    pub(crate) fn run_lstm(&mut self, ways: &[Lstm], pass: Forward<Self>) -> Result<()> {
+    pub(crate) fn run_lstm(&mut self, lstm: Lstm, pass: Forward<Self>) -> Result<()> {
         let Forward { parameters, layout, input, output, tape, .. } = pass;
-        let recurrence = Recurrence::new(ways, parameters.block(self, ways[0].block)?, layout, input);
+        let recurrence = Recurrence::new(lstm, parameters.block(self, lstm.block)?, layout, input);
         let plan = self.tuned_plan(recurrence.task(Sweep::Forward))?;
         self.resize_tape(&recurrence, tape)?;
         self.project_inputs(&recurrence, &plan, tape)?;
         self.run_recurrence(&recurrence, &plan, Sweep::Forward, tape, output)
     }
 
-    pub(crate) fn run_lstm_backward(&mut self, ways: &[Lstm], pass: Backward<Self>) -> Result<()> {
+    pub(crate) fn run_lstm_backward(&mut self, lstm: Lstm, pass: Backward<Self>) -> Result<()> {
         let Backward { parameters, layout, input, tape, d_output, d_input, .. } = pass;
-        let recurrence = Recurrence::new(ways, parameters.block(self, ways[0].block)?, layout, input);
+        let recurrence = Recurrence::new(lstm, parameters.block(self, lstm.block)?, layout, input);
         let plan = self.tuned_plan(recurrence.task(Sweep::Backward))?;
         // This leaves the gradients at the gates' sums in `tape.gates`.
         self.run_recurrence(&recurrence, &plan, Sweep::Backward, tape, d_output)?;
 
         let weights = &recurrence.weights;
-        let LstmLayer { inputs, units, .. } = recurrence.layer;
+        let LstmLayer { inputs, units, ways, .. } = recurrence.layer;
         let gradient = weights.within(&self.pass_gradient);
         let parts = &mut self.scratch.partial_sums;
         self.queue.multiply(Product::weight_gradient(&tape.gates, input, gradient), parts)?;
-        for way in 0..ways.len() {
+        for way in 0..ways {
             // This is the gradient of the recurrent weights and the biases. Each direction has its own columns of the
             // gates and of the previous outputs.
             let own_gradient = gradient.skip(way * weights.rows * gradient.pitch + inputs);
@@ -107,13 +105,12 @@ impl<D: Driver> Lane<D> {
             self.queue.multiply(Product { a, b, m: weights.rows, n: units + 1, ..all }, parts)?;
         }
         let Some(d_input) = d_input else { return Ok(()) };
-        let product = Product::input_gradient(&tape.gates, weights.view, d_input);
-        self.queue.multiply(Product { accumulates: ways[0].offset > 0, ..product }, parts)
+        self.queue.multiply(Product::input_gradient(&tape.gates, weights.view, d_input), parts)
     }
 
     /// The plan for the variant that this lane is tuned to, or else for the general kernel.
     fn tuned_plan(&mut self, task: Task) -> Result<LaunchPlan> {
-        let plan = task.plan(self.tuning.variant_for(task.layer), &mut self.queue.driver)?;
+        let plan = task.plan(self.tuning.variant_for(task.layer.into()), &mut self.queue.driver)?;
         Ok(plan.unwrap_or_else(|| task.general()))
     }
 
@@ -156,7 +153,7 @@ impl<D: Driver> Lane<D> {
         let &LaunchPlan { kernel, blocks, padded_units, slots, .. } = plan;
         let ways = recurrence.layer.ways;
         let model = recurrence.weights.view;
-        let lstm = recurrence.to_structure(plan, output);
+        let lstm = recurrence.to_structure(plan);
         let table = queue.layout(recurrence.layout)?;
         queue.resize(&mut scratch.packed_weights, ways * 4 * padded_units, padded_units)?;
         queue.resize(&mut scratch.recursion, ways * slots, SCRATCH_PER_UNIT * padded_units)?;
@@ -178,26 +175,31 @@ impl<D: Driver> Lane<D> {
             output,
             &scratch.recursion
         ]);
-        match plan.variant {
-            Variant::General | Variant::Resident | Variant::Columns => queue.launch(kernel, blocks, &arguments),
-            Variant::Stepwise => {
-                for turn in 0..recurrence.turns() {
-                    arguments.push(Argument::Value(turn.into()));
+        let turns = recurrence.turns();
+        match plan.turns {
+            Turns::All => queue.launch(kernel, blocks, &arguments),
+            Turns::Ranges(length) => {
+                for first in (0..turns).step_by(length) {
+                    arguments.extend(arguments![first, first + length]);
+                    queue.launch(kernel, blocks, &arguments)?;
+                    arguments.truncate(arguments.len() - 2);
+                }
+                Ok(())
+            }
+            Turns::Single => {
+                for turn in 0..turns {
+                    arguments.extend(arguments![turn]);
                     queue.launch(kernel, blocks, &arguments)?;
                     arguments.pop();
                 }
                 Ok(())
             }
-            Variant::Graph => {
-                let mode = LaunchMode::Graph { turns: recurrence.turns() };
-                queue.launch_in(mode, kernel, blocks, &arguments)
-            }
-            Variant::Cooperative => {
+            Turns::Graph => queue.launch_in(LaunchMode::Graph { turns }, kernel, blocks, &arguments),
+            Turns::Cooperative { kept_runs, shared_bytes } => {
                 queue.resize(&mut scratch.arrivals, 1, 1)?;
                 queue.clear(&scratch.arrivals)?;
-                arguments.push(Argument::Buffer(scratch.arrivals.buffer()));
-                let mode = LaunchMode::Cooperative { shared_bytes: cooperative_shared_bytes(padded_units) };
-                queue.launch_in(mode, kernel, blocks, &arguments)
+                arguments.extend(arguments![kept_runs, &scratch.arrivals]);
+                queue.launch_in(LaunchMode::Cooperative { shared_bytes }, kernel, blocks, &arguments)
             }
         }
     }

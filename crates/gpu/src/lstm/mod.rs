@@ -5,4 +5,4 @@
 
 mod launch;
 mod plan;
-pub mod trial;
+mod trial;

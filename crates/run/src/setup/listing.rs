@@ -105,9 +105,11 @@ fn recipe(recipe: &Recipe) -> String {
     };
     let batch_size = phases(recipe.batch_sizes.map(|size| size.to_string()));
     let rate = phases(recipe.learning_rates.map(|rate| rate.to_string()));
-    let Recipe { optimiser, seed, .. } = recipe;
+    let Recipe { optimiser, arithmetic, seed, .. } = recipe;
     let decay = if recipe.frozen_layers == 0 { recipe.weight_decay } else { 0.0 };
-    format!("{optimiser}, batch size {batch_size}, learning rate {rate}, weight decay {decay}, seed {seed}")
+    format!(
+        "{optimiser}, batch size {batch_size}, learning rate {rate}, weight decay {decay}, seed {seed}, {arithmetic}"
+    )
 }
 
 fn augmentation(setup: &Setup) -> String {

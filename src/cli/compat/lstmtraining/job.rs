@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ocrtrain_data::Line;
 use ocrtrain_files::{Lock, Writer};
-use ocrtrain_job::compute::{Compute, check_run_fits, line_cache_bytes};
+use ocrtrain_job::compute::{Compute, announce, check_run_fits, line_cache_bytes, training_task};
 use ocrtrain_job::{Error, Result, StopHandle};
 use ocrtrain_model::Precision;
 use ocrtrain_train::{Budget, ScannedLines, Trainer};
@@ -59,11 +59,16 @@ fn train(flags: &Arguments, list: &Path, compute: &Compute) -> Result<Ending> {
     let (writer, _lock) = claim_checkpoint(flags)?;
     let mut run = start::checkpoint(flags)?;
     run.budget = budget(flags.max_iterations);
-    let device = compute.open_device(run.latest.spec(), run.recipe.batch_sizes[1], &mut terminal::notice)?;
+    if run.progress.steps == 0 {
+        run.recipe.arithmetic = compute.host().instructions.fastest_arithmetic();
+    }
+    let candidates = compute.candidates()?;
 
     let lines = Lines::read(list, flags.eval_listfile.as_deref(), &run.latest)?;
+    let source = ScannedLines::new(lines.training.clone(), &run.latest).with_cache(line_cache_bytes(&candidates));
+    let device = candidates.choose(training_task(&run.latest, run.recipe, run.recipe, &lines.training))?;
+    let device = announce(device, &run.latest, &mut terminal::notice)?;
     check_run_fits(&run, &device, compute.host(), &lines.training)?;
-    let source = ScannedLines::new(lines.training.clone(), &run.latest).with_cache(line_cache_bytes(&device));
     let stop = StopHandle::default();
     interrupt::catch(&stop);
     let trainer = Trainer::new(device.load(&run.latest)?, run, &source, trainers_evaluation(flags, &lines))?;
