@@ -13,7 +13,7 @@ use std::mem::MaybeUninit;
 use rten_simd::Isa;
 use rten_simd::ops::{BitOps, NumOps};
 
-use crate::simd::{InstructionSet, dispatch};
+use crate::simd::{InstructionSet, Known, dispatch};
 
 /// The rows of the right factor that stay in the first-level cache while rows of the left one pass.
 const DEPTH_BLOCK: usize = 128;
@@ -199,7 +199,8 @@ impl Tile {
     /// # Safety
     /// The conditions of `multiply` must hold for `rows` and `vectors`.
     #[inline(always)]
-    unsafe fn run<I: Isa>(&self, isa: I, rows: usize, vectors: usize, transposed: bool) {
+    unsafe fn run<I: Known>(&self, isa: I, rows: usize, vectors: usize, transposed: bool) {
+        assert!(rows <= isa.set().tile_rows() && vectors <= isa.set().tile_vectors());
         macro_rules! shapes {
             ($($rows:literal)*) => {
                 match (rows, vectors, transposed) {

@@ -12,7 +12,7 @@ use rten_simd::ops::{BitOps, NumOps, ToFloat};
 use rten_simd::{Isa, Simd};
 
 use crate::gemm::{CACHE_LINE, Checked, LOOK_AHEAD, Mode, Panels, panel_width};
-use crate::simd::{InstructionSet, dispatch};
+use crate::simd::{InstructionSet, Known, dispatch};
 #[cfg(target_arch = "x86_64")]
 use crate::simd::{Token, x86};
 #[cfg(target_arch = "x86_64")]
@@ -58,42 +58,34 @@ pub(crate) struct IndirectProduct<'a> {
 
 impl IndirectProduct<'_> {
     pub fn run(self, set: InstructionSet, result: Panels<&mut [f32]>, mode: Mode) {
-        let rows = set.tile_rows();
         if self.scales.is_none() {
-            return dispatch!(set, |isa| self.run_tiles(set, isa, Floats, rows, result, mode));
+            return dispatch!(set, |isa| self.run_tiles(isa, Floats, result, mode));
         }
         #[cfg(target_arch = "x86_64")]
         match set.0 {
-            // The products pass through registers on their way to the sums, so fewer sums fit.
             Token::Avx2(isa) => {
                 return x86::with_avx2(
                     isa,
                     #[inline(always)]
-                    || self.run_tiles(set, isa, Avx2Pairs, rows - 1, result, mode),
+                    || self.run_tiles(isa, Avx2Pairs, result, mode),
                 );
             }
             Token::Avx512(isa) if let Some(vnni) = x86::Vnni::new(isa) => {
                 return x86::with_vnni(
                     vnni,
                     #[inline(always)]
-                    || self.run_tiles(set, isa, vnni, rows, result, mode),
+                    || self.run_tiles(isa, vnni, result, mode),
                 );
             }
             _ => {}
         }
-        dispatch!(set, |isa| self.run_tiles(set, isa, EmulatedPairs, 2, result, mode));
+        dispatch!(set, |isa| self.run_tiles(isa, EmulatedPairs, result, mode));
     }
 
     #[inline(always)]
-    fn run_tiles<I: Isa, S: Sums<I>>(
-        self,
-        set: InstructionSet,
-        isa: I,
-        sums: S,
-        tile_rows: usize,
-        result: Panels<&mut [f32]>,
-        mode: Mode,
-    ) {
+    fn run_tiles<I: Known, S: Sums<I>>(self, isa: I, sums: S, result: Panels<&mut [f32]>, mode: Mode) {
+        let set = isa.set();
+        let tile_rows = set.tile_rows().min(S::MAX_ROWS);
         let Self { left, right, n, scales } = self;
         let m = left.starts.len() / left.segments;
         let k = left.segments * left.length;
@@ -157,7 +149,8 @@ impl Tile<'_> {
     /// # Safety
     /// The conditions of `multiply` must hold for `rows` and `vectors`.
     #[inline(always)]
-    unsafe fn run<I: Isa, S: Sums<I>>(&self, isa: I, sums: S, rows: usize, vectors: usize) {
+    unsafe fn run<I: Known, S: Sums<I>>(&self, isa: I, sums: S, rows: usize, vectors: usize) {
+        assert!(rows <= isa.set().tile_rows().min(S::MAX_ROWS) && vectors <= isa.set().tile_vectors());
         macro_rules! shapes {
             ($($rows:literal)*) => {
                 match (rows, vectors) {

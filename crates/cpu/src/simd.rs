@@ -4,7 +4,7 @@
 use std::fmt;
 
 use ocrtrain_nn::Arithmetic;
-use rten_simd::isa;
+use rten_simd::{Isa, isa};
 
 /// Vector instructions that this processor is known to have. Only [`available`](Self::available) makes one.
 #[derive(Clone, Copy)]
@@ -47,6 +47,7 @@ impl InstructionSet {
         tokens.into_iter().flatten().map(Self).collect()
     }
 
+    #[inline(always)]
     fn properties(self) -> Properties {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
@@ -77,14 +78,40 @@ impl InstructionSet {
         self.properties().vector_length
     }
 
+    #[inline(always)]
     pub(crate) fn tile_rows(self) -> usize {
         self.properties().tile_rows
     }
 
+    #[inline(always)]
     pub(crate) fn tile_vectors(self) -> usize {
         self.properties().tile_vectors
     }
 }
+
+/// rten's type for an instruction set. In generic code, it makes the size of the tiles a constant, so that no larger
+/// ones are compiled.
+pub(crate) trait Known: Isa {
+    fn set(self) -> InstructionSet;
+}
+
+macro_rules! known {
+    ($isa:ident, $token:ident) => {
+        impl Known for isa::$isa {
+            #[inline(always)]
+            fn set(self) -> InstructionSet {
+                InstructionSet(Token::$token(self))
+            }
+        }
+    };
+}
+#[cfg(target_arch = "x86_64")]
+known!(Avx512Isa, Avx512);
+#[cfg(target_arch = "x86_64")]
+known!(Avx2Isa, Avx2);
+#[cfg(target_arch = "aarch64")]
+known!(ArmNeonIsa, Neon);
+known!(GenericIsa, Portable);
 
 impl fmt::Display for InstructionSet {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -138,11 +165,11 @@ pub(crate) mod x86 {
 
     /// Proves that the processor has AVX-512 with its VNNI extension.
     #[derive(Clone, Copy)]
-    pub struct Vnni(pub(crate) Avx512Isa, ());
+    pub struct Vnni(());
 
     impl Vnni {
-        pub fn new(isa: Avx512Isa) -> Option<Self> {
-            is_x86_feature_detected!("avx512vnni").then_some(Self(isa, ()))
+        pub fn new(_proof: Avx512Isa) -> Option<Self> {
+            is_x86_feature_detected!("avx512vnni").then_some(Self(()))
         }
     }
 

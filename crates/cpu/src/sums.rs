@@ -11,6 +11,8 @@ use rten_simd::{Isa, Simd};
 pub(crate) trait Sums<I: Isa>: Copy {
     /// Whether the sums are whole numbers.
     const ARE_WHOLE: bool = true;
+    /// The most rows in a tile. A step that needs registers of its own leaves fewer for the sums.
+    const MAX_ROWS: usize = usize::MAX;
 
     /// `sums + left right`
     fn step(self, isa: I, left: I::F32, right: I::F32, sums: I::F32) -> I::F32;
@@ -34,6 +36,8 @@ impl<I: Isa> Sums<I> for Floats {
 pub(crate) struct EmulatedPairs;
 
 impl<I: Isa> Sums<I> for EmulatedPairs {
+    const MAX_ROWS: usize = 2;
+
     #[inline(always)]
     fn step(self, isa: I, left: I::F32, right: I::F32, sums: I::F32) -> I::F32 {
         let ops = isa.i32();
@@ -70,6 +74,8 @@ pub(crate) mod x86 {
     pub(crate) struct Avx2Pairs;
 
     impl Sums<Avx2Isa> for Avx2Pairs {
+        const MAX_ROWS: usize = 5;
+
         #[inline(always)]
         fn step(self, _: Avx2Isa, left: Avx2Words, right: Avx2Words, sums: Avx2Words) -> Avx2Words {
             // SAFETY: an `Avx2Isa` exists only where AVX2 was detected.
