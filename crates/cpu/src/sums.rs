@@ -63,8 +63,8 @@ pub(crate) mod x86 {
     use rten_simd::Isa;
     use rten_simd::isa::{Avx2Isa, Avx512Isa};
 
-    use super::Sums;
     use crate::simd::x86::Vnni;
+    use crate::sums::Sums;
 
     type Avx2Words = <Avx2Isa as Isa>::F32;
     type Avx512Words = <Avx512Isa as Isa>::F32;
