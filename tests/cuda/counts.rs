@@ -23,9 +23,9 @@ struct Launch {
 /// The LSTM launches of the last training step in the log.
 fn lstm_launches(machine: &Machine) -> Vec<Launch> {
     let log = machine.text("log");
-    // A step runs from the last stem before its update to that update.
+    // A step runs from the last stem or pooling before its update to that update.
     let before_update = log.rsplit("ran adamw").nth(1).unwrap();
-    let step = before_update.rsplit("ran stem ").next().unwrap();
+    let step = before_update.rsplit("ran stem ").next().unwrap().rsplit("ran pool ").next().unwrap();
     step.lines().filter_map(parse_lstm_launch).collect()
 }
 
