@@ -17,9 +17,11 @@ mod memory;
 mod search;
 mod stream;
 
-use std::sync::Arc;
+use std::io;
+use std::sync::{Arc, LazyLock};
 
 use ocrtrain_nn::Result;
+use ruzstd::decoding::StreamingDecoder;
 
 pub use blas::Cublas;
 use context::Context;
@@ -28,7 +30,11 @@ pub use inventory::{Description, Inventory};
 pub use search::installed_cublas;
 
 /// The kernels, as `tools/ptx.py` compiled them.
-pub const PTX: &str = include_str!("../kernels/kernels.ptx");
+pub static PTX: LazyLock<String> = LazyLock::new(|| {
+    let compressed: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/kernels.ptx.zst"));
+    let decoder = StreamingDecoder::new(compressed).expect("the build has written a zstd frame");
+    io::read_to_string(decoder).expect("the build has compressed text")
+});
 
 /// One GPU's share of a device.
 pub type Lane = ocrtrain_gpu::Lane<CudaDriver>;
@@ -44,7 +50,7 @@ pub struct Gpu(Arc<Context>);
 impl Gpu {
     /// Opens a GPU by its number in the [`Inventory`].
     pub fn open(number: usize) -> Result<Self> {
-        Context::open(number, PTX).map(Self)
+        Context::open(number, &PTX).map(Self)
     }
 
     /// Makes a lane that uses this cuBLAS. It tries some small products, because a release that no longer supports the

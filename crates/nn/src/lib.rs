@@ -17,7 +17,7 @@ mod lane;
 mod layout;
 mod line;
 mod network;
-mod noise;
+pub mod noise;
 mod optimiser;
 mod plan;
 pub mod reference;

@@ -6,7 +6,8 @@
 use ocrtrain_model::{Precision, Size};
 use rten_simd::{Isa, SimdOp};
 
-const MODULUS: u32 = (1 << 31) - 1;
+/// The states of the generator are the positive numbers below this.
+pub const MODULUS: u32 = (1 << 31) - 1;
 const MULTIPLIER: u32 = 48_271;
 /// How many draws [`Noise::fill`] computes side by side. In a plain loop, each draw would wait for the one before it.
 const SIDE_BY_SIDE: usize = 64;
@@ -15,7 +16,8 @@ const SIDE_BY_SIDE: usize = 64;
 pub struct Noise(u32);
 
 impl Noise {
-    pub(crate) fn new(seed: u64) -> Self {
+    /// The generator of a line with this seed.
+    pub fn new(seed: u64) -> Self {
         let mut noise = Self((seed % u64::from(MODULUS)).max(1) as u32);
         noise.draw();
         noise
@@ -87,7 +89,7 @@ fn product(a: u32, b: u32) -> u32 {
 }
 
 /// The factor that advances the state by this many draws, which is `MULTIPLIER` to the power of `draws`.
-fn multiplier_for(draws: usize) -> u32 {
+pub fn multiplier_for(draws: usize) -> u32 {
     let mut power = 1;
     for bit in (0..usize::BITS - draws.leading_zeros()).rev() {
         power = product(power, power);
