@@ -8,7 +8,7 @@ fn a_model_learns_to_read_lines_that_it_has_not_seen() {
     dir.digit_lines("train", 0..300);
     dir.digit_lines("unseen", 1000..1030);
     let run = dir.train("train --output 'my out' --name digits --max-lines 5000").ok();
-    assert!(run.err.starts_with("device      cpu ("));
+    assert!(run.err.lines().any(|line| line.starts_with("device      cpu (")));
     run.says("Muon, batch size 4 then 8")
         .says("lines/s, CER")
         .says(" left")
@@ -62,7 +62,7 @@ fn the_built_in_english_covers_printable_ascii() {
     dir.train("--lang eng --output out --max-lines 8").ok().says("DejaVu Serif, DejaVu Sans, DejaVu Sans Mono");
     let ascii: Vec<String> = ('!'..='~').map(String::from).collect();
     dir.run("ocrtrain inspect out/model.traineddata").ok().prints(&ascii.join(" "));
-    dir.train("--lang xyz --output other").exits(1).says("only for ara, deu, ell, eng, fra, heb, rus");
+    dir.train("--lang xyz --output other").exits(1).says("is not a language of Tesseract's");
 }
 
 #[test]

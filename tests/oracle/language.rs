@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ocrtrain_model::{Container, read_codec};
 use ocrtrain_text::{Order, clean_line};
 
-use crate::support::{repository, sample};
+use crate::support::{TINY, finish, repository, sample};
 use crate::{installed, scratch};
 
 #[test]
@@ -75,4 +75,17 @@ fn each_mode_finds_the_entries_that_unicharset_extractor_does() {
             assert_eq!(entries("ours/unicharset"), entries("theirs"), "{script} in mode {mode}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs Tesseract's amh and the Noto fonts"]
+fn a_language_starts_from_its_installed_model_and_the_installed_fonts() {
+    let dir = scratch();
+    let train = format!("ocrtrain train --lang Amharic --net-spec {TINY} --max-lines 16 --output run");
+    dir.run(&train).exits(1).says("Ethiopic letters").says("fonts-noto-core");
+    finish(dir.command(&train).env_remove("FONTCONFIG_FILE")).ok().says("the installed amh model").says("Ethiopic");
+
+    let model = dir.model("run/model.traineddata");
+    assert!(model.codec().encode("ሰላም፣ ዓለም። (1984)").is_ok());
+    assert!(model.language().unwrap().words.contains(&"ሰላም".into()));
 }

@@ -82,9 +82,12 @@ pub fn check_scripts(
     let total: usize = by_script.values().flatten().sum();
     for (script, [drawn, lost]) in by_script {
         if lost > drawn && (drawn + lost) as f64 >= MIN_SCRIPT_SHARE * total as f64 {
+            let is_cjk = matches!(script, "Han" | "Hangul" | "Hiragana" | "Katakana" | "Bopomofo");
+            let package = if is_cjk { "fonts-noto-cjk" } else { "fonts-noto-core" };
             fail!(
-                "the fonts cannot draw its {script} letters; install or name a --font that can (`ocrtrain fonts --text` \
-                 ranks them), or give --fallback-font none to leave those words out"
+                "the fonts cannot draw its {script} letters; install some that can (the package {package} on Debian and \
+                 Ubuntu), name one with --font (`ocrtrain fonts --text` ranks them), or give --fallback-font none to \
+                 leave those words out"
             );
         }
     }

@@ -60,6 +60,20 @@ impl FontConfig {
         Ok(fonts)
     }
 
+    /// The fonts for the text of a language. For one that is not built in, the default is every font that suits it.
+    pub fn choose_for_language(
+        &self,
+        language: &Langdata,
+        repertoire: &Repertoire,
+        notify: Notify,
+    ) -> Result<Vec<Font>> {
+        if self.is_empty() && language.needs_a_model() {
+            best_installed(repertoire)
+        } else {
+            self.choose_for(repertoire, notify)
+        }
+    }
+
     /// The fonts for a text with these characters.
     pub fn choose_for(&self, repertoire: &Repertoire, notify: Notify) -> Result<Vec<Font>> {
         let candidates = self.candidates()?;
@@ -70,11 +84,8 @@ impl FontConfig {
             return Ok(candidates);
         }
 
-        let draws_most = |font: &Font| repertoire.coverage(font).share >= MIN_OWN_SHARE;
-        if self.is_empty() && !candidates.iter().any(draws_most) {
-            let installed = repertoire.choose(FontLibrary::new(&[])?.all()).fonts;
-            let (suited, others): (Vec<_>, Vec<_>) = installed.into_iter().partition(draws_most);
-            return Ok(if suited.is_empty() { others } else { suited });
+        if self.is_empty() && !candidates.iter().any(|font| draws_most(font, repertoire)) {
+            return best_installed(repertoire);
         }
 
         let selection = repertoire.choose(candidates);
@@ -94,6 +105,17 @@ impl FontConfig {
         }
         Ok(selection.fonts)
     }
+}
+
+fn draws_most(font: &Font, repertoire: &Repertoire) -> bool {
+    repertoire.coverage(font).share >= MIN_OWN_SHARE
+}
+
+/// The built-in and installed fonts that suit a text, or else those that come nearest to it.
+fn best_installed(repertoire: &Repertoire) -> Result<Vec<Font>> {
+    let installed = repertoire.choose(FontLibrary::new(&[])?.all()).fonts;
+    let (suited, others): (Vec<_>, Vec<_>) = installed.into_iter().partition(|font| draws_most(font, repertoire));
+    Ok(if suited.is_empty() { others } else { suited })
 }
 
 pub fn names_of<'a>(fonts: impl IntoIterator<Item = &'a Font>) -> Vec<String> {

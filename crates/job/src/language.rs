@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{About, Result, fail};
 use crate::langdata::Langdata;
+use crate::model_words;
 use crate::usage::refuse_if;
 
 /// The alphabet and the dictionaries of a new model. A file that is named here replaces that of the language.
@@ -99,8 +100,10 @@ impl LanguageConfig {
 
     /// The lists that are named one by one, and those of a language for the rest.
     pub fn lists(&self, fallback: &Langdata) -> Result<Language> {
-        let list = |named: &Option<PathBuf>, extension: &str, parse: fn(&str) -> Vec<String>| {
-            let Some(path) = named else { return Ok(parse(&fallback.file(extension)?.unwrap_or_default())) };
+        let installed = fallback.installed_model()?.map(|model| model_words::lists(&model)).transpose()?;
+        let installed = installed.unwrap_or_default();
+        let list = |named: &Option<PathBuf>, extension: &str, parse: fn(&str) -> Vec<String>, installed| {
+            let Some(path) = named else { return Ok(fallback.file(extension)?.map_or(installed, |list| parse(&list))) };
             let entries = parse(&read_text(path)?);
             if entries.is_empty() {
                 fail!("{}: the list is empty; fill it or drop its flag", path.display());
@@ -108,9 +111,9 @@ impl LanguageConfig {
             Ok(entries)
         };
         let mut language = Language {
-            words: list(&self.words, "wordlist", parse_words)?,
-            numbers: list(&self.numbers, "numbers", parse_patterns)?,
-            punctuation: list(&self.punctuation, "punc", parse_patterns)?,
+            words: list(&self.words, "wordlist", parse_words, installed.words)?,
+            numbers: list(&self.numbers, "numbers", parse_patterns, installed.numbers)?,
+            punctuation: list(&self.punctuation, "punc", parse_patterns, installed.punctuation)?,
             ..Language::default()
         };
         language.config = match &self.tesseract_config {

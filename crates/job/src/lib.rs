@@ -5,6 +5,7 @@
 //! its result as values, and tells of anything else through [`Notice`]s. No job prints, installs a signal handler or
 //! touches rayon's global pool, so several can run in one process.
 
+pub mod card_file;
 pub mod compute;
 pub mod contact_sheet;
 mod device_choice;
@@ -31,6 +32,7 @@ mod stop;
 pub mod tessdata;
 pub mod tesseract;
 pub mod usage;
+pub mod whole_alphabet;
 
 pub use device_choice::DeviceChoice;
 pub use error::{About, Error, Result};

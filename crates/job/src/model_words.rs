@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ocrtrain_data::Line;
 use ocrtrain_files::Origin;
-use ocrtrain_model::Model;
+use ocrtrain_model::{Language, Model};
 use ocrtrain_render::{Corpus, Font, LineStyle, Rendered, Repertoire, Synthesiser};
 use ocrtrain_text::{Order, is_mark, is_unspaced, reorder};
 
@@ -16,6 +16,10 @@ const DICTIONARY_WORDS: usize = 20_000;
 const ALPHABET_SHUFFLES: usize = 20;
 /// A font that draws less of the words than this cannot stand for the model's language.
 const MIN_COVERAGE: f64 = 0.6;
+/// In running text, one word in this many has punctuation.
+const PUNCTUATED_EVERY: usize = 7;
+/// Tesseract's models of Indic scripts end words with this invisible character, and the languages' writers do not.
+const ZERO_WIDTH_NON_JOINER: char = '\u{200C}';
 
 /// A source of such lines. It is `None` if none of the fonts draws the model's script.
 pub fn synthesiser(model: &Model, fonts: Vec<Font>, style: LineStyle) -> Result<Option<Synthesiser>> {
@@ -27,6 +31,32 @@ pub fn synthesiser(model: &Model, fonts: Vec<Font>, style: LineStyle) -> Result<
     }
     let unknown_character = |word: &str| model.codec().encode(&reorder(word)).err();
     Ok(Synthesiser::with_repertoire(&corpus, &repertoire, fonts, style, unknown_character).ok())
+}
+
+/// A model's dictionaries, spelled as people type.
+pub fn lists(model: &Model) -> Result<Language> {
+    let mut lists = model.language()?;
+    for entry in [&mut lists.words, &mut lists.numbers, &mut lists.punctuation].into_iter().flatten() {
+        entry.truncate(entry.trim_end_matches(ZERO_WIDTH_NON_JOINER).len());
+    }
+    Ok(lists)
+}
+
+/// A text of a model's words, with its commoner kinds of punctuation, and with each entry of its alphabet.
+pub fn running_text(model: &Model) -> Result<String> {
+    let corpus = corpus(model)?;
+    // The dictionary has hundreds of patterns and no frequencies. The shortest are the commonest.
+    let is_plain = |pattern: &&String| pattern.chars().count() <= 3 && pattern.matches(' ').count() == 1;
+    let mut patterns = corpus.punctuation.iter().filter(is_plain).cycle();
+    let words = corpus.text.split(' ').map(|word| word.trim_end_matches(ZERO_WIDTH_NON_JOINER));
+
+    let mut text = String::new();
+    for (index, word) in words.filter(|word| !word.is_empty() && !word.starts_with(is_mark)).enumerate() {
+        let pattern = if index % PUNCTUATED_EVERY == 0 { patterns.next() } else { None };
+        text += &pattern.map_or(" ", String::as_str).replace(' ', word);
+        text.push(' ');
+    }
+    Ok(text)
 }
 
 /// Sorts by a hash, which gives the same order on every machine and keeps no trace of the alphabetical one.

@@ -10,6 +10,8 @@ pub const EVALUATION_LINES: &str = "evaluation.arrow";
 pub const SKIPPED: &str = "skipped.txt";
 /// The result of the run.
 pub const SUMMARY: &str = "summary.json";
+/// The model card.
+pub const CARD: &str = "README.md";
 /// The settings that repeat the run.
 pub const CONFIG: &str = "config.toml";
 /// The result of a cross-validation, in the folder that holds the runs of its folds.

@@ -36,6 +36,8 @@ pub struct Loading<'a> {
     pub split: Split,
     /// What a resumed run has found about the letter case of its transcriptions.
     pub has_one_case: Option<bool>,
+    /// Whether words are added to the text, to make its alphabet whole.
+    pub completes_text: bool,
     /// The device for the few readings that decide what is trained on.
     pub cpu: &'a Device,
     /// How much more memory than usual to spend on keeping lines decoded.
@@ -65,15 +67,17 @@ pub struct TrainingData {
 
 impl TrainingData {
     pub fn load(config: &TrainConfig, loading: Loading, notify: Notify) -> Result<Self> {
-        let Loading { initial_model, starting_model, split, has_one_case, cpu, cache_bytes } = loading;
+        let Loading { initial_model, starting_model, split, has_one_case, completes_text, cpu, cache_bytes } = loading;
         let starting_model = starting_model.map(|model| Alphabet::of(config).limit(model)).transpose()?;
         let starting_model = starting_model.as_deref();
 
         // The alphabet comes from the lines and the text, and then decides which lines can be used.
         let mut scans = Scans::read(config, initial_model.spec(), notify)?;
         let style = line_style(config, &scans.inputs.lines);
-        let lists = config.language.lists(&config.langdata)?;
-        let text = TrainingText::read(config, &lists, style, initial_model.fixed_alphabet(), notify)?;
+        let needs_no_source = config.text.is_some() && config.langdata.is_only_a_name();
+        let lists =
+            if needs_no_source { config.language.named_lists() } else { config.language.lists(&config.langdata) }?;
+        let text = TrainingText::read(config, &lists, style, initial_model.fixed_alphabet(), completes_text, notify)?;
         let mut vocabulary = Vocabulary { lines: Vec::new(), words: Vec::new(), lists };
         if initial_model.fixed_alphabet().is_none() {
             vocabulary.lines = scans.wide_enough(initial_model.spec());

@@ -24,6 +24,7 @@ const SPLIT: &str = "split";
 const BY_LOT: &str = "by lot";
 const BY_PAGE: &str = "by lot, with drafted pages whole";
 const LABELS: &str = "labels";
+const TEXT: &str = "text";
 
 /// A CRC-32.
 pub type Fingerprint = u32;
@@ -56,6 +57,8 @@ pub struct Identity {
     pub split: Split,
     /// Whether the transcriptions were found to have one letter case where the images have both.
     pub has_one_case: bool,
+    /// Whether words are added to the text, to make its alphabet whole.
+    pub completes_text: bool,
 }
 
 impl Identity {
@@ -78,6 +81,7 @@ impl Identity {
                 None => Split::ExactShare,
             },
             has_one_case: stored.contains_key(LABELS),
+            completes_text: stored.contains_key(TEXT),
         }
     }
 
@@ -101,6 +105,9 @@ impl Identity {
         }
         if self.has_one_case {
             stored.insert(LABELS.into(), "in one case".into());
+        }
+        if self.completes_text {
+            stored.insert(TEXT.into(), "completed".into());
         }
     }
 }

@@ -93,11 +93,14 @@ impl<'a> RunPlan<'a> {
         let starting_model = self.starting_model();
         let before = self.saved.as_ref().map(Identity::of);
         let split = before.as_ref().map_or(Split::ByPage, |identity| identity.split);
+        let is_for_a_language = config.langdata.lang.is_some() && config.from.is_none() && !config.has_whole_lines();
+        let completes_text = before.as_ref().map_or(is_for_a_language, |identity| identity.completes_text);
         let loading = Loading {
             initial_model: self.initial_model,
             starting_model: self.starting_model.as_ref(),
             split,
             has_one_case: before.as_ref().map(|identity| identity.has_one_case),
+            completes_text,
             cpu: &Device::cpu(host),
             cache_bytes: line_cache_bytes(&candidates),
         };
@@ -112,6 +115,7 @@ impl<'a> RunPlan<'a> {
             settings: ShapingSettings::of(config)?,
             split,
             has_one_case: data.has_one_case,
+            completes_text,
         };
         // A run from before these two fingerprints existed goes on without them, and so on all of its held-out lines.
         if before.as_ref().is_some_and(|before| before.images.is_none()) {

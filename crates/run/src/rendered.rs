@@ -10,7 +10,7 @@ use ocrtrain_job::fallbacks::{self, Setting};
 use ocrtrain_job::fonts::names_of;
 use ocrtrain_job::langdata::Text;
 use ocrtrain_job::notice::{FontFault, MissingFrom, Notify};
-use ocrtrain_job::{About, Notice, Result, fail, patterns};
+use ocrtrain_job::{About, Notice, Result, fail, patterns, whole_alphabet};
 use ocrtrain_model::{Language, Model};
 use ocrtrain_render::{Capture, Corpus, Font, LineStyle, Rendered, Repertoire, Synthesiser, Writing};
 use ocrtrain_text::{Codec, Order, clean_line, reorder};
@@ -51,19 +51,21 @@ pub struct TrainingText {
 
 impl TrainingText {
     /// Returns `None` if the run has no text. With a fixed `alphabet`, words that it cannot spell are left out.
+    /// `is_completed` says whether words are added to make the text's alphabet whole.
     pub fn read(
         config: &TrainConfig,
         lists: &Language,
         style: LineStyle,
         alphabet: Option<&Codec>,
+        is_completed: bool,
         notify: Notify,
     ) -> Result<Option<Self>> {
         if config.rendered_share == Some(0.0) {
             return Ok(None);
         }
-        let Some(text) = text_to_render(config)? else { return Ok(None) };
+        let Some(text) = text_to_render(config, lists, is_completed)? else { return Ok(None) };
         let repertoire = Repertoire::new(&text.content);
-        let mut fonts = config.fonts.choose_for(&repertoire, notify)?;
+        let mut fonts = config.fonts.choose_for_language(&config.langdata, &repertoire, notify)?;
         let setting = if config.has_whole_lines() { Setting::WholeLines } else { Setting::Words };
         fallbacks::add(&config.fonts, &mut fonts, &repertoire, setting, notify)?;
         if !config.patterns.is_empty() {
@@ -120,12 +122,17 @@ impl TrainingText {
 }
 
 /// The text of the patterns, of the file or of the language, with the character rules applied.
-fn text_to_render(config: &TrainConfig) -> Result<Option<Text>> {
+fn text_to_render(config: &TrainConfig, lists: &Language, is_completed: bool) -> Result<Option<Text>> {
     let mut text = if config.patterns.is_empty() {
         config.langdata.text(config.text.as_deref())?
     } else {
         Some(patterns::text(&config.patterns, PATTERN_LINES, 0)?)
     };
+    if let Some(text) = &mut text
+        && is_completed
+    {
+        complete(&mut text.content, config, lists)?;
+    }
     let rules = config.ground_truth.rules()?;
     if let Some(text) = &mut text
         && !rules.is_empty()
@@ -134,6 +141,23 @@ fn text_to_render(config: &TrainConfig) -> Result<Option<Text>> {
         text.content = text.content.lines().map(apply).collect();
     }
     Ok(text)
+}
+
+/// Adds words with the characters that the text lacks. An empty text stays so, and is refused.
+fn complete(text: &mut String, config: &TrainConfig, lists: &Language) -> Result<()> {
+    let cleaned = clean_line(text, Order::Logical);
+    if cleaned.is_empty() {
+        return Ok(());
+    }
+    let model = if config.langdata.is_only_a_name() { None } else { config.langdata.installed_model()? };
+    let entries = model.iter().flat_map(|model| model.codec().unicharset().printable());
+    let alphabet: String = entries.map(|(_, entry)| entry.trim_matches(['\u{200C}', '\u{200D}'])).collect();
+    let limit = Alphabet::of(config);
+    for word in whole_alphabet::missing_words(&cleaned, &lists.words, &alphabet, |character| limit.allows(character)) {
+        text.push('\n');
+        text.push_str(&word);
+    }
+    Ok(())
 }
 
 /// New characters that the ground truth has few of, with lines that are rich in them.

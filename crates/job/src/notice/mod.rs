@@ -193,6 +193,8 @@ pub enum Output {
     },
     /// A file of ALTO or PAGE.
     Xml(PathBuf),
+    /// A model card that could not be called `README.md`.
+    Card(PathBuf),
     /// One picture of many lines.
     ContactSheet {
         /// The PNG file.
@@ -242,6 +244,9 @@ impl Display for Output {
             }
             Self::LineImages { pattern, lines } => {
                 write!(out, "wrote {} and their .gt.txt: {}", pattern.display(), count(*lines, "line"))
+            }
+            Self::Card(path) => {
+                write!(out, "wrote the model card as {}, as README.md holds another text", path.display())
             }
             Self::Xml(path) => write!(out, "wrote {}", path.display()),
             Self::ContactSheet { path, lines } => {
