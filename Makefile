@@ -149,6 +149,8 @@ override TRAINED := $(addprefix $(FOLDER)/,checkpoint.safetensors evaluation.arr
   $(FOLDER)/$(NAME).traineddata
 # A run does not always write all of these files.
 override ALSO_TRAINED := $(addprefix $(FOLDER)/,checkpoint.previous.safetensors progress.jsonl report.html events.out.tfevents.*.ocrtrain)
+# The model card is removed only if it has not been edited since the run.
+override CARD := $(FOLDER)/README.md
 override EXPORTED := $(foreach kind,best fast,$(OUT)/tessdata_$(kind)/$(NAME).traineddata)
 override EVALUATED := $(OUT)/eval/$(NAME).eval.log $(OUT)/eval/$(NAME)_fast.eval.log
 override DRAWN := $(OUT)/$(NAME).plot_cer.png $(OUT)/$(NAME).plot_log.png
@@ -231,7 +233,8 @@ clean-lstmf:
 
 override remove = [ ! -e $(STAMPS)/$1 ] || rm -f $2 $(STAMPS)/$1
 clean-output:
+	@[ $(CARD) -nt $(STAMPS)/train ] || ! grep -qs '^<!-- ocrtrain model card' $(CARD) || rm -f $(CARD)
 	@$(call remove,extract,$(EXTRACTED) $(LSTMF)); $(call remove,setup,$(TRAINED) $(ALSO_TRAINED) $(FOLDER)/.lock $(STAMPS)/train)
-	@[ ! -e $(OUT)/training.log ] || ! head -n 1 $(OUT)/training.log | grep -q '^device ' || rm -f $(OUT)/training.log
+	@[ ! -e $(OUT)/training.log ] || ! grep -q '^device      ' $(OUT)/training.log || rm -f $(OUT)/training.log
 	@$(call remove,export,$(EXPORTED)); $(call remove,evaluate,$(EVALUATED)); $(call remove,draw,$(DRAWN))
 	@rmdir $(STAMPS) $(FOLDER) $(OUT)/eval $(OUT)/tessdata_best $(OUT)/tessdata_fast $(OUT) 2>/dev/null || true

@@ -1,6 +1,6 @@
 //! Dictionaries, recoders and Tesseract's langdata.
 
-use crate::support::Scratch;
+use crate::support::{Scratch, TINY, finish};
 
 fn sorted(mut list: Vec<String>) -> Vec<String> {
     list.sort();
@@ -11,14 +11,14 @@ fn sorted(mut list: Vec<String>) -> Vec<String> {
 fn langdata_is_taken_as_it_is() {
     let dir = Scratch::new();
     dir.write("langdata/xyz/xyz.training_text", "\u{FEFF}the cat (sat) on 12.3 mats\r\n");
-    dir.write("langdata/xyz/xyz.wordlist", "\u{FEFF}cats\r\n\r\nzebra\r\nthen\r\n");
+    dir.write("langdata/xyz/xyz.wordlist", "\u{FEFF}cats\r\n\r\nzèbre\r\nthen\r\n");
     dir.write("langdata/xyz/xyz.numbers", " . \r\n  \r\n\r\n");
     dir.write("langdata/xyz/xyz.punc", " \n( )\n");
     dir.write("langdata/xyz/xyz.config", "tessedit_do_invert 0\n");
     dir.write("langdata/xyz/desired_characters", "unused");
     dir.train("--lang xyz --langdata-dir langdata --output out --max-lines 8")
         .ok()
-        .says("left out 1 that the alphabet cannot spell, such as [\"zebra\"]");
+        .says("left out 1 that the alphabet cannot spell, such as [\"zèbre\"]");
     let language = dir.model("out/model.traineddata").language().unwrap();
     assert_eq!(
         [language.words, language.numbers, language.punctuation].map(sorted),
@@ -77,4 +77,34 @@ fn text_full_of_dots_or_accents_tells_tesseract_to_keep_them_with_their_lines() 
     assert!(config("arabic", "كتب 1", "--from french").ends_with("\ntextord_single_height_mode 1\n"));
     assert_eq!(config("named", "كتب 1", "--from french --min-line-size 2"), "textord_min_linesize 2\n");
     assert_eq!(config("kept", "ὅσην αὐτῶν", "--from named"), "textord_min_linesize 2\n");
+}
+
+#[test]
+fn a_languages_text_gets_a_whole_alphabet_and_a_text_alone_does_not() {
+    let dir = Scratch::new();
+    dir.write("text.txt", "мова має літери");
+    let train = |flags: &str| {
+        let words = format!("ocrtrain train --net-spec {TINY} --text text.txt {flags}");
+        finish(dir.command(&words).env("TESSDATA_PREFIX", dir.path("none"))).ok()
+    };
+    train("--lang Ukrainian --output whole --max-lines 8");
+    train("--lang uk --output whole --max-lines 16 --resume");
+    train("--output plain --max-lines 8");
+    let spells =
+        |run: &str| dir.model(&format!("{run}/model.traineddata")).codec().encode("Має (2026), ЛІТЕРИ?").is_ok();
+    assert_eq!([spells("whole"), spells("plain")], [true, false]);
+    assert!(dir.text("whole/README.md").contains("language: [\"ukr\"]"));
+}
+
+#[test]
+fn a_language_without_a_source_names_the_package_and_the_other_ways() {
+    let dir = Scratch::new();
+    let train = |language: &str| {
+        let words = format!("ocrtrain train --lang {language} --output run");
+        finish(dir.command(&words).env("TESSDATA_PREFIX", dir.path("none")))
+            .exits(1)
+            .says("--text FILE or --langdata-dir")
+    };
+    train("sr-Latn").says("the package tesseract-ocr-srp-latn");
+    train("Klingon").says("is not a language of Tesseract's");
 }

@@ -13,6 +13,8 @@ use ocrtrain_train::{Arithmetic, Augment, Budget, Optimiser, Recipe};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
+use crate::card_config::CardConfig;
+
 /// The settings of a training run, as plain data.
 ///
 /// Each field is a flag of `ocrtrain train`, with its doc comment as the help. With serde it has the flag's own
@@ -185,6 +187,10 @@ pub struct TrainConfig {
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub language: LanguageConfig,
+    /// The provenance in the model card.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub card: CardConfig,
     /// The threads and the device.
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
@@ -202,7 +208,7 @@ impl TrainConfig {
         Self { inputs: vec![input.into()], output: output.into(), ..Self::default() }
     }
 
-    /// Settings to train a new model on lines that are rendered from a built-in language's text, such as `eng`.
+    /// Settings to train a new model on lines that are rendered from a language's text, such as `eng` or `Amharic`.
     pub fn for_language(lang: impl Into<String>, output: impl Into<PathBuf>) -> Self {
         let mut config = Self { output: output.into(), ..Self::default() };
         config.langdata.lang = Some(lang.into());

@@ -8,6 +8,7 @@ use ocrtrain_job::settings::takes_paths;
 use ocrtrain_job::{About, Error, Notice, Result, models, run_files};
 use serde_json::{Map, Value};
 
+use crate::card_config::CARD_SETTINGS;
 use crate::config::TrainConfig;
 use crate::settings::{BUDGET, TrainSettings};
 
@@ -63,10 +64,20 @@ pub fn update(writer: &Writer, config: &TrainConfig, compute: Option<(&str, usiz
     else {
         return if path.exists() { Ok(()) } else { write(writer, config, compute, notify) };
     };
-    given.retain(|name, _| BUDGET.contains(&name.as_str()) || ["target-cer", "dictionaries"].contains(&name.as_str()));
+    let may_change = [&BUDGET[..], &CARD_SETTINGS, &["target-cer", "dictionaries"]].concat();
+    given.retain(|name, _| may_change.contains(&name.as_str()));
     let before = settings.clone();
     settings.take_over(TrainSettings(given));
     if settings != before { write(writer, &settings.to_config()?, None, notify) } else { Ok(()) }
+}
+
+/// The settings with those that a resumed run began with, and has not repeated, for the model card.
+pub fn with_provenance(config: &TrainConfig) -> TrainConfig {
+    let stored = TrainSettings::read(&config.output.join(run_files::CONFIG)).and_then(|settings| settings.to_config());
+    match stored {
+        Ok(TrainConfig { card, from, .. }) if config.resume => TrainConfig { card, from, ..config.clone() },
+        _ => config.clone(),
+    }
 }
 
 fn to_toml(config: &TrainConfig, compute: Option<(&str, usize)>) -> Result<String> {

@@ -9,7 +9,7 @@ use ocrtrain_files::{Lock, Writer, read_bytes};
 use ocrtrain_job::notice::Notify;
 use ocrtrain_job::output::escape_controls;
 use ocrtrain_job::run_files::{
-    CHECKPOINT, CONFIG, EVALUATION_LINES, LOG, METRICS, PREVIOUS_CHECKPOINT, PROGRESS, REPORT, SKIPPED, SUMMARY,
+    CARD, CHECKPOINT, CONFIG, EVALUATION_LINES, LOG, METRICS, PREVIOUS_CHECKPOINT, PROGRESS, REPORT, SKIPPED, SUMMARY,
     TENSORBOARD_SUFFIX,
 };
 use ocrtrain_job::{Result, fail, models, tessdata};
@@ -116,6 +116,7 @@ impl RunFolder {
             REPLACED_FILES.contains(&name)
                 || name == self.model_name
                 || name == CONFIG
+                || name.ends_with(CARD)
                 || name.ends_with(TENSORBOARD_SUFFIX)
         });
         self.lock = Some(lock);

@@ -6,6 +6,8 @@
 #![warn(missing_docs)]
 
 mod alphabet;
+mod card;
+mod card_config;
 mod cluster;
 mod config;
 mod config_file;
@@ -43,6 +45,7 @@ mod summary;
 mod validate;
 mod warning;
 
+pub use card_config::CardConfig;
 pub use config::TrainConfig;
 pub use diagnosis::{Cause, Diagnosis};
 pub use dictionaries::{DictionaryChoice, DictionaryComparison};

@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use ocrtrain_data::{Finding, Line};
 use ocrtrain_files::Origin;
 use ocrtrain_job::compute::evaluate_on;
-use ocrtrain_job::{Notice, Result, contact_sheet};
+use ocrtrain_job::notice::Output;
+use ocrtrain_job::{Notice, Result, contact_sheet, run_files};
 use ocrtrain_recognize::Evaluation;
 use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Progress, Recipe, StopReason};
 
+use crate::card::Facts;
 use crate::event::Event;
 use crate::folder::RunFolder;
 use crate::listeners::Listeners;
@@ -138,6 +140,12 @@ impl<'a> Session<'a> {
         let mut summary = full_summary(&finished, self.context, self.best_interval, &self.sample, settled)?;
         summary.skipped += self.damaged.len();
         self.folder.save_summary(&summary)?;
+        let config = &config_file::with_provenance(self.context.config);
+        let card = Facts { config, run: &finished.run, mix: &self.context.data.mix, summary: &summary }.card();
+        let card_path = card.write(self.folder.writer(), &config.output)?;
+        if !card_path.ends_with(run_files::CARD) {
+            listeners.notify(Notice::Wrote(Output::Card(card_path)));
+        }
         for warning in &summary.warnings {
             listeners.emit(Event::Warning(warning))?;
         }

@@ -17,6 +17,7 @@ const MAX_SECONDS: f64 = 1e9;
 pub fn check_settings(config: &TrainConfig) -> Result<()> {
     config.compute.validate()?;
     config.langdata.validate()?;
+    config.card.validate()?;
     config.language.validate(config.from.is_some())?;
     check_names(config)?;
     check_numbers(config)?;

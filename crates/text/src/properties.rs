@@ -2,7 +2,7 @@
 
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use icu_properties::props::{BidiMirroringGlyph, GeneralCategory, GeneralCategoryGroup, Script};
-use icu_properties::{CodePointMapData, PropertyNamesLong};
+use icu_properties::{CodePointMapData, PropertyNamesLong, PropertyNamesShort};
 
 const LETTER: u8 = 1;
 const LOWER: u8 = 2;
@@ -73,4 +73,10 @@ pub(crate) fn folded(character: char) -> String {
     let folded = ComposingNormalizerBorrowed::new_nfkc().normalize(&plain.to_string()).into_owned();
     // Spacing accents decompose into a space and a mark, and a space would end the column.
     if folded.contains(' ') { character.to_string() } else { folded }
+}
+
+/// Returns the ISO 15924 code of a character's script, such as `Latn`.
+pub fn script_code_of(character: char) -> &'static str {
+    let script = CodePointMapData::<Script>::new().get(character);
+    PropertyNamesShort::<Script>::new().get(script).unwrap_or("Zzzz")
 }

@@ -13,8 +13,8 @@ impl Setup {
         fields.extend([
             Field::new("evaluation", self.evaluation),
             Field::new("alphabet", count(self.characters, "character")),
-            Field::new("recipe", recipe(&self.recipe)),
-            Field::new("augment", augmentation(self)),
+            Field::new("recipe", describe_recipe(&self.recipe)),
+            Field::new("augment", describe_augmentation(&self.recipe, self.budget, &self.mix)),
             Field::new("budget", budget(self.budget)),
         ]);
         fields
@@ -98,7 +98,7 @@ fn characters(characters: &[char]) -> String {
     quoted.join(" ")
 }
 
-fn recipe(recipe: &Recipe) -> String {
+pub fn describe_recipe(recipe: &Recipe) -> String {
     // Only a new network has an opening phase.
     let phases = |[opening, main]: [String; 2]| {
         if recipe.from_scratch && opening != main { format!("{opening} then {main}") } else { main }
@@ -112,8 +112,7 @@ fn recipe(recipe: &Recipe) -> String {
     )
 }
 
-fn augmentation(setup: &Setup) -> String {
-    let recipe = &setup.recipe;
+pub fn describe_augmentation(recipe: &Recipe, budget: Budget, mix: &LineMix) -> String {
     let ink = if recipe.uneven_ink && recipe.distortion > 0.0 { " with uneven ink" } else { "" };
     let mut strength = format!("distortion {}{ink}, dropout {}", recipe.distortion, recipe.dropout);
     if recipe.splicing > 0.0 {
@@ -121,7 +120,7 @@ fn augmentation(setup: &Setup) -> String {
     }
     match recipe.augment {
         Augment::Never => "off".into(),
-        Augment::Auto if recipe.from_scratch && setup.budget.is_short(setup.mix.epoch_lines as u64) => {
+        Augment::Auto if recipe.from_scratch && budget.is_short(mix.epoch_lines as u64) => {
             "off, and so is dropout, as the run is too short to gain from them (--augment always turns them on)".into()
         }
         Augment::Auto if recipe.from_scratch => format!("on once the network begins to read, {strength}"),

@@ -1,6 +1,6 @@
 //! The settings of a run as they have been resolved against its lines and its checkpoint.
 
-mod listing;
+pub mod listing;
 
 use std::fmt::{self, Display, Formatter};
 use std::path::PathBuf;
