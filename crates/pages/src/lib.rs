@@ -31,5 +31,5 @@ pub use drafted::Drafted;
 pub use event::{LineCounts, PageEvent};
 pub use ocrtrain_data::state::Mismatch;
 pub use progress::PageProgress;
-pub use recognize::{Format, RecognizeConfig, recognize};
+pub use recognize::{Format, RecognizeConfig, recognize, recognize_each};
 pub use score::evaluate_pages;

@@ -9,6 +9,7 @@ use ocrtrain_job::notice::Output;
 use ocrtrain_job::output::{self, with_writer};
 use ocrtrain_job::{Error, Notice, Predictor, Result, StopHandle, fail, models};
 use ocrtrain_layout::{CutLine, PageLayout};
+use ocrtrain_recognize::Reading;
 use serde_json::json;
 
 use crate::discover::{self, Found};
@@ -45,7 +46,8 @@ pub enum Format {
 pub struct RecognizeConfig {
     /// A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng.
     pub model: PathBuf,
-    /// Images that each show one line, or pages with `--pages`.
+    /// Images that each show one line, or pages with `--pages`. With `-`, the paths of line images are read from
+    /// standard input, and each is answered at once.
     #[cfg_attr(feature = "cli", arg(required = true, value_name = "IMAGE"))]
     pub inputs: Vec<PathBuf>,
     /// The inputs are whole pages, whose lines are found as for draft.
@@ -121,6 +123,37 @@ pub fn recognize(
     Ok(failures)
 }
 
+/// Reads line images as their paths arrive, and gives one line of text or JSON for each before it asks for the next.
+/// The `inputs` of `config` are not used. It returns the number of images that could not be read.
+pub fn recognize_each(
+    config: &RecognizeConfig,
+    paths: impl Iterator<Item = PathBuf>,
+    mut on_line: impl FnMut(&str),
+    mut on_event: impl FnMut(PageEvent),
+) -> Result<usize> {
+    let is_line_for_line = matches!(config.format, Format::Text | Format::Json);
+    if !is_line_for_line || config.pages || config.psm.is_some() || config.output.is_some() {
+        let remedy = "name the files to use --pages, --psm, --output or XML";
+        return Err(Error::Usage(format!("- answers each line image with one line of text or JSON; {remedy}")));
+    }
+    let mut model = load_for_lines(config, None, &mut on_event)?;
+    let mut failures = 0;
+    for path in paths {
+        for reading in model.recognize_files(&[&path])? {
+            match reading {
+                Ok(reading) => lines_of(config, &place(config, &path, reading)?)?.iter().for_each(|line| on_line(line)),
+                Err(error) => {
+                    let as_json = json!({ "file": path.to_string_lossy(), "error": error.to_string() }).to_string();
+                    on_line(if config.format == Format::Json { &as_json } else { "" });
+                    failures += 1;
+                    on_event(PageEvent::Failed(error));
+                }
+            }
+        }
+    }
+    Ok(failures)
+}
+
 fn check_destination(config: &RecognizeConfig, names: &[String]) -> Result<()> {
     let refuse = |message: &str| Err(Error::Usage(message.into()));
     match (config.format, &config.output) {
@@ -160,25 +193,32 @@ fn read_line_images(
     on_event: OnEvent,
     mut take: impl FnMut(Result<PlacedPage>, OnEvent) -> Result<()>,
 ) -> Result<()> {
-    let mut model = Predictor::load_for(&config.model, &config.compute, Some(config.inputs.len()))?;
+    let mut model = load_for_lines(config, Some(config.inputs.len()), on_event)?;
+    for paths in config.inputs.chunks(CHUNK) {
+        for (path, reading) in paths.iter().zip(model.recognize_files(paths)?) {
+            take(reading.and_then(|reading| place(config, path, reading)), on_event)?;
+        }
+    }
+    Ok(())
+}
+
+fn load_for_lines(config: &RecognizeConfig, lines: Option<usize>, on_event: OnEvent) -> Result<Predictor> {
+    let mut model = Predictor::load_for(&config.model, &config.compute, lines)?;
     model.set_vertical(config.vertical);
     for notice in model.notices() {
         on_event(PageEvent::Notice(notice.clone()));
     }
-    for paths in config.inputs.chunks(CHUNK) {
-        for (path, reading) in paths.iter().zip(model.recognize_files(paths)?) {
-            let placed = reading.and_then(|reading| {
-                // Only XML needs the size, for which the image is decoded again.
-                let is_xml = matches!(config.format, Format::Alto | Format::Page);
-                let image = if is_xml { Image::open(path)? } else { Image::dot() };
-                let size = (image.width(), image.height());
-                let line = PlacedLine::new(&CutLine::whole(image, config.vertical), reading);
-                Ok(PlacedPage { file: path.clone(), index: 0, size, lines: vec![line] })
-            });
-            take(placed, on_event)?;
-        }
-    }
-    Ok(())
+    Ok(model)
+}
+
+/// A line image as a page with one line.
+fn place(config: &RecognizeConfig, path: &Path, reading: Reading) -> Result<PlacedPage> {
+    // Only XML needs the size, for which the image is decoded again.
+    let is_xml = matches!(config.format, Format::Alto | Format::Page);
+    let image = if is_xml { Image::open(path)? } else { Image::dot() };
+    let size = (image.width(), image.height());
+    let line = PlacedLine::new(&CutLine::whole(image, config.vertical), reading);
+    Ok(PlacedPage { file: path.into(), index: 0, size, lines: vec![line] })
 }
 
 fn read_pages(
