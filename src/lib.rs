@@ -58,7 +58,7 @@ mod write_records;
 
 pub use devices::{Devices, DevicesConfig, devices};
 pub use evaluate::{evaluate, evaluate_with_progress};
-pub use export::{ExportConfig, Exported, Int8Cost, TestLines, export};
+pub use export::{ExportConfig, ExportFormat, Exported, Int8Cost, TestLines, export};
 pub use extract::{ExtractConfig, Extracted, ExtractedFile, FileKind, PagesConfig, extract};
 pub use inspect::{Contents, Inspection, inspect};
 pub use ocrtrain_check::{CheckConfig, CheckReport, Suspect, check};
@@ -77,14 +77,14 @@ pub use ocrtrain_job::{DeviceChoice, Error, Notice, Predictor as Model, Preset, 
 pub use ocrtrain_model::Precision;
 pub use ocrtrain_pages::{
     AlignConfig, DraftConfig, Drafted, Format, LineCounts, Mismatch, PageEvent, RecognizeConfig, Substitution, align,
-    draft, recognize,
+    draft, recognize, recognize_each,
 };
 pub use ocrtrain_recognize::{Character, Difference, Evaluation, Misreading, Reading};
 pub use ocrtrain_render::{Capture, PageSize, PageStyle, Polarity, Writing};
 pub use ocrtrain_review::{Review, ReviewConfig};
 pub use ocrtrain_run::{
-    CrossValidation, Event, FoldsSummary, Measurements, Run, Setup, Spread, Summary, TrainConfig, TrainSettings,
-    Warning,
+    CardConfig, CrossValidation, Event, FoldsSummary, Measurements, Run, Setup, Spread, Summary, TrainConfig,
+    TrainSettings, Warning,
 };
 pub use ocrtrain_text::{Confusion, ErrorCounts, Units};
 pub use ocrtrain_train::{Arithmetic, Augment, Optimiser, Peers, Progress, StopReason};

@@ -94,6 +94,12 @@ class TrainOptions(ModelOptions, _GroundTruthOptions, _TextOptions, total=False)
     dropout: float | None
     splicing: float | None
 
+    author: Texts | None
+    license: str | None
+    source: Texts | None
+    transcription_rules: str | None
+    card_language: Texts | None
+
 
 class EvaluateOptions(ModelOptions, _GroundTruthOptions, total=False):
     compare: Paths | None
@@ -110,6 +116,7 @@ class EvaluateOptions(ModelOptions, _GroundTruthOptions, total=False):
 
 class ExportOptions(_GroundTruthOptions, total=False):
     output: StrPath | None
+    format: Literal["traineddata", "onnx"] | None
     tessdata: StrPath | None
     name: str | None
     set: Mapping[str, str | int | float] | None

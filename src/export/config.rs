@@ -13,6 +13,18 @@ const DEFAULT_NAME: &str = "model";
 /// Tesseract reads a row of a configuration into a buffer of 4,096 bytes.
 const MAX_SETTING_BYTES: usize = 4000;
 
+/// The kind of file that a model is exported as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// A model for Tesseract.
+    Traineddata,
+    /// The network with its preprocessing and its alphabet, for onnxruntime.
+    Onnx,
+}
+
 /// The settings of [`export`](super::export).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
@@ -24,7 +36,10 @@ pub struct ExportConfig {
     /// The file to write. Tesseract finds it if it is called LANGUAGE.traineddata.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE", required_unless_present = "tessdata"))]
     pub output: Option<PathBuf>,
-    /// Write the model into this folder, with all that Tesseract needs there for PDF, hOCR and its other outputs.
+    /// The kind of file [default: onnx if the name of `--output` ends so, or else traineddata].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "KIND"))]
+    pub format: Option<ExportFormat>,
+    /// Write the model into this folder, with its card and all that Tesseract needs there for PDF, hOCR and its other outputs.
     #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
     pub tessdata: Option<PathBuf>,
     /// The model's language in `--tessdata` [default: the name that it has].
@@ -66,6 +81,12 @@ impl ExportConfig {
             self.name.is_some() && self.tessdata.is_none(),
             "--name is the model's name in --tessdata; give that",
         )?;
+        refuse_if(
+            self.is_onnx()
+                && (self.tessdata.is_some() || self.precision == Some(Precision::Int8) || self.no_dictionaries),
+            "an ONNX file has float weights and no dictionaries, and is not for Tesseract; drop --tessdata, --int8 and \
+             --no-dictionaries",
+        )?;
         if self.tessdata.is_some() {
             check_model_name(&self.language())?;
         }
@@ -80,6 +101,12 @@ impl ExportConfig {
     /// The language by which Tesseract knows the model in [`tessdata`](Self::tessdata).
     pub fn language(&self) -> String {
         self.name.clone().or_else(|| models::language_of(&self.model)).unwrap_or(DEFAULT_NAME.into())
+    }
+
+    pub(super) fn is_onnx(&self) -> bool {
+        let extension = self.output.as_ref().and_then(|file| file.extension());
+        let is_named_so = extension.is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"));
+        self.format.map_or(is_named_so, |format| format == ExportFormat::Onnx)
     }
 
     pub(super) fn files(&self) -> Vec<PathBuf> {

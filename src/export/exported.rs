@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Exported {
-    /// The traineddata files, which are all the same.
+    /// The model files, which are all the same.
     pub files: Vec<PathBuf>,
     /// How the weights are stored.
     pub precision: Precision,

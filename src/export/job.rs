@@ -5,18 +5,19 @@ use std::path::{Path, PathBuf};
 use ocrtrain_data::{Line, ReadingGroundTruth, Split};
 use ocrtrain_device::Device;
 use ocrtrain_files::{Writer, read_bytes};
+use ocrtrain_job::card_file::Card;
 use ocrtrain_job::compute::{Compute, ComputeConfig, evaluate_on, on_threads};
 use ocrtrain_job::ground_truth::{self};
-use ocrtrain_job::notice::Notify;
+use ocrtrain_job::notice::{Notify, Output};
 use ocrtrain_job::output::with_writer;
-use ocrtrain_job::{Notice, Result, model_words, models, run_files, tessdata, tesseract};
+use ocrtrain_job::{Error, Notice, Result, model_words, models, run_files, tessdata, tesseract};
 use ocrtrain_model::{Activation, Layer, Model, Precision};
 use ocrtrain_render::{FontLibrary, LineStyle};
 
 use super::config::ExportConfig;
 use super::exported::{Exported, Int8Cost, TestLines};
 
-/// Writes a model as a `.traineddata` file that stock Tesseract loads.
+/// Writes a model as a `.traineddata` file that stock Tesseract loads, or as ONNX.
 pub fn export(config: &ExportConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Exported> {
     config.validate()?;
     on_threads(|| with_writer("export", &mut notify, |writer, notify| write(config, writer, notify)))
@@ -38,12 +39,17 @@ fn write(config: &ExportConfig, writer: Writer, notify: Notify) -> Result<Export
     }
     store_settings(&mut model, &config.settings, notify);
 
-    let precision = config.precision.unwrap_or(model.precision());
+    let precision = if config.is_onnx() { Precision::Float } else { config.precision.unwrap_or(model.precision()) };
     let mut exported = model.clone();
     if config.no_dictionaries {
         exported.drop_dictionaries();
     }
-    let bytes = exported.to_traineddata(precision)?;
+    let bytes = if config.is_onnx() {
+        ocrtrain_onnx::write(&exported)
+            .map_err(|cause| Error::Failed(format!("{}: {cause}", config.model.display())))?
+    } else {
+        exported.to_traineddata(precision)?
+    };
 
     let mut int8_cost = None;
     if precision == Precision::Int8 {
@@ -57,12 +63,30 @@ fn write(config: &ExportConfig, writer: Writer, notify: Notify) -> Result<Export
     for file in &files {
         writer.write_bytes(file, &bytes)?;
     }
-    if let Some(folder) = &config.tessdata
-        && !tessdata::complete(&writer, folder)?
-    {
-        notify(Notice::NoPdfFont(folder.clone()));
+    if let Some(folder) = &config.tessdata {
+        if !tessdata::complete(&writer, folder)? {
+            notify(Notice::NoPdfFont(folder.clone()));
+        }
+        copy_card(config, precision != model.precision(), &writer, folder, notify)?;
     }
     Ok(Exported { files, precision, bytes: bytes.len(), int8_cost })
+}
+
+/// Carries along the card of a run's folder, or the one beside a model's file.
+fn copy_card(config: &ExportConfig, is_converted: bool, writer: &Writer, folder: &Path, notify: Notify) -> Result<()> {
+    let file = models::locate(&config.model)?;
+    let source = file.parent().unwrap_or(Path::new(""));
+    let Some(card) = Card::find(source, models::language_of(&config.model).as_deref()) else { return Ok(()) };
+    let mut card = card.renamed(&config.language());
+    if is_converted || config.no_dictionaries || !config.settings.is_empty() {
+        card.text +=
+            "The figures are those of the model before an export changed its precision, dictionaries or settings.\n\n";
+    }
+    let path = card.write(writer, folder)?;
+    if !path.ends_with(run_files::CARD) {
+        notify(Notice::Wrote(Output::Card(path)));
+    }
+    Ok(())
 }
 
 /// A name that the installed Tesseract does not know is stored too, as the model may be meant for another version.

@@ -1,9 +1,9 @@
-//! Writes a model as a `.traineddata` file, in float or in int8.
+//! Writes a model as a `.traineddata` file, in float or in int8, or as ONNX.
 
 mod config;
 mod exported;
 mod job;
 
-pub use config::ExportConfig;
+pub use config::{ExportConfig, ExportFormat};
 pub use exported::{Exported, Int8Cost, TestLines};
 pub use job::export;

@@ -108,3 +108,16 @@ def test_the_command_stands_in_for_tesseracts_programs(command):
     Path("text.txt").write_text("abc")
     subprocess.run(["bin/unicharset_extractor", "--output_unicharset", "unicharset", "text.txt"], check=True)
     assert Path("unicharset").read_text().splitlines()[0] == "6"
+
+def test_recognize_answers_each_path_before_the_next_is_given(binary, pairs):
+    words = [binary, "recognize", "eng", "-", "--format", "json"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
+
+        def ask(row):
+            process.stdin.write(row)
+            return json.loads(process.stdout.readline())
+
+        assert ask(f"\ufeff{pairs[0][0]}\r\n")["text"] == pairs[0][1]
+        assert "missing.png" in ask("\nmissing.png\n")["error"]
+        assert ask(f"{pairs[1][0]}\n")["text"] == pairs[1][1]
+    assert process.returncode == 1

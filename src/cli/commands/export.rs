@@ -6,7 +6,7 @@ use ocrtrain_job::phrases::tesseract_command;
 use crate::cli::terminal;
 use crate::{ExportConfig, Precision};
 
-/// Write a model as a .traineddata file, keeping any dictionaries
+/// Write a model as a .traineddata file, keeping any dictionaries, or as ONNX
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Store 8-bit weights, which take an eighth of the space and are faster in Tesseract [default: as the model has them]
