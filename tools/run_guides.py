@@ -9,7 +9,7 @@ on the machine or the clock, may differ. A block that opens with `LANGUAGE title
 Blocks of any other kind are neither run nor checked.
 
 Each guide runs in a scratch folder that holds the files which the guides take their reader to have. The run needs
-Tesseract with `fra` and `frk`, the Liberation and DSEG fonts, ImageMagick, PoCL, GNU make, the scans in
+Tesseract with `fra`, `frk` and `kat`, the Liberation and DSEG fonts, ImageMagick, PoCL, GNU make, the scans in
 ../shared/data, the Python package and those of tools/requirements.txt in this Python, and `npm ci` in tools.
 """
 
@@ -213,6 +213,8 @@ def add_readers_files(guide: Path, folder: Path, *, full: bool) -> None:
     shutil.copy(ROOT / "langdata/eng/eng.training_text", folder / "corpus.txt")
     shutil.copy(ROOT / "langdata/eng/eng.wordlist", folder / "words.txt")
     shutil.copy(ROOT / "Makefile", folder)
+    shutil.copy(min((folder / "test-lines").glob("*.png")), folder / "line.png")
+    (folder / "examples").symlink_to(ROOT / "examples")
 
 
 def environment(program: Path, scratch: Path) -> dict[str, str]:
