@@ -23,10 +23,14 @@ struct Launch {
 /// The LSTM launches of the last training step in the log.
 fn lstm_launches(machine: &Machine) -> Vec<Launch> {
     let log = machine.text("log");
-    // A step runs from the last stem or pooling before its update to that update.
+    // A step runs from the last stem before its update to that update. If the network has no stem, it begins after the
+    // backward pass of the check at the start.
     let before_update = log.rsplit("ran adamw").nth(1).unwrap();
-    let step = before_update.rsplit("ran stem ").next().unwrap().rsplit("ran pool ").next().unwrap();
-    step.lines().filter_map(parse_lstm_launch).collect()
+    let step = before_update.rsplit("ran stem ").next().unwrap();
+    let mut launches: Vec<Launch> = step.lines().filter_map(parse_lstm_launch).collect();
+    let is_backward = |launch: &Launch| launch.kernel.ends_with("_backward");
+    let end_of_check = launches.windows(2).rposition(|pair| is_backward(&pair[0]) && !is_backward(&pair[1]));
+    launches.split_off(end_of_check.map_or(0, |last| last + 1))
 }
 
 /// Reads a row of the form `ran KERNEL blocks=N barriers=N loads=N,N,...`, if it is that of an LSTM kernel.

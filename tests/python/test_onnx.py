@@ -74,7 +74,7 @@ def test_chinese_is_read_alike(binary):
     ],
 )
 def test_every_layer_and_every_scale_give_the_confidences_of_recognize(binary, lines, network):
-    ocrtrain.train(lines, output="run", net_spec=network, max_lines=1)
+    ocrtrain.train(lines, output="run", net_spec=network, max_lines=3000, augment="never", held_out=0)
     ocrtrain.export("run", output="model.traineddata", set={"tessedit_do_invert": 0})
     ocrtrain.export("run", output="model.onnx")
     session = onnxruntime.InferenceSession("model.onnx")
