@@ -57,11 +57,14 @@ fn main_script(text: &str) -> &'static str {
     letters.into_iter().max_by_key(|&(_, count)| count).map_or("Common", |(script, _)| script)
 }
 
-/// Unicode gives Georgian letters capitals, but running text never has them.
+/// Unicode gives Georgian and Cherokee a second case, which running text hardly ever has.
 fn other_case(letter: char) -> Option<char> {
     let other =
         if letter.is_uppercase() { letter.to_lowercase().to_string() } else { letter.to_uppercase().to_string() };
-    other.parse().ok().filter(|&other| script_of(other) == script_of(letter) && script_of(letter) != "Georgian")
+    other
+        .parse()
+        .ok()
+        .filter(|&other| script_of(other) == script_of(letter) && !matches!(script_of(letter), "Georgian" | "Cherokee"))
 }
 
 fn capitalised(word: &str) -> String {
@@ -83,8 +86,8 @@ mod tests {
     }
 
     #[test]
-    fn georgian_gains_no_capitals_and_a_limit_holds() {
-        assert_eq!(missing_words("ენა", &[], "", |character| character.is_alphabetic() || character == '7'), ["7"]);
+    fn georgian_and_cherokee_gain_no_second_case_and_a_limit_holds() {
+        assert_eq!(missing_words("ენა ᏣᎳᎩ", &[], "", |character| character.is_alphabetic() || character == '7'), ["7"]);
     }
 
     #[test]
