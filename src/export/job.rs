@@ -8,7 +8,7 @@ use ocrtrain_files::{Writer, read_bytes};
 use ocrtrain_job::card_file::Card;
 use ocrtrain_job::compute::{Compute, ComputeConfig, evaluate_on, on_threads};
 use ocrtrain_job::ground_truth::{self};
-use ocrtrain_job::notice::{Notify, Output};
+use ocrtrain_job::notice::Notify;
 use ocrtrain_job::output::with_writer;
 use ocrtrain_job::{Error, Notice, Result, model_words, models, run_files, tessdata, tesseract};
 use ocrtrain_model::{Activation, Layer, Model, Precision};
@@ -82,11 +82,7 @@ fn copy_card(config: &ExportConfig, is_converted: bool, writer: &Writer, folder:
         card.text +=
             "The figures are those of the model before an export changed its precision, dictionaries or settings.\n\n";
     }
-    let path = card.write(writer, folder)?;
-    if !path.ends_with(run_files::CARD) {
-        notify(Notice::Wrote(Output::Card(path)));
-    }
-    Ok(())
+    card.write(writer, folder, notify)
 }
 
 /// A name that the installed Tesseract does not know is stored too, as the model may be meant for another version.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use ocrtrain_files::{Writer, read_text};
 
 use crate::error::Result;
+use crate::notice::{Notice, Notify, Output};
 use crate::run_files;
 
 /// A card's last line has this, the model's name, and a checksum by which an edited card is told from one as written.
@@ -40,8 +41,9 @@ impl Card {
         format!("{}{SEAL}{} {:08x} -->\n", self.text, self.name, crc32fast::hash(self.text.as_bytes()))
     }
 
-    /// Writes the card, and returns its path. It never replaces a `README.md` other than the same model's unedited card.
-    pub fn write(&self, writer: &Writer, folder: &Path) -> Result<PathBuf> {
+    /// Writes the card. It never replaces a `README.md` other than the same model's unedited card, and tells if it has
+    /// to take another name.
+    pub fn write(&self, writer: &Writer, folder: &Path, notify: Notify) -> Result<()> {
         let is_own =
             |file: &Path| Self::read(file).is_some_and(|(card, is_unedited)| is_unedited && card.name == self.name);
         let mut path = folder.join(run_files::CARD);
@@ -52,7 +54,10 @@ impl Card {
             writer.adopt(&path);
         }
         writer.write_bytes(&path, self.sealed().as_bytes())?;
-        Ok(path)
+        if !path.ends_with(run_files::CARD) {
+            notify(Notice::Wrote(Output::Card(path)));
+        }
+        Ok(())
     }
 
     /// The commands by which the model with this name is used from its own folder.

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use ocrtrain_data::{Finding, Line};
 use ocrtrain_files::Origin;
 use ocrtrain_job::compute::evaluate_on;
-use ocrtrain_job::notice::Output;
-use ocrtrain_job::{Notice, Result, contact_sheet, run_files};
+use ocrtrain_job::{Notice, Result, contact_sheet};
 use ocrtrain_recognize::Evaluation;
 use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Progress, Recipe, StopReason};
 
@@ -142,10 +141,7 @@ impl<'a> Session<'a> {
         self.folder.save_summary(&summary)?;
         let config = &config_file::with_provenance(self.context.config);
         let card = Facts { config, run: &finished.run, mix: &self.context.data.mix, summary: &summary }.card();
-        let card_path = card.write(self.folder.writer(), &config.output)?;
-        if !card_path.ends_with(run_files::CARD) {
-            listeners.notify(Notice::Wrote(Output::Card(card_path)));
-        }
+        card.write(self.folder.writer(), &config.output, &mut |notice| listeners.notify(notice))?;
         for warning in &summary.warnings {
             listeners.emit(Event::Warning(warning))?;
         }
