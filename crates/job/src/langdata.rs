@@ -107,8 +107,9 @@ impl Langdata {
     /// The content of the language's file with this extension, if it has one.
     pub fn file(&self, extension: &str) -> Result<Option<String>> {
         let Some(path) = self.path(extension) else {
+            let code = self.code();
             let mut files = ocrtrain_langdata::FILES.iter();
-            let built_in = files.find(|file| Some(file.language) == self.code() && file.extension == extension);
+            let built_in = files.find(|file| Some(file.language) == code && file.extension == extension);
             return Ok(built_in.map(|file| file.content.to_owned()));
         };
         let folder = path.parent().unwrap_or(&path);

@@ -26,17 +26,20 @@ pub fn missing_words(text: &str, word_list: &[String], alphabet: &str, allowed: 
     }
     wanted.extend(present.iter().filter_map(|&letter| other_case(letter)));
     wanted.retain(|&character| !present.contains(&character) && character != ' ' && allowed(character));
+    if wanted.is_empty() {
+        return Vec::new();
+    }
 
     let own_words = || text.split_whitespace().filter(|word| word.chars().all(|c| c.is_alphabetic() || is_mark(c)));
     let punctuated = patterns.iter().zip(own_words().cycle()).map(|(pattern, word)| pattern.replace(' ', word));
     let recased = own_words().map(capitalised).chain(own_words().map(str::to_uppercase));
     let candidates = punctuated.chain(recased).chain(word_list.iter().cloned());
 
-    let mut examples: BTreeMap<char, usize> = wanted.iter().map(|&character| (character, 0)).collect();
+    let mut examples: BTreeMap<char, usize> = wanted.into_iter().map(|character| (character, 0)).collect();
     let mut words = Vec::new();
     for word in candidates {
         let is_needed = word.chars().any(|character| examples.get(&character).is_some_and(|&count| count < EXAMPLES));
-        if is_needed && word.chars().all(|c| wanted.contains(&c) || (present.contains(&c) && allowed(c))) {
+        if is_needed && word.chars().all(|c| examples.contains_key(&c) || (present.contains(&c) && allowed(c))) {
             for character in word.chars() {
                 examples.entry(character).and_modify(|count| *count += 1);
             }

@@ -73,10 +73,13 @@ pub fn update(writer: &Writer, config: &TrainConfig, compute: Option<(&str, usiz
 
 /// The settings with those that a resumed run began with, and has not repeated, for the model card.
 pub fn with_provenance(config: &TrainConfig) -> TrainConfig {
+    if !config.resume {
+        return config.clone();
+    }
     let stored = TrainSettings::read(&config.output.join(run_files::CONFIG)).and_then(|settings| settings.to_config());
     match stored {
-        Ok(TrainConfig { card, from, .. }) if config.resume => TrainConfig { card, from, ..config.clone() },
-        _ => config.clone(),
+        Ok(TrainConfig { card, from, .. }) => TrainConfig { card, from, ..config.clone() },
+        Err(_) => config.clone(),
     }
 }
 
