@@ -93,7 +93,7 @@ fn read_on_device(
     notify: Notify,
 ) -> Result<(Dataset, Vec<Evaluation>, ReadBy)> {
     let models = config.models().map(|name| models::load(name, notify)).collect::<Result<Vec<_>>>()?;
-    let device = compute.open_device_for_reading(&models[0], None, notify)?;
+    let device = compute.open_device_for_reading(models[0].network(), None, notify)?;
     let mut dataset = read_truth(config)?;
     for model in &models {
         dataset.retain(|line| ground_truth::check_readable(line, model.spec()));

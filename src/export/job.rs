@@ -103,7 +103,7 @@ fn has_unbounded_outputs(layer: &Layer) -> bool {
 /// Whether the output is the model that the run was fine-tuned from. It must be kept, even if an export wrote it.
 fn replaces_the_starting_model(config: &ExportConfig, output: &Path) -> bool {
     let is_the_same = || {
-        let starting_model = models::last_whole_checkpoint(&config.model).ok()?.checkpoint.base?;
+        let starting_model = models::last_whole_checkpoint::<Model>(&config.model).ok()?.checkpoint.base?;
         let in_the_way = Model::from_traineddata(&read_bytes(output).ok()?).ok()?;
         Some(
             in_the_way.to_traineddata(Precision::Float).ok()?

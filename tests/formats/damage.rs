@@ -48,8 +48,8 @@ proptest! {
         }
         prop_assert!(NetworkFile::from_bytes(&network[..cut.index(20_000)]).is_err());
         if let Ok(network) = NetworkFile::from_bytes(&network) {
-            let again = NetworkFile::from_bytes(&network.to_bytes(network.precision).unwrap()).unwrap();
-            prop_assert_eq!(again.spec, network.spec);
+            let again = NetworkFile::from_bytes(&network.to_bytes(network.precision()).unwrap()).unwrap();
+            prop_assert_eq!(again.spec(), network.spec());
         }
     }
 

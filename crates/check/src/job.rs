@@ -82,7 +82,7 @@ fn check_lines(config: &CheckConfig, compute: &Compute, notify: Notify) -> Resul
     let mut reader = None;
     if let Some(name) = &config.model {
         let model = models::load(name, notify)?;
-        let device = compute.open_device_for_reading(&model, None, notify)?;
+        let device = compute.open_device_for_reading(model.network(), None, notify)?;
         spec = model.spec().clone();
         reader = Some((model, device));
     } else {

@@ -6,6 +6,7 @@ use ocrtrain_nn::kernels::{
 };
 use ocrtrain_nn::{Arithmetic, Kernels, Result};
 
+use crate::cross_entropy::cross_entropy;
 use crate::lane::{Cpu, Tape};
 use crate::matrix::{Matrix, add_to, zeros};
 use crate::parameters::Parameters;
@@ -212,6 +213,11 @@ impl Kernels for Cpu {
         d_logits: &mut Matrix,
     ) -> Result<()> {
         ctc::ctc(self, labels, blank, layout, logits, d_logits);
+        Ok(())
+    }
+
+    fn cross_entropy(&mut self, targets: &Matrix, logits: &Matrix, d_logits: &mut Matrix) -> Result<()> {
+        self.loss += cross_entropy(targets, logits, d_logits);
         Ok(())
     }
 }

@@ -7,6 +7,7 @@
 
 mod activation;
 mod convolution;
+mod cross_entropy;
 mod ctc;
 mod dense;
 mod gemm;

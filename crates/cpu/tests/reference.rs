@@ -2,7 +2,7 @@
 
 use candle_core::{DType, Tensor};
 use ocrtrain_cpu::{Cpu, InstructionSet};
-use ocrtrain_model::{Model, Precision};
+use ocrtrain_model::{NetworkFile, Precision};
 use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, lines};
 use ocrtrain_nn::kernels::AdamW;
 use ocrtrain_nn::{Arithmetic, Dropout, Engine, Line, Network, Optimiser, reference};
@@ -21,12 +21,12 @@ const ADAM: AdamW = AdamW {
     max_norm: 1.0,
 };
 
-fn model(spec: &str) -> Model {
+fn model(spec: &str) -> NetworkFile {
     conformance::model(&spec.parse().unwrap(), 19).unwrap()
 }
 
 /// Loads a model on this many lanes, with the fastest instructions.
-fn network(model: &Model, lanes: usize) -> Network<Cpu> {
+fn network(model: &NetworkFile, lanes: usize) -> Network<Cpu> {
     Network::new(model, Cpu::lanes(InstructionSet::available()[0], lanes)).unwrap()
 }
 
@@ -48,7 +48,7 @@ fn assert_close(found: &[f64], expected: &[f64], what: &str) {
     }
 }
 
-fn compare(model: &Model, lines: &[Line], dropout: Dropout) {
+fn compare(model: &NetworkFile, lines: &[Line], dropout: Dropout) {
     let expected = Expected::new(model, lines, dropout).unwrap();
     for set in InstructionSet::available() {
         for lanes in [1, 3] {
@@ -62,6 +62,12 @@ fn outputs_and_gradients_match() {
     for model in NETWORKS.map(model) {
         compare(&model, &lines(&model, &[29, 3, 16, 41, 17]), DROPOUT);
     }
+}
+
+#[test]
+fn a_map_matches() {
+    let model = model(conformance::MAP);
+    compare(&model, &lines(&model, &[29, 3, 16]), DROPOUT);
 }
 
 /// The convolutions have several bands in a line, and the LSTM is large enough to project its inputs first.
@@ -178,7 +184,7 @@ fn a_line_gives_the_same_bits_in_any_batch() {
     for model in NETWORKS.map(model) {
         let lines = lines(&model, &[50, 1, 23, 37, 8, 64, 31, 12, 45, 19, 27]);
         for precision in [Precision::Float, Precision::Int8] {
-            let model = Model::from_traineddata(&model.to_traineddata(precision).unwrap()).unwrap();
+            let model = NetworkFile::from_bytes(&model.to_bytes(precision).unwrap()).unwrap();
             for set in InstructionSet::available() {
                 let mut network = Network::new(&model, Cpu::lanes(set, 1)).unwrap();
                 let together = network.read(&lines).unwrap();

@@ -4,7 +4,7 @@ use std::fmt;
 
 use ocrtrain_cpu::InstructionSet;
 use ocrtrain_gpu::{TunedLayer, Tuning, Variant};
-use ocrtrain_model::Model;
+use ocrtrain_model::NetworkFile;
 use ocrtrain_nn::conformance::{self, DROPOUT, Expected, NETWORKS, check_updates, compare_reading, compare_training};
 use ocrtrain_nn::{Dropout, Engine, Error, Line, Optimiser, Result};
 use serde::{Deserialize, Serialize};
@@ -144,7 +144,7 @@ fn run_quick(mut gpu: Box<dyn GpuHardware>, route: &MatmulRoute, setup: &Setup, 
 }
 
 fn check_every_layer(gpu: &dyn Hardware) -> Result<()> {
-    for spec in NETWORKS {
+    for spec in NETWORKS.into_iter().chain([conformance::MAP]) {
         let (model, lines) = model_and_lines(spec, CLASSES, &WIDTHS)?;
         Expected::new(&model, &lines, DROPOUT)?.check_engine(&mut *gpu.load(&model, &[])?)?;
     }
@@ -211,7 +211,7 @@ fn check_variant(variant: Variant, gpu: &dyn Hardware) -> Result<()> {
     Ok(())
 }
 
-fn model_and_lines(spec: &str, classes: usize, widths: &[usize]) -> Result<(Model, Vec<Line>)> {
+fn model_and_lines(spec: &str, classes: usize, widths: &[usize]) -> Result<(NetworkFile, Vec<Line>)> {
     let model = conformance::model(&spec.parse()?, classes)?;
     let lines = conformance::lines(&model, widths);
     Ok((model, lines))

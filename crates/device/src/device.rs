@@ -1,6 +1,6 @@
 //! A device that is open and ready to work.
 
-use ocrtrain_model::{Model, Precision, Spec};
+use ocrtrain_model::{NetworkFile, Precision, Spec};
 use ocrtrain_nn::{Arithmetic, Engine, Result};
 
 use crate::error::device_error;
@@ -139,14 +139,15 @@ impl Device {
     /// Loads a model, with the fastest kernels that work on this device. A device can hold several models at once.
     ///
     /// If the model is not of the kind that a GPU was chosen for, its reading is first compared with the CPU's.
-    pub fn load(&self, model: &Model) -> Result<Box<dyn Engine>> {
+    pub fn load(&self, model: &impl AsRef<NetworkFile>) -> Result<Box<dyn Engine>> {
+        let model = model.as_ref();
         if self.checked != Some((model.spec().clone(), model.precision())) {
             self.compare_with_cpu(Task { model, work: Work::Reading { lines: None } })?;
         }
         self.load_unchecked(model)
     }
 
-    pub(crate) fn load_unchecked(&self, model: &Model) -> Result<Box<dyn Engine>> {
+    pub(crate) fn load_unchecked(&self, model: &NetworkFile) -> Result<Box<dyn Engine>> {
         let tunings: Vec<_> = self.kernels(model.spec())?.iter().map(|kernels| to_tuning(kernels)).collect();
         self.hardware.load(model, &tunings)
     }

@@ -3,7 +3,7 @@
 use ocrtrain_cpu::{Cpu, InstructionSet};
 use ocrtrain_gpu::driver::Driver;
 use ocrtrain_gpu::{Lane, Trial, TunedLayer, Tuning, Variant};
-use ocrtrain_model::Model;
+use ocrtrain_model::NetworkFile;
 use ocrtrain_nn::{Engine, Kernels, Network, Result};
 
 use crate::timing;
@@ -11,7 +11,7 @@ use crate::timing;
 /// The CPU's threads, or one or more GPUs of one kind.
 pub(crate) trait Hardware: Send + Sync {
     /// Loads a model on new lanes. `tunings` has an entry for each GPU, and a GPU without one uses the general kernel.
-    fn load(&self, model: &Model, tunings: &[Tuning]) -> Result<Box<dyn Engine>>;
+    fn load(&self, model: &NetworkFile, tunings: &[Tuning]) -> Result<Box<dyn Engine>>;
 
     /// See [`timing::matmul_gflops`].
     fn time_matmul(&self, seconds: f64) -> Result<f64>;
@@ -37,7 +37,7 @@ trait MakesLanes: Send + Sync {
 }
 
 impl<T: MakesLanes> Hardware for T {
-    fn load(&self, model: &Model, tunings: &[Tuning]) -> Result<Box<dyn Engine>> {
+    fn load(&self, model: &NetworkFile, tunings: &[Tuning]) -> Result<Box<dyn Engine>> {
         Ok(Box::new(Network::new(model, self.lanes(tunings)?)?))
     }
 

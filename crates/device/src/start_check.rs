@@ -4,7 +4,7 @@
 //! two lines of full width, and the GPU a whole batch of copies of them.
 
 use candle_core::Tensor;
-use ocrtrain_model::{Model, Precision};
+use ocrtrain_model::{NetworkFile, Precision};
 use ocrtrain_nn::conformance::{self, DROPOUT};
 use ocrtrain_nn::kernels::AdamW;
 use ocrtrain_nn::{Engine, Error, Line, Optimiser, Probabilities, Result};
@@ -16,13 +16,11 @@ use crate::task::Work;
 const TOLERANCE: f64 = 0.01;
 /// A part with less than this fraction of the norm of all parts is mostly rounding, and is measured against that much.
 const SMALLEST_PART: f64 = 0.01;
-/// A printed line is about this many times as wide as it is high.
-const TYPICAL_ASPECT: usize = 20;
 /// A larger batch is run in several passes of about this size.
 const MAX_LINES: usize = 256;
 
 /// A function that loads a model on a device.
-type Load<'a> = &'a dyn Fn(&Model) -> Result<Box<dyn Engine>>;
+type Load<'a> = &'a dyn Fn(&NetworkFile) -> Result<Box<dyn Engine>>;
 
 pub(crate) struct StartCheck<'a> {
     pub work: Work,
@@ -38,19 +36,19 @@ pub(crate) struct StartCheck<'a> {
 
 impl StartCheck<'_> {
     /// Fails if the GPU computes a model differently from the CPU.
-    pub fn run(&self, model: &Model) -> Result<()> {
+    pub fn run(&self, model: &NetworkFile) -> Result<()> {
         match self.compare(model) {
             // On noise, a trained LSTM can magnify rounding many thousand times. Untrained weights never do.
             Err(Error::Mismatch(_)) if model.precision() == Precision::Float => {
-                self.compare(&conformance::model(model.spec(), model.codec().recoder().outputs())?)
+                self.compare(&conformance::model(model.spec(), model.classes())?)
             }
             outcome => outcome,
         }
     }
 
-    fn compare(&self, model: &Model) -> Result<()> {
+    fn compare(&self, model: &NetworkFile) -> Result<()> {
         let (mut gpu, mut cpu) = ((self.gpu)(model)?, (self.cpu)(model)?);
-        let typical_width = TYPICAL_ASPECT * model.spec().height();
+        let typical_width = model.spec().typical_width();
         let copies = (self.batch_size.min(MAX_LINES) / 2).max(self.lanes);
         let repeated = |lines: &[Line]| -> Vec<Line> { (0..copies).flat_map(|_| lines.to_vec()).collect() };
         let Work::Training(training) = self.work else {
@@ -70,13 +68,13 @@ impl StartCheck<'_> {
 }
 
 /// Two lines of noise, with a label for every third step. The first has this width, unless that gives too few steps.
-fn two_lines(model: &Model, width: usize) -> Vec<Line> {
+fn two_lines(model: &NetworkFile, width: usize) -> Vec<Line> {
     let spec = model.spec();
     let width = (width.max(1)..).find(|&width| spec.steps(width) >= 2).unwrap_or(width);
     let shorter = (width / 2..).find(|&width| spec.steps(width) >= 1).unwrap_or(width);
     let mut lines = conformance::lines(model, &[width, shorter]);
-    let blank = model.codec().blank();
-    let codes = (0..model.codec().recoder().outputs() as u32).filter(|&code| code != blank);
+    let blank = model.blank();
+    let codes = (0..model.classes() as u32).filter(|&code| code != blank);
     for line in &mut lines {
         let steps = spec.steps(line.pixels.len() / spec.height());
         line.labels = codes.clone().cycle().take(steps.div_ceil(3)).collect();

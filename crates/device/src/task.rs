@@ -1,6 +1,6 @@
 //! What a device is chosen for.
 
-use ocrtrain_model::{Model, Precision};
+use ocrtrain_model::{NetworkFile, Precision};
 use ocrtrain_nn::{Arithmetic, Optimiser};
 
 use crate::timing::Activity;
@@ -12,7 +12,7 @@ const READING_BATCH: usize = 32;
 #[derive(Clone, Copy)]
 pub struct Task<'a> {
     /// The model. A GPU is used only if it computes this model as the CPU does.
-    pub model: &'a Model,
+    pub model: &'a NetworkFile,
     /// What is to be done.
     pub work: Work,
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ocrtrain_model::{Block, Model, Spec};
+use ocrtrain_model::{Block, NetworkFile, Output, Spec};
 use ocrtrain_nn::conformance::{self, DROPOUT};
 use ocrtrain_nn::kernels::{Dense, Forward, Layout, LineValues};
 use ocrtrain_nn::{Arithmetic, Engine, Kernels, Line, Optimiser, Result};
@@ -13,6 +13,8 @@ use crate::error::device_error;
 
 /// This is about the size of a European language's alphabet.
 const CLASSES: usize = 100;
+/// A map has about this many outputs.
+const MAP_CLASSES: usize = 8;
 /// How long `auto` times each device for.
 const PROFILE_SECONDS: f64 = 0.3;
 /// A larger batch is timed at this size, which is enough to fill any device.
@@ -75,12 +77,12 @@ pub(crate) struct Workload {
 impl Workload {
     /// Loads the network and takes its first step, which is slow.
     pub fn start(
-        load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>,
+        load: impl FnOnce(&NetworkFile) -> Result<Box<dyn Engine>>,
         spec: &Spec,
         activity: Activity,
         batch_size: usize,
     ) -> Result<Self> {
-        let mut model = conformance::model(spec, CLASSES)?;
+        let mut model = conformance::model(spec, if spec.output() == Output::Map { MAP_CLASSES } else { CLASSES })?;
         if let Activity::Reading { is_int8: true } = activity {
             model = conformance::to_int8(&model)?;
         }
@@ -127,7 +129,7 @@ impl Workload {
 
 /// How many lines a second a device gets through. `load` puts a model on that device.
 pub(crate) fn lines_per_second(
-    load: impl FnOnce(&Model) -> Result<Box<dyn Engine>>,
+    load: impl FnOnce(&NetworkFile) -> Result<Box<dyn Engine>>,
     spec: &Spec,
     activity: Activity,
     batch_size: usize,

@@ -28,6 +28,21 @@ KERNEL(THREADS) sum_rows(GLOBAL const float* values, int rows, int columns, int 
     sums[index] = sum;
 }
 
+// The gradient of a map's loss. Part p of the loss is that of the logits p, p + parts and so on.
+KERNEL(THREADS) cross_entropy(GLOBAL const float* logits, GLOBAL const float* targets, int count, int parts,
+                              GLOBAL float* gradients, GLOBAL float* losses) {
+    const int part = element();
+    if (part >= parts) return;
+    float loss = 0.0f;
+    for (int index = part; index < count; index += parts) {
+        const float logit = logits[index], target = targets[2 * index], weight = targets[2 * index + 1];
+        const float small = exponential(logit < 0.0f ? logit : 0.0f - logit);
+        gradients[index] = weight * (quotient(logit < 0.0f ? small : 1.0f, 1.0f + small) - target);
+        loss += weight * (fmax(logit, 0.0f) + logarithm(1.0f + small) - target * logit);
+    }
+    losses[part] = loss;
+}
+
 // As `Mask` in the nn crate, which defines the hash.
 typedef struct {
     uint key;

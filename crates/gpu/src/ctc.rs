@@ -1,4 +1,4 @@
-//! The launches behind the softmax and the CTC loss.
+//! The launches behind the softmax and the two losses.
 
 use ocrtrain_nn::Result;
 use ocrtrain_nn::kernels::Layout;
@@ -11,6 +11,8 @@ use crate::matrix::Matrix;
 /// These two must match `ctc.c`.
 const CTC_THREADS: usize = 128;
 const ROW_THREADS: usize = 32;
+/// The loss of a map is summed in up to this many parts, each by one thread.
+const LOSS_PARTS: usize = 4096;
 const SOFTMAX: Kernel = Kernel { threads: CTC_THREADS, ..Kernel::essential("softmax") };
 const RECURSE: Kernel = Kernel { threads: CTC_THREADS, ..Kernel::essential("ctc_recurse") };
 const GRADIENT: Kernel = Kernel { threads: ROW_THREADS, ..Kernel::essential("ctc_gradient") };
@@ -43,6 +45,26 @@ impl<D: Driver> Lane<D> {
             logits.rows.div_ceil(CTC_THREADS / ROW_THREADS),
             &arguments![logits, logits.rows, logits.columns, probabilities, &*log_totals],
         )
+    }
+
+    pub(crate) fn run_cross_entropy(
+        &mut self,
+        targets: &Matrix<D>,
+        logits: &Matrix<D>,
+        d_logits: &Matrix<D>,
+    ) -> Result<()> {
+        self.require_model()?;
+        let Self { queue, scratch, pass_gradient, .. } = self;
+        let count = logits.elements();
+        let parts = count.min(LOSS_PARTS);
+        queue.resize(&mut scratch.partial_sums, parts, 1)?;
+        let losses = &scratch.partial_sums;
+        queue.launch_elementwise(
+            "cross_entropy",
+            parts,
+            &arguments![logits, targets, count, parts, d_logits, losses],
+        )?;
+        queue.add_parts(losses, 1, pass_gradient.view().skip(pass_gradient.elements() - 1))
     }
 
     pub(crate) fn run_ctc(

@@ -172,4 +172,8 @@ impl<D: Driver> Kernels for Lane<D> {
     ) -> Result<()> {
         self.run_ctc(labels, blank, layout, logits, d_logits)
     }
+
+    fn cross_entropy(&mut self, targets: &Matrix<D>, logits: &Matrix<D>, d_logits: &mut Matrix<D>) -> Result<()> {
+        self.run_cross_entropy(targets, logits, d_logits)
+    }
 }

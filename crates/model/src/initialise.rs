@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::error::Error;
 use crate::layer::{Block, Layer};
-use crate::spec::Spec;
+use crate::spec::{Output, Spec};
 
 /// With this gain on its input weights, the signal of the image survives several LSTMs.
 const INPUT_GAIN: f32 = 1.5;
@@ -16,6 +16,8 @@ const DENSE_GAIN: f32 = 1.0;
 const SUMMARY_FORGET_BIAS: f32 = 2.0;
 /// Most steps are blank. An output layer that starts by saying so keeps the lower layers from having to learn it.
 const BLANK_BIAS: f32 = 3.0;
+/// Most cells of a map are empty too.
+const MAP_BIAS: f32 = -1.0;
 /// The index of the forget gate among an LSTM's four.
 const FORGET_GATE: usize = 2;
 
@@ -43,7 +45,9 @@ pub(crate) fn initialise(spec: &Spec, classes: usize, blank: usize, seed: u64) -
                 }
                 Block::Dense { inputs, .. } => {
                     let weights = uniform(inputs, DENSE_GAIN, &mut random);
-                    let bias = if is_output_layer && row == blank {
+                    let bias = if is_output_layer && spec.output() == Output::Map {
+                        MAP_BIAS
+                    } else if is_output_layer && row == blank {
                         BLANK_BIAS
                     } else if sees_the_image {
                         // Paper is +1 everywhere, so with this bias a filter gives 0 on blank paper.

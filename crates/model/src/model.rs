@@ -1,29 +1,16 @@
 //! A whole model: its network, its alphabet, and whatever else its traineddata holds.
 
-use candle_core::{DType, Tensor};
+use candle_core::Tensor;
 use ocrtrain_text::Codec;
 
 use crate::container::{Container, LSTM, NUMBERS, PUNCTUATION, WORDS};
 use crate::error::Error;
-use crate::initialise::initialise;
 use crate::language::Language;
 use crate::layer::Block;
 use crate::network_file::NetworkFile;
 use crate::spec::Spec;
 use crate::starter::{default_components, read_codec, with_codec};
-use crate::weight_block::{Matrix, Precision, quantise};
-
-/// Tesseract keeps the number of lines trained on in a signed 32-bit field.
-const MAX_ITERATIONS: u64 = i32::MAX as u64;
-
-/// One weight matrix of an int8 model.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Quantised {
-    /// The weights as whole multiples of their row's scale, row after row.
-    pub levels: Vec<i8>,
-    /// The value of one level in each row.
-    pub scales: Vec<f64>,
-}
+use crate::weight_block::Precision;
 
 /// A model that Tesseract can run. In memory its weights are always f32.
 #[derive(Clone, Debug)]
@@ -37,20 +24,8 @@ pub struct Model {
 impl Model {
     /// Creates an untrained model, whose initial weights depend only on `seed`.
     pub fn new(spec: Spec, codec: Codec, seed: u64) -> Result<Self, Error> {
-        let classes = codec.recoder().outputs();
-        let blank = codec.blank();
-        spec.check_size(classes)?;
-        let weights = initialise(&spec, classes, blank as usize, seed)?;
-        let network = NetworkFile {
-            spec,
-            classes,
-            precision: Precision::Float,
-            iterations: 0,
-            scales: vec![Vec::new(); weights.len()],
-            weights,
-            blank,
-            samples: 0,
-        };
+        spec.require_sequence()?;
+        let network = NetworkFile::new(spec, codec.recoder().outputs(), codec.blank(), seed)?;
         Ok(Self { network, others: default_components(&codec), codec })
     }
 
@@ -90,22 +65,14 @@ impl Model {
 
     /// Returns this model with the float `weights` that it has reached by training on `lines` more lines.
     pub fn trained(&self, weights: Vec<Tensor>, lines: u64) -> Result<Self, Error> {
-        let fits = |(tensor, block): (&Tensor, Block)| {
-            tensor.dtype() == DType::F32 && tensor.dims2().is_ok_and(|found| found == block.dimensions())
-        };
-        let blocks = self.blocks();
-        if weights.len() != blocks.len() || !weights.iter().zip(blocks).all(fits) {
-            return Err(Error::Format(format!("the weights do not fit the network {}", self.spec())));
-        }
-        let iterations = u64::from(self.network.iterations).saturating_add(lines).min(MAX_ITERATIONS) as u32;
-        let scales = vec![Vec::new(); weights.len()];
-        let network = NetworkFile { weights, scales, iterations, precision: Precision::Float, ..self.network.clone() };
+        let network = self.network.trained(weights, lines)?;
         Ok(Self { network, codec: self.codec.clone(), others: self.others.clone() })
     }
 
     /// Returns a float model with these parts, and with the dictionaries and configuration of this one.
     pub(crate) fn rebuilt(&self, spec: Spec, codec: Codec, weights: Vec<Tensor>) -> Result<Self, Error> {
         let classes = codec.recoder().outputs();
+        spec.require_sequence()?;
         spec.check_size(classes)?;
         let network = NetworkFile { spec, classes, blank: codec.blank(), ..self.network.clone() };
         Self { network, codec, others: self.others.clone() }.trained(weights, 0)
@@ -154,21 +121,12 @@ impl Model {
 
     /// The shape of each of the [`weights`](Self::weights).
     pub fn blocks(&self) -> Vec<Block> {
-        self.spec().blocks(self.network.classes)
+        self.network.blocks()
     }
 
     /// The weight matrices, from the input to the output.
     pub fn weights(&self) -> &[Tensor] {
         &self.network.weights
-    }
-
-    /// Returns each of the [`weights`](Self::weights) as an int8 file stored it, or `None` for a float model.
-    pub fn quantised(&self) -> Result<Option<Vec<Quantised>>, Error> {
-        if self.precision() == Precision::Float {
-            return Ok(None);
-        }
-        let as_stored = |Matrix { values, scales }| Quantised { levels: quantise(&values, &scales), scales };
-        Ok(Some(self.network.matrices()?.into_iter().map(as_stored).collect()))
     }
 
     /// How the file stored the weights.
@@ -179,5 +137,11 @@ impl Model {
     /// The seed of the noise with which Tesseract pads every line that it reads with this model.
     pub fn noise_seed(&self) -> u64 {
         u64::from(self.network.samples) * 0x1000_0001
+    }
+}
+
+impl AsRef<NetworkFile> for Model {
+    fn as_ref(&self) -> &NetworkFile {
+        &self.network
     }
 }

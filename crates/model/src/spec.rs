@@ -1,4 +1,4 @@
-//! The structure of a network: a checked chain of layers between a line image and a softmax.
+//! The structure of a network: a checked chain of layers between an image and an output layer.
 
 use crate::error::Error;
 use crate::layer::{Axis, Block, Layer, Size};
@@ -10,11 +10,24 @@ const MAX_WEIGHTS: usize = 100_000_000;
 /// One layer may produce at most this many values for each column of the image. tesstrain's network peaks at 576.
 const MAX_COLUMN: usize = 1 << 15;
 
+/// A printed line is about this many times as wide as it is high.
+const LINE_ASPECT: usize = 20;
+
+/// What the output layer gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// `O1c` gives a softmax over the codes of an alphabet for each column, and is trained with CTC.
+    Sequence,
+    /// `O2l` gives a few logistic outputs for each cell, as a line finder needs. Tesseract cannot run it.
+    Map,
+}
+
 /// A network without its weights. It parses from VGSL and displays as VGSL.
 #[derive(Clone, Debug, Eq)]
 pub struct Spec {
     height: usize,
     layers: Vec<Layer>,
+    output: Output,
     /// Whether the input was given as `1,1,0,HEIGHT`. The first layer then stands for that, by stacking the rows of an
     /// ordinary input. Both forms compute the same, so they compare as equal.
     pub(crate) has_flat_input: bool,
@@ -22,7 +35,7 @@ pub struct Spec {
 
 impl PartialEq for Spec {
     fn eq(&self, other: &Self) -> bool {
-        self.height == other.height && self.layers == other.layers
+        self.height == other.height && self.layers == other.layers && self.output == other.output
     }
 }
 
@@ -30,9 +43,9 @@ impl Spec {
     /// The greatest input height.
     pub const MAX_HEIGHT: usize = 256;
 
-    /// Checks that the layers fit together. If they leave several rows, a layer is added that stacks them, which is
-    /// what Tesseract's output layer does.
-    pub(crate) fn new(height: usize, mut layers: Vec<Layer>) -> Result<Self, Error> {
+    /// Checks that the layers fit together. If they leave a sequence several rows, a layer is added that stacks them,
+    /// which is what Tesseract's output layer does.
+    pub(crate) fn new(height: usize, mut layers: Vec<Layer>, output: Output) -> Result<Self, Error> {
         if !(1..=Self::MAX_HEIGHT).contains(&height) {
             let cause = format!("the input height is {height}; it must be from 1 to {}", Self::MAX_HEIGHT);
             return Err(Error::Network(cause));
@@ -43,13 +56,13 @@ impl Spec {
             shape = layer.output(shape);
         }
         let (rows_left, _depth) = shape;
-        if rows_left > 1 {
+        if rows_left > 1 && output == Output::Sequence {
             layers.push(Layer::stacking_rows(rows_left));
         }
         if layers.len() > MAX_LAYERS {
             return Err(Error::Network(format!("it has more than {MAX_LAYERS} layers")));
         }
-        let spec = Self { height, layers, has_flat_input: false };
+        let spec = Self { height, layers, output, has_flat_input: false };
         spec.check_size(1)?;
         Ok(spec)
     }
@@ -74,6 +87,33 @@ impl Spec {
     /// The layers before the output layer.
     pub fn layers(&self) -> &[Layer] {
         &self.layers
+    }
+
+    /// What the output layer gives.
+    pub fn output(&self) -> Output {
+        self.output
+    }
+
+    /// The width of an ordinary input: a printed line, or a square part of a page.
+    pub fn typical_width(&self) -> usize {
+        match self.output {
+            Output::Sequence => LINE_ASPECT * self.height,
+            Output::Map => self.height,
+        }
+    }
+
+    /// The number of cells that the output has for an input of this width.
+    pub fn cells(&self, width: usize) -> usize {
+        let (rows, _) = self.layers.iter().fold((self.height, 1), |shape, layer| layer.output(shape));
+        rows * self.steps(width)
+    }
+
+    /// Refuses a network that gives no text.
+    pub(crate) fn require_sequence(&self) -> Result<(), Error> {
+        match self.output {
+            Output::Sequence => Ok(()),
+            Output::Map => Err(Error::Network("`O2l` gives a map and no text; end it with `O1c#]`".into())),
+        }
     }
 
     /// How many of the first [`layers`](Self::layers) Tesseract counts as a part of the input. That is one if the input

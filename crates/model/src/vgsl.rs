@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use crate::error::Error;
 use crate::layer::{ACTIVATION_LETTERS, AXIS_LETTERS, DIRECTION_LETTERS, Layer, Size};
-use crate::spec::Spec;
+use crate::spec::{Output, Spec};
 
 const LAYER_FORMS: &str = "C(t|s|r|l)<y>,<x>,<n>, Mp<y>,<x>, S<y>,<x>, L(f|r|b)x<n> and L(f|r|b)y[s]<n>";
 
@@ -58,7 +58,8 @@ fn write_layers(layers: &[Layer]) -> String {
 
 impl fmt::Display for Spec {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "[1,{},0,1 {}O1c#]", self.height(), write_layers(self.layers()))
+        let output = if self.output() == Output::Map { "O2l" } else { "O1c" };
+        write!(out, "[1,{},0,1 {}{output}#]", self.height(), write_layers(self.layers()))
     }
 }
 
@@ -82,7 +83,13 @@ impl FromStr for Spec {
             return Err(Error::Network("the layers must stand between `[` and `]`".into()));
         }
 
-        while !parser.consume("O1c") {
+        let output = loop {
+            if parser.consume("O1c") {
+                break Output::Sequence;
+            }
+            if parser.consume("O2l") {
+                break Output::Map;
+            }
             let item = parser.rest.split([' ', ']']).next().unwrap_or_default();
             let Some(layer) = parser.layer() else {
                 return Err(Error::Network(match item {
@@ -91,14 +98,14 @@ impl FromStr for Spec {
                 }));
             };
             layers.push(layer);
-        }
+        };
         // The alphabet decides the number of outputs, so the number that stands here is ignored.
         let after_output = parser.rest.trim_start_matches(|c: char| c == '#' || c.is_ascii_digit());
         if after_output.trim_start() != "]" {
             return Err(Error::Network("the output layer must be followed by `]` and nothing else".into()));
         }
 
-        let mut spec = Self::new(height, layers)?;
+        let mut spec = Self::new(height, layers, output)?;
         spec.detect_flat_input(text);
         Ok(spec)
     }

@@ -1,8 +1,7 @@
 //! Made-up models and lines, and the comparisons with which any device can be checked and timed.
 
 use candle_core::{DType, Tensor};
-use ocrtrain_model::{Model, Precision, Spec};
-use ocrtrain_text::Codec;
+use ocrtrain_model::{NetworkFile, Output, Precision, Spec};
 
 use crate::dropout::Dropout;
 use crate::engine::Engine;
@@ -41,20 +40,22 @@ pub const NETWORKS: [&str; 8] = [
     "[1,4,0,1 Ct3,3,50 Mp4,3 O1c#]",
 ];
 
+/// A network that gives a map.
+pub const MAP: &str = "[1,13,0,1 Ct3,3,5 Mp2,2 Cr3,3,7 Lby3 Lbx4 Cr3,3,6 O2l#]";
+
 /// Makes an untrained model with this many outputs. It has at least five.
-pub fn model(spec: &Spec, classes: usize) -> Result<Model> {
-    // Every codec has two outputs besides those of its characters.
-    let alphabet: String = ('\u{4E00}'..).take(classes.max(5) - 2).collect();
-    Ok(Model::new(spec.clone(), Codec::from_texts([alphabet.as_str()]), 3)?)
+pub fn model(spec: &Spec, classes: usize) -> Result<NetworkFile> {
+    let classes = classes.max(5);
+    Ok(NetworkFile::new(spec.clone(), classes, classes as u32 - 1, 3)?)
 }
 
 /// The model as it is after an export with int8 weights.
-pub fn to_int8(model: &Model) -> Result<Model> {
-    Ok(Model::from_traineddata(&model.to_traineddata(Precision::Int8)?)?)
+pub fn to_int8(model: &NetworkFile) -> Result<NetworkFile> {
+    Ok(NetworkFile::from_bytes(&model.to_bytes(Precision::Int8)?)?)
 }
 
 /// Makes lines of noise with these widths. They have a label for every second step, and many labels are repeats.
-pub fn lines(model: &Model, widths: &[usize]) -> Vec<Line> {
+pub fn lines(model: &NetworkFile, widths: &[usize]) -> Vec<Line> {
     let spec = model.spec();
     let mut noise = Noise::new(0x5EED_1234);
     let mut lines = Vec::new();
@@ -63,16 +64,18 @@ pub fn lines(model: &Model, widths: &[usize]) -> Vec<Line> {
         let label_count = spec.steps(width).div_ceil(2);
         // The labels run from 0 to 3.
         let labels = (0..label_count).map(|_| (noise.draw().abs() * 3.99) as u32).collect();
-        lines.push(Line { pixels, labels, seed: (index as u64 + 1) * 0x1_0000_9E37 });
+        let outputs = if spec.output() == Output::Map { spec.cells(width) * model.classes() } else { 0 };
+        let targets = (0..outputs).map(|_| [noise.draw().abs(), noise.draw().max(0.0)]).collect();
+        lines.push(Line { pixels, labels, targets, seed: (index as u64 + 1) * 0x1_0000_9E37 });
     }
     lines
 }
 
-/// Makes lines of the size of printed ones: twenty times as wide as they are high, with a label for every fifth step.
-pub fn typical_lines(model: &Model, count: usize) -> Vec<Line> {
+/// Makes lines of the size of printed ones, with a label for every fifth step.
+pub fn typical_lines(model: &NetworkFile, count: usize) -> Vec<Line> {
     let spec = model.spec();
     // For a network that pools very heavily, the width is doubled until the line has enough steps.
-    let mut widths = (0..16).map(|doublings| (20 * spec.height()) << doublings);
+    let mut widths = (0..16).map(|doublings| spec.typical_width() << doublings);
     let width = widths.find(|&width| spec.steps(width) >= MIN_STEPS).unwrap_or(0);
     let mut lines = lines(model, &vec![width; count]);
     for line in &mut lines {
@@ -83,7 +86,7 @@ pub fn typical_lines(model: &Model, count: usize) -> Vec<Line> {
 
 /// Makes a model whose open gates add almost 1 to each LSTM cell at every step, and a line that is long enough for the
 /// cells to reach their limit.
-pub fn saturated() -> Result<(Model, Vec<Line>)> {
+pub fn saturated() -> Result<(NetworkFile, Vec<Line>)> {
     let model = model(&"[1,2,0,1 S2,1 Lfx3 O1c#]".parse()?, 19)?;
     let mut weights = model.weights().to_vec();
     // The last column holds the bias of each gate.
@@ -109,7 +112,7 @@ pub fn update(step: u64) -> AdamW {
 
 /// What the reference computes for some lines.
 pub struct Expected<'a> {
-    model: &'a Model,
+    model: &'a NetworkFile,
     lines: &'a [Line],
     dropout: Dropout,
     probabilities: Vec<Vec<f64>>,
@@ -119,7 +122,7 @@ pub struct Expected<'a> {
 
 impl<'a> Expected<'a> {
     /// Runs the reference.
-    pub fn new(model: &'a Model, lines: &'a [Line], dropout: Dropout) -> Result<Self> {
+    pub fn new(model: &'a NetworkFile, lines: &'a [Line], dropout: Dropout) -> Result<Self> {
         let (loss, gradients) = reference::gradient(model, lines, dropout)?;
         let mut probabilities = Vec::new();
         for line in lines {
@@ -151,7 +154,7 @@ impl<'a> Expected<'a> {
 ///
 /// The reference is given the device's own gradient and state, so that errors do not build up.
 pub fn check_updates(
-    model: &Model,
+    model: &NetworkFile,
     lines: &[Line],
     optimiser: Optimiser,
     steps: u64,
@@ -214,7 +217,12 @@ fn train(network: &mut dyn Engine, lines: &[Line], steps: u64) -> Result<Trained
 
 /// Checks that two devices on which `model` is loaded give the same outputs, apart from the rounding of the softmax. It
 /// is meant for int8 models.
-pub fn compare_reading(model: &Model, lines: &[Line], found: &mut dyn Engine, expected: &mut dyn Engine) -> Result<()> {
+pub fn compare_reading(
+    model: &NetworkFile,
+    lines: &[Line],
+    found: &mut dyn Engine,
+    expected: &mut dyn Engine,
+) -> Result<()> {
     let found = all_outputs(found, lines)?;
     let expected = all_outputs(expected, lines)?;
     compare(&found, &expected, TOLERANCE / 10.0, &format!("the {} outputs of {}", model.precision(), model.spec()))

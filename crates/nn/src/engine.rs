@@ -1,7 +1,7 @@
 //! A network on some device, behind a trait object, so that code above this crate is written once for all devices.
 
 use candle_core::Tensor;
-use ocrtrain_model::Model;
+use ocrtrain_model::NetworkFile;
 
 use crate::arithmetic::Arithmetic;
 use crate::decode::Probabilities;
@@ -24,7 +24,7 @@ pub struct State {
 
 impl State {
     /// A model's weights with a new optimiser.
-    pub fn of(model: &Model) -> Result<Self> {
+    pub fn of(model: &NetworkFile) -> Result<Self> {
         let zeros = model.weights().iter().map(Tensor::zeros_like).collect::<candle_core::Result<Vec<_>>>()?;
         Ok(Self { weights: model.weights().to_vec(), means: zeros.clone(), squares: zeros })
     }
@@ -44,7 +44,7 @@ pub trait Engine: Send {
     fn restore(&mut self, state: &State) -> Result<()>;
     /// The output probabilities of each line.
     fn read(&mut self, lines: &[Line]) -> Result<Vec<Probabilities>>;
-    /// Adds the CTC loss of these lines, and its gradient, to what the next [`update`](Self::update) will apply.
+    /// Adds the loss of these lines, and its gradient, to what the next [`update`](Self::update) will apply.
     fn learn(&mut self, lines: &[Line], dropout: Dropout) -> Result<()>;
     /// The loss and gradient that have been gathered since the last update.
     fn gradient(&mut self) -> Result<(f64, Vec<Tensor>)>;

@@ -132,7 +132,7 @@ pub struct Lstm {
 /// What a training step measured.
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
-    /// The CTC loss, summed over the lines.
+    /// The loss, summed over the lines.
     pub loss: f64,
     /// The norm of the scaled gradient, before clipping. If it or the loss is not finite, the weights were left alone.
     pub gradient_norm: f32,
@@ -283,6 +283,18 @@ pub trait Kernels: Send + Sized {
         labels: &[&[u32]],
         blank: u32,
         layout: &Layout,
+        logits: &Self::Matrix,
+        d_logits: &mut Self::Matrix,
+    ) -> Result<()>;
+    /// Adds the loss of a map to the lane's loss, and sets `d_logits` to its gradient. A row of `targets` has a target
+    /// `t` and a weight `w` for each logit `z`.
+    ///
+    /// ```text
+    /// loss += w (ln(1 + exp(z)) - t z)    d_z = w (sigmoid(z) - t)
+    /// ```
+    fn cross_entropy(
+        &mut self,
+        targets: &Self::Matrix,
         logits: &Self::Matrix,
         d_logits: &mut Self::Matrix,
     ) -> Result<()>;

@@ -1,6 +1,6 @@
 //! The forward and backward pass of a few lines on one lane.
 
-use ocrtrain_model::{Precision, Size};
+use ocrtrain_model::{Output, Precision, Size};
 
 use crate::decode::Probabilities;
 use crate::dropout::Dropout;
@@ -38,6 +38,8 @@ pub(crate) struct Buffers<K: Kernels> {
     stages: Vec<StageBuffers<K>>,
     /// The gradients at a stage's output and at its input. The two change places from one stage to the next.
     gradients: [K::Matrix; 2],
+    /// What a map should be.
+    targets: K::Matrix,
     /// The most columns that a pass may hold. It is lowered each time that the device runs out of memory.
     pub max_width: usize,
 }
@@ -47,6 +49,7 @@ impl<K: Kernels> Buffers<K> {
         Self {
             stages: (0..=plan.stages.len()).map(|_| StageBuffers::new()).collect(),
             gradients: Default::default(),
+            targets: Default::default(),
             max_width: usize::MAX,
         }
     }
@@ -71,8 +74,13 @@ impl<K: Kernels> Lane<'_, K> {
     pub fn read(&mut self, lines: &[&Line]) -> Result<Vec<Probabilities>> {
         self.forward(lines, None)?;
         let StageBuffers { layout, input: logits, .. } = &mut self.buffers.stages[self.plan.stages.len()];
-        self.kernels.softmax(logits)?;
-        let values = self.kernels.download(logits)?;
+        let values = match self.plan.spec.output() {
+            Output::Sequence => {
+                self.kernels.softmax(logits)?;
+                self.kernels.download(logits)?
+            }
+            Output::Map => self.kernels.download(logits)?.into_iter().map(|z| 1.0 / (1.0 + (-z).exp())).collect(),
+        };
         let classes = self.plan.classes;
         let of_line = |line| {
             let rows = layout.rows(line);
@@ -85,10 +93,22 @@ impl<K: Kernels> Lane<'_, K> {
     pub fn learn(&mut self, lines: &[&Line], dropout: Dropout) -> Result<()> {
         self.forward(lines, Some(dropout))?;
         let StageBuffers { layout, input: logits, .. } = &self.buffers.stages[self.plan.stages.len()];
-        let labels: Vec<&[u32]> = lines.iter().map(|line| &line.labels[..]).collect();
         let d_logits = &mut self.buffers.gradients[0];
         self.kernels.resize(d_logits, layout.cells(), self.plan.classes)?;
-        self.kernels.ctc(&labels, self.plan.blank, layout, logits, d_logits)?;
+        match self.plan.spec.output() {
+            Output::Sequence => {
+                let labels: Vec<&[u32]> = lines.iter().map(|line| &line.labels[..]).collect();
+                self.kernels.ctc(&labels, self.plan.blank, layout, logits, d_logits)?;
+            }
+            Output::Map => {
+                let write =
+                    |line: usize, values: &mut [f32]| values.copy_from_slice(lines[line].targets.as_flattened());
+                let lengths: Vec<usize> = lines.iter().map(|line| 2 * line.targets.len()).collect();
+                let targets = LineValues { lengths: &lengths, columns: 2 * self.plan.classes, write: &write };
+                self.kernels.upload(targets, &mut self.buffers.targets)?;
+                self.kernels.cross_entropy(&self.buffers.targets, logits, d_logits)?;
+            }
+        }
         self.backward()?;
         self.kernels.finish_pass()
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use candle_core::{Device, Tensor};
-use ocrtrain_model::{Block, Model, Precision, Quantised};
+use ocrtrain_model::{Block, NetworkFile, Output, Precision, Quantised};
 use ocrtrain_text::steps_needed;
 use rayon::prelude::*;
 
@@ -41,8 +41,9 @@ struct Pass<T> {
 impl<K: Kernels> Network<K> {
     /// Loads a model with a new optimiser.
     ///
-    /// An int8 model computes exactly as it does in Tesseract, and can only read. [`Model::trained`] makes a float one.
-    pub fn new(model: &Model, mut lanes: Vec<K>) -> Result<Self> {
+    /// An int8 model computes exactly as it does in Tesseract, and can only read. [`NetworkFile::trained`] makes a float one.
+    pub fn new(model: &impl AsRef<NetworkFile>, mut lanes: Vec<K>) -> Result<Self> {
+        let model = model.as_ref();
         if lanes.is_empty() {
             return Err(Error::Device("a network needs at least one lane to run on".into()));
         }
@@ -71,6 +72,11 @@ impl<K: Kernels> Network<K> {
 
     fn check_labels(&self, line: &Line) -> Result<()> {
         let LayerPlan { spec, blank, classes, .. } = &self.plan;
+        if spec.output() == Output::Map {
+            let (found, outputs) = (line.targets.len(), spec.cells(line.pixels.len() / spec.height()) * classes);
+            let mismatch = || Error::Mismatch(format!("a map has {found} targets for {outputs} outputs"));
+            return if found == outputs { Ok(()) } else { Err(mismatch()) };
+        }
         let needed = steps_needed(&line.labels).max(1);
         let steps = spec.steps(line.pixels.len() / spec.height());
         if needed > steps {
@@ -222,7 +228,7 @@ fn run_passes<K: Kernels, T>(
             continue;
         }
         let width: usize = indices.iter().map(|&index| widths[index]).sum();
-        let max_width = lane.kernels.pass_width().min(lane.buffers.max_width);
+        let max_width = lane.plan.equivalent_width(lane.kernels.pass_width()).min(lane.buffers.max_width);
         let parts = width.div_ceil(max_width).min(indices.len());
         if parts > 1 {
             waiting.extend(split_evenly(indices, widths, parts).into_iter().rev());

@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use ocrtrain_model::{Activation, Block, Layer, Model, Precision, Size, Spec};
+use ocrtrain_model::{Activation, Block, Layer, NetworkFile, Output, Precision, Size, Spec};
 
 use crate::kernels::{Convolution, Dense, Lstm, Stem};
+
+/// The usual height of a line, for which a device states the width of its passes.
+const LINE_HEIGHT: usize = 36;
 
 pub(crate) enum Operation {
     Stem(Stem),
@@ -53,15 +56,22 @@ pub(crate) struct LayerPlan {
 }
 
 impl LayerPlan {
-    pub fn new(model: &Model) -> Self {
-        let classes = model.codec().recoder().outputs();
+    pub fn new(model: &NetworkFile) -> Self {
         Self {
             spec: model.spec().clone(),
             precision: model.precision(),
-            blank: model.codec().blank(),
-            classes,
-            stages: stages(model.spec(), classes),
+            blank: model.blank(),
+            classes: model.classes(),
+            stages: stages(model.spec(), model.classes()),
             frozen: 0,
+        }
+    }
+
+    /// The columns of this network's input that take as much memory as `columns` of a line do.
+    pub fn equivalent_width(&self, columns: usize) -> usize {
+        match self.spec.output() {
+            Output::Sequence => columns,
+            Output::Map => (columns * LINE_HEIGHT / self.spec.height()).max(1),
         }
     }
 

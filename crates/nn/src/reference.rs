@@ -4,7 +4,7 @@
 
 use candle_core::{DType, Device, IndexOp, Module, Tensor, Var};
 use candle_nn::{Linear, ops};
-use ocrtrain_model::{Activation, Axis, Layer, Model, Size};
+use ocrtrain_model::{Activation, Axis, Layer, NetworkFile, Output, Size};
 
 use crate::dropout::{Dropout, Mask};
 use crate::error::Result;
@@ -15,17 +15,21 @@ use crate::noise::Noise;
 /// Stands for the logarithm of zero, whose gradient would not be a number.
 const IMPOSSIBLE: f64 = -1e30;
 
-/// The log-probability of each code at each step: `[steps, classes]`.
-pub fn log_probabilities(model: &Model, line: &Line) -> Result<Tensor> {
+/// The log-probability of each code at each step, or of each output of a map: `[cells, classes]`.
+pub fn log_probabilities(model: &NetworkFile, line: &Line) -> Result<Tensor> {
     let mut weights = Vec::new();
     for block in model.weights() {
         weights.push(block.to_dtype(DType::F64)?);
     }
-    forward(model, &weights, line, Dropout::default())
+    let logits = forward(model, &weights, line, Dropout::default())?;
+    Ok(match model.spec().output() {
+        Output::Sequence => ops::log_softmax(&logits, 1)?,
+        Output::Map => ops::sigmoid(&logits)?.log()?,
+    })
 }
 
-/// The CTC loss, summed over the lines, and its gradient for each of the model's blocks.
-pub fn gradient(model: &Model, lines: &[Line], dropout: Dropout) -> Result<(f64, Vec<Tensor>)> {
+/// The loss, summed over the lines, and its gradient for each of the model's blocks.
+pub fn gradient(model: &NetworkFile, lines: &[Line], dropout: Dropout) -> Result<(f64, Vec<Tensor>)> {
     let mut weights = Vec::new();
     for block in model.weights() {
         weights.push(Var::from_tensor(&block.to_dtype(DType::F64)?)?.into_inner());
@@ -42,16 +46,20 @@ pub fn gradient(model: &Model, lines: &[Line], dropout: Dropout) -> Result<(f64,
     Ok((loss.to_scalar()?, gradients))
 }
 
-fn loss(model: &Model, weights: &[Tensor], lines: &[Line], dropout: Dropout) -> Result<Tensor> {
+fn loss(model: &NetworkFile, weights: &[Tensor], lines: &[Line], dropout: Dropout) -> Result<Tensor> {
     let mut losses = Vec::new();
     for line in lines {
-        let log_probabilities = forward(model, weights, line, dropout)?;
-        losses.push(ctc(&log_probabilities, &line.labels, model.codec().blank())?);
+        let logits = forward(model, weights, line, dropout)?;
+        losses.push(match model.spec().output() {
+            Output::Sequence => ctc(&ops::log_softmax(&logits, 1)?, &line.labels, model.blank())?,
+            Output::Map => cross_entropy(&logits, &line.targets)?,
+        });
     }
     Ok(Tensor::stack(&losses, 0)?.sum_all()?)
 }
 
-fn forward(model: &Model, mut weights: &[Tensor], line: &Line, dropout: Dropout) -> Result<Tensor> {
+/// The logits: `[cells, classes]`.
+fn forward(model: &NetworkFile, mut weights: &[Tensor], line: &Line, dropout: Dropout) -> Result<Tensor> {
     let spec = model.spec();
     let mut noise = Noise::new(line.seed);
     let mut x = constant(line.pixels.iter().copied())?.reshape(((), spec.height(), 1))?;
@@ -86,8 +94,7 @@ fn forward(model: &Model, mut weights: &[Tensor], line: &Line, dropout: Dropout)
         let factors = constant((0..x.elem_count()).map(|index| mask.factor(index)))?;
         x = (&x * factors.reshape(x.shape())?)?;
     }
-    let logits = dense(&weights[0], &x.squeeze(1)?)?;
-    Ok(ops::log_softmax(&logits, 1)?)
+    dense(&weights[0], &x.flatten_to(1)?)
 }
 
 fn constant(values: impl Iterator<Item = f32>) -> Result<Tensor> {
@@ -164,6 +171,15 @@ fn lstm(weights: &Tensor, x: &Tensor, reversed: bool, summarise: bool) -> Result
     Ok(if summarise { h.unsqueeze(0)? } else { Tensor::stack(&outputs, 0)? })
 }
 
+/// The weighted sum of `-t ln(p) - (1 - t) ln(1 - p)`.
+fn cross_entropy(logits: &Tensor, targets: &[[f32; 2]]) -> Result<Tensor> {
+    let p = ops::sigmoid(&logits.flatten_all()?)?;
+    let t = constant(targets.iter().map(|&[target, _]| target))?;
+    let weights = constant(targets.iter().map(|&[_, weight]| weight))?;
+    let likelihoods = ((&t * p.log()?)? + ((1.0 - t)? * (1.0 - p)?.log()?)?)?;
+    Ok((likelihoods * weights)?.sum_all()?.neg()?)
+}
+
 /// Minus the log-probability of `labels`, summed over their alignments (Graves and others, 2006).
 fn ctc(log_probabilities: &Tensor, labels: &[u32], blank: u32) -> Result<Tensor> {
     // An alignment passes through the labels, with an optional blank before, between and after them.
@@ -198,16 +214,19 @@ fn log_sum_exp(x: &Tensor) -> Result<Tensor> {
 
 #[cfg(test)]
 mod tests {
-    use ocrtrain_text::Codec;
-
     use super::*;
 
     #[test]
     fn gradients_match_finite_differences() -> Result<()> {
         let spec = "[1,8,0,1 Ct3,3,2 Mp2,2 Cr3,3,3 S2,1 Cs1,1,3 Lbys2 Lrx3 O1c#]".parse().unwrap();
-        let model = Model::new(spec, Codec::from_texts(["ab"]), 1).unwrap();
+        let model = NetworkFile::new(spec, 4, 3, 1).unwrap();
         let mut noise = Noise::new(12345);
-        let lines = [Line { pixels: (0..8 * 11).map(|_| noise.draw()).collect(), labels: vec![1, 1, 2], seed: 7 }];
+        let lines = [Line {
+            pixels: (0..8 * 11).map(|_| noise.draw()).collect(),
+            labels: vec![1, 1, 2],
+            seed: 7,
+            ..Line::default()
+        }];
         let dropout = Dropout { between: 0.1, last: 0.2 };
         let (_, gradients) = gradient(&model, &lines, dropout)?;
 

@@ -112,7 +112,7 @@ impl Inference<'_> {
 
     fn forward(&mut self, images: &[Scaled]) -> Result<Vec<Probabilities>, Error> {
         let seed = self.model.noise_seed();
-        let input = |image: &Scaled| ocrtrain_nn::Line { pixels: image.columns(), labels: Vec::new(), seed };
+        let input = |image: &Scaled| ocrtrain_nn::Line { pixels: image.columns(), seed, ..Default::default() };
         let inputs: Vec<_> = images.par_iter().map(input).collect();
         Ok(self.engine.read(&inputs)?)
     }

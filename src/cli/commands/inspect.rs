@@ -55,8 +55,8 @@ impl Arguments {
 }
 
 fn print_network(file: &NetworkFile) {
-    field("network", file.spec.to_string().replace('#', &file.classes.to_string()));
-    field("weights", format_args!("{}, {}", file.spec.weights(file.classes), file.precision));
+    field("network", file.spec().to_string().replace('#', &file.classes().to_string()));
+    field("weights", format_args!("{}, {}", file.spec().weights(file.classes()), file.precision()));
     field("trained on", count(file.iterations, "line"));
 }
 

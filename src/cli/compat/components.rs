@@ -132,8 +132,8 @@ fn show_network(container: &Container) -> Result<()> {
         return Ok(());
     };
     let file = NetworkFile::from_bytes(bytes)?;
-    let network = file.spec.to_string().replace(' ', "").replace('#', &file.classes.to_string());
-    let int_mode = u8::from(file.precision == Precision::Int8);
+    let network = file.spec().to_string().replace(' ', "").replace('#', &file.classes().to_string());
+    let int_mode = u8::from(file.precision() == Precision::Int8);
     terminal::result(format_args!("LSTM: network={network}, int_mode={int_mode}, iteration={}", file.iterations));
     Ok(())
 }

@@ -57,7 +57,7 @@ impl Arguments {
     fn score(&self, compute: &Compute) -> Result<Vec<StockScore>> {
         let notify = &mut terminal::notice;
         let model = self.load_model()?;
-        let device = compute.open_device_for_reading(&model, None, notify)?;
+        let device = compute.open_device_for_reading(model.network(), None, notify)?;
         let dataset = ocrtrain_data::read(std::slice::from_ref(&self.eval_listfile))?;
         ground_truth::account_for(&dataset, notify)?;
         let (scores, skipped) = Recognizer::on(&mut *device.load(&model)?, &model).score(&dataset.lines)?;

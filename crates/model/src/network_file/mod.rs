@@ -7,4 +7,4 @@ mod network;
 mod read;
 mod write;
 
-pub use network::NetworkFile;
+pub use network::{NetworkFile, Quantised};

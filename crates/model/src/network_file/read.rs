@@ -6,7 +6,7 @@ use ocrtrain_text::wire::Reader;
 use super::network::{ACTIVATIONS, INT8_FLAG, NetworkFile};
 use crate::error::Error;
 use crate::layer::{Axis, Direction, Layer, Size};
-use crate::spec::{MAX_LAYERS, Spec};
+use crate::spec::{MAX_LAYERS, Output, Spec};
 use crate::weight_block::{self, Matrix, Precision};
 
 const MAX_NESTING: usize = 16;
@@ -32,7 +32,7 @@ impl NetworkFile {
         let TreeReader { mut reader, height, layers, weights, scales, classes, .. } = tree;
 
         let classes = classes.ok_or_else(|| Error::Network("it does not end in a softmax".into()))?;
-        let mut spec = Spec::new(height, layers)?;
+        let mut spec = Spec::new(height, layers, Output::Sequence)?;
         spec.check_size(classes)?;
         let found_shapes = weights.iter().map(Tensor::dims2).collect::<Result<Vec<_>, _>>()?;
         let expected_shapes: Vec<_> = spec.blocks(classes).iter().map(|block| block.dimensions()).collect();

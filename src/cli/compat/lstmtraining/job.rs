@@ -67,7 +67,7 @@ fn train(flags: &Arguments, list: &Path, compute: &Compute) -> Result<Ending> {
     let lines = Lines::read(list, flags.eval_listfile.as_deref(), &run.latest)?;
     let source = ScannedLines::new(lines.training.clone(), &run.latest).with_cache(line_cache_bytes(&candidates));
     let device = candidates.choose(training_task(&run.latest, run.recipe, run.recipe, &lines.training))?;
-    let device = announce(device, &run.latest, &mut terminal::notice)?;
+    let device = announce(device, run.latest.network(), &mut terminal::notice)?;
     check_run_fits(&run, &device, compute.host(), &lines.training)?;
     let stop = StopHandle::default();
     interrupt::catch(&stop);

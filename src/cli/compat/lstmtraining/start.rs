@@ -50,8 +50,8 @@ fn begin(flags: &Arguments) -> Result<Checkpoint> {
                 terminal::no_effect("old_traineddata", "the output layer is new");
             }
             let old = networks::network(path)?;
-            let kept = index + old.spec.implied_layers();
-            let spec = old.spec.with_top(kept, top).about("--net_spec")?;
+            let kept = index + old.spec().implied_layers();
+            let spec = old.spec().with_top(kept, top).about("--net_spec")?;
             new_model(spec, &starter, flags)?.with_bottom(&old, kept)?
         }
         (Some(path), None, _) => {
