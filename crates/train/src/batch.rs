@@ -38,8 +38,10 @@ enum Purpose {
 
 /// A few batches' worth of lines, which are prepared together.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Round {
+pub struct Round {
+    /// The positions of its lines.
     pub positions: Range<u64>,
+    /// The lines in each batch.
     pub batch_size: usize,
     /// The strength of augmentation, which is 0 for none.
     pub distortion: f32,
@@ -47,16 +49,17 @@ pub(crate) struct Round {
     pub has_uneven_ink: bool,
     /// The share of scanned lines whose words are spliced.
     pub splicing: f32,
+    /// Whether the network has yet to begin to read.
     pub is_opening: bool,
 }
 
 /// The lines of one update.
-pub(crate) struct Batch {
+pub struct Batch {
     /// The lines that this process trains on.
     pub own: Vec<Line>,
     /// The number of lines, over all processes.
     pub lines: usize,
-    /// The number of labels, over all processes.
+    /// The number of labels or of cells that the loss is summed over, in all processes.
     pub labels: usize,
 }
 
@@ -170,7 +173,12 @@ impl<'a> Batcher<'a> {
         } else {
             self.source.example(index, source_seed)?
         };
-        let mut line = Line { pixels: example.image.columns(), labels: example.labels.clone(), seed: network_seed };
+        let mut line = Line {
+            pixels: example.image.columns(),
+            labels: example.labels.clone(),
+            targets: Vec::new(),
+            seed: network_seed,
+        };
         let is_scanned = index < self.source.scanned_lines();
         if let Some(splicer) = &self.splicer
             && is_scanned

@@ -1,6 +1,6 @@
 //! The whole state of a run, as one safetensors file that needs no other.
 //!
-//! The tensors `latest`, `best` and `base` hold the bytes of traineddata files. `mean.N` and `square.N` hold the
+//! The tensors `latest`, `best` and `base` hold the bytes of the models' files. `mean.N` and `square.N` hold the
 //! optimiser's moments for weight matrix N. Everything else is in a JSON header, in the file's metadata.
 
 use std::collections::{BTreeMap, HashMap};
@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use candle_core::safetensors::Load;
 use candle_core::{Device, Tensor};
-use ocrtrain_model::{Model, Precision};
+use ocrtrain_model::{Model, NetworkFile};
 use ocrtrain_nn::State;
 use safetensors::tensor::TensorView;
 use safetensors::{SafeTensors, View};
@@ -17,23 +17,23 @@ use serde_json::Value;
 
 use crate::budget::Budget;
 use crate::checkpoint_version::CHECKPOINT_VERSION;
+use crate::course::Trainable;
 use crate::error::Error;
 use crate::progress::Progress;
 use crate::recipe::Recipe;
 
-const METADATA_KEY: &str = "ocrtrain.checkpoint";
 /// The start of the header's last field, which holds the [`seal`] of all the text before it. The field is optional.
 const SEAL_FIELD: &str = r#","seal":"#;
 
 /// A run at some moment between two steps.
 #[derive(Clone, Debug)]
-pub struct Checkpoint {
+pub struct Checkpoint<M = Model> {
     /// The model with the latest weights.
-    pub latest: Model,
+    pub latest: M,
     /// The model with the lowest error so far. When a run with Muon ends, it is the latest unless that is clearly worse.
-    pub best: Model,
+    pub best: M,
     /// The model that the run was continued from, as it was given.
-    pub base: Option<Model>,
+    pub base: Option<M>,
     /// The version of the format in which it was read.
     pub version: u32,
     /// The choices that stay fixed for the whole run.
@@ -65,10 +65,17 @@ struct Header {
 type Views<'a> = BTreeMap<String, TensorView<'a>>;
 
 impl Checkpoint {
+    /// Whether a file starts as a checkpoint does: with eight bytes of length, and then a JSON object.
+    pub fn is_checkpoint(bytes: &[u8]) -> bool {
+        bytes.get(8..).is_some_and(|header| header.starts_with(b"{\""))
+    }
+}
+
+impl<M: Trainable> Checkpoint<M> {
     /// A run that has not begun, and that starts from the weights of `model`.
-    pub fn new(model: &Model, recipe: Recipe, budget: Budget) -> Result<Self, Error> {
-        let State { weights, means, squares } = State::of(model)?;
-        let model = model.trained(weights, 0)?;
+    pub fn new(model: &M, recipe: Recipe, budget: Budget) -> Result<Self, Error> {
+        let State { weights, means, squares } = State::of(model.as_ref())?;
+        let model = model.with_weights(weights, 0)?;
         Ok(Self {
             latest: model.clone(),
             best: model,
@@ -91,18 +98,13 @@ impl Checkpoint {
         self.progress.last_improvement = None;
     }
 
-    /// Whether a file starts as a checkpoint does: with eight bytes of length, and then a JSON object.
-    pub fn is_checkpoint(bytes: &[u8]) -> bool {
-        bytes.get(8..).is_some_and(|header| header.starts_with(b"{\""))
-    }
-
     /// The bytes of the checkpoint's file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
         let mut tensors = BTreeMap::new();
-        tensors.insert("latest".to_owned(), model_tensor(&self.latest, Precision::Float)?);
-        tensors.insert("best".to_owned(), model_tensor(&self.best, Precision::Float)?);
+        tensors.insert("latest".to_owned(), model_tensor(&self.latest)?);
+        tensors.insert("best".to_owned(), model_tensor(&self.best)?);
         if let Some(base) = &self.base {
-            tensors.insert("base".to_owned(), model_tensor(base, base.precision())?);
+            tensors.insert("base".to_owned(), model_tensor(base)?);
         }
         for (name, moments) in [("mean", &self.means), ("square", &self.squares)] {
             for (block, tensor) in moments.iter().enumerate() {
@@ -122,24 +124,26 @@ impl Checkpoint {
         let mut fields = serde_json::to_string(&header).map_err(damaged)?;
         fields.pop();
         let sealed = format!("{fields}{SEAL_FIELD}{}}}", seal(&fields, &tensors));
-        let metadata = HashMap::from([(METADATA_KEY.to_owned(), sealed)]);
+        let metadata = HashMap::from([(M::CHECKPOINT_KEY.to_owned(), sealed)]);
         safetensors::serialize(tensors, Some(metadata)).map_err(damaged)
     }
 
     /// Reads a checkpoint's file, and checks that it is whole.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
-        let text = metadata.metadata().as_ref().and_then(|pairs| pairs.get(METADATA_KEY));
-        let text = text.ok_or_else(|| damaged("no header"))?;
+        let text = metadata.metadata().as_ref().and_then(|pairs| pairs.get(M::CHECKPOINT_KEY));
+        let is_of_another_kind = metadata.metadata().iter().flatten().any(|(key, _)| key.starts_with("ocrtrain."));
+        let text =
+            text.ok_or_else(|| if is_of_another_kind { Error::OtherKind(M::KIND) } else { damaged("no header") })?;
         let tensors: Views = SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
         let Header { version, recipe, budget, progress, identity, .. } = read_header(text, &tensors)?;
 
-        let latest = Model::from_traineddata(view(&tensors, "latest")?.data())?;
-        let best = Model::from_traineddata(view(&tensors, "best")?.data())?;
-        let means = read_moments(&tensors, "mean", &latest)?;
-        let squares = read_moments(&tensors, "square", &latest)?;
+        let latest = M::from_bytes(view(&tensors, "latest")?.data())?;
+        let best = M::from_bytes(view(&tensors, "best")?.data())?;
+        let means = read_moments(&tensors, "mean", latest.as_ref())?;
+        let squares = read_moments(&tensors, "square", latest.as_ref())?;
         let base = match tensors.get("base") {
-            Some(file) => Some(Model::from_traineddata(file.data())?),
+            Some(file) => Some(M::from_bytes(file.data())?),
             None => None,
         };
         Ok(Self { latest, best, base, version, recipe, budget, progress, identity, means, squares })
@@ -199,7 +203,7 @@ fn is_sealed_for_an_earlier_version(text: &str, json: &Value, tensors: &Views) -
 }
 
 /// The tensors `name.0`, `name.1` and so on: one for each weight matrix of `model`.
-fn read_moments(tensors: &Views, name: &str, model: &Model) -> Result<Vec<Tensor>, Error> {
+fn read_moments(tensors: &Views, name: &str, model: &NetworkFile) -> Result<Vec<Tensor>, Error> {
     let mut moments = Vec::new();
     for block in 0..model.weights().len() {
         let stored = view(tensors, &format!("{name}.{block}"))?;
@@ -212,9 +216,9 @@ fn view<'v, 'a>(tensors: &'v Views<'a>, name: &str) -> Result<&'v TensorView<'a>
     tensors.get(name).ok_or_else(|| damaged(format!("no tensor {name}")))
 }
 
-/// A model's traineddata file, as a tensor of bytes.
-fn model_tensor(model: &Model, precision: Precision) -> Result<Tensor, Error> {
-    Tensor::new(model.to_traineddata(precision)?, &Device::Cpu).map_err(damaged)
+/// A model's file, as a tensor of bytes.
+fn model_tensor(model: &impl Trainable) -> Result<Tensor, Error> {
+    Tensor::new(model.to_bytes()?, &Device::Cpu).map_err(damaged)
 }
 
 /// The CRC-32 of the tensors' bytes, in order of name.
@@ -261,13 +265,13 @@ mod tests {
 
     #[test]
     fn a_later_version_is_not_called_damaged_whatever_its_seal_is() {
-        assert!(matches!(Checkpoint::from_bytes(&with_nine_in(&["version", "seed"])), Err(Error::Newer(9))));
+        assert!(matches!(<Checkpoint>::from_bytes(&with_nine_in(&["version", "seed"])), Err(Error::Newer(9))));
     }
 
     #[test]
     fn one_changed_digit_is_damage_even_in_the_version() {
         for field in ["seed", "version"] {
-            let error = Checkpoint::from_bytes(&with_nine_in(&[field])).unwrap_err();
+            let error = <Checkpoint>::from_bytes(&with_nine_in(&[field])).unwrap_err();
             assert!(error.to_string().contains("wrong checksum"), "{error}");
         }
     }

@@ -14,6 +14,9 @@ pub enum Error {
     /// A checkpoint has a later format, with this version.
     #[error("its format is version {0}, and this release reads {CHECKPOINT_VERSION}; upgrade ocrtrain")]
     Newer(u64),
+    /// A recognizer's file was given for a line finder, or the other way round. This is the kind that was wanted.
+    #[error("it is not that of a {0}; `train` makes recognizers, and `train-segmenter` makes line finders")]
+    OtherKind(&'static str),
     /// The loss or its gradient stopped being a number after this many lines.
     #[error(
         "training diverged after {0} lines: the loss is no longer a number, and the weights were left as they were; \

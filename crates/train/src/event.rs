@@ -1,6 +1,7 @@
 //! What a run reports while it goes on, and when it has ended.
 
 use ocrtrain_data::Finding;
+use ocrtrain_model::Model;
 use ocrtrain_recognize::Evaluation;
 
 use crate::budget::StopReason;
@@ -8,7 +9,7 @@ use crate::checkpoint::Checkpoint;
 use crate::progress::Progress;
 
 /// Something that has happened in a run.
-pub enum Event<'a> {
+pub enum Event<'a, M = Model, E = Evaluation> {
     /// More lines have been trained on.
     Advanced {
         /// Where the run stands.
@@ -21,7 +22,7 @@ pub enum Event<'a> {
         /// Where the run stands.
         progress: &'a Progress,
         /// How well they were read.
-        evaluation: &'a Evaluation,
+        evaluation: &'a E,
         /// Whether these weights are the best so far.
         is_best: bool,
     },
@@ -32,13 +33,13 @@ pub enum Event<'a> {
     /// A training line has turned out to be damaged. Another line takes its place whenever it is due.
     Skipped(&'a Finding),
     /// It is time to save this checkpoint. The last event of a run is always one of these.
-    Checkpoint(&'a Checkpoint),
+    Checkpoint(&'a Checkpoint<M>),
 }
 
 /// A run that has ended.
-pub struct Finished {
+pub struct Finished<M = Model> {
     /// Its last checkpoint.
-    pub run: Checkpoint,
+    pub run: Checkpoint<M>,
     /// Why it ended.
     pub reason: StopReason,
     /// How long this trainer's device computed for.

@@ -77,7 +77,7 @@ impl Splicer {
     /// Replaces about half of a line's words. It returns `None` if the line cannot be cut.
     pub fn splice(&self, line: &Line, source: &dyn LineSource, random: &mut impl Rng) -> Result<Option<Line>, Error> {
         let Some(words) = words(&line.pixels, self.height, &line.labels, self.space) else { return Ok(None) };
-        let mut spliced = Line { pixels: Vec::new(), labels: Vec::new(), seed: line.seed };
+        let mut spliced = Line { seed: line.seed, ..Line::default() };
         for (place, own) in words.iter().enumerate() {
             let is_last = place + 1 == words.len();
             if is_last || !random.random_bool(REPLACED_SHARE) {
@@ -232,7 +232,7 @@ mod tests {
     fn a_spliced_line_shows_its_text_and_rare_characters_are_favoured() {
         let source = Scans(["22 23 32 33", "33 22 42 23 2", "32 23 22 35"].map(example).into());
         let splicer = Splicer::new(&source, HEIGHT, SPACE).unwrap().unwrap();
-        let line = Line { pixels: source.0[0].image.columns(), labels: source.0[0].labels.clone(), seed: 0 };
+        let line = Line { pixels: source.0[0].image.columns(), labels: source.0[0].labels.clone(), ..Line::default() };
         let mut all_labels = Vec::new();
         for seed in 0..300 {
             let spliced = splicer.splice(&line, &source, &mut ChaCha8Rng::seed_from_u64(seed)).unwrap().unwrap();

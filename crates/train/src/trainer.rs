@@ -8,14 +8,15 @@ use std::time::{Duration, Instant};
 
 use ocrtrain_data::Line;
 use ocrtrain_nn::{Engine, Optimiser, State};
-use ocrtrain_recognize::{Evaluation, Recognizer};
+use ocrtrain_recognize::Recognizer;
 
-use crate::batch::{Batch, Batcher, Round};
+use crate::batch::{Batch, Round};
 use crate::budget::StopReason;
 use crate::checkpoint::Checkpoint;
+use crate::course::{Course, Trainable};
 use crate::error::Error;
-use crate::evaluator::{Evaluator, evaluation_interval, shortest_interval};
 use crate::event::{Event, Finished};
+use crate::line_course::LineCourse;
 use crate::peers::{Alone, Peers};
 use crate::pending::PendingUpdates;
 use crate::progress::Progress;
@@ -23,18 +24,17 @@ use crate::schedule::Schedule;
 use crate::source::LineSource;
 
 /// Trains a run on a device.
-pub struct Trainer<'a> {
+pub struct Trainer<'a, C: Course = LineCourse<'a>> {
     /// The progress is always current. The models and the moments are copied from the device only when they are needed.
-    run: Checkpoint,
+    run: Checkpoint<C::Model>,
     /// How many lines the run had been trained on when they were last copied.
     copied_at: u64,
     network: Box<dyn Engine>,
     pending: PendingUpdates,
     schedule: Schedule,
-    batcher: Batcher<'a>,
+    course: C,
     /// The round that is expected to come next, with its batches.
     prefetched: Option<(Round, Vec<Batch>)>,
-    evaluator: Evaluator<'a>,
     target_cer: Option<f64>,
     peers: &'a dyn Peers,
     interruption: Option<&'a AtomicBool>,
@@ -59,40 +59,43 @@ impl<'a> Trainer<'a> {
     ///
     /// The error on the `evaluation` lines picks the best model. If the run has no budget, it also ends the run.
     pub fn new(
-        mut network: Box<dyn Engine>,
+        network: Box<dyn Engine>,
         run: Checkpoint,
         source: &'a dyn LineSource,
         evaluation: &'a [Line],
     ) -> Result<Self, Error> {
-        if source.epoch_lines() == 0 || evaluation.is_empty() || run.recipe.batch_sizes.contains(&0) {
-            let message = "training needs lines to learn from, lines to evaluate on, and a batch size of at least 1";
-            return Err(Error::Line(message.into()));
-        }
+        let course = LineCourse::new(&run, source, evaluation)?;
+        Self::with_course(network, run, course)
+    }
+
+    /// A recognizer that reads with the weights as they are now.
+    pub fn recognizer(&mut self) -> Recognizer<'_> {
+        Recognizer::on(&mut *self.network, &self.run.latest)
+    }
+}
+
+impl<'a, C: Course> Trainer<'a, C> {
+    /// Does the same as [`new`](Trainer::new) for any kind of network.
+    pub fn with_course(mut network: Box<dyn Engine>, run: Checkpoint<C::Model>, course: C) -> Result<Self, Error> {
         network.freeze(run.recipe.frozen_layers);
         network.set_optimiser(run.recipe.optimiser);
-        let weights = run.latest.weights().to_vec();
+        let weights = run.latest.as_ref().weights().to_vec();
         network.restore(&State { weights, means: run.means.clone(), squares: run.squares.clone() })?;
         network.set_arithmetic(run.recipe.arithmetic);
         let schedule = Schedule {
             recipe: run.recipe,
             budget: run.budget,
-            epoch_lines: source.epoch_lines() as u64,
-            evaluation_interval: evaluation_interval(evaluation.len()).max(shortest_interval(&run.recipe)),
+            epoch_lines: course.epoch_lines(),
+            evaluation_interval: course.evaluation_interval(),
         };
-        let mut batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
-        if run.recipe.splicing > 0.0 {
-            batcher.prepare_splicing(&run.latest)?;
-        }
-        let evaluator = Evaluator::new(evaluation, run.latest.spec().height());
         Ok(Self {
             copied_at: run.progress.lines,
             run,
             network,
             pending: PendingUpdates::default(),
             schedule,
-            batcher,
+            course,
             prefetched: None,
-            evaluator,
             target_cer: None,
             peers: &Alone,
             interruption: None,
@@ -121,22 +124,17 @@ impl<'a> Trainer<'a> {
     }
 
     /// The run as it is now.
-    pub fn checkpoint(&mut self) -> Result<&Checkpoint, Error> {
+    pub fn checkpoint(&mut self) -> Result<&Checkpoint<C::Model>, Error> {
         self.copy_from_device()?;
         Ok(&self.run)
-    }
-
-    /// A recognizer that reads with the weights as they are now.
-    pub fn recognizer(&mut self) -> Recognizer<'_> {
-        Recognizer::on(&mut *self.network, &self.run.latest)
     }
 
     /// Trains to the end, and offers `observe` a checkpoint at intervals. An error from `observe` stops the run.
     pub fn run<E: From<Error>>(
         mut self,
         checkpoint_every: Duration,
-        mut observe: impl FnMut(Event) -> Result<(), E>,
-    ) -> Result<Finished, E> {
+        mut observe: impl FnMut(Event<C::Model, C::Evaluation>) -> Result<(), E>,
+    ) -> Result<Finished<C::Model>, E> {
         loop {
             if let Some(reason) = self.run_until(u64::MAX, checkpoint_every, &mut observe)? {
                 return Ok(Finished { run: self.run, reason, device_seconds: self.network.device_seconds() });
@@ -150,7 +148,7 @@ impl<'a> Trainer<'a> {
         &mut self,
         lines: u64,
         checkpoint_every: Duration,
-        mut observe: impl FnMut(Event) -> Result<(), E>,
+        mut observe: impl FnMut(Event<C::Model, C::Evaluation>) -> Result<(), E>,
     ) -> Result<Option<StopReason>, E> {
         let clock = Clock { started: Instant::now(), seconds_before: self.run.progress.seconds };
         let mut saved_at = clock.seconds_before;
@@ -179,7 +177,7 @@ impl<'a> Trainer<'a> {
 
             self.train_round(lines)?;
             self.agree_with_peers(&clock)?;
-            for finding in self.batcher.source.newly_skipped() {
+            for finding in self.course.newly_skipped() {
                 observe(Event::Skipped(&finding))?;
             }
             let progress = &mut self.run.progress;
@@ -219,7 +217,7 @@ impl<'a> Trainer<'a> {
         let round = self.schedule.next_round(&self.run.progress, pause_at);
         let batches = match self.prefetched.take() {
             Some((expected, batches)) if expected == round => batches,
-            _ => self.batcher.batches(&round, self.peers)?,
+            _ => self.course.batches(&round, self.peers)?,
         };
         for batch in batches {
             self.train_batch(batch)?;
@@ -229,7 +227,7 @@ impl<'a> Trainer<'a> {
         let outcomes = self.network.earlier_outcomes()?;
         self.pending.record(outcomes, &mut self.run.progress)?;
         let next = self.schedule.next_round(&self.run.progress, pause_at);
-        let batches = self.batcher.batches(&next, self.peers)?;
+        let batches = self.course.batches(&next, self.peers)?;
         self.prefetched = Some((next, batches));
 
         // During the opening, the loss of this round decides what the next one is.
@@ -265,31 +263,26 @@ impl<'a> Trainer<'a> {
     }
 
     /// Reads the evaluation lines. It returns `None` if it is interrupted, and a resumed run then begins by evaluating.
-    fn evaluate(&mut self, clock: &Clock) -> Result<Option<Evaluation>, Error> {
+    fn evaluate(&mut self, clock: &Clock) -> Result<Option<C::Evaluation>, Error> {
         self.wait_for_updates()?;
-        let mut evaluation = Evaluation::default();
-        for chunk in self.evaluator.chunks(self.peers) {
+        let mut evaluation = C::Evaluation::default();
+        for part in self.course.evaluation_parts(self.peers) {
             if self.is_interrupted {
                 return Ok(None);
             }
-            let recognizer = Recognizer::on(&mut *self.network, &self.run.latest);
-            self.evaluator.read_chunk(chunk, recognizer, self.peers, &mut evaluation)?;
+            self.course.evaluate(part, &mut *self.network, &self.run.latest, self.peers, &mut evaluation)?;
             self.agree_with_peers(clock)?;
-        }
-        if evaluation.lines == 0
-            && let Some(first) = evaluation.skipped.first()
-        {
-            return Err(Error::Line(format!("no evaluation line can be read: {first}")));
         }
         Ok(Some(evaluation))
     }
 
     /// Notes the error of the current weights, and keeps them if they are the best so far. Returns whether they are.
-    fn keep_if_best(&mut self, evaluation: &Evaluation, is_last: bool) -> Result<bool, Error> {
-        let mut is_best = self.run.progress.record_evaluation(evaluation.errors.cer());
+    fn keep_if_best(&mut self, evaluation: &C::Evaluation, is_last: bool) -> Result<bool, Error> {
+        let (rate, errors) = C::errors(evaluation)?;
+        let mut is_best = self.run.progress.record_evaluation(rate);
         // Runs with AdamW choose by the lowest error alone, as they did in the releases that wrote their checkpoints.
         if !is_best && is_last && self.run.recipe.optimiser != Optimiser::AdamW {
-            is_best = self.run.progress.prefer_latest(evaluation.errors.character_edits());
+            is_best = self.run.progress.prefer_latest(errors);
         }
         if is_best {
             self.copy_from_device()?;
@@ -304,7 +297,7 @@ impl<'a> Trainer<'a> {
         let State { weights, means, squares } = self.network.state()?;
         let new_lines = self.run.progress.lines - self.copied_at;
         self.copied_at = self.run.progress.lines;
-        self.run.latest = self.run.latest.trained(weights, new_lines)?;
+        self.run.latest = self.run.latest.with_weights(weights, new_lines)?;
         self.run.means = means;
         self.run.squares = squares;
         // Until there has been an evaluation, the latest model counts as the best.
