@@ -1,12 +1,14 @@
 //! Reads ALTO, versions 1 to 4.
 
+use std::collections::HashMap;
+
 use ocrtrain_text::{HYPHENS, SOFT_HYPHEN, joins_without_space};
 use roxmltree::Node;
 
 use super::geometry::{Bounds, Point};
-use super::page::{LayoutLine, PageLayout, Passage, Word};
+use super::page::{LayoutLine, PageLayout, Passage, Region, Word};
 use super::reading_order::ReadingOrder;
-use super::xml::{children, descendants, inherited_number, number, point, points, text_of};
+use super::xml::{children, descendants, id_of, inherited_number, number, point, points, text_of};
 
 /// How a file separates its words.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,11 +26,26 @@ pub fn read(root: Node, page: Node) -> PageLayout {
     let is_corrected = page.descendants().any(|node| matches!(node.attribute("CS"), Some("true" | "1")));
     let lines: Vec<Node> = descendants(page, "TextLine").collect();
     let passages = lines.iter().copied().zip((0..).map(Passage::Line)).collect();
+    let tags = descendants(root, "Tags").flat_map(|tags| tags.children());
+    let labels: HashMap<&str, &str> =
+        tags.filter_map(|tag| Some((tag.attribute("ID")?, tag.attribute("LABEL")?))).collect();
+    let label_of = |node: Node| {
+        let mut references = node.attribute("TAGREFS").unwrap_or("").split_whitespace();
+        references.find_map(|id| labels.get(id).copied()).unwrap_or("").to_owned()
+    };
+    let blocks: Vec<Node> = descendants(page, "TextBlock").collect();
+    let region = |&block: &Node| Region { id: id_of(block), label: label_of(block), outline: read_outline(block) };
+    let line = |&line: &Node| LayoutLine {
+        label: label_of(line),
+        region: line.parent().and_then(|parent| blocks.binary_search(&parent).ok()),
+        ..read_line(line, spaces)
+    };
     PageLayout {
         image_name: description("fileName").unwrap_or_default(),
         size: point(page, "WIDTH", "HEIGHT"),
         in_pixels: description("MeasurementUnit").is_none_or(|unit| unit.eq_ignore_ascii_case("pixel")),
-        lines: lines.iter().map(|&line| read_line(line, spaces)).collect(),
+        lines: lines.iter().map(line).collect(),
+        regions: blocks.iter().map(region).collect(),
         passages: ReadingOrder::of_alto(root).arrange(passages),
         has_confidences: !is_corrected && descendants(page, "String").any(is_unsure),
         unsure_words: 0,
@@ -37,8 +54,10 @@ pub fn read(root: Node, page: Node) -> PageLayout {
 
 fn read_line(line: Node, spaces: Spaces) -> LayoutLine {
     LayoutLine {
+        id: id_of(line),
+        position: line.range().start,
         text: read_text(line, spaces),
-        outline: read_polygon(line).or_else(|| read_rectangle(line)).unwrap_or_default(),
+        outline: read_outline(line),
         // Before version 4.2 a baseline was a single height, which needs no straightening and gives no points.
         baseline: points(line, "BASELINE"),
         rotation: inherited_number(line, "ROTATION"),
@@ -83,6 +102,10 @@ fn end_with_hyphen(text: &mut String, stored: &str) {
 
 fn read_word(string: Node) -> Option<Word> {
     Some(Word { text: string.attribute("CONTENT")?.to_owned(), left: point(string, "HPOS", "VPOS")?.x })
+}
+
+fn read_outline(node: Node) -> Vec<Point> {
+    read_polygon(node).or_else(|| read_rectangle(node)).unwrap_or_default()
 }
 
 fn read_polygon(line: Node) -> Option<Vec<Point>> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ocrtrain_files::{Kind, Problem};
 use ocrtrain_image::{Image, Rect};
 
-use super::geometry::{Bounds, Point, edges, is_upright_box};
+use super::geometry::{Bounds, Point, crossings, is_upright_box};
 use super::heading::Heading;
 use super::page::{LayoutLine, Scale};
 use super::straighten::LineAxes;
@@ -119,18 +119,6 @@ fn erase_outside(image: &mut Image, outline: &[Point], paper: &[u8]) {
             pixel.copy_from_slice(paper);
         }
     }
-}
-
-/// Returns each x at which the outline crosses the height `y`, from left to right.
-fn crossings(outline: &[Point], y: f64) -> Vec<f64> {
-    let mut crossings = Vec::new();
-    for (from, to) in edges(outline) {
-        if (from.y < y) != (to.y < y) {
-            crossings.push(from.x + (y - from.y) / (to.y - from.y) * (to.x - from.x));
-        }
-    }
-    crossings.sort_by(f64::total_cmp);
-    crossings
 }
 
 /// Returns the pixels from `from` to `to` and [`GROWTH`] more at each end, within an image side of this `size`.

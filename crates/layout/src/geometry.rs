@@ -1,5 +1,9 @@
 //! Points and polygons on a page, with y counted downwards.
 
+use std::ops::{Add, Mul, Sub};
+
+use ocrtrain_image::Rect;
+
 /// A position, or a direction.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
@@ -9,7 +13,36 @@ pub struct Point {
     pub y: f64,
 }
 
+impl Add for Point {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { x: self.x + other.x, y: self.y + other.y }
+    }
+}
+
+impl Sub for Point {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { x: self.x - other.x, y: self.y - other.y }
+    }
+}
+
+impl Mul<f64> for Point {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self { x: self.x * factor, y: self.y * factor }
+    }
+}
+
 impl Point {
+    /// Its distance from the origin.
+    pub fn length(self) -> f64 {
+        (self.x * self.x + self.y * self.y).sqrt()
+    }
+
     /// The direction of text that must be rotated clockwise by so many degrees to lie flat.
     pub fn at_degrees(degrees: f64) -> Self {
         let (sin, cos) = degrees.to_radians().sin_cos();
@@ -55,6 +88,7 @@ const MIN_RISE: f64 = 0.25;
 
 /// The smallest upright rectangle around some points.
 #[derive(Clone, Copy)]
+#[allow(missing_docs)]
 pub struct Bounds {
     pub left: f64,
     pub top: f64,
@@ -62,6 +96,7 @@ pub struct Bounds {
     pub bottom: f64,
 }
 
+#[allow(missing_docs)]
 impl Bounds {
     pub fn of(points: &[Point]) -> Self {
         let mut bounds = Self { left: f64::MAX, top: f64::MAX, right: f64::MIN, bottom: f64::MIN };
@@ -72,6 +107,28 @@ impl Bounds {
             bounds.bottom = bounds.bottom.max(point.y);
         }
         bounds
+    }
+
+    /// The bounds of some points in the coordinates of a line that runs in `direction`.
+    pub fn along(points: &[Point], direction: Point) -> Self {
+        Self::of(&points.iter().map(|point| point.to_line(direction)).collect::<Vec<_>>())
+    }
+
+    pub fn grown(&self, margin: f64) -> Self {
+        Self {
+            left: self.left - margin,
+            top: self.top - margin,
+            right: self.right + margin,
+            bottom: self.bottom + margin,
+        }
+    }
+
+    pub fn contains(&self, point: Point) -> bool {
+        (self.left..=self.right).contains(&point.x) && (self.top..=self.bottom).contains(&point.y)
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.left <= other.right && other.left <= self.right && self.top <= other.bottom && other.top <= self.bottom
     }
 
     pub fn width(&self) -> f64 {
@@ -121,6 +178,12 @@ impl Bounds {
     }
 }
 
+impl From<Rect> for Bounds {
+    fn from(Rect { left, top, right, bottom }: Rect) -> Self {
+        Self { left: left.into(), top: top.into(), right: right.into(), bottom: bottom.into() }
+    }
+}
+
 /// Yields the two ends of each edge of a closed polygon.
 pub fn edges(polygon: &[Point]) -> impl Iterator<Item = (Point, Point)> {
     let following = polygon.iter().copied().cycle().skip(1);
@@ -156,4 +219,16 @@ pub fn long_axis(polygon: &[Point], near: Point) -> Option<Point> {
     let is_thin = xx + yy + difference > MIN_ELONGATION * (xx + yy - difference);
     let (sin, cos) = ((2.0 * xy).atan2(xx - yy) / 2.0).sin_cos();
     (is_thin && cos > sin.abs()).then(|| Point { x: cos, y: sin }.to_page(near))
+}
+
+/// Returns each x at which the outline crosses the height `y`, from left to right.
+pub fn crossings(outline: &[Point], y: f64) -> Vec<f64> {
+    let mut crossings = Vec::new();
+    for (from, to) in edges(outline) {
+        if (from.y < y) != (to.y < y) {
+            crossings.push(from.x + (y - from.y) / (to.y - from.y) * (to.x - from.x));
+        }
+    }
+    crossings.sort_by(f64::total_cmp);
+    crossings
 }

@@ -12,11 +12,13 @@ const MIN_ROTATION: f64 = 10.0;
 /// The baseline of upright letters lies below this fraction of their outline's height, measured from the top.
 const HIGHEST_BASELINE: f64 = 0.55;
 
+/// The way in which a line runs.
 pub struct Heading {
     /// A unit vector that points from the left to the right of the text when it is upright.
     pub direction: Point,
     /// Whether the baseline runs that way, so that the line can be straightened along it.
     pub follows_baseline: bool,
+    /// What is doubtful about it.
     pub warning: Option<Problem>,
 }
 

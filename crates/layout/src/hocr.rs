@@ -5,7 +5,7 @@ use ocrtrain_text::joins_without_space;
 
 use super::geometry::{Bounds, Point};
 use super::hocr_line::LineFacts;
-use super::page::{PageLayout, Passage};
+use super::page::{LayoutLine, PageLayout, Passage, Region};
 
 /// Tesseract gives a line one of the last three classes in place of the first if it is not in the body of the page.
 const LINE_CLASSES: [&str; 5] = ["ocr_line", "ocrx_line", "ocr_header", "ocr_caption", "ocr_textfloat"];
@@ -17,6 +17,7 @@ const MAX_UNCLOSED: usize = 100;
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
     Page,
+    Paragraph,
     Line,
     Word,
     Other,
@@ -93,6 +94,11 @@ impl Parser {
             Class::Page => self.pages.push(empty_page(&title)),
             // Some programs use the classes of headers and captions for blocks of lines, so the innermost counts.
             Class::Line => self.line = Some(OpenLine::new(&title)),
+            Class::Paragraph => {
+                if let Some(page) = self.pages.last_mut() {
+                    page.regions.push(Region { id: attribute("id"), ..Region::default() });
+                }
+            }
             Class::Word => self.start_word(&title),
             Class::Other => {}
         }
@@ -135,7 +141,8 @@ impl Parser {
                 && let (Some(page), Some(line)) = (self.pages.last_mut(), self.line.take())
             {
                 page.passages.push(Passage::Line(page.lines.len()));
-                page.lines.push(line.facts.to_line(line.joined_words()));
+                let region = page.regions.len().checked_sub(1);
+                page.lines.push(LayoutLine { region, ..line.facts.to_line(line.joined_words()) });
             }
         }
     }
@@ -144,6 +151,7 @@ impl Parser {
 fn class_named(name: &str) -> Class {
     match name {
         "ocr_page" => Class::Page,
+        "ocr_par" => Class::Paragraph,
         "ocrx_word" => Class::Word,
         _ if LINE_CLASSES.contains(&name) => Class::Line,
         _ => Class::Other,
@@ -156,6 +164,7 @@ fn empty_page(title: &Title) -> PageLayout {
         size: title.bounds().map(|bounds| Point { x: bounds.right, y: bounds.bottom }),
         in_pixels: true,
         lines: Vec::new(),
+        regions: Vec::new(),
         passages: Vec::new(),
         has_confidences: false,
         unsure_words: 0,

@@ -43,7 +43,13 @@ impl LineFacts {
             bottom: ink.bottom + margin,
         };
         let outline = area.corners().map(|corner| corner.to_page(direction)).to_vec();
-        LayoutLine { text, outline, is_plain_box, rotation: direction.degrees(), ..LayoutLine::default() }
+        // A baseline would change how any other line is cut.
+        let stated = self.baseline.filter(|_| is_plain_box && direction.x == 1.0);
+        let ends = |[slope, offset]: [f64; 2]| {
+            [bounds.left, bounds.right].map(|x| Point { x, y: bounds.bottom + offset + slope * (x - bounds.left) })
+        };
+        let baseline = stated.into_iter().flat_map(ends).collect();
+        LayoutLine { text, outline, baseline, is_plain_box, rotation: direction.degrees(), ..LayoutLine::default() }
     }
 
     /// Tesseract takes a page that lies on its right side for vertical text. It then gives a steep baseline and no
@@ -63,7 +69,7 @@ impl LineFacts {
 
     /// Corrects a rough direction by the median slope between words that are half of the line apart.
     fn along_words(&self, rough: Point) -> Point {
-        let flat = |word: &Bounds| Bounds::of(&word.corners().map(|corner| corner.to_line(rough)));
+        let flat = |word: &Bounds| Bounds::along(&word.corners(), rough);
         let words: Vec<Bounds> = self.words.iter().map(flat).collect();
         let height = median(words.iter().map(Bounds::height)).unwrap_or(0.0);
         let pairs = words.iter().zip(&words[words.len() / 2..]).map(|(a, b)| (a.centre(), b.centre()));
@@ -86,7 +92,7 @@ impl LineFacts {
     }
 
     fn level_area(&self, bounds: &Bounds, direction: Point) -> Bounds {
-        let mut area = Bounds::of(&bounds.corners().map(|corner| corner.to_line(direction)));
+        let mut area = Bounds::along(&bounds.corners(), direction);
         if let Some((top, bottom)) = self.body(bounds, direction).filter(|_| area.width() > area.height()) {
             area.top = area.top.min(top);
             area.bottom = area.bottom.max(bottom);
@@ -95,7 +101,7 @@ impl LineFacts {
     }
 
     fn skewed_area(&self, bounds: &Bounds, direction: Point) -> Bounds {
-        let whole = Bounds::of(&bounds.corners().map(|corner| corner.to_line(direction)));
+        let whole = Bounds::along(&bounds.corners(), direction);
         let line = bounds.inscribed(direction).unwrap_or(whole);
         let words: Vec<Bounds> = self.words.iter().filter_map(|word| word.inscribed(direction)).collect();
         let corners: Vec<Point> = words.iter().flat_map(Bounds::corners).collect();

@@ -16,10 +16,14 @@ mod page_xml;
 mod parse;
 mod reading_order;
 mod straighten;
+mod write;
 mod xml;
 
 pub use cut::Cut;
-pub use geometry::Point;
+pub use geometry::{Bounds, Point, crossings};
+pub use heading::Heading;
 pub use lines::CutLine;
-pub use page::{LayoutLine, PageLayout, Scale};
+pub use page::{Glyph, LayoutLine, PageLayout, Region, RegionKind, Scale};
 pub use parse::{MAX_BYTES, decode};
+pub use straighten::LineAxes;
+pub use write::{Frame, Schema};

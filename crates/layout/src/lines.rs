@@ -4,7 +4,7 @@ use ocrtrain_files::Problem;
 use ocrtrain_image::{Image, Rect};
 
 use super::geometry::{Bounds, Point};
-use super::page::{LayoutLine, PageLayout, Passage, Scale};
+use super::page::{LayoutLine, PageLayout, Scale};
 
 /// A line that has been cut from its page.
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ impl CutLine {
     pub fn whole(image: Image, vertical: bool) -> Self {
         let bounds = Rect { left: 0, top: 0, right: image.width() as i32, bottom: image.height() as i32 };
         let runs_down = vertical && !image.lies_flat();
-        let mut corners = corners_of(bounds);
+        let mut corners = Bounds::from(bounds).corners();
         corners.rotate_left(usize::from(runs_down));
         Self { image, bounds, corners, runs_down }
     }
@@ -37,14 +37,6 @@ impl CutLine {
 }
 
 impl PageLayout {
-    /// The lines, in the order in which they are read.
-    fn ordered_lines(&self) -> impl Iterator<Item = &LayoutLine> {
-        self.passages.iter().filter_map(|passage| match passage {
-            Passage::Line(index) => self.lines.get(*index),
-            Passage::Text(_) => None,
-        })
-    }
-
     /// The text of each line, in reading order.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.ordered_lines().map(|line| line.text.as_str())
@@ -59,7 +51,7 @@ impl PageLayout {
                 let crop = page.crop(bounds).ok_or_else(|| Problem::new("it has no box on the page; draw it again"))?;
                 let quarters =
                     if vertical { 0 } else { ((line.rotation / 90.0).round() as i64).rem_euclid(4) as usize };
-                let mut corners = corners_of(bounds);
+                let mut corners = Bounds::from(bounds).corners();
                 corners.rotate_right(if vertical && !crop.lies_flat() { 3 } else { quarters });
                 (turned_clockwise(crop, quarters), corners)
             } else {
@@ -70,10 +62,6 @@ impl PageLayout {
         };
         Ok(self.ordered_lines().map(cut_line).collect())
     }
-}
-
-fn corners_of(Rect { left, top, right, bottom }: Rect) -> [Point; 4] {
-    Bounds { left: left.into(), top: top.into(), right: right.into(), bottom: bottom.into() }.corners()
 }
 
 impl LayoutLine {

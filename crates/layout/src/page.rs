@@ -1,6 +1,7 @@
 //! A page and its lines, in one form for every kind of XML.
 
 use ocrtrain_files::{Kind, Problem};
+use ocrtrain_image::Rect;
 use ocrtrain_text::is_right_to_left;
 
 use super::geometry::{Bounds, Point};
@@ -14,7 +15,7 @@ const MAX_CHECKED_BYTES: usize = 10_000;
 const MAX_UNTRANSCRIBED: f64 = 0.05;
 
 /// The lines of one page.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PageLayout {
     /// The name of the image as the file gives it, which may be a path or a URL from another machine.
     pub image_name: String,
@@ -24,6 +25,8 @@ pub struct PageLayout {
     pub in_pixels: bool,
     /// The lines, in the order of the file.
     pub lines: Vec<LayoutLine>,
+    /// The regions, in the order of the file.
+    pub regions: Vec<Region>,
     /// Every line, and the text that belongs to no line, in reading order.
     pub passages: Vec<Passage>,
     /// Whether the text comes with an engine's confidences, and with no sign that anybody corrected it.
@@ -32,7 +35,7 @@ pub struct PageLayout {
     pub unsure_words: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Passage {
     /// An index into the lines.
     Line(usize),
@@ -40,9 +43,53 @@ pub enum Passage {
     Text(String),
 }
 
+/// A part of a page, such as a paragraph. It may have no lines.
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    /// It is empty if the region has none yet, and so is the label.
+    pub id: String,
+    /// What kind of region it is.
+    pub label: String,
+    /// It is empty if it is missing or malformed.
+    pub outline: Vec<Point>,
+}
+
+/// The kinds of region that are told apart on a page that comes without any.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum RegionKind {
+    Paragraph,
+    Heading,
+    Marginalia,
+    TableRow,
+}
+
+/// A character that has been read, which may be a space.
+#[derive(Clone, Debug)]
+pub struct Glyph {
+    /// One or more code points.
+    pub text: String,
+    /// Its place on the page.
+    pub bounds: Rect,
+    /// It is from 0 to 1.
+    pub confidence: f32,
+}
+
 /// One line of a page.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct LayoutLine {
+    /// It is empty if the line has none yet, and so is the label.
+    pub id: String,
+    /// What kind of line it is.
+    pub label: String,
+    /// The index of its region, if it is in one.
+    pub region: Option<usize>,
+    /// Where its element starts in the text of its file.
+    pub position: usize,
+    /// The characters of `text` in logical order, if this program has read the line.
+    pub glyphs: Option<Vec<Glyph>>,
+    /// Whether it is vertical text.
+    pub runs_down: bool,
     /// Its transcription or reading.
     pub text: String,
     /// It is empty if it is missing or malformed, and so is the baseline.
@@ -61,7 +108,7 @@ pub struct LayoutLine {
     pub words: Vec<Word>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Word {
     pub text: String,
     pub left: f64,
@@ -77,6 +124,59 @@ pub struct Scale {
 }
 
 impl PageLayout {
+    /// A page of this many pixels with nothing on it.
+    pub fn blank((width, height): (usize, usize)) -> Self {
+        Self {
+            image_name: String::new(),
+            size: Some(Point { x: width as f64, y: height as f64 }),
+            in_pixels: true,
+            lines: Vec::new(),
+            regions: Vec::new(),
+            passages: Vec::new(),
+            has_confidences: false,
+            unsure_words: 0,
+        }
+    }
+
+    /// Adds a region whose lines are read after all others.
+    pub fn add_region(&mut self, kind: RegionKind, outline: Vec<Point>, lines: Vec<LayoutLine>) {
+        for line in lines {
+            self.passages.push(Passage::Line(self.lines.len()));
+            self.lines.push(LayoutLine { region: Some(self.regions.len()), ..line });
+        }
+        let label = match kind {
+            RegionKind::Paragraph => "paragraph",
+            RegionKind::Heading => "heading",
+            RegionKind::Marginalia => "marginalia",
+            RegionKind::TableRow => "table-row",
+        };
+        self.regions.push(Region { id: String::new(), label: label.into(), outline });
+    }
+
+    /// The index of each line, in reading order.
+    pub fn reading_order(&self) -> impl Iterator<Item = usize> {
+        self.passages.iter().filter_map(|passage| match passage {
+            Passage::Line(index) => Some(*index),
+            Passage::Text(_) => None,
+        })
+    }
+
+    /// The lines, in reading order.
+    pub fn ordered_lines(&self) -> impl Iterator<Item = &LayoutLine> {
+        self.reading_order().filter_map(|index| self.lines.get(index))
+    }
+
+    /// The same page in the pixels of an image of this size.
+    pub fn in_pixels_of(&self, size: (usize, usize)) -> Result<Self, Problem> {
+        let scale = self.scale(size)?;
+        let mut page = Self { size: Self::blank(size).size, in_pixels: true, ..self.clone() };
+        let of_lines = page.lines.iter_mut().flat_map(|line| line.outline.iter_mut().chain(&mut line.baseline));
+        for point in of_lines.chain(page.regions.iter_mut().flat_map(|region| &mut region.outline)) {
+            *point = Point { x: point.x * scale.x, y: point.y * scale.y };
+        }
+        Ok(page)
+    }
+
     /// Returns a warning that concerns the whole page, if there is one.
     pub fn warning(&self) -> Option<Problem> {
         let cause = "its text has an OCR engine's confidences, so it may be that engine's output";
@@ -131,6 +231,17 @@ impl PageLayout {
 }
 
 impl LayoutLine {
+    /// Gives a line that has only an outline a straight baseline, where that of print usually lies.
+    pub fn complete_baseline(&mut self) {
+        const USUAL_ASCENT: f64 = 0.75;
+        if self.baseline.len() < 2 && !self.outline.is_empty() {
+            let direction = self.heading(&self.outline, &[]).direction;
+            let bounds = Bounds::along(&self.outline, direction);
+            let y = bounds.top + USUAL_ASCENT * bounds.height();
+            self.baseline = [bounds.left, bounds.right].map(|x| Point { x, y }.to_page(direction)).into();
+        }
+    }
+
     /// Refuses text that is known not to be ground truth.
     pub fn check(&self) -> Result<(), Problem> {
         if self.is_uncorrected {

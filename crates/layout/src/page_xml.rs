@@ -4,9 +4,9 @@ use ocrtrain_text::joins_without_space;
 use roxmltree::Node;
 
 use super::geometry::Point;
-use super::page::{LayoutLine, PageLayout, Passage, Word};
+use super::page::{LayoutLine, PageLayout, Passage, Region, Word};
 use super::reading_order::ReadingOrder;
-use super::xml::{children, descendants, inherited_number, number, point, points, text_of};
+use super::xml::{children, descendants, id_of, inherited_number, number, point, points, text_of};
 
 /// One version of the text of a line, a word or a glyph.
 #[derive(Default)]
@@ -23,6 +23,7 @@ pub fn read(page: Node) -> PageLayout {
     let truth_is_index_0 = line_texts.any(|equiv| equiv.attribute("index").map(str::trim) == Some("0"));
 
     let mut lines = Vec::new();
+    let mut regions = Vec::new();
     let mut passages = Vec::new();
     let mut has_confidences = false;
     for region in page.descendants().filter(|&node| is_region(node)) {
@@ -34,16 +35,21 @@ pub fn read(page: Node) -> PageLayout {
             has_confidences |= is_unsure && !truth_is_index_0;
             passages.push((line, Passage::Line(lines.len())));
             lines.push(LayoutLine {
+                id: id_of(line),
+                label: label_of(line),
+                region: Some(regions.len()),
+                position: line.range().start,
                 text,
                 outline: read_shape(line, "Coords"),
                 baseline: read_shape(line, "Baseline"),
-                is_plain_box: false,
                 rotation: inherited_number(line, "orientation") + inherited_number(line, "readingOrientation"),
                 is_uncorrected,
                 is_in_region_text: region_text.is_some(),
                 words: children(line, "Word").map(read_word).collect(),
+                ..LayoutLine::default()
             });
         }
+        regions.push(Region { id: id_of(region), label: label_of(region), outline: read_shape(region, "Coords") });
         if passages[first..].iter().all(|&(line, _)| line_index(line).is_some()) {
             passages[first..].sort_by_key(|&(line, _)| line_index(line));
         }
@@ -57,6 +63,7 @@ pub fn read(page: Node) -> PageLayout {
         size: point(page, "imageWidth", "imageHeight"),
         in_pixels: true,
         lines,
+        regions,
         passages: ReadingOrder::of_page(page).arrange(passages),
         has_confidences,
         unsure_words: 0,
@@ -77,9 +84,15 @@ fn own_text_of_region(region: Node) -> Option<TextEquiv> {
 
 /// A line's place in its region. Transkribus writes it as `custom="readingOrder {index:3;}"`.
 fn line_index(line: Node) -> Option<u32> {
-    let in_custom =
-        || line.attribute("custom")?.split_once("readingOrder")?.1.split_once("index:")?.1.split(';').next();
-    line.attribute("index").or_else(in_custom)?.trim().parse().ok()
+    line.attribute("index").or_else(|| in_custom(line, "readingOrder", "index:"))?.trim().parse().ok()
+}
+
+fn label_of(node: Node) -> String {
+    in_custom(node, "structure", "type:").or(node.attribute("type")).unwrap_or("").trim().into()
+}
+
+fn in_custom<'a>(node: Node<'a, '_>, group: &str, key: &str) -> Option<&'a str> {
+    node.attribute("custom")?.split_once(group)?.1.split_once(key)?.1.split([';', '}']).next()
 }
 
 fn read_word(word: Node) -> Word {

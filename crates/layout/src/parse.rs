@@ -34,7 +34,7 @@ fn decode_as_declared(bytes: &[u8]) -> Option<String> {
     Some(encoding.decode_without_bom_handling_and_without_replacement(bytes)?.into_owned())
 }
 
-fn parse_document(text: &str) -> Result<Document<'_>, Problem> {
+pub(crate) fn parse_document(text: &str) -> Result<Document<'_>, Problem> {
     let options = ParsingOptions { allow_dtd: true, nodes_limit: MAX_NODES, ..ParsingOptions::default() };
     let document = Document::parse_with_options(text.trim_start(), options).map_err(|error| match error {
         roxmltree::Error::NodesLimitReached => {

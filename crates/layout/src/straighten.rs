@@ -18,6 +18,7 @@ pub struct LineAxes {
 }
 
 impl LineAxes {
+    /// Takes the direction as a unit vector, and the baseline in the coordinates of the image.
     pub fn new(direction: Point, baseline: &[Point]) -> Self {
         let mut axes = Self { direction, baseline: Vec::new() };
         axes.baseline = baseline.iter().map(|&point| point.to_line(direction)).collect();
@@ -26,7 +27,7 @@ impl LineAxes {
     }
 
     /// Returns the y of the baseline at `x`. Beyond its ends, the baseline is level.
-    fn baseline_at(&self, x: f64) -> f64 {
+    pub fn baseline_at(&self, x: f64) -> f64 {
         let (left, right) = self.baseline.split_at(self.baseline.partition_point(|point| point.x <= x));
         match (left.last(), right.first()) {
             (Some(a), Some(b)) => a.y + (b.y - a.y) * (x - a.x) / (b.x - a.x),
@@ -52,7 +53,7 @@ impl LineAxes {
 
     /// The corners of a straightened line in the image, clockwise from the top of its beginning.
     pub fn corners(&self, outline: &[Point]) -> [Point; 4] {
-        let mut bounds = Bounds::of(&outline.iter().map(|point| point.to_line(self.direction)).collect::<Vec<_>>());
+        let mut bounds = Bounds::along(outline, self.direction);
         bounds.left -= MARGIN;
         bounds.right += MARGIN;
         bounds.corners().map(|corner| corner.to_page(self.direction))
@@ -69,12 +70,12 @@ impl LineAxes {
         let width = width as usize;
         let height = height as usize;
         let channels = image.channels();
-        let sample = |x: f64, y: f64, channel: usize| {
-            let is_inside = x >= 0.0 && y >= 0.0 && x < image.width() as f64 && y < image.height() as f64;
+        let pixel_at = |x: i64, y: i64| {
+            let is_inside = (0..image.width() as i64).contains(&x) && (0..image.height() as i64).contains(&y);
             if is_inside {
-                f64::from(image.pixels()[(y as usize * image.width() + x as usize) * channels + channel])
+                &image.pixels()[(y as usize * image.width() + x as usize) * channels..][..channels]
             } else {
-                f64::from(paper[channel])
+                paper
             }
         };
         let mut pixels = vec![0; width * height * channels];
@@ -83,17 +84,23 @@ impl LineAxes {
             let first_row = bounds.top - MARGIN + self.baseline_at(along);
             for row in 0..height {
                 let Point { x, y } = Point { x: along, y: first_row + row as f64 }.to_page(self.direction);
-                let left = x.floor();
-                let top = y.floor();
+                let (left, top) = (floor(x), floor(y));
+                let rows = [top, top + 1].map(|y| [pixel_at(left, y), pixel_at(left + 1, y)]);
                 let pixel = &mut pixels[(row * width + column) * channels..][..channels];
                 for (channel, value) in pixel.iter_mut().enumerate() {
-                    let in_row = |y: f64| lerp(sample(left, y, channel), sample(left + 1.0, y, channel), x - left);
-                    *value = (lerp(in_row(top), in_row(top + 1.0), y - top) + 0.5) as u8;
+                    let [above, below] = rows.map(|[a, b]| lerp(a[channel].into(), b[channel].into(), x - left as f64));
+                    *value = (lerp(above, below, y - top as f64) + 0.5) as u8;
                 }
             }
         }
         Image::with_channels(width, channels, pixels)
     }
+}
+
+/// `f64::floor` is a call into the C library on the oldest x86-64.
+fn floor(value: f64) -> i64 {
+    let whole = value as i64;
+    whole - i64::from(whole as f64 > value)
 }
 
 fn lerp(a: f64, b: f64, fraction: f64) -> f64 {

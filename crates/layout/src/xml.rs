@@ -51,3 +51,8 @@ pub fn points(node: Node, attribute: &str) -> Vec<Point> {
     }
     pairs.iter().map(|&[x, y]| Point { x, y }).collect()
 }
+
+/// Returns an element's id, or nothing.
+pub fn id_of(node: Node) -> String {
+    node.attribute("id").or(node.attribute("ID")).unwrap_or("").into()
+}

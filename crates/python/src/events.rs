@@ -3,9 +3,9 @@
 use std::sync::mpsc::SyncSender;
 
 use ocrtrain::{Event, Notice, PageEvent};
-use ocrtrain_job::output::escape_controls;
 use ocrtrain_pages::PageProgress;
 use ocrtrain_run::TrainingProgress;
+use ocrtrain_text::escape_controls;
 use serde_json::{Value, json};
 
 /// Turns a job's events into the fields of Python's `Event`, and hands them to the caller's thread.

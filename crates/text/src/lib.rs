@@ -28,7 +28,7 @@ pub use error_rate::ErrorCounts;
 pub use joining::{HYPHENS, SOFT_HYPHEN, joins_without_space};
 pub use order::{Order, has_right_to_left, is_right_to_left, reorder};
 pub use properties::{is_accented, is_unspaced, mirrored, script_code_of, script_of};
-pub use quoting::{describe, quoted, quoted_character};
+pub use quoting::{describe, escape_controls, quoted, quoted_character};
 pub use recoder::Recoder;
 pub use rules::Rules;
 pub use unicharset::Unicharset;

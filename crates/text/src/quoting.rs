@@ -24,3 +24,16 @@ fn in_quotes(text: &str, quote: char) -> String {
         |character: char| if is_plain(character) { character.into() } else { character.escape_debug().to_string() };
     format!("{quote}{base}{}{quote}", text.chars().map(spelled).collect::<String>())
 }
+
+/// Shows control characters as escapes, so that a file name or a transcription cannot drive a terminal or forge a line.
+pub fn escape_controls(text: impl std::fmt::Display) -> String {
+    let mut escaped = String::new();
+    for character in text.to_string().chars() {
+        if character.is_control() {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
