@@ -14,9 +14,10 @@ use super::exposures::{Exposures, MAX_EXPOSURE};
 /// The strength of degradation that matches what `text2image` does by default.
 pub const MILD_DEGRADATION: f32 = 0.5;
 const DEFAULT_PATTERN_LINES: usize = 1000;
+const MAX_LAYOUTS: usize = 100_000;
 const MAX_PATTERN_LINES: usize = 1_000_000;
 
-/// The settings of [`render`](fn@super::render). It needs a text, and at least one of the three kinds of output.
+/// The settings of [`render`](fn@super::render). It needs a text, and at least one of the four kinds of output.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 #[serde(default, rename_all = "kebab-case")]
@@ -34,7 +35,7 @@ pub struct RenderConfig {
     pub lines: Option<usize>,
     /// Write BASE.tif and BASE.box, with the text in each font in turn.
     #[cfg_attr(feature = "cli", arg(long, value_name = "BASE"))]
-    #[cfg_attr(feature = "cli", arg(required_unless_present_any = ["line_images", "contact_sheet"]))]
+    #[cfg_attr(feature = "cli", arg(required_unless_present_any = ["line_images", "contact_sheet", "layouts"]))]
     pub outputbase: Option<PathBuf>,
     /// Write BASE.FONT.expN.tif and .box instead, for each font and each of these exposures, such as 0 or -1,0,1.
     #[cfg_attr(feature = "cli", arg(long, value_name = "LIST", allow_hyphen_values = true))]
@@ -45,6 +46,9 @@ pub struct RenderConfig {
     /// Write a PNG that shows some lines of every font.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub contact_sheet: Option<PathBuf>,
+    /// Write pages with random layouts into this folder, each as a PNG with its PAGE XML, for train-segmenter.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub layouts: Option<PathBuf>,
     /// The language whose text is set if no other is given.
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
@@ -67,10 +71,19 @@ impl RenderConfig {
 
     pub(super) fn validate(&self) -> Result<()> {
         self.langdata.validate()?;
+        let has_plain_pages = self.outputbase.is_some() || self.line_images.is_some() || self.contact_sheet.is_some();
         refuse_if(
-            self.outputbase.is_none() && self.line_images.is_none() && self.contact_sheet.is_none(),
-            "there is nothing to write; give --outputbase, --line-images or --contact-sheet",
+            !has_plain_pages && self.layouts.is_none(),
+            "there is nothing to write; give --outputbase, --line-images, --contact-sheet or --layouts",
         )?;
+        let PageStyle { seed, degradation, max_pages, is_warped, .. } = self.style;
+        let has_style = self.style != PageStyle { seed, degradation, max_pages, is_warped, ..PageStyle::default() }
+            || self.exposures.is_some();
+        refuse_if(
+            self.layouts.is_some() && (has_plain_pages || has_style),
+            "--layouts chooses each page's style itself; give it only a text, fonts, --max-pages, --degrade and --seed",
+        )?;
+        check_range("--max-pages", max_pages.filter(|_| self.layouts.is_some()), 1..=MAX_LAYOUTS)?;
         check_png_name("--contact-sheet", self.contact_sheet.as_deref())?;
         if let Some(base) = &self.outputbase
             && (base.to_string_lossy().ends_with(is_separator) || base.file_name().is_none())

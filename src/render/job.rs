@@ -16,8 +16,8 @@ use ocrtrain_render::{Document, Font, Repertoire};
 use rayon::prelude::*;
 
 use super::config::{RenderConfig, font_label};
-use super::line_images;
 use super::pages::{self, PlannedPage};
+use super::{layouts, line_images};
 
 /// About how many lines a contact sheet shows.
 const SHEET_LINES: usize = 60;
@@ -48,8 +48,11 @@ fn write_all(config: &RenderConfig, writer: Writer, notify: Notify) -> Result<Ve
     let text = config.text_to_set()?;
     let repertoire = Repertoire::new(&text.content);
     let fonts = choose_fonts(config, &repertoire, notify)?;
-    let editions = editions(config, &fonts)?;
     let writer = writer.reading(&config.text).reading(&config.fonts.names).reading(&config.fonts.fallbacks);
+    if let Some(folder) = &config.layouts {
+        return layouts::write(config, folder, text, fonts, &writer, notify).map(|()| Vec::new());
+    }
+    let editions = editions(config, &fonts)?;
     let bases = match &config.outputbase {
         None => Vec::new(),
         Some(base) if config.exposures.is_none() => vec![base.clone()],
@@ -84,7 +87,7 @@ fn write_all(config: &RenderConfig, writer: Writer, notify: Notify) -> Result<Ve
 
 fn choose_fonts(config: &RenderConfig, repertoire: &Repertoire, notify: Notify) -> Result<Vec<Font>> {
     let mut fonts = config.fonts.choose_for(repertoire, notify)?;
-    if config.fonts.is_empty() {
+    if config.fonts.is_empty() && config.layouts.is_none() {
         fonts.sort_by_cached_key(|font| repertoire.coverage(font).missing.len());
         fonts.truncate(1);
     }

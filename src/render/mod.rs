@@ -3,6 +3,7 @@
 mod config;
 mod exposures;
 mod job;
+mod layouts;
 mod line_images;
 mod pages;
 

@@ -25,6 +25,8 @@ pub(crate) enum Target {
     Line,
     /// A page must be black and white, and must keep its size so that its boxes still fit.
     Page,
+    /// A page with a layout keeps its size too, but may be grey.
+    Layout,
 }
 
 /// Applies a random choice of flaws to an image.
@@ -76,7 +78,7 @@ impl<R: Rng> Degrader<'_, R> {
             grey_image.pixels =
                 through_jpeg(&grey_image.pixels, &grey_image, ExtendedColorType::L8, quality)?.into_luma8().into_raw();
         }
-        if target == Target::Page && scale < 1.0 {
+        if target != Target::Line && scale < 1.0 {
             grey_image = grey_image.resized(width, height);
         }
         if is_binary {

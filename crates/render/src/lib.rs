@@ -17,6 +17,7 @@ mod glyph_cache;
 mod grey;
 mod hold_out;
 mod label;
+mod laid_out;
 mod library;
 mod line;
 mod listing;

@@ -17,7 +17,7 @@ const MAX_PIXELS: u32 = 200_000_000;
 const POINTS_PER_INCH: f32 = 72.0;
 
 /// How text is set. The defaults are those of `text2image`.
-#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, SmartDefault, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Style"))]
 #[serde(default, rename_all = "kebab-case")]
 pub struct PageStyle {
@@ -120,7 +120,7 @@ impl PageStyle {
 }
 
 /// The size of a page in pixels, which is written as `2480x3508`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, PartialEq)]
 #[serde(try_from = "String", into = "String")]
 pub struct PageSize {
     /// Its width.

@@ -96,6 +96,9 @@ impl<'a> Typesetter<'a> {
 
     /// Shapes a line that is given in logical order, and returns its clusters from left to right.
     pub fn shape(&self, text: &str) -> Result<Vec<Cluster>, Error> {
+        if text.is_empty() {
+            return Ok(Vec::new());
+        }
         let level = if is_right_to_left(text) { Level::rtl() } else { Level::ltr() };
         let (levels, bidi_runs) = ParagraphBidiInfo::new(text, Some(level)).visual_runs(0..text.len());
         let shaper = ShaperFont::new(&self.font.face);

@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use ocrtrain_image::Image;
+use ocrtrain_layout::PageLayout;
 use ocrtrain_text::{Order, Units, clean_line, describe};
-use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
@@ -13,6 +16,7 @@ use crate::error::Error;
 use crate::font::Font;
 use crate::glyph_cache::GlyphCache;
 use crate::hold_out::{self, MAX_HELD_OUT, Split};
+use crate::laid_out::{self, Supply};
 use crate::line::{Anchor, Rendered, TypesetLine, Underlining};
 use crate::shape::Typesetter;
 use crate::texts::Texts;
@@ -28,6 +32,8 @@ const MAX_TOKEN_GRAPHEMES: usize = 40;
 const FONTS_PER_PASSAGE: usize = 3;
 /// A row that is kept as a line may have this many characters.
 const MAX_ROW_CHARACTERS: usize = 300;
+/// The words of a page in each of its two fonts are those of this many random lines.
+const PAGE_SUPPLY_LINES: usize = 150;
 /// This share of photographs shows the unlit segments of a display.
 const UNLIT_SHARE: f64 = 0.25;
 
@@ -171,11 +177,30 @@ impl Synthesiser {
     fn random_line(&self, seed: u64, degradation: f32) -> Result<Rendered, Error> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let face = self.faces.choose_weighted(&mut random, |face| face.weight).map_err(|_| Error::Empty)?;
-        let text = self.texts.random_line(|character| !face.missing.contains(&character), &mut random);
+        self.draw(face, &self.random_text(face, &mut random), degradation, &mut random)
+    }
+
+    fn random_text(&self, face: &Face, random: &mut ChaCha8Rng) -> String {
+        let text = self.texts.random_line(|character| !face.missing.contains(&character), random);
         // Cleaning can compose a character that the font lacks.
         let text = clean_line(&text, Order::Logical);
-        let text = if !text.is_empty() && face.can_draw(&text) { &text } else { &face.fallback_word };
-        self.draw(face, text, degradation, &mut random)
+        if !text.is_empty() && face.can_draw(&text) { text } else { face.fallback_word.clone() }
+    }
+
+    /// Sets the text on a page with a random layout, and returns it with its regions and lines in reading order.
+    ///
+    /// The same seed always gives the same page.
+    pub fn laid_out_page(&self, seed: u64) -> Result<(Image, PageLayout), Error> {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut supply = || -> Result<Supply, Error> {
+            let face = self.faces.choose_weighted(&mut random, |face| face.weight).map_err(|_| Error::Empty)?;
+            let lines = (0..PAGE_SUPPLY_LINES).map(|_| self.random_text(face, &mut random)).collect::<Vec<_>>();
+            let typesetter =
+                Typesetter { font_number: face.number, ..Typesetter::new(&face.font, 1.0, Writing::Horizontal) };
+            Ok(Supply::new(typesetter, &lines.join(" ")))
+        };
+        let supplies = [supply()?, supply()?];
+        laid_out::page(supplies, &self.cache, self.style.degradation, random)
     }
 
     /// Renders the passages that no training line is made from, each in up to three fonts. A text of under 80 words has
