@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use ocrtrain_data::Line;
 use ocrtrain_device::{Candidates, Demand, Device, Host, Probe, Request, Task, Training, Work, system_fact};
 use ocrtrain_image::Scaled;
-use ocrtrain_model::{Model, Spec};
+use ocrtrain_model::{Model, NetworkFile, Spec};
 use ocrtrain_recognize::{Evaluation, Recognizer};
 use ocrtrain_train::{Checkpoint, Recipe};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -103,14 +103,14 @@ impl Compute {
     }
 
     /// Opens the device for reading with a model, and says which it is. `lines` is their number, if it is known.
-    pub fn open_device_for_reading(&self, model: &Model, lines: Option<usize>, notify: Notify) -> Result<Device> {
+    pub fn open_device_for_reading(&self, model: &NetworkFile, lines: Option<usize>, notify: Notify) -> Result<Device> {
         let device = Device::choose(&self.request, &self.host, Task { model, work: Work::Reading { lines } })?;
         announce(device, model, notify)
     }
 }
 
 /// Says which device has been chosen for a model.
-pub fn announce(device: Device, model: &Model, notify: Notify) -> Result<Device> {
+pub fn announce(device: Device, model: &NetworkFile, notify: Notify) -> Result<Device> {
     notify(Notice::Device(DeviceChoice::of(&device, model.spec())?));
     Ok(device)
 }
@@ -125,7 +125,7 @@ pub fn training_task<'a>(model: &'a Model, on_cpu: Recipe, on_gpu: Recipe, lines
         optimiser: on_gpu.optimiser,
         line_width: widths.max().unwrap_or(0),
     };
-    Task { model, work: Work::Training(training) }
+    Task { model: model.network(), work: Work::Training(training) }
 }
 
 /// How many cores this process may use.

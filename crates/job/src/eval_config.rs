@@ -54,6 +54,9 @@ pub struct EvalConfig {
     /// The inputs are whole pages, which Tesseract reads. Each has its text in NAME.txt, or in a PAGE or ALTO file.
     #[cfg_attr(feature = "cli", arg(long))]
     pub pages: bool,
+    /// Read the pages as recognize does, with this line finder: builtin, tesseract, or a run or a file of train-segmenter.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FINDER"))]
+    pub segmenter: Option<PathBuf>,
     /// The text of the pages, if it is not beside them: one file, or a folder with a .txt file for each page.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE|DIR"))]
     pub text: Option<PathBuf>,
@@ -91,6 +94,11 @@ impl EvalConfig {
             "--psm is a setting of Tesseract; add --tesseract",
         )?;
         refuse_if(self.text.is_some() && !self.pages, "--text is the text of whole pages; add --pages")?;
+        refuse_if(self.segmenter.is_some() && !self.pages, "--segmenter finds the lines of whole pages; add --pages")?;
+        refuse_if(
+            self.segmenter.is_some() && self.tesseract,
+            "Tesseract finds its own lines; drop --segmenter or --tesseract",
+        )?;
         let columns = &self.ground_truth;
         refuse_if(
             self.pages && (columns.image_column.is_some() || columns.text_column.is_some() || columns.split.is_some()),

@@ -16,6 +16,7 @@ pub mod fonts;
 pub mod ground_truth;
 pub mod langdata;
 pub mod language;
+pub mod line_finder;
 pub mod model_words;
 pub mod models;
 pub mod notice;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ocrtrain_files::read_bytes;
 use ocrtrain_model::{Container, Model, NetworkFile, Precision, Spec};
-use ocrtrain_train::Checkpoint;
+use ocrtrain_train::{Checkpoint, Error as TrainingError, Trainable};
 
 use crate::error::{About, Error, Result, fail};
 use crate::notice::{Notice, Notify};
@@ -16,14 +16,17 @@ use crate::tesseract::{self, Tesseract};
 /// Loads a model. A run's folder stands for its best model, and a checkpoint for its latest.
 pub fn load(name: &Path, notify: Notify) -> Result<Model> {
     if has_checkpoint(name) {
-        let found = last_whole_checkpoint(name)?;
-        if let Some(notice) = found.damage {
-            notify(notice);
-        }
-        return Ok(found.checkpoint.best);
+        return best_of_run(name, notify);
     }
     let path = locate(name)?;
     parse(&read_bytes(&path)?).about(path.display())
+}
+
+/// The best weights in the folder of a run.
+pub fn best_of_run<M: Trainable>(folder: &Path, notify: Notify) -> Result<M> {
+    let found = last_whole_checkpoint(folder)?;
+    found.damage.into_iter().for_each(notify);
+    Ok(found.checkpoint.best)
 }
 
 fn parse(bytes: &[u8]) -> Result<Model> {
@@ -51,15 +54,15 @@ pub fn has_checkpoint(folder: &Path) -> bool {
     folder.join(run_files::CHECKPOINT).is_file() || folder.join(run_files::PREVIOUS_CHECKPOINT).is_file()
 }
 
-pub struct FoundCheckpoint {
-    pub checkpoint: Checkpoint,
+pub struct FoundCheckpoint<M> {
+    pub checkpoint: Checkpoint<M>,
     /// Present if the newest checkpoint is damaged, so that this is the one before it.
     pub damage: Option<Notice>,
 }
 
 /// The newest checkpoint in a run's folder that can be read.
-pub fn last_whole_checkpoint(folder: &Path) -> Result<FoundCheckpoint> {
-    let read = |name: &str| -> Result<Checkpoint> {
+pub fn last_whole_checkpoint<M: Trainable>(folder: &Path) -> Result<FoundCheckpoint<M>> {
+    let read = |name: &str| -> Result<Checkpoint<M>> {
         let path = folder.join(name);
         Checkpoint::from_bytes(&read_bytes(&path)?).about(path.display())
     };
@@ -68,7 +71,7 @@ pub fn last_whole_checkpoint(folder: &Path) -> Result<FoundCheckpoint> {
         Err(fault) => fault,
     };
     // A later release's checkpoint is not damaged, and falling back would lose its work.
-    if matches!(fault.root(), Error::Training(ocrtrain_train::Error::Newer(_))) {
+    if matches!(fault.root(), Error::Training(TrainingError::Newer(_) | TrainingError::OtherKind(_))) {
         return Err(fault);
     }
     let Ok(checkpoint) = read(run_files::PREVIOUS_CHECKPOINT) else {

@@ -1,6 +1,5 @@
-//! What every job needs in order to write: a writer that sends [`Notice`]s, and a way to quote other people's text.
+//! What every job needs in order to write: a writer that sends [`Notice`]s.
 
-use std::fmt::Display;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 
@@ -47,17 +46,4 @@ pub fn with_writer<T>(command: &str, notify: Notify, job: impl FnOnce(Writer, No
         notify(notice);
     }
     outcome
-}
-
-/// Shows control characters as escapes, so that a file name or a transcription cannot drive a terminal or forge a line.
-pub fn escape_controls(text: impl Display) -> String {
-    let mut escaped = String::new();
-    for character in text.to_string().chars() {
-        if character.is_control() {
-            escaped.extend(character.escape_default());
-        } else {
-            escaped.push(character);
-        }
-    }
-    escaped
 }

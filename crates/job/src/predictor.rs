@@ -2,17 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ocrtrain_data::ImageSource;
+use ocrtrain_device::Device;
 use ocrtrain_files::Problem;
 use ocrtrain_image::Image;
 use ocrtrain_model::Model;
 use ocrtrain_nn::Engine;
 use ocrtrain_recognize::{Evaluation, Reading, Recognizer};
+use ocrtrain_segment::Segmenter;
 use rayon::prelude::*;
 
 use crate::compute::{Compute, ComputeConfig};
 use crate::error::Result;
+use crate::line_finder::LineFinder;
 use crate::notice::Notice;
 use crate::{ground_truth, models};
 
@@ -20,7 +24,8 @@ use crate::{ground_truth, models};
 pub struct Predictor {
     model: Model,
     engine: Box<dyn Engine>,
-    compute: Compute,
+    device: Device,
+    compute: Arc<Compute>,
     notices: Vec<Notice>,
     vertical: bool,
 }
@@ -43,13 +48,21 @@ impl Predictor {
     pub fn load_for(name: &Path, config: &ComputeConfig, lines: Option<usize>) -> Result<Self> {
         let compute = Compute::start(config)?;
         let mut notices = Vec::new();
-        let (model, engine) = compute.install(|| -> Result<_> {
+        let (model, engine, device) = compute.install(|| -> Result<_> {
             let notify = &mut |notice| notices.push(notice);
             let model = models::load(name, notify)?;
-            let engine = compute.open_device_for_reading(&model, lines, notify)?.load(&model)?;
-            Ok((model, engine))
+            let device = compute.open_device_for_reading(model.network(), lines, notify)?;
+            let engine = device.load(&model)?;
+            Ok((model, engine, device))
         })?;
-        Ok(Self { model, engine, compute, notices, vertical: false })
+        Ok(Self { model, engine, device, compute: Arc::new(compute), notices, vertical: false })
+    }
+
+    /// Loads a line finder on the same device and threads.
+    #[doc(hidden)]
+    pub fn line_finder(&self, segmenter: &Segmenter) -> Result<LineFinder> {
+        let Self { device, compute, .. } = self;
+        Ok(LineFinder::new(compute.install(|| device.load(segmenter))?, compute.clone()))
     }
 
     /// What loading had to tell, such as which device was chosen and why.

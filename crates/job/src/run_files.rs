@@ -4,6 +4,8 @@
 pub const CHECKPOINT: &str = "checkpoint.safetensors";
 /// The checkpoint before it.
 pub const PREVIOUS_CHECKPOINT: &str = "checkpoint.previous.safetensors";
+/// The best weights of a run of `train-segmenter`.
+pub const SEGMENTER: &str = "segmenter.safetensors";
 /// Some of the lines that the run is evaluated on.
 pub const EVALUATION_LINES: &str = "evaluation.arrow";
 /// The lines and files that could not be used.

@@ -191,8 +191,17 @@ pub enum Output {
         /// How many there are.
         lines: usize,
     },
+    /// Pages with random layouts, each with its PAGE XML.
+    Layouts {
+        /// The path of the images, with `*` for their numbers.
+        pattern: PathBuf,
+        /// How many there are.
+        pages: usize,
+    },
     /// A file of ALTO or PAGE.
     Xml(PathBuf),
+    /// A searchable PDF, or a file of hOCR or of text.
+    Book(PathBuf),
     /// A model card that could not be called `README.md`.
     Card(PathBuf),
     /// One picture of many lines.
@@ -248,7 +257,10 @@ impl Display for Output {
             Self::Card(path) => {
                 write!(out, "wrote the model card as {}, as README.md holds another text", path.display())
             }
-            Self::Xml(path) => write!(out, "wrote {}", path.display()),
+            Self::Layouts { pattern, pages } => {
+                write!(out, "wrote {} and their .xml: {}", pattern.display(), count(*pages, "page"))
+            }
+            Self::Xml(path) | Self::Book(path) => write!(out, "wrote {}", path.display()),
             Self::ContactSheet { path, lines } => {
                 write!(out, "wrote {}: a contact sheet of {}", path.display(), count(*lines, "line"))
             }
