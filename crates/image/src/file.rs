@@ -48,6 +48,22 @@ impl<'a> ImageFile<'a> {
         if pages.next().is_some() { None } else { Some(first) }
     }
 
+    /// The dots per inch across and down that a TIFF, a JPEG or a PNG states for a page.
+    pub fn resolution(&self, page: u32) -> Option<[f64; 2]> {
+        const CENTIMETRES_PER_INCH: f64 = 2.54;
+        let (dots, is_per_centimetre) = match *self {
+            Self::Tiff(ref tiff) => tiff.resolution(page)?,
+            Self::Other(
+                &[0xFF, 0xD8, 0xFF, 0xE0, _, _, b'J', b'F', b'I', b'F', 0, _, _, unit @ (1 | 2), a, b, c, d, ..],
+            ) => ([[a, b], [c, d]].map(|dots| u16::from_be_bytes(dots).into()), unit == 2),
+            Self::Other(bytes) => {
+                let stated = png::Decoder::new(Cursor::new(bytes)).read_info().ok()?.info().pixel_dims?;
+                ([stated.xppu, stated.yppu].map(|per_metre| f64::from(per_metre) / 100.0), true)
+            }
+        };
+        Some(dots.map(|dots| if is_per_centimetre { (dots * CENTIMETRES_PER_INCH).round() } else { dots }))
+    }
+
     /// Decodes a file that should show one line.
     pub fn decode_line(&self) -> Result<Decoded, Problem> {
         let Some(page) = self.only_page() else {

@@ -22,7 +22,11 @@ pub struct DraftConfig {
     /// The folder for the lines. Lines in it that have been corrected are left alone.
     #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
     pub output: PathBuf,
-    /// The page segmentation mode in which Tesseract finds the lines [default: 3, or 5 with `--vertical`].
+    /// What finds the lines of a page: builtin, tesseract, or a run or a file of train-segmenter [default: the page's
+    /// own PAGE, ALTO or hOCR file, or else builtin; tesseract with `--psm` or `--vertical`].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FINDER"))]
+    pub segmenter: Option<PathBuf>,
+    /// Have Tesseract find the lines, in this page segmentation mode [default: 3, or 5 with `--vertical`].
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub psm: Option<u8>,
     /// The text is vertical.

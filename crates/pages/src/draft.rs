@@ -10,6 +10,7 @@ use crate::config::{AlignConfig, DraftConfig};
 use crate::discover::{self, Found};
 use crate::drafted::Drafted;
 use crate::event::{LineCounts, PageEvent};
+use crate::finder::FinderChoice;
 use crate::guess::is_hard_to_type;
 use crate::line_folder::{LineFolder, OpenLine, Verdict};
 use crate::page::Page;
@@ -66,7 +67,8 @@ fn write_lines(
     on_event: OnEvent,
 ) -> Result<Drafted> {
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
-    let reader = PageReader::new(&found.pages, &config.model, config.psm, config.vertical, &config.compute, notify)?;
+    let choice = FinderChoice { segmenter: config.segmenter.as_deref(), psm: config.psm, vertical: config.vertical };
+    let reader = PageReader::new(&found.pages, &config.model, choice, &config.compute, notify)?;
     let (sender, notices) = channel();
     let writer = output::writer(WRITER_NAME, move |notice| drop(sender.send(notice)));
     let _lock = writer.lock_folder(&config.output)?;
@@ -131,7 +133,7 @@ fn write_lines(
         fail!("no page could be used");
     }
     if drafted.lines.total() == 0 {
-        fail!("no line of text was found; if the pages are not blank, try --psm 6");
+        fail!("no line of text was found; if the pages are not blank, try --psm 6 or another --segmenter");
     }
     Ok(drafted)
 }

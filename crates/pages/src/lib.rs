@@ -2,6 +2,7 @@
 //!
 //! [`draft`] cuts pages into lines and reads them. [`align`] does the same, and finds each line in a running text.
 //! [`evaluate_pages`] scores models on whole pages, and [`recognize`] gives readings with their positions.
+//! [`segment`](segment()) only finds the lines.
 
 mod align;
 mod config;
@@ -9,6 +10,7 @@ mod discover;
 mod draft;
 mod drafted;
 mod event;
+mod finder;
 pub mod guess;
 mod line_folder;
 pub mod page;
@@ -20,9 +22,12 @@ mod progress;
 mod reader;
 mod recognize;
 mod score;
+mod searchable;
+mod segment;
 mod tesseract;
+mod true_pages;
 mod workers;
-mod xml;
+mod xml_folder;
 
 pub use align::Substitution;
 pub use config::{AlignConfig, DraftConfig};
@@ -33,3 +38,5 @@ pub use ocrtrain_data::state::Mismatch;
 pub use progress::PageProgress;
 pub use recognize::{Format, RecognizeConfig, recognize, recognize_each};
 pub use score::evaluate_pages;
+pub use segment::{LayoutFormat, SegmentConfig, segment};
+pub use true_pages::true_pages;

@@ -85,8 +85,12 @@ impl<'a> LineFolder<'a> {
     /// A line that is more than a draft keeps its name and its files, and a new line in its place is not written.
     pub fn write(&self, page: &Page, name: &str, read: &ReadPage) -> Result<(Vec<OpenLine>, usize)> {
         let path = PageRecord::path(self.folder, name);
-        let mut record =
-            PageRecord::new(page.to_string(), source_of(page, self.folder), read.fingerprint, self.palette.clone());
+        let mut record = PageRecord::new(
+            page.to_string(),
+            source_of(page, self.folder),
+            read.scan.image.fingerprint(),
+            self.palette.clone(),
+        );
         let earlier = if path.exists() { PageRecord::open(&path)? } else { record.clone() };
         let states = earlier.lines.iter().map(|line| (line, self.state(line)));
         let (mut drafts, kept): (Vec<_>, Vec<_>) = states.partition(|&(_, state)| state == LineState::Draft);
@@ -228,7 +232,7 @@ impl<'a> LineFolder<'a> {
     }
 }
 
-fn line_record(name: String, ReadLine { cut, reading }: &ReadLine) -> LineRecord {
+fn line_record(name: String, ReadLine { cut, reading, .. }: &ReadLine) -> LineRecord {
     let Rect { left, top, right, bottom } = cut.bounds;
     LineRecord {
         name,

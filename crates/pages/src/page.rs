@@ -38,6 +38,12 @@ pub struct Scan {
     pub number_in_file: Option<u32>,
 }
 
+impl Scan {
+    pub(crate) fn size(&self) -> (usize, usize) {
+        (self.image.width(), self.image.height())
+    }
+}
+
 impl Document {
     /// Counts the pages of a file.
     pub fn open(file: PathBuf, layout_file: Option<PathBuf>) -> Result<Self> {
@@ -74,15 +80,29 @@ impl Page {
         Ok(layouts.get(self.index))
     }
 
+    /// The name of its file, without the type and without its own number.
+    pub fn document_name(&self) -> &str {
+        self.name.rsplit_once('_').filter(|_| self.document.pages > 1).map_or(&self.name, |(name, _)| name)
+    }
+
+    /// Its file, if that is a PDF.
+    pub(crate) fn pdf(&self) -> Option<Result<&PdfFile>> {
+        pdf::is_pdf(self.file()).then(|| cached(&self.document.pdf, || PdfFile::open(ScanFile::open(self.file())?)))
+    }
+
     /// Decodes the page.
     pub fn scan(&self) -> Result<Scan> {
-        if pdf::is_pdf(self.file()) {
-            let pdf = cached(&self.document.pdf, || PdfFile::open(ScanFile::open(self.file())?));
+        self.scan_for(self.layout()?)
+    }
+
+    /// Decodes the page, in the orientation that `layout` was made for.
+    pub(crate) fn scan_for(&self, layout: Option<&PageLayout>) -> Result<Scan> {
+        if let Some(pdf) = self.pdf() {
             return Ok(Scan { image: pdf.and_then(|pdf| pdf.image(self.index)).about(self)?, number_in_file: None });
         }
         let file = ScanFile::open(self.file())?;
         let number = file.pages().get(self.index).copied().unwrap_or(0);
-        let decoded = file.decode(number, self.layout()?).map_err(|problem| Error::Failed(problem.to_string()));
+        let decoded = file.decode(number, layout).map_err(|problem| Error::Failed(problem.to_string()));
         let (image, is_as_stored) = decoded.about(self)?;
         Ok(Scan { image, number_in_file: is_as_stored.then_some(number) })
     }

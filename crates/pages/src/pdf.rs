@@ -72,8 +72,16 @@ impl PdfFile {
         self.pdf.pages().len()
     }
 
+    pub fn page(&self, index: usize) -> Option<&Page<'_>> {
+        self.pdf.pages().get(index)
+    }
+
+    pub fn release_memory(&self) {
+        self.file.release_memory();
+    }
+
     pub fn image(&self, index: usize) -> Result<Image> {
-        let Some(page) = self.pdf.pages().get(index) else { fail!("{DAMAGED}") };
+        let Some(page) = self.page(index) else { fail!("{DAMAGED}") };
         let image = guarded(|| page_image(page));
         self.file.release_memory();
         image
@@ -81,14 +89,20 @@ impl PdfFile {
 }
 
 /// The parser panics on some damaged files.
-fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| fail!("{DAMAGED}"))
+}
+
+/// Whether a page shows text of its own, and has no picture that is large enough to be a scan.
+pub(crate) fn is_typeset(page: &Page) -> bool {
+    let contents = || Ok(PageContents::of(page, &settings(Arc::default()), false));
+    guarded(contents).is_ok_and(|contents| contents.shows_text && contents.sharpest == 0.0)
 }
 
 fn page_image(page: &Page) -> Result<Image> {
     let faults = Arc::new(Faults::default());
     let settings = settings(faults.clone());
-    let mut contents = PageContents::of(page, &settings);
+    let mut contents = PageContents::of(page, &settings, true);
     if contents.most_pixels > MAX_PICTURE_PIXELS {
         fail!("it has a picture of more than {MAX_PICTURE_PIXELS} pixels; scale it down");
     }
@@ -134,6 +148,8 @@ fn render(page: &Page, settings: &InterpreterSettings, pixels_per_point: f64) ->
 #[derive(Default)]
 struct PageContents {
     bounds: Rect,
+    /// Whether pictures are decoded, or only measured.
+    decodes: bool,
     /// The last picture that was drawn, if it hides everything before it and nothing was drawn over it.
     only_picture: Option<Image>,
     /// The resolution of the sharpest large picture or mask.
@@ -146,10 +162,10 @@ struct PageContents {
 }
 
 impl PageContents {
-    fn of(page: &Page, settings: &InterpreterSettings) -> Self {
+    fn of(page: &Page, settings: &InterpreterSettings, decodes: bool) -> Self {
         let (width, height) = page.render_dimensions();
         let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
-        let mut contents = Self { bounds, ..Self::default() };
+        let mut contents = Self { bounds, decodes, ..Self::default() };
         let cache = InterpreterCache::new();
         let transform = page.initial_transform(true).to_kurbo();
         let mut context = Context::new(transform, bounds, &cache, page.xref(), settings.clone());
@@ -194,7 +210,7 @@ impl<'a> Device<'a> for PageContents {
         for layer in masks_of(stream).iter().chain([stream]) {
             let (width, height) = size_of(layer);
             self.most_pixels = self.most_pixels.max(width * height);
-            self.has_partial_picture |= self.most_pixels <= MAX_PICTURE_PIXELS && is_partial(layer);
+            self.has_partial_picture |= self.decodes && self.most_pixels <= MAX_PICTURE_PIXELS && is_partial(layer);
             if area.area() >= LARGE_PICTURE * self.bounds.area() {
                 let along_rows = width / (pixels.width() * across.hypot(shear_down));
                 let along_columns = height / (pixels.height() * down.hypot(shear_across));
@@ -208,6 +224,7 @@ impl<'a> Device<'a> for PageContents {
         self.has_detail |= props.soft_mask.is_some();
         let is_opaque = props.soft_mask.is_none() && props.blend_mode == BlendMode::Normal;
         if let interpret::Image::Raster(raster) = picture
+            && self.decodes
             && is_upright
             && is_opaque
             && self.is_filled_by(area)

@@ -1,27 +1,19 @@
-//! What has been read on a page, with the place of every line, word and character.
-
-use std::path::PathBuf;
+//! Puts what has been read back on the page.
 
 use ocrtrain_image::Rect;
-use ocrtrain_job::output::escape_controls;
-use ocrtrain_layout::{CutLine, Point};
+use ocrtrain_layout::{Bounds, CutLine, Glyph, LayoutLine, PageLayout, Point, RegionKind};
 use ocrtrain_recognize::{Character, Reading};
 
-/// A page or a line image, with what was read on it.
-pub(crate) struct PlacedPage {
-    pub file: PathBuf,
-    /// Its position among the pages of the file, from 0.
-    pub index: usize,
-    pub size: (usize, usize),
-    pub lines: Vec<PlacedLine>,
-}
+/// A line that comes without a baseline gets one at this share of its height.
+const BASELINE: f64 = 0.75;
 
+/// A reading with its place, but without its image.
 pub(crate) struct PlacedLine {
     pub bounds: Rect,
     /// Its own corners, clockwise from the top of its beginning, and the number of columns in which it was read.
     corners: [Point; 4],
     columns: usize,
-    pub runs_down: bool,
+    runs_down: bool,
     pub reading: Reading,
 }
 
@@ -31,38 +23,56 @@ impl PlacedLine {
         Self { bounds: cut.bounds, corners: cut.corners, columns, runs_down: cut.runs_down, reading }
     }
 
-    pub fn words(&self) -> impl Iterator<Item = &[Character]> {
-        self.reading.characters.split(|character| character.text == " ").filter(|word| !word.is_empty())
+    /// The top and the bottom of a column of the line's image, on the page.
+    fn edge(&self, column: u32) -> [Point; 2] {
+        let [top_start, top_end, bottom_end, bottom_start] = self.corners;
+        let fraction = f64::from(column) / self.columns as f64;
+        [top_start.towards(top_end, fraction), bottom_start.towards(bottom_end, fraction)]
     }
 
-    /// The part of the line that some characters take up.
-    pub fn bounds_of(&self, characters: &[Character]) -> Rect {
-        let start = characters.iter().map(|character| character.left).min().unwrap_or(0);
-        let end = characters.iter().map(|character| character.right).max().unwrap_or(0);
-        let [top_start, top_end, bottom_end, bottom_start] = self.corners;
-        let edge = |fraction: f64| [top_start.towards(top_end, fraction), bottom_start.towards(bottom_end, fraction)];
-        let corners = [start, end].map(|column| edge(column as f64 / self.columns as f64));
+    /// Where a straight baseline passes a column.
+    pub fn on_baseline(&self, column: u32) -> Point {
+        let [top, bottom] = self.edge(column);
+        top.towards(bottom, BASELINE)
+    }
+
+    pub fn ends(&self) -> [Point; 2] {
+        [0, self.columns as u32].map(|column| self.on_baseline(column))
+    }
+
+    pub fn height(&self) -> f64 {
+        let [top, bottom] = self.edge(0);
+        (bottom - top).length()
+    }
+
+    fn glyph(&self, character: &Character) -> Glyph {
         let Rect { left, top, right, bottom } = self.bounds;
         let within = |point: &Point| {
             let x = (point.x.round() as i32).clamp(left, right);
             let y = (point.y.round() as i32).clamp(top, bottom);
             Rect { left: x, top: y, right: x, bottom: y }
         };
-        corners.as_flattened().iter().map(within).reduce(Rect::union).unwrap_or(self.bounds)
+        let corners = [character.left, character.right].map(|column| self.edge(column));
+        let bounds = corners.as_flattened().iter().map(within).reduce(Rect::union).unwrap_or(self.bounds);
+        Glyph { text: character.text.clone(), bounds, confidence: character.confidence }
     }
-}
 
-impl PlacedPage {
-    /// The rectangle around all lines, if there are any.
-    pub fn text_bounds(&self) -> Option<Rect> {
-        self.lines.iter().map(|line| line.bounds).reduce(Rect::union)
+    /// Gives a line of a layout this reading, and a baseline if it has none.
+    pub fn fill(&self, line: &mut LayoutLine) {
+        line.text = self.reading.text.clone();
+        line.glyphs = Some(self.reading.characters.iter().map(|character| self.glyph(character)).collect());
+        line.runs_down = self.runs_down;
+        if line.baseline.len() < 2 {
+            line.baseline = self.ends().into();
+        }
     }
-}
 
-pub(crate) fn text_of(characters: &[Character]) -> String {
-    escape_controls(characters.iter().map(|character| character.text.as_str()).collect::<String>())
-}
-
-pub(crate) fn confidence_of(characters: &[Character]) -> String {
-    format!("{:.4}", characters.iter().map(|character| character.confidence).product::<f32>())
+    /// A line image as a page with one line.
+    pub fn to_page(&self) -> PageLayout {
+        let mut page = PageLayout::blank((self.bounds.right as usize, self.bounds.bottom as usize));
+        let mut line = LayoutLine { outline: Bounds::from(self.bounds).corners().into(), ..LayoutLine::default() };
+        self.fill(&mut line);
+        page.add_region(RegionKind::Paragraph, line.outline.clone(), vec![line]);
+        page
+    }
 }

@@ -1,21 +1,25 @@
 //! Cuts a page into lines, and has a model read them.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use ocrtrain_data::Finding;
-use ocrtrain_files::{Origin, Problem};
+use ocrtrain_files::{InFile, Origin, Problem};
 use ocrtrain_image::Image;
 use ocrtrain_job::compute::ComputeConfig;
+use ocrtrain_job::line_finder::LineFinder;
 use ocrtrain_job::notice::Notify;
-use ocrtrain_job::tesseract::{Tesseract, require};
-use ocrtrain_job::{Error, Predictor, Result, fail, models};
+use ocrtrain_job::tesseract::Tesseract;
+use ocrtrain_job::{Predictor, Result, fail};
 use ocrtrain_layout::{CutLine, PageLayout};
 use ocrtrain_recognize::Reading;
+use ocrtrain_text::is_right_to_left;
 
+use crate::finder::{Finder, FinderChoice};
 use crate::page::{Page, Scan};
-use crate::tesseract::{self, AUTOMATIC, BLOCK, segmentation_mode};
+use crate::tesseract::{self, BLOCK};
 
 /// Lines are read well if their characters have at least this mean confidence.
 const LEGIBLE: f32 = 0.9;
@@ -29,8 +33,8 @@ const TRIED_LINES: usize = 4;
 /// Reads pages. Any number of threads may use it, and they take turns at the model.
 pub(crate) struct PageReader {
     model: Mutex<Predictor>,
-    /// It is needed only if a page does not come with its lines.
-    tesseract: Option<Tesseract>,
+    finder: Finder,
+    uses_given_lines: bool,
     /// Whether the user has left the page segmentation mode open.
     may_change_mode: bool,
     vertical: bool,
@@ -40,68 +44,65 @@ pub(crate) struct PageReader {
 
 /// A page that has been read.
 pub(crate) struct ReadPage {
-    pub width: usize,
-    pub height: usize,
-    /// A hash of its pixels.
-    pub fingerprint: u64,
+    pub scan: Scan,
+    /// Its regions and lines in the pixels of the scan, without the readings.
+    pub layout: PageLayout,
+    /// Whether that is the layout which the page came with.
+    pub is_layout_given: bool,
+    /// The lines in reading order.
     pub lines: Vec<ReadLine>,
     /// The lines that could not be cut out or read.
     pub skipped: Vec<Finding>,
 }
 
 pub(crate) struct ReadLine {
+    /// Its index among the lines of the layout.
+    pub index: usize,
     pub cut: CutLine,
     pub reading: Reading,
 }
 
+/// A line's index in its layout, with its cut.
+type Cut = Result<(usize, CutLine), Problem>;
 type Lines = Vec<Result<ReadLine, Problem>>;
 
 impl PageReader {
     pub fn new(
         pages: &[Page],
         model: &Path,
-        psm: Option<u8>,
-        vertical: bool,
+        choice: FinderChoice,
         compute: &ComputeConfig,
         notify: Notify,
     ) -> Result<Self> {
-        let mode = segmentation_mode(psm, vertical)?;
-        let mut version = require("to find the lines of a page that has no PAGE, ALTO or hOCR file");
-        if pages.iter().any(|page| page.document.layout_file.is_none()) {
-            version = Ok(version?);
-        } else if psm.is_some() {
-            return Err(Error::Usage("--psm has no effect, as every page comes with its lines; drop it".into()));
-        }
         let mut predictor = Predictor::load_on(model, compute)?;
-        predictor.set_vertical(vertical);
-        for notice in predictor.notices() {
-            notify(notice.clone());
-        }
-        // Loading the model has told of anything that is wrong with it.
-        let tesseract = version.ok().map(|_| models::for_tesseract(model, mode, &mut drop)).transpose()?;
-        let may_change_mode = psm.is_none() && mode == AUTOMATIC;
-        Ok(Self { alphabet: predictor.alphabet(), model: Mutex::new(predictor), tesseract, may_change_mode, vertical })
+        predictor.set_vertical(choice.vertical);
+        let finder = choice.open(pages, model, notify, |segmenter, _| predictor.line_finder(segmenter))?;
+        predictor.notices().iter().cloned().for_each(notify);
+        Ok(Self {
+            alphabet: predictor.alphabet(),
+            model: Mutex::new(predictor),
+            finder,
+            uses_given_lines: choice.uses_given_lines(),
+            may_change_mode: choice.psm.is_none() && !choice.vertical,
+            vertical: choice.vertical,
+        })
     }
 
     pub fn read(&self, page: &Page) -> Result<ReadPage> {
-        let scan = page.scan()?;
-        let source = page.document.layout_file.as_deref().unwrap_or(page.file());
-        let lines = match (page.layout()?, &self.tesseract) {
+        let given = if self.uses_given_lines { page.layout()? } else { None };
+        let scan = page.scan_for(given)?;
+        let source = given.and(page.document.layout_file.as_deref()).unwrap_or(page.file());
+        let (layout, lines) = match (given, &self.finder) {
             (Some(layout), _) => self.read_layout(layout, &scan, source)?,
-            (None, Some(tesseract)) => self.find_and_read(tesseract, page, &scan)?,
-            (None, None) => {
+            (None, Finder::Network(finder)) => self.find_with_network(finder, page, &scan)?,
+            (None, Finder::Tesseract(tesseract)) => self.find_with_tesseract(tesseract, page, &scan)?,
+            (None, Finder::Absent) => {
                 fail!("{page}: the file beside it is not PAGE, ALTO or hOCR; install Tesseract to find its lines")
             }
         };
 
-        let Scan { image, .. } = scan;
-        let mut read = ReadPage {
-            width: image.width(),
-            height: image.height(),
-            fingerprint: image.fingerprint(),
-            lines: Vec::new(),
-            skipped: Vec::new(),
-        };
+        let mut read =
+            ReadPage { scan, layout, is_layout_given: given.is_some(), lines: Vec::new(), skipped: Vec::new() };
         for (number, line) in (1..).zip(lines) {
             match line {
                 Ok(line) => read.lines.push(line),
@@ -114,23 +115,49 @@ impl PageReader {
         Ok(read)
     }
 
-    fn find_and_read(&self, tesseract: &Tesseract, page: &Page, scan: &Scan) -> Result<Lines> {
+    /// The network can mistake which way up a page is and from which side it is read. The readings settle both.
+    fn find_with_network(&self, finder: &LineFinder, page: &Page, scan: &Scan) -> Result<(PageLayout, Lines)> {
+        let mut found = finder.find(&scan.image, None)?;
+        let (_, mut lines) = self.read_layout(&found.arrange().0, scan, page.file())?;
+        let is_upright = found.direction().x > found.direction().y.abs();
+        if self.is_upside_down(&lines, if is_upright { LEGIBLE } else { 0.0 })? {
+            found = finder.find(&scan.image, Some(found.direction() * -1.0))?;
+            (_, lines) = self.read_layout(&found.arrange().0, scan, page.file())?;
+        }
+
+        let (_, as_read) = found.arrange();
+        let with_letters =
+            lines.iter().flatten().map(|line| &line.reading.text).filter(|text| text.contains(char::is_alphabetic));
+        let leftwards: isize =
+            with_letters.map(|text| text.len() as isize * if is_right_to_left(text) { 1 } else { -1 }).sum();
+        found.is_right_to_left = leftwards > 0;
+        let (layout, order) = found.arrange();
+        let mut by_number: HashMap<usize, _> = as_read.into_iter().zip(lines).collect();
+        let in_order = order.iter().filter_map(|number| by_number.remove(number));
+        let lines = in_order.enumerate().map(|(index, line)| line.map(|line| ReadLine { index, ..line })).collect();
+        Ok((layout, lines))
+    }
+
+    fn find_with_tesseract(&self, tesseract: &Tesseract, page: &Page, scan: &Scan) -> Result<(PageLayout, Lines)> {
         let in_mode = |psm| self.read_layout(&tesseract::read(tesseract, page, scan, psm)?.layout, scan, page.file());
-        let lines = in_mode(tesseract.psm())?;
+        let (mut layout, lines) = in_mode(tesseract.psm())?;
         if lines.is_empty() && self.may_change_mode {
             // A ticket or a label has too little text for columns. On a blank page, this mode finds lines in the grain.
             let block = in_mode(BLOCK)?;
-            return Ok(if mean_confidence(block.iter().flatten()) >= LEGIBLE { block } else { lines });
+            return Ok(if mean_confidence(block.1.iter().flatten()) >= LEGIBLE { block } else { (layout, lines) });
         }
-        if !self.is_upside_down(&lines)? {
-            return Ok(lines);
+        // Tesseract finds the lines of a page that is upside down, but does not notice that it is.
+        if !self.is_upside_down(&lines, LEGIBLE)? {
+            return Ok((layout, lines));
         }
-        let turned = lines.into_iter().rev().map(|line| Ok(line?.cut.turned_over()));
-        self.read_cuts(turned.collect())
+        layout.passages.reverse();
+        layout.lines.iter_mut().for_each(|line| line.baseline.clear());
+        let turned = lines.into_iter().rev().map(|line| line.map(|line| (line.index, line.cut.turned_over())));
+        Ok((layout, self.read_cuts(turned.collect())?))
     }
 
-    /// Tesseract finds the lines of a page that is upside down, but does not notice that it is.
-    fn is_upside_down(&self, lines: &Lines) -> Result<bool> {
+    /// Whether the lines read clearly better the other way up, and with at least this mean confidence.
+    fn is_upside_down(&self, lines: &Lines, least_confidence: f32) -> Result<bool> {
         let mut longest: Vec<&ReadLine> = lines.iter().flatten().collect();
         longest.sort_by_key(|line| Reverse(line.cut.image.width().max(line.cut.image.height())));
         longest.truncate(TRIED_LINES);
@@ -138,20 +165,25 @@ impl PageReader {
         if as_found >= SURELY_UPRIGHT {
             return Ok(false);
         }
-        let turned = self.read_cuts(longest.iter().map(|line| Ok(line.cut.turned_over())).collect())?;
-        Ok(mean_confidence(turned.iter().flatten()) >= LEGIBLE.max(as_found + CLEARLY_BETTER))
+        let turned = self.read_cuts(longest.iter().map(|line| Ok((line.index, line.cut.turned_over()))).collect())?;
+        Ok(mean_confidence(turned.iter().flatten()) >= least_confidence.max(as_found + CLEARLY_BETTER))
     }
 
-    fn read_layout(&self, layout: &PageLayout, scan: &Scan, source: &Path) -> Result<Lines> {
-        let cuts = layout.cut(&scan.image, self.vertical);
-        self.read_cuts(cuts.map_err(|problem| ocrtrain_files::Error::new(source, problem))?)
+    /// Returns the layout in the pixels of the scan, and its lines in reading order.
+    fn read_layout(&self, layout: &PageLayout, scan: &Scan, source: &Path) -> Result<(PageLayout, Lines)> {
+        let cuts = layout.cut(&scan.image, self.vertical).in_file(source)?;
+        let numbered = layout.reading_order().zip(cuts).map(|(index, cut)| Ok((index, cut?)));
+        Ok((layout.in_pixels_of(scan.size()).in_file(source)?, self.read_cuts(numbered.collect())?))
     }
 
-    fn read_cuts(&self, cuts: Vec<Result<CutLine, Problem>>) -> Result<Lines> {
-        let images: Vec<Image> = cuts.iter().flatten().map(|cut| cut.image.clone()).collect();
+    fn read_cuts(&self, cuts: Vec<Cut>) -> Result<Lines> {
+        let images: Vec<Image> = cuts.iter().flatten().map(|(_, cut)| cut.image.clone()).collect();
         let mut readings = self.model.lock().unwrap_or_else(PoisonError::into_inner).recognize(&images)?.into_iter();
         let mut next_reading = || readings.next().unwrap_or_else(|| Err(Problem::new("it was not read")));
-        Ok(cuts.into_iter().map(|cut| Ok(ReadLine { cut: cut?, reading: next_reading()? })).collect())
+        Ok(cuts
+            .into_iter()
+            .map(|cut| cut.and_then(|(index, cut)| Ok(ReadLine { index, cut, reading: next_reading()? })))
+            .collect())
     }
 }
 

@@ -7,7 +7,7 @@ use ocrtrain_job::{About, Result};
 use crate::page::{Page, Scan};
 
 /// Tesseract's own default, in which it finds the columns and the blocks of a page.
-pub(crate) const AUTOMATIC: u8 = 3;
+const AUTOMATIC: u8 = 3;
 const VERTICAL_BLOCK: u8 = 5;
 /// The mode in which it takes the page for one block of lines.
 pub(crate) const BLOCK: u8 = 6;

@@ -8,6 +8,7 @@ use std::io::Read;
 
 use image::metadata::Orientation;
 use ocrtrain_files::Problem;
+use tiff::decoder::ifd::Value;
 use tiff::decoder::{Decoder, Limits};
 use tiff::tags::Tag;
 
@@ -45,6 +46,18 @@ impl<'a> Tiff<'a> {
     /// Yields the numbers of the pages that are not thumbnails. As in Tesseract, a thumbnail takes up a number.
     pub fn full_pages(&self) -> impl Iterator<Item = u32> {
         (0..).zip(&self.0).filter(|(_, directory)| !directory.is_thumbnail()).map(|(number, _)| number)
+    }
+
+    /// The dots across and down in a unit of length, and whether that is a centimetre and not an inch.
+    pub fn resolution(&self, page: u32) -> Option<([f64; 2], bool)> {
+        const CENTIMETRE: u16 = 3;
+        let mut decoder = open(self.0.get(page as usize)?.edit()).ok()?;
+        let mut dots = |tag| match decoder.find_tag(tag).ok()?? {
+            Value::Rational(numerator, denominator) => Some(f64::from(numerator) / f64::from(denominator)),
+            _ => None,
+        };
+        let dots = [dots(Tag::XResolution)?, dots(Tag::YResolution)?];
+        Some((dots, decoder.find_tag_unsigned(Tag::ResolutionUnit).ok()? == Some(CENTIMETRE)))
     }
 
     /// Returns the pixels of a page as they are stored, and the orientation in which they are to be shown.

@@ -18,7 +18,7 @@ const MAX_MISSED_CHARACTERS: usize = 1000;
 /// A line is invented if the text has fewer characters for it than this fraction of those that were read.
 const MIN_TRUE_SHARE: f64 = 0.25;
 
-/// What Tesseract read on one page.
+/// What was read on one page.
 pub(super) struct PageReadings {
     /// It has no errors and no lines yet.
     pub score: PageScore,

@@ -1,35 +1,30 @@
-//! Has Tesseract read the pages with each model, and gathers their scores.
+//! Reads the pages with each model, and gathers their scores.
 
 use std::path::Path;
 
 use ocrtrain_data::Finding;
 use ocrtrain_files::{Origin, Problem};
-use ocrtrain_image::Scaled;
 use ocrtrain_job::eval_config::EvalConfig;
-use ocrtrain_job::scores::{PageScore, ReadBy, Scores};
-use ocrtrain_job::tesseract::{PageReading, Tesseract, require};
-use ocrtrain_job::{Error, Notice, Result, StopHandle, fail, models};
-use ocrtrain_layout::CutLine;
+use ocrtrain_job::scores::{PageScore, Scores};
+use ocrtrain_job::{Error, Notice, Result, StopHandle, fail};
 use ocrtrain_recognize::Evaluation;
-use ocrtrain_text::Rules;
 
 use super::count::{PageReadings, count};
+use super::readers::{Read, Readers};
 use super::running_text::{joined, rows};
 use super::truth::{self, Truth};
 use crate::event::PageEvent;
 use crate::page::Page;
-use crate::tesseract::{self, segmentation_mode};
+use crate::tesseract::segmentation_mode;
 use crate::{discover, workers};
 
-/// The images of lines and of pages are kept only for a report, so they are scaled to this height and to this side.
-const LINE_HEIGHT: usize = 48;
-const PREVIEW_SIDE: usize = 1000;
 /// Only this many of the worst pages keep their preview.
 const PREVIEWS: usize = 20;
 /// Tesseract does not get every word right on a page where it is unsure of this many.
 const MIN_UNSURE_WORDS: usize = 3;
 
-/// Measures the error rates of models on whole pages, as the installed Tesseract lays them out and reads them.
+/// Measures the error rates of models on whole pages, as the installed Tesseract lays them out and reads them,
+/// or as [`recognize`](crate::recognize()) does if a line finder is named.
 ///
 /// The inputs of `config` are pages. Its `text` is a file or a folder with their true text. Without it, the text is taken
 /// from a `.txt` file of the page's name, or from its PAGE or ALTO file. Line breaks count as spaces. A page whose true
@@ -39,14 +34,15 @@ pub fn evaluate_pages(config: &EvalConfig, mut on_event: impl FnMut(PageEvent) +
     let rules = config.rules()?;
     let found = discover::pages(&config.inputs)?;
     let (truths, passed_over) = truth::of_pages(found.pages, config.text.as_deref(), config.corrected)?;
-    let version = require("to read whole pages")?;
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
-    config.compute.note_unused_gpu(notify);
-    let readers = config.models().map(|model| models::for_tesseract(model, psm, notify)).collect::<Result<Vec<_>>>()?;
+    let (readers, read_by) = Readers::open(config, psm, notify)?;
     notify(Notice::Skipped([found.passed_over, passed_over].concat()));
 
-    let mut tally =
-        Tally { evaluations: vec![Evaluation::default(); readers.len()], pages: Vec::new(), unscored: found.failed };
+    let mut tally = Tally {
+        evaluations: vec![Evaluation::default(); config.models().count()],
+        pages: Vec::new(),
+        unscored: found.failed,
+    };
     let mut texts = Vec::new();
     let mut pages = Vec::new();
     for Truth { pages: own, text, may_be_output } in truths {
@@ -62,7 +58,7 @@ pub fn evaluate_pages(config: &EvalConfig, mut on_event: impl FnMut(PageEvent) +
     on_event(PageEvent::Started { pages: pages.len() });
     let mut texts = texts.into_iter().peekable();
     let mut waiting = Vec::new();
-    let read = |page: Page| (page.to_string(), read_page(&page, &readers, config.vertical, &rules));
+    let read = |page: Page| (page.to_string(), readers.read(&page, config.vertical, &rules));
     workers::for_each(pages, workers::threads(&config.compute), &StopHandle::default(), read, |(page, read)| {
         if let Ok((readings, _)) = &read {
             on_event(PageEvent::Read { page: page.clone(), lines: readings.places.len() });
@@ -78,14 +74,10 @@ pub fn evaluate_pages(config: &EvalConfig, mut on_event: impl FnMut(PageEvent) +
     if let Some(first) = tally.unscored.first().filter(|_| tally.pages.is_empty()) {
         fail!("no page can be scored: {first}");
     }
-    let mut scores =
-        Scores::new(config.models().zip(tally.evaluations), tally.unscored, ReadBy::Tesseract { version, psm })?;
+    let mut scores = Scores::new(config.models().zip(tally.evaluations), tally.unscored, read_by)?;
     scores.pages = tally.pages;
     Ok(scores)
 }
-
-/// What was read on a page, and how many words Tesseract was unsure of with every model.
-type Read = Result<(PageReadings, usize)>;
 
 struct Tally {
     evaluations: Vec<Evaluation>,
@@ -130,35 +122,4 @@ impl Tally {
             score.preview = None;
         }
     }
-}
-
-fn read_page(page: &Page, readers: &[Tesseract], vertical: bool, rules: &Rules) -> Read {
-    let scan = page.scan()?;
-    let read = |reader: &Tesseract| tesseract::read(reader, page, &scan, reader.psm());
-    let readings: Vec<PageReading> = readers.iter().map(read).collect::<Result<_>>()?;
-    let by_model: Vec<Vec<String>> = readings.iter().map(|reading| rows(&reading.text, rules)).collect();
-
-    // The text has a row for each line that has any word.
-    let layout = &readings[0].layout;
-    let cuts = layout.cut(&scan.image, vertical).map_err(|problem| ocrtrain_files::Error::new(page.file(), problem))?;
-    let with_words = cuts.into_iter().zip(layout.texts()).filter(|(_, text)| !rows(text, rules).is_empty());
-    let place = |cut: Result<CutLine, Problem>| {
-        let cut = cut.ok()?;
-        let flat = if cut.runs_down { cut.image.turned_left() } else { cut.image };
-        Some((Scaled::new(&flat, LINE_HEIGHT).ok()?.image().clone(), cut.corners))
-    };
-    let mut places: Vec<_> = with_words.map(|(cut, _)| place(cut)).collect();
-    if places.len() != by_model[0].len() {
-        places = vec![None; by_model[0].len()];
-    }
-
-    let size = (scan.image.width(), scan.image.height());
-    let score = PageScore {
-        page: page.to_string(),
-        size,
-        preview: scan.image.to_preview(PREVIEW_SIDE).ok(),
-        ..PageScore::default()
-    };
-    let unsure_words = readings.iter().map(|reading| reading.layout.unsure_words).min().unwrap_or(0);
-    Ok((PageReadings { score, by_model, places }, unsure_words))
 }

@@ -2,6 +2,7 @@
 
 mod count;
 mod job;
+mod readers;
 mod running_text;
 mod split;
 mod truth;
