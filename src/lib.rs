@@ -19,7 +19,8 @@
 //! | Read lines, and score a model | [`Model`], [`Reading`], [`Evaluation`] |
 //! | Compare models, or score one in Tesseract or on whole pages | [`evaluate`] |
 //! | Turn page scans into ground truth | [`draft`], [`align`], [`Review`] |
-//! | Read pages, or write readings as XML | [`recognize`] |
+//! | Read pages into text, XML or a searchable PDF | [`recognize`] |
+//! | Find the lines of pages, or train a line finder | [`segment`], [`train_segmenter`] |
 //! | Find bad ground truth | [`check`] |
 //! | Set a text as pages or line images | [`render`] |
 //! | Collect ground truth into records | [`extract`], [`write_records`] |
@@ -76,15 +77,15 @@ pub use ocrtrain_job::scores::{PageScore, Score, Scores};
 pub use ocrtrain_job::{DeviceChoice, Error, Notice, Predictor as Model, Preset, Result, StopHandle};
 pub use ocrtrain_model::Precision;
 pub use ocrtrain_pages::{
-    AlignConfig, DraftConfig, Drafted, Format, LineCounts, Mismatch, PageEvent, RecognizeConfig, Substitution, align,
-    draft, recognize, recognize_each,
+    AlignConfig, DraftConfig, Drafted, Format, LayoutFormat, LineCounts, Mismatch, PageEvent, RecognizeConfig,
+    SegmentConfig, Substitution, align, draft, recognize, recognize_each, segment,
 };
 pub use ocrtrain_recognize::{Character, Difference, Evaluation, Misreading, Reading};
 pub use ocrtrain_render::{Capture, PageSize, PageStyle, Polarity, Writing};
 pub use ocrtrain_review::{Review, ReviewConfig};
 pub use ocrtrain_run::{
-    CardConfig, CrossValidation, Event, FoldsSummary, Measurements, Run, Setup, Spread, Summary, TrainConfig,
-    TrainSettings, Warning,
+    CardConfig, CrossValidation, Event, FoldsSummary, Measurements, Run, SegmenterSetup, SegmenterSummary, Setup,
+    Spread, Summary, TrainConfig, TrainSegmenterConfig, TrainSettings, Warning, train_segmenter,
 };
 pub use ocrtrain_text::{Confusion, ErrorCounts, Units};
 pub use ocrtrain_train::{Arithmetic, Augment, Optimiser, Peers, Progress, StopReason};

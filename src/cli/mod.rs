@@ -10,6 +10,7 @@ mod launcher;
 mod mpi;
 mod page_monitor;
 mod program;
+mod run_monitor;
 mod terminal;
 mod text2image_flags;
 mod values;
@@ -33,10 +34,12 @@ const AFTER_HELP: &str = "Results go to standard output and messages to standard
 
 #[derive(Subcommand)]
 enum Command {
+    Segment(commands::segment::Arguments),
     Draft(commands::draft::Draft),
     Align(commands::draft::Align),
     Review(commands::review::Arguments),
     Train(commands::train::Arguments),
+    TrainSegmenter(commands::train_segmenter::Arguments),
     Check(commands::check::Arguments),
     Eval(commands::eval::Arguments),
     Recognize(commands::recognize::Arguments),
@@ -61,10 +64,12 @@ fn run(command_line: Vec<OsString>) -> Result<()> {
         return tool.run(arguments);
     }
     match Arguments::parse_from(command_line).command {
+        Command::Segment(arguments) => arguments.run(),
         Command::Draft(arguments) => arguments.run(),
         Command::Align(arguments) => arguments.run(),
         Command::Review(arguments) => arguments.run(),
         Command::Train(arguments) => arguments.run(),
+        Command::TrainSegmenter(arguments) => arguments.run(),
         Command::Check(arguments) => arguments.run(),
         Command::Eval(arguments) => arguments.run(),
         Command::Recognize(arguments) => arguments.run(),

@@ -7,8 +7,9 @@ use std::sync::OnceLock;
 use anyhow::{Result, bail};
 use indicatif::ProgressStyle;
 use ocrtrain_files::Writer;
-use ocrtrain_job::output::{self, escape_controls};
+use ocrtrain_job::output;
 use ocrtrain_job::phrases::Field;
+use ocrtrain_text::escape_controls;
 use same_file::Handle;
 
 use super::interrupt::Interrupted;
@@ -25,6 +26,13 @@ pub fn message(line: impl Display) {
 /// Prints one line on standard output.
 pub fn result(line: impl Display) {
     verbatim((escape_controls(line) + "\n").as_bytes());
+}
+
+/// Prints one line of a document, which may start with tabs or with the form feeds between pages.
+pub fn indented_result(line: &str) {
+    let text = line.trim_start_matches(['\t', '\x0C']);
+    verbatim(&line.as_bytes()[..line.len() - text.len()]);
+    result(text);
 }
 
 /// Prints one entry of a two-column listing on standard output.

@@ -45,17 +45,22 @@ pub struct Chart<'a> {
 }
 
 impl Chart<'_> {
-    /// The chart as an `svg` element. It is shown small, so its text is large.
-    pub fn to_svg(&self) -> Result<String> {
+    /// The chart as an `svg` element, with a label for the horizontal axis. It is shown small, so its text is large.
+    pub fn to_svg(&self, across: &str) -> Result<String> {
         let mut svg = String::new();
-        self.draw(SVGBackend::with_string(&mut svg, (WIDTH, HEIGHT)).into_drawing_area(), None, 36)?;
+        self.draw(SVGBackend::with_string(&mut svg, (WIDTH, HEIGHT)).into_drawing_area(), across, None, 36)?;
         Ok(svg)
     }
 
     /// The chart as RGB pixels on white, with a label for the vertical axis.
     pub fn to_pixels(&self, label: &str) -> Result<Vec<u8>> {
         let mut pixels = vec![255; 3 * (WIDTH * HEIGHT) as usize];
-        self.draw(BitMapBackend::with_buffer(&mut pixels, (WIDTH, HEIGHT)).into_drawing_area(), Some(label), 20)?;
+        self.draw(
+            BitMapBackend::with_buffer(&mut pixels, (WIDTH, HEIGHT)).into_drawing_area(),
+            "Lines trained on",
+            Some(label),
+            20,
+        )?;
         Ok(pixels)
     }
 
@@ -63,6 +68,7 @@ impl Chart<'_> {
     fn draw<'b, B: DrawingBackend + 'b>(
         &self,
         area: DrawingArea<B, Shift>,
+        across_label: &str,
         label: Option<&str>,
         font_size: u32,
     ) -> Result<()> {
@@ -87,7 +93,7 @@ impl Chart<'_> {
             .label_style((FONT, font_size))
             .x_label_formatter(&|&lines| tick_label(lines))
             .y_label_formatter(&|&value| tick_label(value))
-            .x_desc("Lines trained on")
+            .x_desc(across_label)
             .y_desc(label.unwrap_or_default())
             .draw()
             .map_err(failure)?;

@@ -7,6 +7,7 @@ mod changes;
 pub mod chart;
 pub mod errors;
 mod eval_page;
+pub mod found_lines;
 pub mod markup;
 mod page;
 mod pages;

@@ -4,9 +4,8 @@ use std::fmt::Display;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, html};
-use ocrtrain_job::output::escape_controls;
 use ocrtrain_job::phrases::Field;
-use ocrtrain_text::is_mark;
+use ocrtrain_text::{escape_controls, is_mark};
 
 /// Text that can neither hide anything nor turn its neighbours round.
 pub fn text(text: impl Display) -> Markup {

@@ -5,8 +5,8 @@ use std::path::Path;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ocrtrain_files::Writer;
 use ocrtrain_job::Result;
-use ocrtrain_job::output::escape_controls;
 use ocrtrain_job::phrases::Field;
+use ocrtrain_text::escape_controls;
 
 use crate::markup::text;
 

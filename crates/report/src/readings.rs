@@ -3,9 +3,8 @@
 use maud::{Markup, html};
 use ocrtrain_data::Line;
 use ocrtrain_image::Scaled;
-use ocrtrain_job::output::escape_controls;
 use ocrtrain_recognize::Misreading;
-use ocrtrain_text::{Confusion, align_clusters, is_right_to_left};
+use ocrtrain_text::{Confusion, align_clusters, escape_controls, is_right_to_left};
 
 use crate::markup::{data_url, text};
 

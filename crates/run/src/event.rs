@@ -3,6 +3,7 @@
 use ocrtrain_job::Notice;
 use ocrtrain_train::{Progress, StopReason};
 
+use crate::segmenter_setup::SegmenterSetup;
 use crate::setup::Setup;
 use crate::warning::Warning;
 
@@ -14,6 +15,8 @@ pub enum Event<'a> {
     Notice(&'a Notice),
     /// The lines have been read, and training is about to start. From here on, a request to stop saves the run.
     Prepared(&'a Setup),
+    /// The same as [`Prepared`](Self::Prepared), in training a line finder. Its progress counts crops of pages as lines.
+    PagesPrepared(&'a SegmenterSetup),
     /// A few more batches have been trained on.
     #[non_exhaustive]
     Advanced {
@@ -31,6 +34,14 @@ pub enum Event<'a> {
         cer: f64,
         /// The word error rate, in percent.
         wer: f64,
+    },
+    /// A line finder has been scored on the evaluation pages.
+    #[non_exhaustive]
+    PagesEvaluated {
+        /// Where the run stands.
+        progress: &'a Progress,
+        /// The length of the lines that it missed, split, joined or invented, as a percentage of that of the true lines.
+        line_error: f64,
     },
     /// The network has begun to read, so the run turns to its main batch size, learning rate and augmentation.
     BeganToRead(&'a Progress),

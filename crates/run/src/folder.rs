@@ -2,22 +2,19 @@
 
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ocrtrain_data::{Finding, Line, records};
 use ocrtrain_files::{Lock, Writer, read_bytes};
 use ocrtrain_job::notice::Notify;
-use ocrtrain_job::output::escape_controls;
 use ocrtrain_job::run_files::{
     CARD, CHECKPOINT, CONFIG, EVALUATION_LINES, LOG, METRICS, PREVIOUS_CHECKPOINT, PROGRESS, REPORT, SKIPPED, SUMMARY,
     TENSORBOARD_SUFFIX,
 };
 use ocrtrain_job::{Result, fail, models, tessdata};
-use ocrtrain_model::Precision;
-use ocrtrain_train::{Checkpoint, Progress};
-
-use crate::config::TrainConfig;
-use crate::summary::Summary;
+use ocrtrain_text::escape_controls;
+use ocrtrain_train::{Checkpoint, Progress, Trainable};
+use serde::Serialize;
 
 /// The files that every run replaces under the same names.
 const REPLACED_FILES: [&str; 8] =
@@ -40,19 +37,19 @@ enum Slot {
 
 impl RunFolder {
     /// Locks the folder if it exists. One that does not is made by [`claim`](Self::claim), once the run is sure to start.
-    pub fn open(config: &TrainConfig, writer: Writer) -> Result<Self> {
-        let path = config.output.clone();
+    pub fn open(path: &Path, model_name: String, writer: Writer) -> Result<Self> {
+        let path = path.to_owned();
         let mut lock = None;
         if path.is_dir() {
             lock = Some(writer.lock_folder(&path)?);
         } else if path.exists() {
             fail!("{}: it is not a folder; choose another --output", path.display());
         }
-        Ok(Self { path, model_name: config.model_file_name(), writer, lock, whole_checkpoint: None })
+        Ok(Self { path, model_name, writer, lock, whole_checkpoint: None })
     }
 
     /// The checkpoint to resume, if there is one. It refuses a folder in which a new run would replace an old one.
-    pub fn find_checkpoint(&mut self, resume: bool, notify: Notify) -> Result<Option<Checkpoint>> {
+    pub fn find_checkpoint<M: Trainable>(&mut self, resume: bool, notify: Notify) -> Result<Option<Checkpoint<M>>> {
         let model = self.model();
         if !models::has_checkpoint(&self.path) {
             if model.exists() {
@@ -61,7 +58,7 @@ impl RunFolder {
             return Ok(None);
         }
 
-        let found = models::last_whole_checkpoint(&self.path);
+        let found = models::last_whole_checkpoint::<M>(&self.path);
         // A run that was lost before it saved any work is in nobody's way.
         if !model.exists() && found.as_ref().is_ok_and(|found| found.checkpoint.progress == Progress::default()) {
             self.adopt_files();
@@ -82,7 +79,7 @@ impl RunFolder {
 
         let found = found?;
         self.adopt_files();
-        if model.is_file() && read_bytes(&model)? == found.checkpoint.best.to_traineddata(Precision::Float)? {
+        if model.is_file() && read_bytes(&model)? == found.checkpoint.best.to_bytes()? {
             self.writer.adopt(&model);
         }
         self.whole_checkpoint = Some(Slot::Newest);
@@ -149,7 +146,7 @@ impl RunFolder {
     }
 
     /// The checkpoint before is kept by copying and not by renaming, so that the newest is never missing.
-    pub fn save_checkpoint(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+    pub fn save_checkpoint<M: Trainable>(&mut self, checkpoint: &Checkpoint<M>) -> Result<()> {
         let newest = self.path.join(CHECKPOINT);
         if self.whole_checkpoint == Some(Slot::Newest) && newest.exists() {
             let previous = self.path.join(PREVIOUS_CHECKPOINT);
@@ -161,7 +158,7 @@ impl RunFolder {
     }
 
     /// Writes the checkpoint first, so that a folder with a model can always be resumed.
-    pub fn save_checkpoint_and_model(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+    pub fn save_checkpoint_and_model<M: Trainable>(&mut self, checkpoint: &Checkpoint<M>) -> Result<()> {
         self.save_checkpoint(checkpoint)?;
         self.save_model(checkpoint)
     }
@@ -172,8 +169,8 @@ impl RunFolder {
         self.save_model(checkpoint)
     }
 
-    fn save_model(&self, checkpoint: &Checkpoint) -> Result<()> {
-        let best = checkpoint.best.to_traineddata(Precision::Float)?;
+    fn save_model<M: Trainable>(&self, checkpoint: &Checkpoint<M>) -> Result<()> {
+        let best = checkpoint.best.to_bytes()?;
         Ok(self.writer.write_bytes(&self.model(), &best)?)
     }
 
@@ -191,7 +188,7 @@ impl RunFolder {
         Ok(self.writer.write_with(&self.path.join(EVALUATION_LINES), |file| records::write(file, lines))?)
     }
 
-    pub fn save_summary(&self, summary: &Summary) -> Result<()> {
+    pub fn save_summary(&self, summary: &impl Serialize) -> Result<()> {
         let json = serde_json::to_string_pretty(summary).map_err(io::Error::from)? + "\n";
         Ok(self.writer.write_bytes(&self.path.join(SUMMARY), json.as_bytes())?)
     }

@@ -33,6 +33,9 @@ pub struct EvaluationRecord {
     pub loss: Option<f64>,
     pub cer: Option<f64>,
     wer: Option<f64>,
+    /// A line finder has this in place of the other two rates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line_error: Option<f64>,
     time: Option<f64>,
 }
 
@@ -58,7 +61,7 @@ impl Record for EvaluationRecord {
     }
 
     fn scalars(&self) -> Vec<(&'static str, Option<f64>)> {
-        vec![("eval/cer", self.cer), ("eval/wer", self.wer)]
+        vec![("eval/cer", self.cer), ("eval/wer", self.wer), ("eval/line_error", self.line_error)]
     }
 }
 
@@ -157,7 +160,7 @@ impl History {
     }
 
     /// The time of the evaluation belongs to no stretch, so that it does not show as a dip in speed.
-    pub fn add_evaluation(&mut self, progress: &Progress, cer: f64, wer: f64) -> Result<()> {
+    pub fn add_evaluation(&mut self, progress: &Progress, [cer, wer, line_error]: [Option<f64>; 3]) -> Result<()> {
         self.end_stretch()?;
         self.stretch_start = *progress;
         self.stretch_end = *progress;
@@ -165,8 +168,9 @@ impl History {
             lines: progress.lines,
             seconds: progress.seconds,
             loss: progress.loss,
-            cer: Some(cer),
-            wer: Some(wer),
+            cer,
+            wer,
+            line_error,
             time: Some(now()),
         };
         self.append(run_files::METRICS, &record)?;

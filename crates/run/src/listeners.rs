@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::Receiver;
 
-use ocrtrain_job::{Notice, Result};
+use ocrtrain_job::{Error, Notice, Result};
 
 use crate::event::Event;
 use crate::recorder::Recorder;
@@ -25,6 +25,14 @@ impl Listeners<'_> {
         self.flush();
         (self.caller)(event);
         self.recorder.event(event)
+    }
+
+    /// Tells that training has ended with this error, and returns it.
+    pub fn fail(&mut self, error: Error) -> Error {
+        // What ended the run may well be a full disk, and that error is the one to give.
+        let _ = self.emit(Event::Failed);
+        self.recorder.fail(&error);
+        error
     }
 
     pub fn flush(&mut self) {

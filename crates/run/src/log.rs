@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use ocrtrain_job::output::escape_controls;
 use ocrtrain_job::{About, Result};
+use ocrtrain_text::escape_controls;
 
 /// Lines wait in memory until there is a file, which is made only once the run is sure to start.
 #[derive(Default)]

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use ocrtrain_image::Image;
-use ocrtrain_job::output::{escape_controls, with_writer};
+use ocrtrain_job::output::with_writer;
 use ocrtrain_job::usage::check_png_name;
 use ocrtrain_job::{Error, Notice, Result, fail, run_files};
 use ocrtrain_report::chart::{CURVE_COLOURS, Chart, Points, Scale, WIDTH};
+use ocrtrain_text::escape_controls;
 
 use crate::history::{self, EvaluationRecord, ProgressRecord};
 

@@ -6,12 +6,14 @@ use ocrtrain_job::phrases::{count, duration, lines_of};
 use ocrtrain_train::Progress;
 
 use crate::event::Event;
+use crate::subject::Subject;
 
 /// When nothing else has been said for this long, the progress is.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
 /// Follows one run, and puts its events into words.
 pub struct TrainingProgress {
+    subject: Subject,
     last_spoke: Instant,
     /// The first progress that this process saw. The time left is estimated from the speed since then.
     first_seen: Option<Milestone>,
@@ -26,17 +28,22 @@ struct Milestone {
 
 impl Default for TrainingProgress {
     fn default() -> Self {
-        Self { last_spoke: Instant::now(), first_seen: None, seconds_left: None }
+        Self { subject: Subject::default(), last_spoke: Instant::now(), first_seen: None, seconds_left: None }
     }
 }
 
 impl TrainingProgress {
     /// The lines that tell of an event. Most steps of training have none.
     pub fn lines(&mut self, event: Event) -> Vec<String> {
-        let at = |progress: &Progress, what: &str| vec![format!("{}: {what}", count(progress.lines, "line"))];
+        let unit = self.subject.unit();
+        let at = |progress: &Progress, what: &str| vec![format!("{}: {what}", count(progress.lines, unit))];
         let lines = match event {
             Event::Notice(notice) => notice.lines(),
             Event::Prepared(setup) => lines_of(&setup.fields()),
+            Event::PagesPrepared(setup) => {
+                self.subject = Subject::LineFinder;
+                lines_of(&setup.fields())
+            }
             Event::Advanced { progress, share_done, .. } => {
                 if let Some(share_done) = share_done {
                     self.estimate_time_left(Milestone { seconds: progress.seconds, share_done });
@@ -46,7 +53,9 @@ impl TrainingProgress {
                 }
                 vec![self.status_with_loss(progress)]
             }
-            Event::Evaluated { progress, .. } => vec![self.status_with_loss(progress)],
+            Event::Evaluated { progress, .. } | Event::PagesEvaluated { progress, .. } => {
+                vec![self.status_with_loss(progress)]
+            }
             Event::BeganToRead(progress) => at(progress, "the network has begun to read"),
             Event::DecayStarted(progress) => at(progress, "CER has stopped improving; lowering the rate to finish"),
             Event::UpdateRefused(progress) => {
@@ -62,12 +71,13 @@ impl TrainingProgress {
 
     /// Where the run stands, short enough for a progress bar.
     pub fn status(&self, progress: &Progress) -> String {
-        let mut parts = vec![count(progress.lines, "line")];
+        let unit = self.subject.unit();
+        let mut parts = vec![count(progress.lines, unit)];
         if progress.lines > 0 {
-            parts.push(format!("{:.0} lines/s", progress.lines as f64 / progress.seconds));
+            parts.push(format!("{:.0} {unit}s/s", progress.lines as f64 / progress.seconds));
         }
         if let Some((cer, _)) = progress.latest {
-            parts.push(format!("CER {cer:.2}%"));
+            parts.push(format!("{} {cer:.2}%", self.subject.error()));
         }
         if let Some(seconds) = self.seconds_left
             && seconds > 0.0

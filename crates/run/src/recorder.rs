@@ -1,20 +1,21 @@
 //! The recorder that keeps a run's log, its curves and its web page.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use ocrtrain_files::Writer;
 use ocrtrain_job::phrases::Field;
 use ocrtrain_job::{Error, Notice, Result, run_files};
 use ocrtrain_recognize::Evaluation;
+use ocrtrain_segment::PageEvaluation;
 use ocrtrain_train::{Progress, StopReason};
 
-use crate::config::TrainConfig;
 use crate::event::Event;
 use crate::history::History;
 use crate::log::Log;
 use crate::page::{RunPage, RunState};
 use crate::progress_lines::TrainingProgress;
-use crate::summary::Summary;
+use crate::subject::Subject;
 use crate::warning::Warning;
 
 const PAGE_INTERVAL: Duration = Duration::from_secs(10);
@@ -23,7 +24,9 @@ const PAGE_INTERVAL: Duration = Duration::from_secs(10);
 ///
 /// It writes nothing before [`open`](Self::open), which only the leading process of a run calls.
 pub struct Recorder {
-    config: TrainConfig,
+    folder: PathBuf,
+    /// A further file for the log.
+    log_file: Option<PathBuf>,
     status_line: TrainingProgress,
     log: Log,
     page: RunPage,
@@ -39,13 +42,14 @@ struct OpenFiles {
 }
 
 impl Recorder {
-    /// A recorder for the run with these settings.
-    pub fn new(config: &TrainConfig) -> Self {
+    /// A recorder for the run in `folder`, which writes this `model`.
+    pub fn new(subject: Subject, folder: &Path, model: &Path, log_file: Option<PathBuf>) -> Self {
         Self {
-            config: config.clone(),
+            folder: folder.into(),
+            log_file,
             status_line: TrainingProgress::default(),
             log: Log::default(),
-            page: RunPage::new(config),
+            page: RunPage::new(subject, folder, model),
             files: None,
         }
     }
@@ -60,20 +64,20 @@ impl Recorder {
     /// Adds an event to the curves, and renews the page if that is due.
     fn record_progress(&mut self, event: Event) -> Result<()> {
         let Some(files) = &mut self.files else { return Ok(()) };
-        let mut is_page_due = files.page_written.elapsed() >= PAGE_INTERVAL;
-        match event {
-            Event::Advanced { progress, .. } => {
-                files.history.advance(progress)?;
-                files.progress = *progress;
-            }
-            Event::Evaluated { progress, cer, wer, .. } => {
-                // The first errors are shown at once.
-                is_page_due |= files.progress.best.is_none();
-                files.history.add_evaluation(progress, cer, wer)?;
-                files.progress = *progress;
-            }
+        let (progress, rates) = match event {
+            Event::Advanced { progress, .. } => (progress, None),
+            Event::Evaluated { progress, cer, wer } => (progress, Some([Some(cer), Some(wer), None])),
+            Event::PagesEvaluated { progress, line_error } => (progress, Some([None, None, Some(line_error)])),
             _ => return Ok(()),
+        };
+        match rates {
+            Some(rates) => files.history.add_evaluation(progress, rates)?,
+            None => files.history.advance(progress)?,
         }
+        // The first errors are shown at once.
+        let is_page_due =
+            files.page_written.elapsed() >= PAGE_INTERVAL || (rates.is_some() && files.progress.best.is_none());
+        files.progress = *progress;
         if is_page_due { self.write_page(RunState::Training) } else { Ok(()) }
     }
 
@@ -97,6 +101,10 @@ impl Recorder {
                 self.page.settings.extend(setup.fields());
                 self.page.is_held_out = setup.evaluation.is_held_out();
             }
+            Event::PagesPrepared(setup) => {
+                self.page.settings.extend(setup.fields());
+                self.page.is_held_out = setup.held_out_pages > 0;
+            }
             Event::Warning(warning) => self.page.warnings.extend(warning.lines()),
             _ => {}
         }
@@ -105,12 +113,12 @@ impl Recorder {
 
     /// The run's folder exists and is locked, and training goes on from `progress`.
     pub fn open(&mut self, writer: &Writer, progress: &Progress) -> Result<()> {
-        self.log.add_file(&self.config.output.join(run_files::LOG))?;
-        if let Some(path) = &self.config.log {
+        self.log.add_file(&self.folder.join(run_files::LOG))?;
+        if let Some(path) = &self.log_file {
             self.log.add_file(path)?;
         }
         self.log.write([]);
-        let history = History::continue_from(progress, writer, &self.config.output)?;
+        let history = History::continue_from(progress, writer, &self.folder)?;
         self.files =
             Some(OpenFiles { writer: writer.clone(), history, progress: *progress, page_written: Instant::now() });
         self.write_page(RunState::Training)
@@ -121,23 +129,25 @@ impl Recorder {
         self.page.show_errors(evaluation);
     }
 
-    /// The run has ended with this result.
-    pub fn finish(&mut self, summary: &Summary) -> Result<()> {
-        self.log.write(summary.fields(&self.config).iter().map(Field::to_string));
-        self.page.warnings = summary.warnings.iter().flat_map(Warning::lines).collect();
-        self.trained(summary)
+    /// Takes the lines that the best weights so far find.
+    pub fn best_lines(&mut self, evaluation: &PageEvaluation) {
+        self.page.show_lines(evaluation);
+    }
+
+    /// The run has ended with this result, and these are all of its warnings.
+    pub fn finish(&mut self, result: Vec<Field>, seconds: f64, reason: StopReason, warnings: &[Warning]) -> Result<()> {
+        self.log.write(result.iter().map(Field::to_string));
+        self.page.warnings = warnings.iter().flat_map(Warning::lines).collect();
+        self.trained(result, seconds, reason)
     }
 
     /// Training has ended with this result, and only the closing measurements remain.
-    pub fn trained(&mut self, summary: &Summary) -> Result<()> {
-        self.page.result = summary.fields(&self.config);
+    pub fn trained(&mut self, result: Vec<Field>, seconds: f64, reason: StopReason) -> Result<()> {
+        self.page.result = result;
         if let Some(files) = &mut self.files {
-            files.progress.seconds = summary.seconds;
+            files.progress.seconds = seconds;
         }
-        match summary.stop_reason {
-            StopReason::Interrupted => self.write_page(RunState::Interrupted),
-            _ => self.write_page(RunState::Finished),
-        }
+        self.write_page(if reason == StopReason::Interrupted { RunState::Interrupted } else { RunState::Finished })
     }
 
     /// The run is ending with this error.

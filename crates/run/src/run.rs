@@ -23,6 +23,7 @@ use crate::measure::{Context, quick_summary};
 use crate::plan::{Prepared, RunPlan};
 use crate::recorder::Recorder;
 use crate::session::Session;
+use crate::subject::Subject;
 use crate::summary::Summary;
 use crate::{devices, validate};
 
@@ -82,7 +83,9 @@ impl Run {
         let compute = devices::start_threads(&self.config.compute, &self.cluster)?;
         let (writer, queue) = queued_writer("train");
         let writer = self.protect_inputs(writer);
-        let mut listeners = Listeners { recorder: Recorder::new(&self.config), caller: &mut on_event, queue };
+        let config = &self.config;
+        let recorder = Recorder::new(Subject::Recognizer, &config.output, &config.model_path(), config.log.clone());
+        let mut listeners = Listeners { recorder, caller: &mut on_event, queue };
         let outcome = compute.install(|| self.prepare_and_train(&compute, writer, &mut listeners));
         listeners.flush();
         outcome
@@ -108,7 +111,9 @@ impl Run {
         let mut folder = None;
         let mut saved = None;
         if self.cluster.is_leader() {
-            saved = folder.insert(RunFolder::open(config, writer)?).find_checkpoint(config.resume, notify)?;
+            saved = folder
+                .insert(RunFolder::open(&config.output, config.model_file_name(), writer)?)
+                .find_checkpoint(config.resume, notify)?;
         }
         let Prepared { checkpoint, data, setup, device } = self.prepare(compute, saved, notify)?;
         listeners.emit(Event::Prepared(&setup))?;
@@ -124,12 +129,7 @@ impl Run {
         let mut session = Session::start(context, folder, &checkpoint, listeners)?;
         match self.run_trainer(context, checkpoint, |event| session.observe(event, listeners)) {
             Ok(finished) => session.finish(finished, listeners),
-            Err(error) => {
-                // What ended the run may well be a full disk, and that error is the one to give.
-                let _ = listeners.emit(Event::Failed);
-                listeners.recorder.fail(&error);
-                Err(error)
-            }
+            Err(error) => Err(listeners.fail(error)),
         }
     }
 

@@ -123,7 +123,7 @@ impl<'a> Session<'a> {
         let mut summary = quick_summary(&finished, self.context, self.best_interval);
         summary.skipped += self.damaged.len();
         self.folder.save_summary(&summary)?;
-        listeners.recorder.trained(&summary)?;
+        listeners.recorder.trained(summary.fields(self.context.config), summary.seconds, finished.reason)?;
         listeners.emit(Event::Stopped(finished.reason))?;
 
         let mut settled = None;
@@ -145,7 +145,12 @@ impl<'a> Session<'a> {
         for warning in &summary.warnings {
             listeners.emit(Event::Warning(warning))?;
         }
-        listeners.recorder.finish(&summary)?;
+        listeners.recorder.finish(
+            summary.fields(self.context.config),
+            summary.seconds,
+            finished.reason,
+            &summary.warnings,
+        )?;
         Ok(summary)
     }
 

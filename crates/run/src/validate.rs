@@ -11,7 +11,7 @@ use crate::config::TrainConfig;
 
 /// Far beyond any real run, and small enough that sums of lines cannot overflow.
 const MAX_COUNT: u64 = 1_000_000_000_000;
-const MAX_SECONDS: f64 = 1e9;
+pub(crate) const MAX_SECONDS: f64 = 1e9;
 
 /// The checks that need nothing but the settings.
 pub fn check_settings(config: &TrainConfig) -> Result<()> {

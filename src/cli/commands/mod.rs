@@ -16,4 +16,6 @@ pub mod probe;
 pub mod recognize;
 pub mod render;
 pub mod review;
+pub mod segment;
 pub mod train;
+pub mod train_segmenter;

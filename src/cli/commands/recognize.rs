@@ -12,7 +12,7 @@ use crate::cli::program::with_probe;
 use crate::cli::terminal;
 use crate::{Format, RecognizeConfig};
 
-/// Read line images or pages, and print their text, or its positions and confidences too
+/// Read line images or pages, as text, as JSON, ALTO, PAGE or hOCR, or into a searchable PDF
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -23,9 +23,11 @@ impl Arguments {
     pub fn run(mut self) -> Result<()> {
         self.config.compute = with_probe(&self.config.compute);
         let config = self.config;
-        let print =
-            |line: &str| if config.format == Format::Json { terminal::json_text(line) } else { terminal::result(line) };
-        let mut monitor = PageMonitor::without_bar();
+        let print = |line: &str| match config.format {
+            Format::Json => terminal::json_text(line),
+            _ => terminal::indented_result(line),
+        };
+        let mut monitor = if config.output.is_some() { PageMonitor::default() } else { PageMonitor::without_bar() };
         let show = move |event| monitor.show(event);
         let failures = if config.inputs.iter().any(|input| input.as_os_str() == "-") {
             refuse_if(config.inputs.len() > 1, "- takes the images from standard input; name no others")?;

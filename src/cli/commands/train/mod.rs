@@ -1,11 +1,10 @@
 //! `ocrtrain train`
 
 mod flags;
-mod monitor;
 
 use anyhow::{Result, ensure};
-use monitor::Monitor;
 
+use crate::cli::run_monitor::Monitor;
 use crate::cli::{interrupt, launcher, terminal};
 use crate::{CrossValidation, Event, Notice, Run, StopReason};
 

@@ -25,7 +25,7 @@ impl Monitor {
         match (&self.bar, event) {
             (None, _) => print(&lines),
             // The bar takes the place of the lines that only give the progress.
-            (Some(_), Event::Evaluated { .. }) => {}
+            (Some(_), Event::Evaluated { .. } | Event::PagesEvaluated { .. }) => {}
             (Some(bar), Event::Advanced { progress, share_done, .. }) => {
                 if let Some(share) = share_done {
                     bar.set_style(terminal::bar_style("{bar:16} {wide_msg}"));
@@ -35,7 +35,7 @@ impl Monitor {
             }
             (Some(bar), _) => bar.suspend(|| print(&lines)),
         }
-        if matches!(event, Event::Prepared(_)) && stderr().is_terminal() {
+        if matches!(event, Event::Prepared(_) | Event::PagesPrepared(_)) && stderr().is_terminal() {
             self.bar = Some(ProgressBar::new(BAR_STEPS).with_style(terminal::bar_style("{spinner} {wide_msg}")));
         }
     }
