@@ -10,15 +10,17 @@ use crate::text_line::TextLine;
 /// A baseline runs through cells that are at least this likely to have one.
 const WEAK: f64 = 0.2;
 /// It counts only if some cell of it is this likely.
-const STRONG: f64 = 0.45;
+const STRONG: f64 = 0.6;
 /// The likelihood of a line's end counts this much against that of a baseline.
 const END_WEIGHT: f64 = 0.5;
 /// Two pieces are one line if the gap between them is no more than this, in line heights, and has no end in it.
-const MAX_GAP: f64 = 1.0;
-/// A cell is an end if it is more likely than this to be one.
-const MAX_END: f64 = 0.25;
+const MAX_GAP: f64 = 1.5;
+/// Wide spaces look a little like ends, so an end in a gap counts only if it is this likely.
+const SURE_END: f64 = 0.7;
 /// Their baselines may differ by this much, in line heights.
 const MAX_STEP: f64 = 0.3;
+/// A ridge that starts this near above or below another, in line heights, marks the same line again.
+const SAME_LINE: f64 = 0.45;
 /// A baseline has a point about every so many line heights, and is smoothed over twice that.
 const POINT_SPACING: f64 = 2.5;
 
@@ -90,9 +92,18 @@ fn join(maps: &Maps, mut ridges: Vec<Ridge>) -> Vec<Ridge> {
         let first = ridge[0];
         let height = maps.cell(first.column, first.row).height() / CELL as f64;
         let step_to = |last: &Crest| (last.exact_row - first.exact_row).abs();
+        let is_doubled = |before: &&mut Ridge| {
+            let beside = before.get(before.partition_point(|crest| crest.column < first.column));
+            beside.is_some_and(|crest| step_to(crest) <= SAME_LINE * height)
+        };
+        if let Some(before) = joined.iter_mut().find(is_doubled) {
+            let end = before[before.len() - 1].column;
+            before.extend(ridge.into_iter().filter(|crest| crest.column > end));
+            continue;
+        }
         let continues = |last: &Crest| {
             let has_end =
-                |column| [last.row, first.row].iter().any(|&row| maps.cell(column, row).get(Channel::End) > MAX_END);
+                |column| [last.row, first.row].iter().any(|&row| maps.cell(column, row).get(Channel::End) > SURE_END);
             last.column < first.column
                 && (first.column - last.column) as f64 <= MAX_GAP * height
                 && step_to(last) <= MAX_STEP * height

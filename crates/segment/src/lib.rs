@@ -23,6 +23,7 @@ mod truth;
 pub use course::{PageCourse, recipe};
 pub use find::find_lines;
 pub use maps::{CELL, CHANNEL_NAMES, HEIGHT_UNITS, LINE_HEIGHT, RunNetwork};
+pub use outline::trimmed_to_ink;
 pub use pyramid::{LEVEL_BLOCK, MIN_CONTRAST};
 pub use regions::FoundLines;
 pub use score::{PageEvaluation, ScoredPage};

@@ -8,10 +8,12 @@ use image::{GrayImage, Luma};
 use imageproc::contrast::otsu_level;
 use imageproc::geometry::approximate_polygon_dp;
 use imageproc::point::Point as Pixel;
-use ocrtrain_layout::{LayoutLine, Point};
+use ocrtrain_image::Image;
+use ocrtrain_layout::{LayoutLine, PageLayout, Point};
 
 use crate::pyramid::Pyramid;
 use crate::text_line::TextLine;
+use crate::truth::shape_of;
 
 /// The line is straightened and scaled to this height. The lengths that follow are in those pixels.
 const HEIGHT: f64 = 36.0;
@@ -85,6 +87,23 @@ impl Darkness {
     }
 }
 
+/// The same lines with outlines like the finder's own. `layout` is in the pixels of `page`.
+pub fn trimmed_to_ink(page: &Image, mut layout: PageLayout) -> PageLayout {
+    /// A line that is more than this many times as long as it is high has a faulty outline, and is left as it is.
+    const MAX_ASPECT: f64 = 300.0;
+    let page = Pyramid::new(page);
+    let is_sound = |shape: &TextLine| {
+        let plausible = 1.0..=page.width.max(page.height) as f64;
+        plausible.contains(&shape.height()) && shape.length() <= MAX_ASPECT * shape.height()
+    };
+    for line in &mut layout.lines {
+        if let Some(shape) = shape_of(line).filter(is_sound) {
+            *line = with_outline(&page, &shape);
+        }
+    }
+    layout
+}
+
 pub(crate) fn with_outline(page: &Pyramid, line: &TextLine) -> LayoutLine {
     let scale = HEIGHT / line.height();
     let axes = line.axes();
@@ -127,7 +146,8 @@ pub(crate) fn with_outline(page: &Pyramid, line: &TextLine) -> LayoutLine {
         };
         points.into_iter().map(clamp).collect()
     };
-    LayoutLine { outline: within_page(outline), baseline: within_page(baseline), ..LayoutLine::default() }
+    let rotation = axes.direction.degrees();
+    LayoutLine { outline: within_page(outline), baseline: within_page(baseline), rotation, ..LayoutLine::default() }
 }
 
 /// Moves the `expected` ends of a line outwards over the letters that they cut through, and inwards over blank paper.

@@ -71,7 +71,7 @@ impl TruePage {
     }
 }
 
-fn shape_of(line: &LayoutLine) -> Option<TextLine> {
+pub(crate) fn shape_of(line: &LayoutLine) -> Option<TextLine> {
     let mut line = line.clone();
     line.complete_baseline();
     let direction = line.heading(&line.outline, &line.baseline).direction;
