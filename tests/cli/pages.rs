@@ -322,3 +322,23 @@ fn a_column_that_its_baseline_has_turned_is_not_turned_again() {
     let line = only_line(&dir, "out");
     assert!(line.is_vertical() && line.image_hash() == only_line(&dir, "page.xml").image_hash());
 }
+
+#[test]
+fn the_labels_of_text_detectors_give_the_same_line_as_page_xml() {
+    let dir = Scratch::new();
+    let paddle = r####"[{"transcription": "a, b", "points": [[10,25],[190,25],[190,45],[10,45]], "difficult": false},
+                     {"transcription": "###", "points": [[20,8],[45,8],[45,20],[20,20]]}]"####
+        .replace('\n', "");
+    let icdar = "\u{FEFF}10,25,190,25,190,45,10,45,a, b\r\n\r\n20,8,45,8,45,20,20,20,###\r\n";
+    for (image, labels, text) in [
+        ("paddle/page.png", "paddle/Label.txt", format!("paddle/page.png\t{paddle}\r\n")),
+        ("beside/page.png", "beside/page.txt", icdar.into()),
+        ("apart/images/page.png", "apart/gt/gt_page.txt", icdar.into()),
+    ] {
+        draw_page(&dir, image);
+        dir.write(labels, text);
+        let lines = dir.dataset(image.split('/').next().unwrap()).lines;
+        let found: Vec<_> = lines.iter().map(|line| (line.text(), line.size(), ink(line))).collect();
+        assert_eq!(found, [("a, b", (188, 28), 1600)], "{labels}");
+    }
+}

@@ -14,7 +14,7 @@ use same_file::is_same_file;
 use super::names::{File, FolderFiles, Role, has_manifest_type, is_records, list_folder};
 use super::refresh::is_newer;
 use super::source::Source;
-use super::{list, manifests, pairing};
+use super::{icdar, list, manifests, pairing};
 use crate::manifest::ColumnNames;
 use crate::records;
 
@@ -88,6 +88,8 @@ struct Finder<'a> {
     takes_any_manifest: bool,
     /// The files of the current tree that may be manifests.
     candidates: Vec<PathBuf>,
+    /// Its text files that have no image of their name.
+    texts_alone: Vec<PathBuf>,
     sources: Vec<Source>,
     /// The folders of named files. Each is listed only once, so that naming many files of one folder takes linear time.
     listings: HashMap<PathBuf, Vec<File>>,
@@ -148,6 +150,7 @@ impl Finder<'_> {
             }
         }
         let mut found = self.sources.split_off(start);
+        icdar::pair(&mut found, &std::mem::take(&mut self.texts_alone));
         manifests::complete(&mut found, &std::mem::take(&mut self.candidates), &self.columns);
         self.sources.append(&mut found);
         Ok(folders)
@@ -177,6 +180,7 @@ impl Finder<'_> {
             pairing::add_sources(group, &mut self.sources);
         }
 
+        self.texts_alone.extend(texts_alone.iter().cloned());
         tables.extend(texts_alone.iter().cloned());
         self.candidates.extend(manifests::candidates(tables, self.takes_any_manifest));
 
@@ -203,7 +207,9 @@ impl Finder<'_> {
         if group.iter().all(|member| member.role == Role::PlainText) {
             return Ok(false);
         }
+        let start = self.sources.len();
         pairing::add_sources(group, &mut self.sources);
+        icdar::pair(&mut self.sources[start..], &[]);
         Ok(true)
     }
 

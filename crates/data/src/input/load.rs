@@ -16,11 +16,14 @@ use super::source::Source;
 use super::{decisions, refresh};
 use crate::dataset::Dataset;
 use crate::line::{Line, check_text};
+use crate::manifest::{LabelledBox, Numbered};
 use crate::split::Split;
 use crate::state::Notes;
 use crate::stored::Stored;
 use crate::{lstmf, records};
 
+/// Labels for detection give these texts to boxes that are not to be learnt from. The last is PPOCRLabel's placeholder.
+const ILLEGIBLE: [&str; 2] = ["###", "TEMPORARY"];
 const MAX_TRANSCRIPTION_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
@@ -57,6 +60,7 @@ impl Loader<'_> {
                 BoxFile::read(boxes).and_then(|box_file| box_file.cut_all(image, self.postprocess))
             }
             Source::Layout { xml, is_named } => self.load_layout(xml, *is_named, &mut page_image).map(self.postprocess),
+            Source::Boxes { image, labels, boxes } => self.load_boxes(image, labels, boxes).map(self.postprocess),
             Source::Lstmf { path, .. } => lstmf::open(path).map(self.postprocess).in_file(path),
             Source::Records { path, newer } => self.load_records(path, newer),
             Source::LoneImage { image, text: Some(text) } => self.load_pair(image, text, None),
@@ -195,6 +199,39 @@ impl Loader<'_> {
             dataset.warn(&file, warning);
         }
         Ok(dataset)
+    }
+
+    /// Cuts the lines out of a photograph, as it is shown. Their origin is the photograph.
+    fn load_boxes(&self, image: &Path, labels: &Path, boxes: &[Numbered]) -> Result<Dataset, Error> {
+        if boxes.is_empty() {
+            return Err(Error::new(
+                image,
+                Kind::Empty.problem(format!("{} gives it no box", labels.display()), "label it, or remove it"),
+            ));
+        }
+        let photograph = decode_only_page(image)?.into_shown();
+        let cut = |labelled: &LabelledBox, origin: &Origin| {
+            if ILLEGIBLE.contains(&labelled.text.trim()) {
+                return Err(Kind::Marked.problem("its box is marked as illegible", "give it a text to use it"));
+            }
+            // With four corners, the top edge says which way up the line is, and the bottom edge is straightened.
+            let rotation = if let [start, end, _, _] = labelled.corners[..] { (end - start).degrees() } else { 0.0 };
+            let baseline = if let [_, _, end, start] = labelled.corners[..] { vec![start, end] } else { Vec::new() };
+            let line = LayoutLine {
+                text: labelled.text.clone(),
+                outline: labelled.corners.clone(),
+                baseline,
+                rotation,
+                ..LayoutLine::default()
+            };
+            self.cut_layout_line(&line, &photograph, Scale { x: 1.0, y: 1.0 }, origin)
+        };
+        let part = |(number, labelled): &Numbered| {
+            let origin = Origin::file(image).line(Some(0), *number);
+            let line = labelled.as_ref().map_err(Problem::clone).and_then(|labelled| cut(labelled, &origin));
+            line.unwrap_or_else(|problem| Dataset::from_skipped(problem, &origin))
+        };
+        Ok(Dataset::concat(boxes.iter().map(part).collect()))
     }
 
     fn cut_layout_line(

@@ -13,6 +13,7 @@ use crate::state::{JOURNAL_FILE, RECORD_SUFFIX};
 const SAMPLED_IMAGES: usize = 100;
 /// A folder's manifest has one of these names.
 const USUAL_STEMS: [&str; 5] = ["metadata", "labels", "label", "gt", "rec_gt"];
+const PADDLE_CROPS: &str = "rec_gt.txt";
 /// A folder with more tables and lone texts than this keeps something else than manifests in them.
 const MAX_UNUSUAL: usize = 20;
 
@@ -34,7 +35,7 @@ pub(super) fn sources(path: &Path, text: &str, columns: &ColumnNames) -> Result<
     let Some(rows) = manifest::parse(text, columns).in_file(path)? else { return Ok(None) };
     let mut sample = Vec::new();
     for row in rows.iter().take(SAMPLED_IMAGES) {
-        if let Entry::Line { image, .. } = &row.entry {
+        if let Entry::Line { image, .. } | Entry::Boxes { image, .. } = &row.entry {
             sample.push(image.as_str());
         }
     }
@@ -44,14 +45,26 @@ pub(super) fn sources(path: &Path, text: &str, columns: &ColumnNames) -> Result<
     let wanted = columns.split.among(rows.iter().filter_map(|row| row.split));
     let source = |Row { number, entry, split }| {
         let row = file.line(None, number);
+        let missing = |expected: PathBuf| {
+            let cause = format!("there is no image {}", expected.display());
+            Source::UnusableRow(row.clone(), Kind::NoPartner.problem(cause, "add it, or correct the row"))
+        };
         match entry {
-            Entry::Line { image, text } => match images.find(&image) {
-                Ok(image) => Source::Row { image, text, row, set_aside: wanted.refusal(split).map(Box::new) },
-                Err(expected) => {
-                    let cause = format!("there is no image {}", expected.display());
-                    Source::UnusableRow(row, Kind::NoPartner.problem(cause, "add it, or correct the row"))
-                }
-            },
+            Entry::Line { image, text } => images.find(&image).map_or_else(missing, |image| Source::Row {
+                image,
+                text,
+                row: row.clone(),
+                set_aside: wanted.refusal(split).map(Box::new),
+            }),
+            // PPOCRLabel puts the name of the folder before each image's, and the folder may have been renamed since.
+            Entry::Boxes { image, boxes } => {
+                let beside = path.with_file_name(image.rsplit(['/', '\\']).next().unwrap_or_default());
+                let is_beside = image.matches(['/', '\\']).count() == 1
+                    && beside.is_file()
+                    && !path.with_file_name(&image).is_file();
+                let found = if is_beside { Ok(beside) } else { images.find(&image) };
+                found.map_or_else(missing, |image| Source::Boxes { image, labels: path.into(), boxes })
+            }
             Entry::Title(title) => {
                 let cause = format!("line {number} names no image, so it is taken for a heading: {:?}", title.trim());
                 Source::Warning(path.to_owned(), Kind::NoPartner.problem(cause, "if it is data, correct it"))
@@ -78,7 +91,19 @@ pub(super) fn complete(found: &mut Vec<Source>, candidates: &[PathBuf], columns:
             Ok(own) => own.unwrap_or_default(),
             Err(error) => vec![Source::Unusable(error.path, error.cause)],
         };
-        own.retain(|source| !matches!(source, Source::Row { image, .. } if taken.contains(image)));
+        // PPOCRLabel writes its own crops of the same lines beside its labels.
+        let has_boxes =
+            |source: &Source| matches!(source, Source::Boxes { labels, .. } if labels.parent() == path.parent());
+        let repeats_boxes = path.ends_with(PADDLE_CROPS) && rows.iter().any(has_boxes);
+        for source in &mut own {
+            if let (Source::Row { set_aside, .. }, true) = (source, repeats_boxes) {
+                *set_aside = Some(Box::new(
+                    Kind::OtherSplit
+                        .problem("it is a crop of a line that Label.txt gives", "name rec_gt.txt to use the crops"),
+                ));
+            }
+        }
+        own.retain(|source| !matches!(source, Source::Row { image, .. } | Source::Boxes { image, .. } if taken.contains(image)));
         taken.extend(own.iter().flat_map(Source::files).map(Path::to_owned));
         rows.append(&mut own);
     }

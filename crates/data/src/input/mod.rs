@@ -5,6 +5,7 @@
 mod boxed;
 mod decisions;
 mod discover;
+mod icdar;
 mod list;
 mod listing;
 mod load;

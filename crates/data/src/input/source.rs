@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use ocrtrain_files::{Origin, Problem};
 
+use crate::manifest::Numbered;
+
 pub(super) enum Source {
     /// An image with its `.gt.txt`, and perhaps with a box file too.
     Pair { image: PathBuf, text: PathBuf, boxes: Option<Box<Path>> },
@@ -25,6 +27,8 @@ pub(super) enum Source {
         /// Why it is not read, if it belongs to another split.
         set_aside: Option<Box<Problem>>,
     },
+    /// A photograph with the boxes of its lines, from the file `labels`.
+    Boxes { image: PathBuf, labels: PathBuf, boxes: Vec<Numbered> },
     /// A row of a manifest that is reported as skipped.
     UnusableRow(Origin, Problem),
     Lstmf {
@@ -52,7 +56,7 @@ impl Source {
     pub fn subject(&self) -> Option<&Path> {
         match self {
             Self::Pair { image, .. } | Self::Page { image, .. } | Self::LoneImage { image, .. } => Some(image),
-            Self::Row { image, .. } => Some(image),
+            Self::Row { image, .. } | Self::Boxes { image, .. } => Some(image),
             Self::Layout { xml: path, .. } | Self::Lstmf { path, .. } | Self::Unusable(path, _) => Some(path),
             Self::UnusableRow(..) | Self::Records { .. } | Self::Warning(..) => None,
         }
@@ -63,7 +67,7 @@ impl Source {
         match self {
             Self::Pair { image, text, boxes: Some(boxes) } => vec![image, text, boxes],
             Self::Pair { image, text, boxes: None } => vec![image, text],
-            Self::Page { image, boxes } => vec![image, boxes],
+            Self::Page { image, boxes } | Self::Boxes { image, labels: boxes, .. } => vec![image, boxes],
             Self::LoneImage { image, text: Some(text) } => vec![image, text],
             Self::LoneImage { image, text: None } => vec![image],
             Self::Row { image, row, .. } => vec![image, Path::new(row.path())],

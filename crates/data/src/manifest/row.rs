@@ -2,6 +2,7 @@
 
 use ocrtrain_files::{Kind, Problem};
 
+use super::labelled::Numbered;
 use crate::split::Split;
 
 pub(crate) struct Row {
@@ -30,6 +31,11 @@ pub(crate) enum Entry {
         image: String,
         text: String,
     },
+    /// A photograph with several lines.
+    Boxes {
+        image: String,
+        boxes: Vec<Numbered>,
+    },
     /// It stands above the data, and names no image.
     Title(String),
     Unusable(Problem),
@@ -40,8 +46,6 @@ impl Entry {
         let image = image.trim();
         let problem = if image.is_empty() {
             Kind::NoPartner.problem("the row names no image", "add the image's path, or remove the row")
-        } else if text.starts_with("[{\"") && text.contains("\"points\"") {
-            Problem::new("the row is a label for text detection; cut the lines out, and give each a row of its own")
         } else if text.trim().contains('\n') {
             Kind::SeveralLines.problem("the row has several lines of text", "give each line its own image and row")
         } else {
