@@ -9,9 +9,9 @@ use ocrtrain_job::eval_config::{EvalConfig, uncorrected_truth};
 use ocrtrain_job::ground_truth::{self, rescore};
 use ocrtrain_job::notice::Notify;
 use ocrtrain_job::scores::{ReadBy, Scores};
-use ocrtrain_job::{DeviceChoice, Notice, Result, fail, models, tesseract};
+use ocrtrain_job::{DeviceChoice, Notice, Result, decoding, fail, models, tesseract};
 use ocrtrain_pages::{PageEvent, evaluate_pages};
-use ocrtrain_recognize::Evaluation;
+use ocrtrain_recognize::{Evaluation, Recognizer};
 use ocrtrain_report::EvalPage;
 use ocrtrain_text::Rules;
 
@@ -43,10 +43,11 @@ fn evaluate_lines(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) ->
     let compute = Compute::start(&config.compute)?;
     compute.install(|| {
         config.ground_truth.check_columns(&[&config.inputs])?;
+        let mut guided = None;
         let (dataset, evaluations, reader) = if config.tesseract {
             read_with_tesseract(config, &mut notify)?
         } else {
-            read_on_device(config, &compute, &mut notify)?
+            read_on_device(config, &compute, &mut guided, &mut notify)?
         };
         // A damaged image in a record file shows only when it is decoded.
         let first = &evaluations[0];
@@ -59,7 +60,9 @@ fn evaluate_lines(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) ->
         let unscored = [&dataset.skipped[..], &first.skipped].concat();
         let rules = config.rules()?;
         let evaluations = evaluations.into_iter().map(|evaluation| rescore(evaluation, &dataset.lines, &rules));
-        Scores::new(config.models().zip(evaluations), unscored, reader)
+        let mut scores = Scores::new(config.models().zip(evaluations), unscored, reader)?;
+        scores.with_language_model = guided.map(|evaluation| rescore(evaluation, &dataset.lines, &rules).errors);
+        Ok(scores)
     })
 }
 
@@ -87,18 +90,25 @@ fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<(Dataset, 
     Ok((dataset, evaluations, ReadBy::Tesseract { version: tesseract::version().unwrap_or_default(), psm }))
 }
 
+/// `guided` receives the first model's evaluation with its language model, if it has one.
 fn read_on_device(
     config: &EvalConfig,
     compute: &Compute,
+    guided: &mut Option<Evaluation>,
     notify: Notify,
 ) -> Result<(Dataset, Vec<Evaluation>, ReadBy)> {
     let models = config.models().map(|name| models::load(name, notify)).collect::<Result<Vec<_>>>()?;
+    let decoder = decoding::decoder(&config.model, &models[0], config.language_model.as_deref())?;
     let device = compute.open_device_for_reading(models[0].network(), None, notify)?;
     let mut dataset = read_truth(config)?;
     for model in &models {
         dataset.retain(|line| ground_truth::check_readable(line, model.spec()));
     }
     ground_truth::account_for(&dataset, notify)?;
-    let evaluations = models.iter().map(|model| evaluate_on(&device, model, &dataset.lines)).collect::<Result<_>>()?;
+    let [first, with_decoder] =
+        Recognizer::on(&mut *device.load(&models[0])?, &models[0]).evaluate_with(&dataset.lines, &decoder)?;
+    *guided = decoder.language.is_some().then_some(with_decoder);
+    let others = models[1..].iter().map(|model| evaluate_on(&device, model, &dataset.lines));
+    let evaluations = [Ok(first)].into_iter().chain(others).collect::<Result<_>>()?;
     Ok((dataset, evaluations, ReadBy::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?)))
 }

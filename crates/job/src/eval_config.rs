@@ -33,6 +33,9 @@ pub struct EvalConfig {
     /// Read with the installed Tesseract, which also uses the model's dictionaries.
     #[cfg_attr(feature = "cli", arg(long))]
     pub tesseract: bool,
+    /// Also give the figure with this language model of a run, or with none [default: the run's own, or else the model's dictionary].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE|none"))]
+    pub language_model: Option<PathBuf>,
     /// Tesseract's page segmentation mode. 6 and 7 first find the line in an image [default: 13, or 3 with `--pages`].
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub psm: Option<u8>,
@@ -98,6 +101,10 @@ impl EvalConfig {
         refuse_if(
             self.segmenter.is_some() && self.tesseract,
             "Tesseract finds its own lines; drop --segmenter or --tesseract",
+        )?;
+        refuse_if(
+            self.language_model.is_some() && (self.tesseract || (self.pages && self.segmenter.is_none())),
+            "Tesseract cannot use a language model; drop --language-model, or read without Tesseract",
         )?;
         let columns = &self.ground_truth;
         refuse_if(

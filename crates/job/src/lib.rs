@@ -8,6 +8,7 @@
 pub mod card_file;
 pub mod compute;
 pub mod contact_sheet;
+pub mod decoding;
 mod device_choice;
 mod error;
 pub mod eval_config;

@@ -10,19 +10,24 @@ use ocrtrain_files::Problem;
 use ocrtrain_image::Image;
 use ocrtrain_model::Model;
 use ocrtrain_nn::Engine;
-use ocrtrain_recognize::{Evaluation, Reading, Recognizer};
+use ocrtrain_recognize::{Decoder, Evaluation, Pattern, Reading, Recognizer};
 use ocrtrain_segment::Segmenter;
 use rayon::prelude::*;
 
 use crate::compute::{Compute, ComputeConfig};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::line_finder::LineFinder;
 use crate::notice::Notice;
-use crate::{ground_truth, models};
+use crate::{decoding, ground_truth, models};
 
-/// A model that is loaded on a device, and reads line images as Tesseract does without its dictionaries.
+/// A model that is loaded on a device, and reads line images.
+///
+/// It reads with its run's language model, or else with its dictionary. Without either, it reads as Tesseract does
+/// without dictionaries.
 pub struct Predictor {
+    name: PathBuf,
     model: Model,
+    decoder: Decoder,
     engine: Box<dyn Engine>,
     device: Device,
     compute: Arc<Compute>,
@@ -40,12 +45,17 @@ impl Predictor {
 
     /// Loads a model with these threads, on this device.
     pub fn load_on(name: impl AsRef<Path>, config: &ComputeConfig) -> Result<Self> {
-        Self::load_for(name.as_ref(), config, None)
+        Self::load_for(name.as_ref(), config, None, None)
     }
 
     /// Does the same as [`load_on`](Self::load_on). `lines` is how many will be read, if that is known.
     #[doc(hidden)]
-    pub fn load_for(name: &Path, config: &ComputeConfig, lines: Option<usize>) -> Result<Self> {
+    pub fn load_for(
+        name: &Path,
+        config: &ComputeConfig,
+        lines: Option<usize>,
+        language_model: Option<&Path>,
+    ) -> Result<Self> {
         let compute = Compute::start(config)?;
         let mut notices = Vec::new();
         let (model, engine, device) = compute.install(|| -> Result<_> {
@@ -55,7 +65,17 @@ impl Predictor {
             let engine = device.load(&model)?;
             Ok((model, engine, device))
         })?;
-        Ok(Self { model, engine, device, compute: Arc::new(compute), notices, vertical: false })
+        let decoder = decoding::decoder(name, &model, language_model)?;
+        Ok(Self {
+            name: name.into(),
+            decoder,
+            model,
+            engine,
+            device,
+            compute: Arc::new(compute),
+            notices,
+            vertical: false,
+        })
     }
 
     /// Loads a line finder on the same device and threads.
@@ -76,6 +96,20 @@ impl Predictor {
         entries.flat_map(|(_, entry)| entry.chars()).collect::<BTreeSet<char>>().into_iter().collect()
     }
 
+    /// Reads with the language model in this file from now on, or with none if the name is `none`.
+    pub fn set_language_model(&mut self, name: impl AsRef<Path>) -> Result<()> {
+        let decoder = decoding::decoder(&self.name, &self.model, Some(name.as_ref()))?;
+        self.decoder = Decoder { pattern: self.decoder.pattern.take(), ..decoder };
+        Ok(())
+    }
+
+    /// Gives the likeliest reading that matches one of these regular expressions from now on, or any if there are none.
+    pub fn set_patterns(&mut self, patterns: &[String]) -> Result<()> {
+        let pattern = (!patterns.is_empty()).then(|| Pattern::new(patterns, &self.model.reading_codec())).transpose();
+        self.decoder.pattern = pattern.map_err(|problem| Error::Usage(format!("--pattern: {problem}")))?;
+        Ok(())
+    }
+
     /// Says that the text is vertical, so that images which are taller than they are wide are rotated first.
     pub fn set_vertical(&mut self, vertical: bool) {
         self.vertical = vertical;
@@ -85,11 +119,11 @@ impl Predictor {
     pub fn recognize(&mut self, images: &[Image]) -> Result<Vec<Result<Reading, Problem>>> {
         let mut recognizer = Recognizer::on(&mut *self.engine, &self.model);
         if !self.vertical {
-            return Ok(self.compute.install(|| recognizer.recognize(images))?);
+            return Ok(self.compute.install(|| recognizer.recognize(images, &self.decoder))?);
         }
         let lay_flat = |image: &Image| if image.lies_flat() { image.clone() } else { image.turned_left() };
         let flat: Vec<Image> = images.iter().map(lay_flat).collect();
-        Ok(self.compute.install(|| recognizer.recognize(&flat))?)
+        Ok(self.compute.install(|| recognizer.recognize(&flat, &self.decoder))?)
     }
 
     /// Decodes images side by side, and reads them as [`recognize`](Self::recognize) does.
@@ -118,7 +152,7 @@ impl Predictor {
         Ok(self.recognize_sources(&sources)?.into_iter().zip(paths).map(name_file).collect())
     }
 
-    /// Reads ground truth and counts the errors. The evaluation lists every line that could not be used.
+    /// Reads ground truth with no language model and counts the errors. The evaluation lists every line that could not be used.
     ///
     /// `input` is a folder, file or list of any kind that a run trains on.
     pub fn evaluate(&mut self, input: impl Into<PathBuf>) -> Result<Evaluation> {

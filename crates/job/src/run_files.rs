@@ -6,6 +6,10 @@ pub const CHECKPOINT: &str = "checkpoint.safetensors";
 pub const PREVIOUS_CHECKPOINT: &str = "checkpoint.previous.safetensors";
 /// The best weights of a run of `train-segmenter`.
 pub const SEGMENTER: &str = "segmenter.safetensors";
+/// The language model, if one helps.
+pub const LANGUAGE_MODEL: &str = "language-model.json";
+/// What makes the confidences of readings without a language model true.
+pub const CALIBRATION: &str = "calibration.json";
 /// Some of the lines that the run is evaluated on.
 pub const EVALUATION_LINES: &str = "evaluation.arrow";
 /// The lines and files that could not be used.

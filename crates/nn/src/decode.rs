@@ -1,5 +1,7 @@
-//! From a line's output probabilities to the text that Tesseract would print without dictionaries.
+//! From a line's output probabilities to the text that Tesseract would print without dictionaries, or
+//! to the likeliest one under a guide.
 
+mod beam;
 mod ctc;
 mod search;
 
@@ -7,6 +9,7 @@ use std::ops::Range;
 
 use ocrtrain_text::Codec;
 
+pub use beam::Guide;
 use search::Phase;
 
 /// Tesseract rounds a probability down to one of this many levels when it measures confidence.
@@ -17,6 +20,15 @@ const CONFIDENCE_LEVELS: f32 = 127.0;
 pub struct Probabilities {
     values: Vec<f32>,
     classes: usize,
+}
+
+/// A line's text, from left to right.
+#[derive(Clone, Debug, Default)]
+pub struct Decoded<'a> {
+    /// The entries of the alphabet that spell it.
+    pub units: Vec<DecodedUnit<'a>>,
+    /// The probability that the network gives to just this text.
+    pub probability: f64,
 }
 
 /// One entry of the alphabet in a decoded line. It may have several codes, and several code points.
@@ -80,14 +92,16 @@ impl Probabilities {
     }
 
     /// The same text as [`decode`](Self::decode) gives, unit by unit, with the steps and the confidence of each.
-    pub fn decode_units<'a>(&self, codec: &'a Codec) -> Vec<DecodedUnit<'a>> {
+    pub fn decode_units<'a>(&self, codec: &'a Codec) -> Decoded<'a> {
         let (texts, visits) = search::best_path(self.steps(), codec);
         let mut units = Vec::with_capacity(texts.len());
         // These describe the unit whose codes are being passed.
         let mut steps: Option<Range<usize>> = None;
         let mut confidence = 1.0f32;
+        let mut codes = Vec::new();
         for run in visits.chunk_by(|a, b| a.phase.code() == b.phase.code()) {
             let Some(code) = run[0].phase.code() else { continue };
+            codes.push(code);
             let mut highest = 0.0f32;
             for visit in run {
                 let probability = self.values[visit.step * self.classes + code as usize];
@@ -105,7 +119,38 @@ impl Probabilities {
                 confidence = 1.0;
             }
         }
-        units
+        Decoded { units, probability: ctc::probability(self.steps(), &codes, codec.blank()) }
+    }
+
+    /// The likeliest text under a guide, in visual order. It is empty if the guide allows none that fits.
+    pub fn decode_guided(&self, codec: &Codec, guide: &impl Guide) -> String {
+        beam::best_spelling(self.steps(), codec, guide)
+            .iter()
+            .flat_map(|spelling| &spelling.units)
+            .map(|&(text, _)| text)
+            .collect()
+    }
+
+    /// The same text as [`decode_guided`](Self::decode_guided) gives, unit by unit.
+    pub fn decode_guided_units<'a>(&self, codec: &'a Codec, guide: &impl Guide) -> Decoded<'a> {
+        let Some(beam::Spelling { codes, units }) = beam::best_spelling(self.steps(), codec, guide) else {
+            return Decoded::default();
+        };
+        let steps: Vec<&[f32]> = self.steps().collect();
+        let ranges = ctc::best_alignment(&steps, &codes, codec.blank());
+        let peak = |index: usize| {
+            steps[ranges[index].clone()].iter().map(|step| step[codes[index] as usize]).fold(0.0, f32::max)
+        };
+        let mut end = 0;
+        let place = |(text, count): (&'a str, usize)| {
+            end += count;
+            let confidence = (end - count..end).map(peak).fold(1.0, f32::min);
+            DecodedUnit { text, steps: ranges[end - count].start..ranges[end - 1].end, confidence }
+        };
+        Decoded {
+            units: units.into_iter().map(place).collect(),
+            probability: ctc::probability(self.steps(), &codes, codec.blank()),
+        }
     }
 }
 
@@ -168,7 +213,7 @@ mod tests {
     #[test]
     fn a_unit_has_the_steps_at_which_its_code_is_likely() {
         let codec = Codec::from_texts(["ab"]);
-        let units = peaks(&[3, 1, 1, 3, 1, 0, 2, 2, 3], 4).decode_units(&codec);
+        let units = peaks(&[3, 1, 1, 3, 1, 0, 2, 2, 3], 4).decode_units(&codec).units;
         assert_eq!(units, [unit("a", 1..3, 0.96), unit("a", 4..5, 0.96), unit(" ", 5..6, 0.96), unit("b", 6..8, 0.96)]);
     }
 
@@ -177,7 +222,7 @@ mod tests {
         let codec = codec_with_prefixes();
         let mut probabilities = peaks(&[1, 4, 2, 1, 2, 4, 3, 4], 5);
         probabilities.values[4 * 5 + 2] = 0.8;
-        assert_eq!(probabilities.decode_units(&codec), [unit("一", 0..3, 0.96), unit("二", 3..7, 0.8)]);
+        assert_eq!(probabilities.decode_units(&codec).units, [unit("一", 0..3, 0.96), unit("二", 3..7, 0.8)]);
     }
 
     #[test]
@@ -187,7 +232,7 @@ mod tests {
             let scrambled =
                 |index: u32| (index + 150 * seed).pow(2).wrapping_mul(2_654_435_761) as f32 / u32::MAX as f32;
             let probabilities = Probabilities::new((0..150).map(scrambled).collect(), 5);
-            let units = probabilities.decode_units(&codec);
+            let units = probabilities.decode_units(&codec).units;
             assert_eq!(units.iter().map(|unit| unit.text).collect::<String>(), probabilities.decode(&codec));
             assert!(units.iter().all(|unit| !unit.steps.is_empty() && (0.0..=1.0).contains(&unit.confidence)));
             assert!(units.is_sorted_by(|left, right| left.steps.end <= right.steps.start));

@@ -24,7 +24,7 @@ pub mod reference;
 mod reference_update;
 
 pub use arithmetic::Arithmetic;
-pub use decode::{DecodedUnit, Probabilities};
+pub use decode::{Decoded, DecodedUnit, Guide, Probabilities};
 pub use dropout::Dropout;
 pub use engine::{Engine, State};
 pub use error::{Error, Result};

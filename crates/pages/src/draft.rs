@@ -1,9 +1,10 @@
 //! The two jobs that turn pages into line images with text.
 
+use std::path::Path;
 use std::sync::mpsc::channel;
 
 use ocrtrain_data::state::{Mismatch, PageRecord, WRITER_NAME};
-use ocrtrain_job::{Notice, Result, fail, output};
+use ocrtrain_job::{Notice, Result, decoding, fail, output};
 
 use crate::align::{AlignedPage, Matched, RunningText, Substitutions};
 use crate::config::{AlignConfig, DraftConfig};
@@ -68,7 +69,9 @@ fn write_lines(
 ) -> Result<Drafted> {
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
     let choice = FinderChoice { segmenter: config.segmenter.as_deref(), psm: config.psm, vertical: config.vertical };
-    let reader = PageReader::new(&found.pages, &config.model, choice, &config.compute, notify)?;
+    // `align` looks for what the pages spell differently, which a language model would hide.
+    let language_model = text.map(|_| Path::new(decoding::NONE));
+    let reader = PageReader::new(&found.pages, &config.model, language_model, choice, &config.compute, notify)?;
     let (sender, notices) = channel();
     let writer = output::writer(WRITER_NAME, move |notice| drop(sender.send(notice)));
     let _lock = writer.lock_folder(&config.output)?;

@@ -15,6 +15,7 @@ use ocrtrain_job::tesseract::Tesseract;
 use ocrtrain_job::{Predictor, Result, fail};
 use ocrtrain_layout::{CutLine, PageLayout};
 use ocrtrain_recognize::Reading;
+use ocrtrain_segment::trimmed_to_ink;
 use ocrtrain_text::is_right_to_left;
 
 use crate::finder::{Finder, FinderChoice};
@@ -29,6 +30,8 @@ const SURELY_UPRIGHT: f32 = 0.95;
 const CLEARLY_BETTER: f32 = 0.04;
 /// That is tried on this many of its longest lines.
 const TRIED_LINES: usize = 4;
+/// Lines that a file gives are trimmed to their ink if that raises their mean confidence by this much.
+const GAIN_OF_TRIMMING: f32 = 0.002;
 
 /// Reads pages. Any number of threads may use it, and they take turns at the model.
 pub(crate) struct PageReader {
@@ -70,11 +73,12 @@ impl PageReader {
     pub fn new(
         pages: &[Page],
         model: &Path,
+        language_model: Option<&Path>,
         choice: FinderChoice,
         compute: &ComputeConfig,
         notify: Notify,
     ) -> Result<Self> {
-        let mut predictor = Predictor::load_on(model, compute)?;
+        let mut predictor = Predictor::load_for(model, compute, None, language_model)?;
         predictor.set_vertical(choice.vertical);
         let finder = choice.open(pages, model, notify, |segmenter, _| predictor.line_finder(segmenter))?;
         predictor.notices().iter().cloned().for_each(notify);
@@ -88,12 +92,16 @@ impl PageReader {
         })
     }
 
+    pub fn set_patterns(&mut self, patterns: &[String]) -> Result<()> {
+        self.model.get_mut().unwrap_or_else(PoisonError::into_inner).set_patterns(patterns)
+    }
+
     pub fn read(&self, page: &Page) -> Result<ReadPage> {
         let given = if self.uses_given_lines { page.layout()? } else { None };
         let scan = page.scan_for(given)?;
         let source = given.and(page.document.layout_file.as_deref()).unwrap_or(page.file());
         let (layout, lines) = match (given, &self.finder) {
-            (Some(layout), _) => self.read_layout(layout, &scan, source)?,
+            (Some(layout), _) => self.read_given(layout, &scan, source)?,
             (None, Finder::Network(finder)) => self.find_with_network(finder, page, &scan)?,
             (None, Finder::Tesseract(tesseract)) => self.find_with_tesseract(tesseract, page, &scan)?,
             (None, Finder::Absent) => {
@@ -113,6 +121,19 @@ impl PageReader {
             }
         }
         Ok(read)
+    }
+
+    /// Stock models read marks into a blank margin, and a model that has learned from loose outlines needs them loose.
+    fn read_given(&self, layout: &PageLayout, scan: &Scan, source: &Path) -> Result<(PageLayout, Lines)> {
+        let (layout, as_given) = self.read_layout(layout, scan, source)?;
+        let confidence = mean_confidence(as_given.iter().flatten());
+        if self.vertical || confidence < LEGIBLE - CLEARLY_BETTER || as_given.iter().any(Result::is_err) {
+            return Ok((layout, as_given));
+        }
+        let (_, trimmed) = self.read_layout(&trimmed_to_ink(&scan.image, layout.clone()), scan, source)?;
+        let is_better = trimmed.iter().all(Result::is_ok)
+            && mean_confidence(trimmed.iter().flatten()) >= confidence + GAIN_OF_TRIMMING;
+        Ok((layout, if is_better { trimmed } else { as_given }))
     }
 
     /// The network can mistake which way up a page is and from which side it is read. The readings settle both.

@@ -7,23 +7,35 @@
 
 #![warn(missing_docs)]
 
+mod calibration;
 mod changes;
 mod comparison;
+mod decoder;
 mod error;
 mod evaluation;
 mod inference;
 mod interval;
 mod labels;
+mod language_model;
+mod ngrams;
+mod pattern;
 mod reading;
 mod recognizer;
 mod stock_score;
 mod transcription;
+mod tuning;
+mod versioned;
 
+pub use calibration::Calibration;
 pub use changes::{CharacterChange, LineChange};
 pub use comparison::Comparison;
+pub use decoder::{Decoder, Language};
 pub use error::Error;
 pub use evaluation::{Evaluation, Misreading};
 pub use interval::{Difference, ENOUGH_LINES};
+pub use language_model::LanguageModel;
+pub use pattern::Pattern;
 pub use reading::{Character, Reading};
 pub use recognizer::Recognizer;
 pub use stock_score::StockScore;
+pub use tuning::Tuned;

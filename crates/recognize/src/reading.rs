@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use ocrtrain_model::{Layer, Spec};
-use ocrtrain_nn::{DecodedUnit, Probabilities};
-use ocrtrain_text::Codec;
+use ocrtrain_nn::{Decoded, DecodedUnit};
 use serde::Serialize;
 
 use crate::transcription::{Traced, trace};
@@ -18,7 +17,7 @@ const MAX_REACH: f64 = 0.5;
 pub struct Reading {
     /// The text, in logical order.
     pub text: String,
-    /// The product of the characters' confidences, from 0 to 1. It is 0 if nothing was read.
+    /// The chance that the whole text is right, from 0 to 1. It is 0 if nothing was read.
     pub confidence: f32,
     /// The characters, spaces included. They are in logical order too, and their texts join to [`text`](Self::text).
     pub characters: Vec<Character>,
@@ -90,15 +89,13 @@ impl Geometry {
 }
 
 impl Reading {
-    pub(crate) fn new(output: &Probabilities, codec: &Codec, geometry: &Geometry) -> Self {
-        let units = output.decode_units(codec);
+    pub(crate) fn new(Decoded { units, probability }: Decoded, geometry: &Geometry) -> Self {
         let columns = geometry.columns(&units);
         let parts = trace(units.iter().map(|unit| unit.text));
         let characters: Vec<_> = parts.into_iter().map(|part| Character::new(part, &units, &columns)).collect();
 
         let text = characters.iter().map(|character| character.text.as_str()).collect();
-        let product = characters.iter().map(|character| character.confidence).product();
-        let confidence = if characters.is_empty() { 0.0 } else { product };
+        let confidence = if characters.is_empty() { 0.0 } else { probability as f32 };
         Self { text, confidence, characters }
     }
 }
@@ -115,7 +112,8 @@ impl Character {
 
 #[cfg(test)]
 mod tests {
-    use ocrtrain_text::Order;
+    use ocrtrain_nn::Probabilities;
+    use ocrtrain_text::{Codec, Order};
 
     use super::*;
     use crate::transcription::transcription;
@@ -136,7 +134,7 @@ mod tests {
         }
         let output = Probabilities::from_values(values, classes).unwrap();
         let geometry = Geometry::new(&SPEC.parse().unwrap(), (steps.len() * STEP_WIDTH, HEIGHT));
-        let reading = Reading::new(&output, codec, &geometry);
+        let reading = Reading::new(output.decode_units(codec), &geometry);
         assert_eq!(reading.text, transcription(&output.decode(codec), Order::Logical));
         reading
     }

@@ -11,17 +11,20 @@ use ocrtrain_text::Order;
 use rayon::prelude::*;
 
 use crate::comparison::Comparison;
+use crate::decoder::Decoder;
 use crate::error::Error;
 use crate::evaluation::Evaluation;
 use crate::inference::Inference;
+use crate::language_model::LanguageModel;
 use crate::reading::{Geometry, Reading};
 use crate::stock_score::StockScore;
 use crate::transcription::transcription;
+use crate::tuning::{Tuned, tune};
 
 /// Reads lines with a model that is loaded on a device.
 ///
-/// As Tesseract does, it follows the model's settings for inverting lines and for ruling characters out. It does not
-/// use the model's dictionaries.
+/// As Tesseract does, it follows the model's settings for inverting lines and for ruling characters out. It uses no
+/// dictionary or language model unless it is given a [`Decoder`].
 pub struct Recognizer<'a> {
     inference: Inference<'a>,
 }
@@ -36,13 +39,13 @@ impl<'a> Recognizer<'a> {
     ///
     /// Each image gives its text with the position and the confidence of every character, or the reason why it cannot
     /// be used.
-    pub fn recognize(&mut self, images: &[Image]) -> Result<Vec<Result<Reading, Problem>>, Error> {
+    pub fn recognize(&mut self, images: &[Image], decoder: &Decoder) -> Result<Vec<Result<Reading, Problem>>, Error> {
         let model = self.inference.model;
         let codec = model.reading_codec();
         let size = |image: &Image| (image.width(), image.height());
         let scale = |index: usize| Scaled::new(&images[index], model.spec().height());
         let interpret = |index: usize, output: &Probabilities| {
-            Reading::new(output, &codec, &Geometry::new(model.spec(), size(&images[index])))
+            Reading::new(decoder.decode(output, &codec), &Geometry::new(model.spec(), size(&images[index])))
         };
         self.inference.map(images.iter().map(size), scale, interpret)
     }
@@ -78,6 +81,29 @@ impl<'a> Recognizer<'a> {
             evaluation.add_or_skip(line, reading);
         }
         Ok(evaluation)
+    }
+
+    /// Reads lines once, and counts the errors without `decoder` and with it.
+    pub fn evaluate_with(&mut self, lines: &[Line], decoder: &Decoder) -> Result<[Evaluation; 2], Error> {
+        let codec = self.inference.model.reading_codec();
+        let both = |line: &Line, output: &Probabilities| {
+            [output.decode(&codec), decoder.text(output, &codec)].map(|text| transcription(&text, line.order()))
+        };
+        let mut evaluations = [Evaluation::default(), Evaluation::default()];
+        for (line, readings) in lines.iter().zip(self.map_lines(lines, &[], both)?) {
+            for (index, evaluation) in evaluations.iter_mut().enumerate() {
+                evaluation.add_or_skip(line, readings.clone().map(|readings| readings[index].clone()));
+            }
+        }
+        Ok(evaluations)
+    }
+
+    /// Tunes a language model and calibrates confidences, on lines that neither it nor the network has learnt from.
+    pub fn tune(&mut self, lines: &[Line], language_model: Option<LanguageModel>) -> Result<Tuned, Error> {
+        let outputs = self.map_lines(lines, &[], |_, output| output.clone())?;
+        let outputs: Vec<_> =
+            lines.iter().zip(outputs).filter_map(|(line, output)| Some((line, output.ok()?))).collect();
+        Ok(tune(&outputs, &self.inference.model.reading_codec(), language_model))
     }
 
     /// Reads lines and weighs each reading against its transcription. Lines whose image cannot be used are left out.

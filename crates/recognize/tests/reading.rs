@@ -31,7 +31,7 @@ fn each_image_has_its_own_result_in_every_chunk() {
     let image = |index: usize| if unusable.contains(&index) { too_wide() } else { stripes(5 + index % 20) };
     let images: Vec<Image> = (0..300).map(image).collect();
 
-    let results = recognizer.recognize(&images).unwrap();
+    let results = recognizer.recognize(&images, &Default::default()).unwrap();
     assert_eq!(results.len(), images.len());
     for (image, result) in images.iter().zip(results) {
         match Scaled::new(image, HEIGHT) {

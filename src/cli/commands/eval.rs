@@ -45,6 +45,13 @@ fn print(scores: &Scores, top: usize) {
     result(format_args!("{}{caveat}", interval(scores.first.interval)));
     let exact_lines = count(scores.first.exact_lines(), "line");
     result(format_args!("exactly right: {exact_lines} ({:.2}%)", scores.first.exact()));
+    if let Some(errors) = scores.with_language_model {
+        result(format_args!(
+            "with the language model, as recognize reads: CER {:.2}%, WER {:.2}%",
+            errors.cer(),
+            errors.wer()
+        ));
+    }
 
     if !scores.compared.is_empty() {
         heading("CER with its 95% interval, and the difference in points");

@@ -15,6 +15,8 @@ impl Scores {
         json!({
             "cer": evaluation.errors.cer(),
             "wer": evaluation.errors.wer(),
+        "cer_with_language_model": self.with_language_model.map(|errors| errors.cer()),
+        "wer_with_language_model": self.with_language_model.map(|errors| errors.wer()),
             "lines": evaluation.lines,
             "skipped": self.skipped,
             "exact": self.first.exact(),

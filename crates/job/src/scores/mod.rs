@@ -26,6 +26,8 @@ pub struct Scores {
     pub unscored: Vec<Finding>,
     /// If whole pages were read, the result for each. The first model's worst comes first.
     pub pages: Vec<PageScore>,
+    /// The errors of the first model on lines with its language model or its dictionary, if it has one.
+    pub with_language_model: Option<ErrorCounts>,
     /// What did the reading.
     pub reader: ReadBy,
 }
@@ -109,7 +111,15 @@ impl Scores {
             fail!("there is no model to score")
         };
         let compared = models.map(|model| Score::new(model, Some(&first))).collect();
-        Ok(Self { first, compared, skipped: unscored.len(), unscored, pages: Vec::new(), reader })
+        Ok(Self {
+            first,
+            compared,
+            skipped: unscored.len(),
+            unscored,
+            pages: Vec::new(),
+            with_language_model: None,
+            reader,
+        })
     }
 
     /// The score of every model, in order.

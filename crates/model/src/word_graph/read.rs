@@ -94,6 +94,13 @@ impl Graph {
         Ok(())
     }
 
+    /// Follows the edge with this id from the node that starts at edge `node`. Returns whether a word ends with it, and
+    /// the node that it leads to, if longer words go on.
+    pub fn follow(&self, node: usize, id: usize) -> Option<(bool, Option<usize>)> {
+        let mut edges = std::iter::successors(Some(self.edge(node)), |edge| Some(self.edge(edge.sibling?)));
+        edges.find(|edge| edge.id == id).map(|edge| (edge.ends_word, edge.child))
+    }
+
     fn word_count(&self) -> u64 {
         self.words_from[0]
     }

@@ -3,6 +3,8 @@
 //! The states are the labels, with a blank before, between and after them. At each step an alignment stays in its
 //! state, moves to the next one, or skips the blank between two different labels.
 
+use std::ops::Range;
+
 /// The lowest log probability of one step.
 pub(super) const LOG_FLOOR: f32 = -20.0;
 
@@ -27,6 +29,55 @@ pub(super) fn log_likelihood<'a>(steps: impl Iterator<Item = &'a [f32]>, labels:
     let impossible = f64::from(LOG_FLOOR) * states.len() as f64;
     let total = alpha.into_iter().rev().take(2).reduce(log_add);
     total.unwrap_or(impossible).max(impossible)
+}
+
+/// The probability of `labels`, summed over their alignments. It is 0 where that is too small for a float.
+pub(super) fn probability<'a>(steps: impl Iterator<Item = &'a [f32]>, labels: &[u32], blank: u32) -> f64 {
+    /// Smaller values are dropped before they become denormal, which would be very slow.
+    const NEGLIGIBLE: f64 = 1e-60;
+    let states = with_blanks(labels, blank);
+    let mut alpha = vec![0.0; states.len()];
+    alpha[0] = 1.0;
+    for step in steps {
+        for state in (0..states.len()).rev() {
+            let arriving: f64 = alpha[first_source(&states, state)..=state].iter().sum();
+            alpha[state] = if arriving < NEGLIGIBLE { 0.0 } else { arriving * f64::from(step[states[state] as usize]) };
+        }
+    }
+    alpha.iter().rev().take(2).sum::<f64>().min(1.0)
+}
+
+/// The steps that each label has in the likeliest alignment. There must be enough steps for the labels.
+pub(super) fn best_alignment(steps: &[&[f32]], labels: &[u32], blank: u32) -> Vec<Range<usize>> {
+    let states = with_blanks(labels, blank);
+    let mut best = vec![0.0; states.len()];
+    best[0] = 1.0;
+    // For each step and state, by how many states the best path has just moved on.
+    let mut moves = vec![0u8; steps.len() * states.len()];
+    for (step, moves) in steps.iter().zip(moves.chunks_exact_mut(states.len())) {
+        for state in (0..states.len()).rev() {
+            let source = (first_source(&states, state)..state)
+                .fold(state, |chosen, other| if best[other] > best[chosen] { other } else { chosen });
+            moves[state] = (state - source) as u8;
+            best[state] = best[source] * emission(step, states[state]);
+        }
+        // A state that can be reached must stay apart from one that cannot, however unlikely it is.
+        let scale = best.iter().copied().fold(0.0, f64::max).recip();
+        best.iter_mut().filter(|value| **value > 0.0).for_each(|value| *value = (*value * scale).max(1e-280));
+    }
+
+    let mut state = states.len() - 1;
+    if state > 0 && best[state - 1] > best[state] {
+        state -= 1;
+    }
+    let mut ranges = vec![0..0; labels.len()];
+    for (step, moves) in moves.chunks_exact(states.len()).enumerate().rev() {
+        if state % 2 == 1 {
+            ranges[state / 2] = step..ranges[state / 2].end.max(step + 1);
+        }
+        state -= usize::from(moves[state]);
+    }
+    ranges
 }
 
 /// For each step and each code, the weighted share of the alignments of `labels` that have that code at that step.

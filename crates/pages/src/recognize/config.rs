@@ -53,6 +53,13 @@ pub struct RecognizeConfig {
     /// Have Tesseract find the lines, in this page segmentation mode [default: 3, or 5 with `--vertical`].
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub psm: Option<u8>,
+    /// Read with this language model of a run, or with none [default: the run's own, or else the model's dictionary].
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE|none"))]
+    pub language_model: Option<PathBuf>,
+    /// Give the likeliest reading of each line that matches this regular expression as a whole; may be repeated.
+    #[serde(rename = "pattern")]
+    #[cfg_attr(feature = "cli", arg(long = "pattern", value_name = "REGEX", allow_hyphen_values = true))]
+    pub patterns: Vec<String>,
     /// The form of the result.
     #[cfg_attr(feature = "cli", arg(long, default_value = "text"))]
     pub format: Format,

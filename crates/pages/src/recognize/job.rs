@@ -90,7 +90,8 @@ pub fn recognize_each(
 }
 
 fn load_for_lines(config: &RecognizeConfig, lines: Option<usize>, on_event: OnEvent) -> Result<Predictor> {
-    let mut model = Predictor::load_for(&config.model, &config.compute, lines)?;
+    let mut model = Predictor::load_for(&config.model, &config.compute, lines, config.language_model.as_deref())?;
+    model.set_patterns(&config.patterns)?;
     model.set_vertical(config.vertical);
     for notice in model.notices() {
         on_event(PageEvent::Notice(notice.clone()));
@@ -111,7 +112,15 @@ fn read_line_images(config: &RecognizeConfig, on_event: OnEvent, take: Take) -> 
 fn read_pages(config: &RecognizeConfig, found: Found, writer: &Writer, on_event: OnEvent, take: Take) -> Result<()> {
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
     let choice = FinderChoice { segmenter: config.segmenter.as_deref(), psm: config.psm, vertical: config.vertical };
-    let reader = PageReader::new(&found.pages, &config.model, choice, &config.compute, notify)?;
+    let mut reader = PageReader::new(
+        &found.pages,
+        &config.model,
+        config.language_model.as_deref(),
+        choice,
+        &config.compute,
+        notify,
+    )?;
+    reader.set_patterns(&config.patterns)?;
     let read = |page: Page| {
         let outcome = reader.read(&page).and_then(|mut read| {
             let skipped = std::mem::take(&mut read.skipped);

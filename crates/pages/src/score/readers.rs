@@ -50,7 +50,7 @@ impl Readers {
         };
         let readers = config
             .models()
-            .map(|model| PageReader::new(&[], model, choice, &config.compute, notify))
+            .map(|model| PageReader::new(&[], model, config.language_model.as_deref(), choice, &config.compute, notify))
             .collect::<Result<_>>()?;
         let Some(device) = device else { fail!("no device was chosen") };
         Ok((Self::Own(readers), ReadBy::Ocrtrain(device)))
