@@ -7,6 +7,7 @@
 
 mod canvas;
 mod capture;
+mod clutter;
 mod coverage;
 mod degrade;
 mod description;

@@ -190,6 +190,11 @@ fn simplified(name: &str) -> String {
     lowercase_alphanumerics(name).replace("oblique", "italic").trim_end_matches("regular").into()
 }
 
+/// The built-in DejaVu Sans, which is the same on every machine.
+pub(crate) fn built_in_sans() -> Option<Font> {
+    find_by_name(&list(embedded_fonts()), &simplified(FIRST_FALLBACK)).map(|listed| listed.font.clone())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

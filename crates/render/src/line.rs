@@ -235,7 +235,7 @@ impl TypesetLine {
         Ok(Rendered { image: grey_image.into_image()?, text: self.text() })
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         self.clusters.iter().map(|cluster| cluster.text.as_str()).collect()
     }
 

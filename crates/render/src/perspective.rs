@@ -40,6 +40,16 @@ impl Perspective {
         }
     }
 
+    /// The same view of a line that is this many times as wide, and that leans and rises by this much more.
+    pub fn distorted(self, stretch: f32, shear: f32, slope: f32) -> Self {
+        Self {
+            stretch: stretch * self.stretch,
+            shear: stretch * (self.shear + shear),
+            slope: self.slope + slope,
+            ..self
+        }
+    }
+
     /// Returns the rectangle in the view that encloses a rectangle of the flat line.
     pub fn moved(&self, Rect { left, top, right, bottom }: Rect) -> Rect {
         let corner = |x: i32, y: i32| {

@@ -11,6 +11,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use crate::capture::Capture;
+use crate::clutter;
 use crate::coverage::{LeftOut, Repertoire};
 use crate::error::Error;
 use crate::font::Font;
@@ -46,6 +47,8 @@ pub struct LineStyle {
     pub degradation: f32,
     /// What a degraded line imitates.
     pub capture: Capture,
+    /// Whether photographs vary in width, spacing and stroke, and have frames and unlabelled text around the line.
+    pub has_clutter: bool,
 }
 
 /// A font, with what is known of it for the text.
@@ -154,6 +157,12 @@ impl Synthesiser {
         self.texts.tokens().iter().chain(held_out).map(str::trim_start)
     }
 
+    /// The text that training lines are made from, without the held-out passages.
+    pub fn training_text(&self) -> String {
+        let separator = if matches!(self.texts, Texts::Rows(_)) { "\n" } else { "" };
+        self.texts.tokens().iter().collect::<Vec<_>>().join(separator)
+    }
+
     /// The words that are never drawn.
     pub fn left_out(&self) -> impl Iterator<Item = &LeftOut> {
         self.left_out.iter()
@@ -231,6 +240,11 @@ impl Synthesiser {
     }
 
     fn draw(&self, face: &Face, text: &str, degradation: f32, random: &mut ChaCha8Rng) -> Result<Rendered, Error> {
+        if self.style.has_clutter && degradation > 0.0 && self.style.capture.is_cluttered(random) {
+            let typesetter =
+                Typesetter { font_number: face.number, ..Typesetter::new(&face.font, clutter::EM, self.style.writing) };
+            return clutter::draw(typesetter, &self.cache, text, degradation, random);
+        }
         let is_justified = random.random_bool(0.25);
         let max_word_spacing = if is_justified { 0.6 } else { 0.1 };
         let letter_spacing: f32 = if random.random_bool(0.35) { random.random_range(-0.035..0.07) } else { 0.0 };
