@@ -60,7 +60,7 @@ pub struct TrainConfig {
     /// The network, in Tesseract's notation, such as `[1,36,0,1 Ct3,3,16 Mp3,3 S12,1 Lbx64 Lbx64 O1c#]`.
     #[cfg_attr(feature = "cli", arg(value_name = "VGSL"))]
     pub net_spec: Option<String>,
-    /// A network by name, in place of `--net-spec` [default: balanced].
+    /// A network by name, in place of `--net-spec` [default: by the material, which is balanced for print].
     #[cfg_attr(feature = "cli", arg(value_name = "NAME"))]
     pub preset: Option<Preset>,
     /// Store this value of Tesseract's textord_min_linesize in the model. Tesseract's own is 1.25 [default: none, but

@@ -8,19 +8,20 @@ use ocrtrain_job::model_words::to_lines;
 use ocrtrain_job::notice::Notify;
 use ocrtrain_job::{Result, fail};
 use ocrtrain_model::Model;
-use ocrtrain_render::{Capture, Font, Polarity};
+use ocrtrain_render::{Capture, Font, LineStyle, Polarity};
 use ocrtrain_train::LineSource;
 
 use crate::alphabet::Alphabet;
 use crate::config::TrainConfig;
 use crate::identity::{Fingerprint, Split};
 use crate::initial_model::{InitialModel, Vocabulary};
+use crate::material::Material;
 use crate::polarity::{self, WithPolarity};
 use crate::rendered::{ScarceLines, TrainingText, line_style};
 use crate::scans::{Scans, line_fingerprint};
 use crate::setup::{EvaluationLines, LineMix, Rehearsal};
 use crate::sources::Sources;
-use crate::{dictionaries, letter_case};
+use crate::{decoding, dictionaries, letter_case};
 
 /// When no lines are held out, the error is measured on this many training lines.
 const STAND_IN_LINES: usize = 20;
@@ -31,6 +32,10 @@ const CONTACT_SHEET_LINES: usize = 90;
 /// What is needed to load a run's lines, besides its settings.
 pub struct Loading<'a> {
     pub initial_model: InitialModel,
+    /// Whether the lines decide the network of a new model.
+    pub chooses_network: bool,
+    /// Whether rendered photographs have clutter around their text.
+    pub has_clutter: bool,
     /// The model that the run fine-tunes, as it was given.
     pub starting_model: Option<&'a Model>,
     pub split: Split,
@@ -47,6 +52,10 @@ pub struct Loading<'a> {
 pub struct TrainingData {
     /// The first model, with an alphabet that covers the lines.
     pub model: Model,
+    /// What the lines were found to be, if that chose the network.
+    pub material: Option<Material>,
+    /// The text for a language model, in visual order.
+    pub language: Vec<String>,
     pub source: Box<dyn LineSource>,
     pub mix: LineMix,
     pub evaluation: Vec<Line>,
@@ -67,13 +76,27 @@ pub struct TrainingData {
 
 impl TrainingData {
     pub fn load(config: &TrainConfig, loading: Loading, notify: Notify) -> Result<Self> {
-        let Loading { initial_model, starting_model, split, has_one_case, completes_text, cpu, cache_bytes } = loading;
+        let Loading {
+            mut initial_model,
+            chooses_network,
+            has_clutter,
+            starting_model,
+            split,
+            has_one_case,
+            completes_text,
+            cpu,
+            cache_bytes,
+        } = loading;
         let starting_model = starting_model.map(|model| Alphabet::of(config).limit(model)).transpose()?;
         let starting_model = starting_model.as_deref();
 
         // The alphabet comes from the lines and the text, and then decides which lines can be used.
         let mut scans = Scans::read(config, initial_model.spec(), notify)?;
-        let style = line_style(config, &scans.inputs.lines);
+        let material = chooses_network.then(|| Material::of(config, &scans.inputs.lines));
+        if let (Some(material), InitialModel::New { spec, .. }) = (material, &mut initial_model) {
+            *spec = material.preset().vgsl().parse()?;
+        }
+        let style = LineStyle { has_clutter, ..line_style(config, &scans.inputs.lines) };
         let needs_no_source = config.text.is_some() && config.langdata.is_only_a_name();
         let lists =
             if needs_no_source { config.language.named_lists() } else { config.language.lists(&config.langdata) }?;
@@ -104,6 +127,7 @@ impl TrainingData {
             scarce = ScarceLines::find(&new_characters, &training, all_fonts.clone(), style);
         }
 
+        let language = decoding::training_text(config, &training, text.as_ref(), evaluation_kind)?;
         let dictionary_lines = dictionaries::source_lines(config, &model, &training)?;
         let has_one_case = match (has_one_case, starting_model) {
             (None, Some(starting_model)) => letter_case::is_ignored_by(&training, starting_model, cpu)?,
@@ -133,6 +157,8 @@ impl TrainingData {
 
         Ok(Self {
             model,
+            material,
+            language,
             source,
             mix,
             evaluation,

@@ -1,6 +1,6 @@
 //! The folder that a run writes to.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,17 +8,27 @@ use ocrtrain_data::{Finding, Line, records};
 use ocrtrain_files::{Lock, Writer, read_bytes};
 use ocrtrain_job::notice::Notify;
 use ocrtrain_job::run_files::{
-    CARD, CHECKPOINT, CONFIG, EVALUATION_LINES, LOG, METRICS, PREVIOUS_CHECKPOINT, PROGRESS, REPORT, SKIPPED, SUMMARY,
-    TENSORBOARD_SUFFIX,
+    CALIBRATION, CARD, CHECKPOINT, CONFIG, EVALUATION_LINES, LANGUAGE_MODEL, LOG, METRICS, PREVIOUS_CHECKPOINT,
+    PROGRESS, REPORT, SKIPPED, SUMMARY, TENSORBOARD_SUFFIX,
 };
-use ocrtrain_job::{Result, fail, models, tessdata};
+use ocrtrain_job::{About, Result, fail, models, tessdata};
 use ocrtrain_text::escape_controls;
 use ocrtrain_train::{Checkpoint, Progress, Trainable};
 use serde::Serialize;
 
 /// The files that every run replaces under the same names.
-const REPLACED_FILES: [&str; 8] =
-    [CHECKPOINT, PREVIOUS_CHECKPOINT, EVALUATION_LINES, METRICS, PROGRESS, REPORT, SKIPPED, SUMMARY];
+const REPLACED_FILES: [&str; 10] = [
+    CALIBRATION,
+    LANGUAGE_MODEL,
+    CHECKPOINT,
+    PREVIOUS_CHECKPOINT,
+    EVALUATION_LINES,
+    METRICS,
+    PROGRESS,
+    REPORT,
+    SKIPPED,
+    SUMMARY,
+];
 
 pub struct RunFolder {
     path: PathBuf,
@@ -186,6 +196,16 @@ impl RunFolder {
 
     pub fn save_evaluation_lines(&self, lines: &[Line]) -> Result<()> {
         Ok(self.writer.write_with(&self.path.join(EVALUATION_LINES), |file| records::write(file, lines))?)
+    }
+
+    /// Writes a file that not every run has. One from before is removed if it is the run's own, or else set aside.
+    pub fn save_or_remove(&self, name: &str, text: Option<String>) -> Result<()> {
+        let path = self.path.join(name);
+        match text {
+            Some(text) => Ok(self.writer.write_bytes(&path, text.as_bytes())?),
+            None if path.exists() && self.writer.has_written(&path) => fs::remove_file(&path).about(path.display()),
+            None => Ok(self.writer.set_aside(&path)?),
+        }
     }
 
     pub fn save_summary(&self, summary: &impl Serialize) -> Result<()> {

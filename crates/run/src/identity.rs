@@ -24,6 +24,7 @@ const SPLIT: &str = "split";
 const BY_LOT: &str = "by lot";
 const BY_PAGE: &str = "by lot, with drafted pages whole";
 const LABELS: &str = "labels";
+const CLUTTER: &str = "clutter";
 const TEXT: &str = "text";
 
 /// A CRC-32.
@@ -59,6 +60,8 @@ pub struct Identity {
     pub has_one_case: bool,
     /// Whether words are added to the text, to make its alphabet whole.
     pub completes_text: bool,
+    /// Whether rendered photographs have clutter around their text.
+    pub has_clutter: bool,
 }
 
 impl Identity {
@@ -82,6 +85,7 @@ impl Identity {
             },
             has_one_case: stored.contains_key(LABELS),
             completes_text: stored.contains_key(TEXT),
+            has_clutter: stored.contains_key(CLUTTER),
         }
     }
 
@@ -105,6 +109,9 @@ impl Identity {
         }
         if self.has_one_case {
             stored.insert(LABELS.into(), "in one case".into());
+        }
+        if self.has_clutter {
+            stored.insert(CLUTTER.into(), "drawn".into());
         }
         if self.completes_text {
             stored.insert(TEXT.into(), "completed".into());

@@ -23,6 +23,8 @@ const OTHER_LINES: &str = "other training or evaluation lines";
 pub struct RunPlan<'a> {
     config: &'a TrainConfig,
     initial_model: InitialModel,
+    /// Whether the network is only a stand-in, until the lines have shown what they are.
+    chooses_network: bool,
     /// The number of threads in all processes of the run.
     threads: usize,
     saved: Option<Checkpoint>,
@@ -51,6 +53,7 @@ impl<'a> RunPlan<'a> {
             return Ok(Self {
                 config,
                 initial_model: InitialModel::Resumed(Box::new(checkpoint.latest.clone())),
+                chooses_network: false,
                 threads,
                 starting_model: checkpoint.base.clone(),
                 saved,
@@ -59,6 +62,7 @@ impl<'a> RunPlan<'a> {
         }
 
         let seed = config.seed.unwrap_or_default();
+        let chooses_network = spec.is_none() && named_model.is_none();
         let spec = match spec {
             Some(spec) => spec,
             None => models::net_spec_or_default(None)?,
@@ -72,7 +76,15 @@ impl<'a> RunPlan<'a> {
         if config.freeze.is_some_and(|frozen| frozen > trained_layers) {
             fail!("--freeze: {} has only {trained_layers} trained layers below its top", initial_model.spec());
         }
-        Ok(Self { config, initial_model, threads, saved, starting_model: named_model, starting_fingerprint })
+        Ok(Self {
+            config,
+            initial_model,
+            chooses_network,
+            threads,
+            saved,
+            starting_model: named_model,
+            starting_fingerprint,
+        })
     }
 
     pub fn spec(&self) -> &Spec {
@@ -95,7 +107,10 @@ impl<'a> RunPlan<'a> {
         let split = before.as_ref().map_or(Split::ByPage, |identity| identity.split);
         let is_for_a_language = config.langdata.lang.is_some() && config.from.is_none() && !config.has_whole_lines();
         let completes_text = before.as_ref().map_or(is_for_a_language, |identity| identity.completes_text);
+        let has_clutter = before.as_ref().map_or(!config.patterns.is_empty(), |identity| identity.has_clutter);
         let loading = Loading {
+            chooses_network: self.chooses_network,
+            has_clutter,
             initial_model: self.initial_model,
             starting_model: self.starting_model.as_ref(),
             split,
@@ -116,6 +131,7 @@ impl<'a> RunPlan<'a> {
             split,
             has_one_case: data.has_one_case,
             completes_text,
+            has_clutter,
         };
         // A run from before these two fingerprints existed goes on without them, and so on all of its held-out lines.
         if before.as_ref().is_some_and(|before| before.images.is_none()) {
@@ -155,6 +171,7 @@ impl<'a> RunPlan<'a> {
         let model = &checkpoint.latest;
         let setup = Setup {
             network: model.spec().clone(),
+            material: data.material,
             weights,
             characters: model.codec().unicharset().printable().count(),
             start,
@@ -199,6 +216,10 @@ fn new_recipe(config: &TrainConfig, weights: usize, epoch_lines: usize, hardware
     if hardware != Hardware::Gpu {
         recipe.arithmetic = host.instructions.fastest_arithmetic();
     }
+    if !config.patterns.is_empty() && !workload.has_scans {
+        // No line comes twice, and their clutter is hard enough to learn.
+        recipe.dropout = 0.0;
+    }
     config.apply_to(recipe)
 }
 
@@ -228,8 +249,10 @@ fn check_same_settings(
     let before = Identity::of(checkpoint);
     let saved = checkpoint.recipe;
     let asked = config.apply_to(saved);
+    let is_released_preset =
+        config.preset.and_then(Preset::released_vgsl) == Some(&checkpoint.latest.spec().to_string());
     let differences = [
-        ("--net-spec", spec.is_some_and(|spec| spec != checkpoint.latest.spec())),
+        ("--net-spec", !is_released_preset && spec.is_some_and(|spec| spec != checkpoint.latest.spec())),
         ("--from", starting_fingerprint.is_some() && starting_fingerprint != before.starting_model),
         ("--seed", asked.seed != saved.seed),
         ("--optimiser", asked.optimiser != saved.optimiser),

@@ -39,6 +39,7 @@ pub fn line_style(config: &TrainConfig, ground_truth: &[Line]) -> LineStyle {
         writing: config.writing_mode.unwrap_or(if is_vertical { Writing::Vertical } else { Writing::Horizontal }),
         degradation: config.degrade.unwrap_or(DEFAULT_DEGRADATION),
         capture: config.capture.unwrap_or(if config.patterns.is_empty() { Capture::Scan } else { Capture::Both }),
+        has_clutter: false,
     }
 }
 

@@ -5,11 +5,14 @@ use std::collections::HashSet;
 use ocrtrain_data::{Finding, Line};
 use ocrtrain_files::Origin;
 use ocrtrain_job::compute::evaluate_on;
+use ocrtrain_job::run_files::{CALIBRATION, LANGUAGE_MODEL};
 use ocrtrain_job::{Notice, Result, contact_sheet};
-use ocrtrain_recognize::Evaluation;
+use ocrtrain_model::Model;
+use ocrtrain_recognize::{Evaluation, LanguageModel, Recognizer};
 use ocrtrain_train::{Checkpoint, Event as TrainerEvent, Finished, Progress, Recipe, StopReason};
 
 use crate::card::Facts;
+use crate::decoding::{LanguageModelChoice, tuning_lines};
 use crate::event::Event;
 use crate::folder::RunFolder;
 use crate::listeners::Listeners;
@@ -137,6 +140,14 @@ impl<'a> Session<'a> {
             self.folder.amend_checkpoint_and_model(&finished.run)?;
         }
         let mut summary = full_summary(&finished, self.context, self.best_interval, &self.sample, settled)?;
+        if finished.reason != StopReason::Interrupted {
+            summary.measurements.language_model = self.tune_decoding(&finished.run.best)?;
+            summary.language_model_cer = summary
+                .measurements
+                .language_model
+                .filter(|choice| choice.weight.is_some())
+                .map(|choice| choice.cer_with);
+        }
         summary.skipped += self.damaged.len();
         self.folder.save_summary(&summary)?;
         let config = &config_file::with_provenance(self.context.config);
@@ -152,6 +163,22 @@ impl<'a> Session<'a> {
             &summary.warnings,
         )?;
         Ok(summary)
+    }
+
+    /// Saves what the held-out lines say about decoding. Without any, the run has no language model.
+    fn tune_decoding(&self, model: &Model) -> Result<Option<LanguageModelChoice>> {
+        let Context { data, device, .. } = self.context;
+        let mut tuned = None;
+        if data.evaluation_kind.is_held_out() {
+            let untuned = (!data.language.is_empty()).then(|| LanguageModel::new(data.language.clone()));
+            tuned = Some(Recognizer::on(&mut *device.load(model)?, model).tune(&tuning_lines(&self.sample), untuned)?);
+        }
+        self.folder.save_or_remove(CALIBRATION, tuned.as_ref().map(|tuned| tuned.calibration.to_json()))?;
+        self.folder.save_or_remove(
+            LANGUAGE_MODEL,
+            tuned.as_ref().and_then(|tuned| Some(tuned.language_model.as_ref()?.to_json())),
+        )?;
+        Ok(tuned.as_ref().and_then(LanguageModelChoice::of))
     }
 
     /// Tells of a line that has turned out to be damaged, the first time that it is met.

@@ -10,6 +10,7 @@ use ocrtrain_train::StopReason;
 use serde::{Serialize, Serializer};
 
 use crate::config::TrainConfig;
+use crate::decoding::LanguageModelChoice;
 use crate::dictionaries::DictionaryChoice;
 use crate::warning::Warning;
 
@@ -54,6 +55,8 @@ pub struct Summary {
     pub eval_lines: usize,
     /// How many lines the best weights were trained on.
     pub best_at_lines: Option<u64>,
+    /// The CER on the held-out lines that the language model was tuned on, if the run has kept one.
+    pub language_model_cer: Option<f64>,
     /// The CER on held-out lines as the installed Tesseract reads them.
     pub tesseract_cer: Option<f64>,
     /// The same for the starting model.
@@ -113,6 +116,7 @@ impl Summary {
                 ));
             }
         }
+        fields.extend(measured.language_model.map(|choice| Field::new("language", choice)));
         if let Some(rates) = measured.old_domain {
             fields.push(Field::new("old domain", rates.describe("rendered line", "of the starting model's own words")));
         }
@@ -149,6 +153,8 @@ pub struct Measurements {
     pub tesseract_version: Option<String>,
     /// What became of the model's dictionaries, and why.
     pub dictionaries: Option<DictionaryChoice>,
+    /// What became of the language model, and why.
+    pub language_model: Option<LanguageModelChoice>,
 }
 
 /// The CER of the best model and of the starting model, on the same lines.
@@ -191,6 +197,6 @@ impl ErrorRates {
 }
 
 /// A path need not be Unicode, and JSON must be.
-fn path_as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn path_as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())
 }

@@ -6,11 +6,14 @@ use ocrtrain_job::phrases::{Field, count, duration, shell_quoted};
 use ocrtrain_train::StopReason;
 use serde::Serialize;
 
+use crate::summary::path_as_text;
+
 /// What a run of [`train_segmenter`](super::train_segmenter) has reached. It is also the run's `summary.json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SegmenterSummary {
     /// The file with the best weights.
+    #[serde(serialize_with = "path_as_text")]
     pub segmenter: PathBuf,
     /// Their line error on the evaluation pages, in percent. A run that was interrupted early has none.
     pub line_error: Option<f64>,

@@ -8,7 +8,9 @@ use crate::setup::{LineMix, Rehearsal, Setup, StartingPoint};
 impl Setup {
     /// The listing with which a run begins.
     pub fn fields(&self) -> Vec<Field> {
-        let mut fields = vec![Field::new("network", network(self)), Field::new("start", start(self))];
+        let mut fields = vec![Field::new("network", network(self))];
+        fields.extend(self.material.map(|material| Field::new("preset", material.describe())));
+        fields.push(Field::new("start", start(self)));
         fields.extend(mix(&self.mix));
         fields.extend([
             Field::new("evaluation", self.evaluation),

@@ -9,12 +9,16 @@ use ocrtrain_job::phrases::count;
 use ocrtrain_model::Spec;
 use ocrtrain_train::{Budget, Recipe};
 
+use crate::material::Material;
+
 /// What a run is about to do.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Setup {
     /// The network.
     pub network: Spec,
+    /// What the lines were found to be, if that chose the network.
+    pub material: Option<Material>,
     /// How many weights it has.
     pub weights: usize,
     /// How many entries its alphabet has.
