@@ -31,7 +31,8 @@ pub enum ExportFormat {
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct ExportConfig {
-    /// A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng.
+    /// A .traineddata file, a checkpoint, a run's folder, or an installed Tesseract language such as eng. For ONNX it
+    /// may also be a line finder: builtin, or the folder or the file of one.
     pub model: PathBuf,
     /// The file to write. Tesseract finds it if it is called LANGUAGE.traineddata.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE", required_unless_present = "tessdata"))]

@@ -1,21 +1,20 @@
 //! The steps of an export.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use ocrtrain_data::{Line, ReadingGroundTruth, Split};
-use ocrtrain_device::Device;
+use ocrtrain_data::ReadingGroundTruth;
 use ocrtrain_files::{Writer, read_bytes};
 use ocrtrain_job::card_file::Card;
-use ocrtrain_job::compute::{Compute, ComputeConfig, evaluate_on, on_threads};
-use ocrtrain_job::ground_truth::{self};
+use ocrtrain_job::compute::on_threads;
 use ocrtrain_job::notice::Notify;
 use ocrtrain_job::output::with_writer;
-use ocrtrain_job::{Error, Notice, Result, model_words, models, run_files, tessdata, tesseract};
-use ocrtrain_model::{Activation, Layer, Model, Precision};
-use ocrtrain_render::{FontLibrary, LineStyle};
+use ocrtrain_job::usage::refuse_if;
+use ocrtrain_job::{Error, Notice, Result, line_finder, models, run_files, tessdata, tesseract};
+use ocrtrain_model::{Model, Precision};
 
 use super::config::ExportConfig;
-use super::exported::{Exported, Int8Cost, TestLines};
+use super::exported::Exported;
+use super::int8;
 
 /// Writes a model as a `.traineddata` file that stock Tesseract loads, or as ONNX.
 pub fn export(config: &ExportConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Exported> {
@@ -25,6 +24,9 @@ pub fn export(config: &ExportConfig, mut notify: impl FnMut(Notice) + Send) -> R
 
 fn write(config: &ExportConfig, writer: Writer, notify: Notify) -> Result<Exported> {
     config.ground_truth.check_columns(&[&config.eval])?;
+    if line_finder::is_line_finder(&config.model) {
+        return write_line_finder(config, &writer, notify);
+    }
     let mut model = models::load(&config.model, notify)?;
     let writer = writer
         .reading(models::files(&config.model))
@@ -40,26 +42,20 @@ fn write(config: &ExportConfig, writer: Writer, notify: Notify) -> Result<Export
     store_settings(&mut model, &config.settings, notify);
 
     let precision = if config.is_onnx() { Precision::Float } else { config.precision.unwrap_or(model.precision()) };
-    let mut exported = model.clone();
+    let is_converted = precision != model.precision();
+    let mut int8_cost = None;
+    if precision == Precision::Int8 && (model.precision() != Precision::Int8 || !config.eval.is_empty()) {
+        let (fitted, cost) = int8::fit(config, &model, notify)?;
+        (model, int8_cost) = (fitted, Some(cost));
+    }
     if config.no_dictionaries {
-        exported.drop_dictionaries();
+        model.drop_dictionaries();
     }
     let bytes = if config.is_onnx() {
-        ocrtrain_onnx::write(&exported)
-            .map_err(|cause| Error::Failed(format!("{}: {cause}", config.model.display())))?
+        onnx_bytes(config, ocrtrain_onnx::write(&model))?
     } else {
-        exported.to_traineddata(precision)?
+        model.to_traineddata(precision)?
     };
-
-    let mut int8_cost = None;
-    if precision == Precision::Int8 {
-        if let Some(layer) = model.spec().layers().iter().find(|layer| has_unbounded_outputs(layer)) {
-            notify(Notice::Int8Clips(*layer));
-        }
-        if model.precision() != Precision::Int8 || !config.eval.is_empty() {
-            int8_cost = Some(measure_int8_cost(config, &model, &Model::from_traineddata(&bytes)?, notify)?);
-        }
-    }
     for file in &files {
         writer.write_bytes(file, &bytes)?;
     }
@@ -67,9 +63,29 @@ fn write(config: &ExportConfig, writer: Writer, notify: Notify) -> Result<Export
         if !tessdata::complete(&writer, folder)? {
             notify(Notice::NoPdfFont(folder.clone()));
         }
-        copy_card(config, precision != model.precision(), &writer, folder, notify)?;
+        copy_card(config, is_converted, &writer, folder, notify)?;
     }
     Ok(Exported { files, precision, bytes: bytes.len(), int8_cost })
+}
+
+fn onnx_bytes(config: &ExportConfig, written: Result<Vec<u8>, ocrtrain_onnx::Error>) -> Result<Vec<u8>> {
+    written.map_err(|cause| Error::Failed(format!("{}: {cause}", config.model.display())))
+}
+
+fn write_line_finder(config: &ExportConfig, writer: &Writer, notify: Notify) -> Result<Exported> {
+    let has_other_settings = !config.settings.is_empty() || !config.eval.is_empty();
+    refuse_if(
+        !config.is_onnx() || has_other_settings,
+        "Tesseract cannot use a line finder; give only --format onnx and --output",
+    )?;
+    let segmenter = line_finder::load(&config.model, notify)?;
+    let bytes = onnx_bytes(config, ocrtrain_onnx::write_line_finder(&segmenter))?;
+    let writer = writer
+        .clone()
+        .reading([config.model.clone(), config.model.join(run_files::SEGMENTER)])
+        .reading(models::files(&config.model));
+    config.files().iter().try_for_each(|file| writer.write_bytes(file, &bytes))?;
+    Ok(Exported { files: config.files(), precision: Precision::Float, bytes: bytes.len(), int8_cost: None })
 }
 
 /// Carries along the card of a run's folder, or the one beside a model's file.
@@ -96,10 +112,6 @@ fn store_settings(model: &mut Model, settings: &[(String, String)], notify: Noti
     }
 }
 
-fn has_unbounded_outputs(layer: &Layer) -> bool {
-    matches!(layer, Layer::Convolution { activation: Activation::Relu | Activation::Linear, .. })
-}
-
 /// Whether the output is the model that the run was fine-tuned from. It must be kept, even if an export wrote it.
 fn replaces_the_starting_model(config: &ExportConfig, output: &Path) -> bool {
     let is_the_same = || {
@@ -111,39 +123,4 @@ fn replaces_the_starting_model(config: &ExportConfig, output: &Path) -> bool {
         )
     };
     output.is_file() && is_the_same() == Some(true)
-}
-
-fn measure_int8_cost(config: &ExportConfig, model: &Model, quantised: &Model, notify: Notify) -> Result<Int8Cost> {
-    let (lines, source) = test_lines(config, model, notify)?;
-    if lines.is_empty() {
-        return Ok(Int8Cost::NoLines);
-    }
-    let compute = Compute::start(&ComputeConfig::default())?;
-    let cpu = Device::cpu(compute.host());
-    let rules = config.ground_truth.rules()?;
-    let cer = |model: &Model| -> Result<f64> {
-        let evaluation = compute.install(|| evaluate_on(&cpu, model, &lines))?;
-        Ok(ground_truth::rescore(evaluation, &lines, &rules).errors.cer())
-    };
-    Ok(Int8Cost::Measured { cer_before: cer(model)?, cer_after: cer(quantised)?, lines: lines.len(), source })
-}
-
-fn test_lines(config: &ExportConfig, model: &Model, notify: Notify) -> Result<(Vec<Line>, TestLines)> {
-    let mut read = |inputs: &[PathBuf]| -> Result<Vec<Line>> {
-        let dataset = config.ground_truth.read(inputs, false, Split::Test)?;
-        ground_truth::account_for(&dataset, notify)?;
-        Ok(dataset.lines)
-    };
-    if !config.eval.is_empty() {
-        return Ok((read(&config.eval)?, TestLines::Given));
-    }
-    let of_the_run = config.model.join(run_files::EVALUATION_LINES);
-    if of_the_run.is_file() {
-        return Ok((read(&[of_the_run])?, TestLines::OfTheRun));
-    }
-    let rendered = match model_words::synthesiser(model, FontLibrary::new(&[])?.all(), LineStyle::default())? {
-        Some(synthesiser) => synthesiser.held_out_lines()?,
-        None => Vec::new(),
-    };
-    Ok((model_words::to_lines(rendered, "the model")?, TestLines::Rendered))
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod exported;
+mod int8;
 mod job;
 
 pub use config::{ExportConfig, ExportFormat};

@@ -37,6 +37,11 @@ pub fn load(name: &Path, notify: Notify) -> Result<Segmenter> {
     Segmenter::from_bytes(&bytes).about(path.display())
 }
 
+/// Whether a name is that of a line finder, and not of a recognizer.
+pub fn is_line_finder(name: &Path) -> bool {
+    load(name, &mut drop).is_ok()
+}
+
 /// A line finder that is loaded on a device. Any number of threads may use it, and they take turns at the network.
 pub struct LineFinder {
     engine: Mutex<Box<dyn Engine>>,

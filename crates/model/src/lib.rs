@@ -4,6 +4,7 @@
 
 mod adapt;
 mod container;
+mod dictionary;
 mod error;
 mod initialise;
 mod language;
@@ -11,6 +12,7 @@ mod layer;
 mod model;
 mod network_file;
 mod new_words;
+mod rescale;
 mod settings;
 mod spec;
 mod starter;
@@ -19,6 +21,7 @@ mod weight_block;
 mod word_graph;
 
 pub use container::Container;
+pub use dictionary::{Dictionary, WordPrefix};
 pub use error::Error;
 pub use language::Language;
 pub use layer::{Activation, Axis, Block, Direction, Layer, Size};

@@ -1,7 +1,7 @@
 //! The network as a graph. It follows `reference.rs` in the nn crate, and activations are `[batch, x, y, depth]`.
 
 use candle_core::{DType, IndexOp, Result, Tensor};
-use ocrtrain_model::{Activation, Axis, Direction, Layer, Model, Size};
+use ocrtrain_model::{Activation, Axis, Direction, Layer, NetworkFile, Size};
 use ocrtrain_nn::noise::{MODULUS, Noise, multiplier_for};
 
 use crate::graph::{Attribute, Graph, Operand, Value};
@@ -11,10 +11,10 @@ const GATE_ORDER: [usize; 4] = [1, 3, 2, 0];
 /// The number of a draw is taken as three digits in this base.
 const DRAW_BASE: usize = 1 << 10;
 
-/// The probabilities of the codes: `[batch, steps, codes]`.
-pub fn probabilities<'g>(mut x: Value<'g>, model: &Model) -> Result<Value<'g>> {
+/// The outputs of the last layer: `[batch, x, y, classes]`.
+pub fn logits<'g>(mut x: Value<'g>, model: &NetworkFile, seed: u64) -> Result<Value<'g>> {
     let mut weights = model.weights();
-    let mut noise = Draws { first: Noise::new(model.noise_seed()), used: 0.value_in(x.graph) };
+    let mut noise = Draws { first: Noise::new(seed), used: 0.value_in(x.graph) };
     let (mut height, mut depth) = (model.spec().height(), 1);
     for &layer in model.spec().layers() {
         let (own, rest) = weights.split_at(layer.blocks(1).len());
@@ -36,7 +36,7 @@ pub fn probabilities<'g>(mut x: Value<'g>, model: &Model) -> Result<Value<'g>> {
         };
         (height, depth) = layer.output((height, depth));
     }
-    Ok(dense(x.gather(2, 0), &weights[0])?.unary("Softmax"))
+    dense(x, &weights[0])
 }
 
 fn constant<'g>(graph: &'g Graph, tensor: &Tensor) -> Result<Value<'g>> {

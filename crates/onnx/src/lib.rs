@@ -8,11 +8,13 @@
 mod graph;
 mod layers;
 mod levels;
+mod page_levels;
 mod scaling;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ocrtrain_model::Model;
+use ocrtrain_segment::{CELL, CHANNEL_NAMES, HEIGHT_UNITS, LINE_HEIGHT, Segmenter};
 use rten_onnx::onnx::{DataType, ModelProto, OperatorSetIdProto, StringStringEntryProto};
 use serde_json::{Value as Json, json};
 
@@ -46,11 +48,33 @@ pub fn write(model: &Model) -> Result<Vec<u8>, Error> {
     let image = graph.input("image", DataType::UINT8, &["batch", "height", "width", "channels"]);
     let narrowest = (1..).find(|&width| spec.steps(width) > 0).unwrap_or(1);
     let grey = scaling::to_grey_of_height(image, spec.height() as i64, narrowest as i64);
-    let probabilities = layers::probabilities(levels::normalise(grey, spec.height() as i64), model)?;
+    let logits = layers::logits(levels::normalise(grey, spec.height() as i64), model.network(), model.noise_seed())?;
+    let probabilities = logits.gather(2, 0).unary("Softmax");
     probabilities.output("probabilities", DataType::FLOAT, &["batch", "steps", "codes"]);
     confidence(probabilities, model.codec().blank()).output("confidence", DataType::FLOAT, &["batch"]);
+    to_file(graph, metadata(model))
+}
+
+/// The bytes of a line finder's ONNX file, whose graph goes from a grey page to the maps of its cells.
+pub fn write_line_finder(segmenter: &Segmenter) -> Result<Vec<u8>, Error> {
+    let graph = Graph::default();
+    let page = graph.input("image", DataType::UINT8, &["batch", "height", "width"]).float().unsqueeze(&[1]);
+    let input = page_levels::normalise(page).transpose(&[0, 3, 2, 1]);
+    let maps = layers::logits(input, segmenter.as_ref(), 1)?.unary("Sigmoid").transpose(&[0, 2, 1, 3]);
+    maps.output("maps", DataType::FLOAT, &["batch", "rows", "columns", "channels"]);
+    let metadata = BTreeMap::from([
+        ("ocrtrain_version", json!(VERSION)),
+        ("network", json!(segmenter.as_ref().spec().to_string())),
+        ("line_height", json!(LINE_HEIGHT)),
+        ("cell", json!(CELL)),
+        ("channels", json!(CHANNEL_NAMES)),
+        ("height_units", json!(HEIGHT_UNITS)),
+    ]);
+    to_file(graph, metadata)
+}
+
+fn to_file(graph: Graph, metadata: BTreeMap<&str, Json>) -> Result<Vec<u8>, Error> {
     // onnxruntime-web gives no access to a file's metadata, so it is an output too.
-    let metadata = metadata(model);
     let json = json!(metadata).to_string().into_bytes();
     graph.constant(DataType::UINT8, &[json.len()], json).output("metadata", DataType::UINT8, &["bytes"]);
 

@@ -49,6 +49,9 @@ impl Notice {
             Self::Int8Clips(layer) => {
                 format!("warning: in int8, Tesseract cuts the outputs of {layer} off at 1; check the result with eval")
             }
+            Self::Int8Loses { points } => format!(
+                "warning: Tesseract's int8 cannot hold this model, and costs it {points:.2} points; deploy it as float"
+            ),
             Self::UnknownSetting(name) => {
                 format!(
                     "warning: the installed Tesseract has no variable {name}; `tesseract --print-parameters` lists them"

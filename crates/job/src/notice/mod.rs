@@ -93,6 +93,11 @@ pub enum Notice {
     LayoutSettingsAdded(Vec<(&'static str, f32)>),
     /// In int8, Tesseract cuts the outputs of this layer off at 1.
     Int8Clips(Layer),
+    /// A model reads clearly worse as int8.
+    Int8Loses {
+        /// By how much its CER rises.
+        points: f64,
+    },
 
     /// The installed Tesseract has no variable of this name, which has been stored in the model all the same.
     UnknownSetting(String),
