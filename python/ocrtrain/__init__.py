@@ -13,7 +13,7 @@ import atexit
 
 from . import _native, _program
 from ._errors import Error, UsageError
-from ._jobs import align, check, devices, draft, evaluate, export, render, train
+from ._jobs import align, check, devices, draft, evaluate, export, recognize, render, segment, train, train_segmenter
 from ._model import Model
 from ._records import write_records
 from ._results import (
@@ -32,6 +32,8 @@ from ._results import (
     PageScore,
     Problem,
     Reading,
+    Recognized,
+    SegmenterSummary,
     Spread,
     Substitution,
     Summary,
@@ -58,6 +60,8 @@ __all__ = [
     "PageScore",
     "Problem",
     "Reading",
+    "Recognized",
+    "SegmenterSummary",
     "Spread",
     "Substitution",
     "Summary",
@@ -69,8 +73,11 @@ __all__ = [
     "draft",
     "evaluate",
     "export",
+    "recognize",
     "render",
+    "segment",
     "train",
+    "train_segmenter",
     "write_records",
 ]
 

@@ -20,12 +20,26 @@ from ._options import (
     EvaluateOptions,
     ExportOptions,
     Paths,
+    RecognizeOptions,
     RenderOptions,
+    SegmentOptions,
     StrPath,
     TrainOptions,
+    TrainSegmenterOptions,
 )
 from ._progress import Callback
-from ._results import CheckReport, Device, Drafted, Evaluation, Exported, FoldsSummary, Summary, from_json
+from ._results import (
+    CheckReport,
+    Device,
+    Drafted,
+    Evaluation,
+    Exported,
+    FoldsSummary,
+    Recognized,
+    SegmenterSummary,
+    Summary,
+    from_json,
+)
 from ._running import run
 
 if TYPE_CHECKING:
@@ -136,6 +150,36 @@ def check(
 def render(*, callback: Callback | None = None, progress: bool = True, **options: Unpack[RenderOptions]) -> list[Path]:
     """Sets text in fonts, as pages under `outputbase` or as pairs in `line_images`. Returns the pages' TIFF files."""
     return from_json(list[Path], run("render", options, callback, progress, writes=True))
+
+
+def segment(
+    pages: Paths, *, callback: Callback | None = None, progress: bool = True, **options: Unpack[SegmentOptions]
+) -> list[Path]:
+    """Finds the regions, lines and reading order of pages. Returns the PAGE or ALTO files in the folder `output`."""
+    keywords = {**options, "pages": _inputs("segment", "pages", pages)}
+    return from_json(list[Path], run("segment", keywords, callback, progress, writes=True))
+
+
+def train_segmenter(
+    pages: Paths, *, callback: Callback | None = None, progress: bool = True, **options: Unpack[TrainSegmenterOptions]
+) -> SegmenterSummary:
+    """Trains a line finder on pages with PAGE or ALTO, or fine-tunes `from_model`, such as "builtin"."""
+    keywords = {**options, "pages": _inputs("train_segmenter", "pages", pages)}
+    return from_json(SegmenterSummary, run("train_segmenter", keywords, callback, progress, writes=True))
+
+
+def recognize(
+    model: StrPath,
+    inputs: Paths,
+    *,
+    callback: Callback | None = None,
+    progress: bool = True,
+    **options: Unpack[RecognizeOptions],
+) -> Recognized:
+    """Reads files of lines, or of whole pages with `pages=True`, into text, XML or a searchable PDF."""
+    keywords = {**options, "model": model, "inputs": _inputs("recognize", "inputs", inputs)}
+    writes = options.get("output") is not None
+    return from_json(Recognized, run("recognize", keywords, callback, progress, writes=writes))
 
 
 def draft(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from . import _images, _jobs, _native
 from ._errors import Error
 from ._keywords import to_json
-from ._options import EvaluateOptions, ModelOptions, Paths, StrPath
+from ._options import EvaluateOptions, ModelOptions, Paths, StrPath, Texts
 from ._progress import Callback
 from ._results import Evaluation, Reading, from_json
 
@@ -23,7 +23,7 @@ _CHUNK_IMAGES = 128
 
 
 class Model:
-    """A model on its device. It reads lines as Tesseract does without its dictionaries.
+    """A model on its device. It reads lines with its run's language model, or else with its dictionary.
 
     Every function that takes a model's name takes this too.
     """
@@ -55,15 +55,21 @@ class Model:
         """What loading had to tell, such as which device was chosen and why."""
         return self._native.notices
 
-    def recognize(self, images: _images.Image | Iterable[_images.Image]) -> list[Reading]:
-        """Reads images that each show one line. An image is a path, a file's bytes, a Pillow image or a NumPy array."""
+    def recognize(
+        self, images: _images.Image | Iterable[_images.Image], *, pattern: Texts | None = None
+    ) -> list[Reading]:
+        """Reads images that each show one line. An image is a path, a file's bytes, a Pillow image or a NumPy array.
+
+        With a `pattern`, each reading is the likeliest that matches this regular expression, or one of several.
+        """
+        patterns = [pattern] if isinstance(pattern, str) else list(pattern or ())
         if os.getpid() != self._process:
             raise Error("a model's threads do not survive a fork; load the model in the process that uses it")
         one_or_many = [images] if _images.is_image(images) or not isinstance(images, Iterable) else images
         sources = (_images.source(image, f"images[{index}]") for index, image in enumerate(one_or_many))
         readings: list[Reading] = []
         while chunk := list(itertools.islice(sources, _CHUNK_IMAGES)):
-            for source, outcome in zip(chunk, json.loads(self._native.recognize(chunk)), strict=True):
+            for source, outcome in zip(chunk, json.loads(self._native.recognize(chunk, patterns)), strict=True):
                 if "problem" in outcome:
                     name = source if isinstance(source, str) else f"images[{len(readings)}]"
                     raise Error(f"{name}: {outcome['problem']}")

@@ -22,8 +22,12 @@ class DeviceOptions(TypedDict, total=False):
     refresh_profile: bool | None
 
 
-class ModelOptions(DeviceOptions, total=False):
+class _LineOptions(DeviceOptions, total=False):
     vertical: bool | None
+
+
+class ModelOptions(_LineOptions, total=False):
+    language_model: StrPath | None
 
 
 class _GroundTruthOptions(TypedDict, total=False):
@@ -50,7 +54,7 @@ class _TextOptions(TypedDict, total=False):
     seed: int | None
 
 
-class TrainOptions(ModelOptions, _GroundTruthOptions, _TextOptions, total=False):
+class TrainOptions(_LineOptions, _GroundTruthOptions, _TextOptions, total=False):
     output: StrPath | None
     config: StrPath | None
     name: str | None
@@ -58,7 +62,7 @@ class TrainOptions(ModelOptions, _GroundTruthOptions, _TextOptions, total=False)
     held_out: float | None
     alphabet: str | None
     net_spec: str | None
-    preset: Literal["fast", "balanced", "best", "tesstrain"] | None
+    preset: Literal["fast", "balanced", "best", "photo", "tesstrain"] | None
     min_line_size: float | None
     dictionaries: Literal["unchanged", "extended", "off"] | None
     resume: bool | None
@@ -106,6 +110,7 @@ class EvaluateOptions(ModelOptions, _GroundTruthOptions, total=False):
     report: StrPath | None
     tesseract: bool | None
     pages: bool | None
+    segmenter: StrPath | None
     text: StrPath | None
     psm: int | None
     top: int | None
@@ -126,7 +131,7 @@ class ExportOptions(_GroundTruthOptions, total=False):
     float: bool | None
 
 
-class CheckOptions(ModelOptions, _GroundTruthOptions, total=False):
+class CheckOptions(_LineOptions, _GroundTruthOptions, total=False):
     eval: Paths | None
     model: StrPath | None
     top: int | None
@@ -137,6 +142,7 @@ class RenderOptions(_TextOptions, total=False):
     lines: int | None
     outputbase: StrPath | None
     line_images: StrPath | None
+    layouts: StrPath | None
     exposures: int | Iterable[int] | None
     max_pages: int | None
     size: float | None
@@ -151,10 +157,37 @@ class RenderOptions(_TextOptions, total=False):
     box_padding: int | None
 
 
-class DraftOptions(ModelOptions, total=False):
+class _PageOptions(_LineOptions, total=False):
+    segmenter: StrPath | None
+    psm: int | None
+
+
+class SegmentOptions(_PageOptions, total=False):
+    output: StrPath
+    format: Literal["page", "alto"] | None
+
+
+class RecognizeOptions(ModelOptions, _PageOptions, total=False):
+    pages: bool | None
+    pattern: Texts | None
+    format: Literal["text", "json", "alto", "page", "pdf", "hocr"] | None
+    output: StrPath | None
+
+
+class TrainSegmenterOptions(DeviceOptions, total=False):
+    output: StrPath
+    from_model: StrPath | None
+    eval: Paths | None
+    max_crops: int | None
+    max_time: float | None
+    seed: int | None
+    resume: bool | None
+    checkpoint_every: float | None
+
+
+class DraftOptions(_PageOptions, total=False):
     model: StrPath
     output: StrPath
-    psm: int | None
 
 
 class AlignOptions(DraftOptions, total=False):

@@ -26,6 +26,7 @@ class Event:
     loss: float | None = None
     cer: float | None = None
     wer: float | None = None
+    line_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Summary:
     eval_cer_before: float | None
     eval_lines: int
     best_at_lines: int | None
+    language_model_cer: float | None
     tesseract_cer: float | None
     tesseract_cer_before: float | None
     old_domain_cer: float | None
@@ -64,6 +66,28 @@ class Summary:
     """How many lines and files could not be used. The run's `skipped.txt` lists them."""
     refused_updates: int
     stop_reason: str
+
+
+@dataclass(frozen=True)
+class SegmenterSummary:
+    """The result of training a line finder, with the fields of its `summary.json`."""
+
+    segmenter: Path
+    line_error: float | None
+    held_out_pages: int
+    crops: int
+    seconds: float
+    stop_reason: str
+    skipped: int
+
+
+@dataclass(frozen=True)
+class Recognized:
+    """What `recognize` has read."""
+
+    text: str
+    """The result in the format that was asked for. It is empty if it went into files."""
+    files: list[Path]
 
 
 @dataclass(frozen=True)
@@ -102,7 +126,7 @@ class Reading:
 
     text: str
     confidence: float
-    """The product of the characters' confidences, from 0 to 1."""
+    """The chance that the whole text is right, from 0 to 1."""
     characters: list[Character] = dataclasses.field(repr=False)
 
 
@@ -161,6 +185,8 @@ class Evaluation:
 
     cer: float
     wer: float
+    cer_with_language_model: float | None
+    wer_with_language_model: float | None
     lines: int
     skipped: int
     exact: float

@@ -19,6 +19,9 @@ COMMANDS = {
     "render": _options.RenderOptions,
     "draft": _options.DraftOptions,
     "align": _options.AlignOptions,
+    "segment": _options.SegmentOptions,
+    "train-segmenter": _options.TrainSegmenterOptions,
+    "recognize": _options.RecognizeOptions,
     "devices": _options.DevicesOptions,
 }
 
@@ -35,7 +38,7 @@ def test_the_keywords_are_the_flags_of_the_command(name, command):
 def test_the_library_knows_every_keyword_of_the_stubs(name):
     keywords = dict.fromkeys([*get_type_hints(COMMANDS[name]), "last"])
     with pytest.raises(TypeError, match="unexpected keyword argument 'last'"):
-        _native.Job("evaluate" if name == "eval" else name, json.dumps(keywords))
+        _native.Job("evaluate" if name == "eval" else name.replace("-", "_"), json.dumps(keywords))
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use ocrtrain::{
-    AlignConfig, CheckConfig, CrossValidation, DeviceCheck, DevicesConfig, DraftConfig, Drafted, Error, EvalConfig,
-    ExportConfig, Inventory, PageEvent, Precision, RenderConfig, Result, Run, StopHandle, TrainConfig, TrainSettings,
+    AlignConfig, CheckConfig, CrossValidation, DeviceCheck, DevicesConfig, DraftConfig, Error, EvalConfig,
+    ExportConfig, Inventory, Notice, PageEvent, Precision, RecognizeConfig, RenderConfig, Result, Run, SegmentConfig,
+    StopHandle, TrainConfig, TrainSegmenterConfig, TrainSettings,
 };
+use ocrtrain_job::notice::Output;
 use ocrtrain_job::phrases::{Field, count, lines_of};
 use ocrtrain_job::usage::refuse_if;
 use pyo3::PyResult;
@@ -38,6 +40,9 @@ impl Work {
             "check" => check(keywords.with_environment().fill()?),
             "draft" => draft(keywords.with_environment().fill()?),
             "align" => align(keywords.with_environment().fill()?),
+            "segment" => segment(keywords.with_environment().fill()?),
+            "train_segmenter" => train_segmenter(keywords.with_environment().fill()?),
+            "recognize" => recognize(keywords.with_environment().fill()?),
             "export" => export(keywords.fill()?),
             "render" => render(keywords),
             "devices" => devices(keywords.fill()?),
@@ -108,13 +113,57 @@ fn align(mut config: AlignConfig) -> PyResult<Work> {
     })
 }
 
+fn segment(mut config: SegmentConfig) -> PyResult<Work> {
+    config.compute.probe_program = PROGRAM.get().cloned();
+    Work::new(config.stop.clone(), move |events| {
+        on_every_page(events, |on_event| files_written(on_event, |on_event| ocrtrain::segment(&config, on_event)))
+    })
+}
+
+fn recognize(mut config: RecognizeConfig) -> PyResult<Work> {
+    config.compute.probe_program = PROGRAM.get().cloned();
+    Work::new(config.stop.clone(), move |events| {
+        on_every_page(events, |on_event| {
+            let mut text = String::new();
+            let files = files_written(on_event, |on_event| {
+                ocrtrain::recognize(&config, |line| text.extend([line, "\n"]), on_event)
+            })?;
+            Ok(json!({ "text": text, "files": files }))
+        })
+    })
+}
+
+/// Runs a job, and returns the files that it tells of.
+fn files_written(
+    on_event: &mut dyn FnMut(PageEvent),
+    job: impl FnOnce(&mut dyn FnMut(PageEvent)) -> Result<usize>,
+) -> Result<Vec<String>> {
+    let mut files = Vec::new();
+    job(&mut |event| {
+        if let PageEvent::Notice(Notice::Wrote(Output::Xml(file) | Output::Book(file))) = &event {
+            files.push(file.to_string_lossy().into());
+        }
+        on_event(event);
+    })?;
+    Ok(files)
+}
+
+fn train_segmenter(mut config: TrainSegmenterConfig) -> PyResult<Work> {
+    config.compute.probe_program = PROGRAM.get().cloned();
+    Work::new(config.stop.clone(), move |events| {
+        let summary = ocrtrain::train_segmenter(&config, |event| events.training(event))?;
+        events.say(lines_of(&summary.fields()));
+        Ok(json!(summary))
+    })
+}
+
 /// Runs a job to its end, and then fails if some of its pages could not be used.
-fn on_every_page(
+fn on_every_page<T: Serialize>(
     events: &mut EventSender,
-    job: impl FnOnce(&mut (dyn FnMut(PageEvent) + Send)) -> Result<Drafted>,
+    job: impl FnOnce(&mut (dyn FnMut(PageEvent) + Send)) -> Result<T>,
 ) -> Result<Value> {
     let mut failures = Vec::new();
-    let drafted = job(&mut |event| {
+    let result = job(&mut |event| {
         events.page(&event);
         if let PageEvent::Failed(error) = event {
             failures.push(error.to_string());
@@ -124,7 +173,7 @@ fn on_every_page(
         let pages = count(failures.len(), "page");
         return Err(Error::Failed(format!("{pages} could not be used:\n{}", failures.join("\n"))));
     }
-    Ok(json!(drafted))
+    Ok(json!(result))
 }
 
 #[derive(Default, Serialize, Deserialize)]

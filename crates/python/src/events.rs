@@ -35,12 +35,15 @@ impl EventSender {
         }
         let messages = self.status_line.lines(event);
         let (kind, progress, mut fields) = match event {
-            Event::Prepared(_) => ("prepared", None, json!({})),
+            Event::Prepared(_) | Event::PagesPrepared(_) => ("prepared", None, json!({})),
             Event::Advanced { progress, share_done, .. } => {
                 ("advanced", Some(progress), json!({ "share_done": share_done }))
             }
             Event::Evaluated { progress, cer, wer, .. } => {
                 ("evaluated", Some(progress), json!({ "cer": cer, "wer": wer }))
+            }
+            Event::PagesEvaluated { progress, line_error, .. } => {
+                ("evaluated", Some(progress), json!({ "line_error": line_error }))
             }
             Event::Warning(_) | Event::UpdateRefused(_) => ("warning", None, json!({})),
             Event::Stopped(_) => ("stopped", None, json!({})),

@@ -17,6 +17,8 @@ use crate::keywords::{Keywords, PROGRAM};
 struct ModelKeywords {
     name: PathBuf,
     vertical: bool,
+    #[serde(rename = "language-model")]
+    language_model: Option<PathBuf>,
     #[serde(flatten)]
     compute: ComputeConfig,
 }
@@ -38,19 +40,26 @@ impl Model {
     /// Loads a model, with the keywords of `Model.load` as a JSON object.
     #[new]
     fn load(py: Python, keywords: &str) -> PyResult<Self> {
-        let ModelKeywords { name, vertical, mut compute } =
+        let ModelKeywords { name, vertical, language_model, mut compute } =
             Keywords::parse("Model.load", keywords)?.with_environment().fill()?;
         compute.probe_program = PROGRAM.get().cloned();
-        let mut model = py.detach(|| ocrtrain::Model::load_on(&name, &compute)).map_err(exception)?;
+        let mut model = py
+            .detach(|| ocrtrain::Model::load_for(&name, &compute, None, language_model.as_deref()))
+            .map_err(exception)?;
         model.set_vertical(vertical);
         let notices = model.notices().iter().flat_map(ocrtrain::Notice::lines).collect();
         Ok(Self { alphabet: model.alphabet(), notices, model: Mutex::new(model) })
     }
 
     /// A JSON list with a reading for each image, or with a `problem` in its place.
-    fn recognize(&self, py: Python, images: Vec<Bound<PyAny>>) -> PyResult<String> {
+    fn recognize(&self, py: Python, images: Vec<Bound<PyAny>>, patterns: Vec<String>) -> PyResult<String> {
         let sources = images.iter().map(images::source).collect::<PyResult<Vec<_>>>()?;
-        let readings = py.detach(|| self.lock().recognize_sources(&sources)).map_err(exception)?;
+        let readings = py.detach(|| {
+            let mut model = self.lock();
+            model.set_patterns(&patterns)?;
+            model.recognize_sources(&sources)
+        });
+        let readings = readings.map_err(exception)?;
         let to_json = |reading: Result<_, Problem>| match reading {
             Ok(reading) => json!(reading),
             Err(problem) => json!({ "problem": problem.to_string() }),
