@@ -2,6 +2,7 @@
 
 mod check;
 mod compat;
+mod decoding;
 mod dictionaries;
 mod drafts;
 #[path = "../support/embedded.rs"]
@@ -13,6 +14,7 @@ mod folders;
 mod inputs;
 mod language;
 mod library;
+mod line_finder;
 mod makefile;
 mod manifests;
 mod models;

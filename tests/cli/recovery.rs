@@ -137,12 +137,12 @@ fn a_damaged_checkpoint_gives_way_to_the_one_before() {
 
 #[test]
 fn no_change_to_a_checkpoints_header_goes_unnoticed() {
-    let whole = Checkpoint::from_bytes(&sample("v2/checkpoint.safetensors")).unwrap().to_bytes().unwrap();
+    let whole = <Checkpoint>::from_bytes(&sample("v2/checkpoint.safetensors")).unwrap().to_bytes().unwrap();
     let header_end = 8 + u64::from_le_bytes(whole[..8].try_into().unwrap()) as usize;
     for position in 0..header_end {
         let mut damaged = whole.clone();
         damaged[position] ^= 1;
-        assert!(Checkpoint::from_bytes(&damaged).map_or(true, |run| run.to_bytes().unwrap() == whole), "{position}");
+        assert!(<Checkpoint>::from_bytes(&damaged).map_or(true, |run| run.to_bytes().unwrap() == whole), "{position}");
     }
 }
 

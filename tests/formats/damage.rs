@@ -70,7 +70,7 @@ proptest! {
         let whole = sample("v1/checkpoint.safetensors");
         // The tensors follow the header, whose length is in the first eight bytes.
         let tensors = 8 + u64::from_le_bytes(whole[..8].try_into().unwrap()) as usize;
-        prop_assert!(Checkpoint::from_bytes(&bytes).is_err() || bytes[tensors..] == whole[tensors..]);
+        prop_assert!(<Checkpoint>::from_bytes(&bytes).is_err() || bytes[tensors..] == whole[tensors..]);
     }
 
     #[test]
@@ -131,7 +131,7 @@ fn a_later_version_asks_for_an_upgrade() {
         bytes
     };
     let checkpoint = replaced("v1/checkpoint.safetensors", br#"version\":1"#, br#"version\":9"#);
-    assert!(Checkpoint::from_bytes(&checkpoint).unwrap_err().to_string().contains("upgrade"));
+    assert!(<Checkpoint>::from_bytes(&checkpoint).unwrap_err().to_string().contains("upgrade"));
     let dir = Scratch::new();
     dir.write("lines.arrow", replaced("v1/lines.arrow", b"\x01\0\0\x001\0", b"\x01\0\0\x003\0"));
     dir.run("ocrtrain inspect lines.arrow").exits(1).says("version 3").says("upgrade");

@@ -74,7 +74,7 @@ fn quantising_gives_the_levels_that_lstmtraining_gives() {
 
     assert_eq!(int8_levels(&convert(&float, Precision::Int8)), int8_levels(&int8));
     assert_eq!(int8_levels(&convert(&convert(&int8, Precision::Float), Precision::Int8)), int8_levels(&int8));
-    assert_eq!(convert(&int8, Precision::Int8).quantised().unwrap(), int8.quantised().unwrap());
+    assert_eq!(convert(&int8, Precision::Int8).network().quantised().unwrap(), int8.network().quantised().unwrap());
 }
 
 #[test]

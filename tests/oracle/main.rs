@@ -17,6 +17,7 @@ mod scripts;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
+mod whole_pages;
 
 use ocrtrain_text::{ErrorCounts, Order, clean_line};
 use support::{Scratch, repository};

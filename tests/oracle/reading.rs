@@ -55,7 +55,8 @@ fn characters_are_found_where_the_renderer_drew_them() {
     let dir = Scratch::new();
     let model = dir.model(&installed(&dir, "eng"));
     let mut network = Network::new(&model, Cpu::lanes(InstructionSet::available()[0], 1)).unwrap();
-    let reading = Recognizer::on(&mut network, &model).recognize(&[image]).unwrap().remove(0).unwrap();
+    let reading =
+        Recognizer::on(&mut network, &model).recognize(&[image], &Default::default()).unwrap().remove(0).unwrap();
     assert_eq!(reading.text, text);
     assert_eq!(reading.characters.len(), boxes.len());
     assert!(reading.confidence > 0.8 && reading.confidence <= 1.0, "{}", reading.confidence);

@@ -287,7 +287,7 @@ pub fn count_black(pixels: &[u8]) -> usize {
 
 /// The quantised weights of an int8 model, matrix by matrix.
 pub fn int8_levels(model: &Model) -> Vec<Vec<i8>> {
-    model.quantised().unwrap().unwrap().into_iter().map(|block| block.levels).collect()
+    model.network().quantised().unwrap().unwrap().into_iter().map(|block| block.levels).collect()
 }
 
 /// A text of 200 numbers.

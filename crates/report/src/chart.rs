@@ -221,7 +221,7 @@ mod tests {
     fn both_axes_have_labels() {
         let curves = [vec![(1000.0, 4.2), (3000.0, 1.2)]];
         let chart = Chart { curves: &curves, last_line: 3000.0, scale: Scale::Logarithmic };
-        let svg = chart.to_svg().unwrap();
+        let svg = chart.to_svg("Lines trained on").unwrap();
         for label in ["1", "2", "5", "0", "1k", "3k"] {
             assert!(svg.lines().any(|line| line == label), "{label} is not in {svg}");
         }
