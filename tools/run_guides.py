@@ -9,8 +9,8 @@ on the machine or the clock, may differ. A block that opens with `LANGUAGE title
 Blocks of any other kind are neither run nor checked.
 
 Each guide runs in a scratch folder that holds the files which the guides take their reader to have. The run needs
-Tesseract with `fra`, `frk` and `kat`, the Liberation and DSEG fonts, ImageMagick, PoCL, GNU make, the scans in
-../shared/data, the Python package and those of tools/requirements.txt in this Python, and `npm ci` in tools.
+Tesseract with `fra`, `frk` and `kat`, the Liberation and DSEG fonts, ImageMagick, poppler, PoCL, GNU make, the scans
+in ../shared/data, the Python package and those of tools/requirements.txt in this Python, and `npm ci` in tools.
 """
 
 import argparse
@@ -32,6 +32,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 SCANS = ROOT.parent / "shared/data/fraktur"
+HAND = ROOT.parent / "shared/data/hand"
 BOOK = ROOT.parent / "shared/data/book"
 FONTS = Path("/usr/share/fonts/truetype/liberation")
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
@@ -39,6 +40,7 @@ POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 NODE_MODULES = ROOT / "tools/node_modules"
 
 SCANS_GUIDE = "scans.md"
+HANDWRITING_GUIDE = "handwriting.md"
 # This guide's own commands check what its model reads, so it always has its full budget.
 DISPLAY_GUIDE = "display.md"
 DISPLAYS = 200
@@ -185,6 +187,17 @@ def add_book(folder: Path, *, full: bool) -> None:
         shutil.copy(BOOK / f"eval/text/{page.stem}.txt", folder / "test-pages")
 
 
+def add_handwriting(folder: Path, *, full: bool) -> None:
+    """Adds transcribed pages, others to test on, and a PDF of those. Unless the run is full, there are fewer pages."""
+    for part, name, step in [("train", "pages", 4), ("eval", "test-pages", 12)]:
+        (folder / name).mkdir()
+        for page in sorted(HAND.glob(f"{part}/*.jpg"))[:: 1 if full else step]:
+            shutil.copy(page, folder / name)
+            shutil.copy(page.with_suffix(".xml"), folder / name)
+    first, *others = (Image.open(page) for page in sorted(folder.glob("test-pages/*.jpg")))
+    first.save(folder / "letters.pdf", save_all=True, append_images=others, resolution=150, quality=95)
+
+
 def add_parquet(lines: Path, file: Path) -> None:
     rows = [
         {"image": {"bytes": image.read_bytes()}, "text": image.with_suffix(".gt.txt").read_text(encoding="utf-8")}
@@ -198,6 +211,9 @@ def add_readers_files(guide: Path, folder: Path, *, full: bool) -> None:
         (folder / name).write_text(content if full else shrink(content), encoding="utf-8")
     if guide.name == SCANS_GUIDE:
         add_book(folder, full=full)
+        return
+    if guide.name == HANDWRITING_GUIDE:
+        add_handwriting(folder, full=full)
         return
     if guide.name == DISPLAY_GUIDE:
         draw_displays(folder / "displays", DISPLAYS)

@@ -26,7 +26,8 @@ def test_the_page_reads_as_recognize_does(ocrtrain, new_page, address, tmp_path,
     images = sorted((ROOT.parent / "shared/data" / data).glob("eval/*.png"))[:3]
     assert ocrtrain(tmp_path, "export", model, "--output", "model.onnx").wait() == 0
     assert ocrtrain(tmp_path, "export", model, "--float", "--output", "float.traineddata").wait() == 0
-    output, _ = ocrtrain(tmp_path, "recognize", "float.traineddata", *images, stdout=subprocess.PIPE).communicate()
+    words = ["recognize", "float.traineddata", "--language-model=none", *images]
+    output, _ = ocrtrain(tmp_path, *words, stdout=subprocess.PIPE).communicate()
     readings = output.decode().splitlines()
     assert len(readings) == 3
 

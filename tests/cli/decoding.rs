@@ -6,7 +6,7 @@ use crate::support::{Scratch, sample};
 fn a_pattern_binds_and_stored_language_models_and_calibrations_apply() {
     let dir = Scratch::new();
     dir.digit_lines("lines", 0..300);
-    dir.train("lines --max-lines 2000 --output run").ok().says("language");
+    dir.train("lines --max-lines 2000 --output run").ok().prints("with it and");
     assert!(dir.text("run/calibration.json").contains(r#""version": 1"#));
     let read = |flags: &str| {
         let row = dir.run(&format!("ocrtrain recognize run lines/1.png --format json {flags}")).json();

@@ -101,7 +101,7 @@ fn bad_input_is_refused_before_anything_is_written() {
     dir.write("junk.pdf", "%PDF-1.4\njunk\n%%EOF");
     dir.write("empty.txt", " \n");
     for (command, cause) in [
-        ("draft bare.png", "Tesseract is needed to find the lines"),
+        ("draft bare.png --segmenter tesseract", "Tesseract is needed to find the lines"),
         ("draft cut.pdf", "cut.pdf: it is not a whole PDF"),
         ("draft junk.pdf", "junk.pdf: the PDF is damaged"),
         ("draft empty.txt", "it is not a page"),

@@ -50,7 +50,7 @@ fn letter_case_can_be_ignored() {
     let dir = Scratch::new();
     dir.write("model/model.traineddata", crate::support::sample("stock/latin-tiny-float.traineddata"));
     dir.digit_lines("lines", 0..1);
-    let reading = dir.run("ocrtrain recognize model lines/0.png").ok().out;
+    let reading = dir.run("ocrtrain recognize model lines/0.png --language-model none").ok().out;
     let swap = |c: char| if c.is_ascii_lowercase() { c.to_ascii_uppercase() } else { c.to_ascii_lowercase() };
     dir.write("lines/0.gt.txt", reading.chars().map(swap).collect::<String>());
     assert_ne!(dir.run("ocrtrain eval model lines --json").json()["cer"], 0.0);

@@ -1,6 +1,5 @@
 //! Finding the lines of pages, and training a line finder.
 
-use image::imageops;
 use ocrtrain_layout::{Bounds, PageLayout, Point};
 
 use crate::support::{Scratch, digits, repository, sample};
@@ -22,9 +21,9 @@ fn layout(dir: &Scratch, name: &str) -> PageLayout {
 fn the_lines_of_a_page_are_found_in_order_whichever_side_it_lies_on() {
     let dir = Scratch::new();
     let count = render_page(&dir);
-    let page = image::open(dir.path("page.tif")).unwrap().to_luma8();
-    imageops::rotate90(&page).save(dir.path("right.png")).unwrap();
-    imageops::rotate270(&page).save(dir.path("left.png")).unwrap();
+    let page = ocrtrain_image::Image::open(&dir.path("page.tif")).unwrap();
+    dir.write("right.png", page.turned_right().to_png().unwrap());
+    dir.write("left.png", page.turned_left().to_png().unwrap());
     image::GrayImage::from_pixel(900, 1200, image::Luma([240])).save(dir.path("blank.png")).unwrap();
     dir.write("broken.png", "not an image");
     dir.run("ocrtrain segment page.tif broken.png right.png left.png blank.png --output xml")

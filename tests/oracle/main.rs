@@ -54,7 +54,8 @@ fn disagreement(dir: &Scratch, model: &str, folder: &str, step: usize) -> f64 {
     let images: Vec<String> = names.step_by(step).map(|name| format!("{folder}/{name}")).collect();
     dir.write("images", images.join("\n"));
     let theirs = dir.run(&format!("tesseract images - --psm 13 --tessdata-dir . -l {model}")).ok().out;
-    let ours = dir.run(&format!("ocrtrain recognize {model}.traineddata {}", images.join(" "))).ok().out;
+    let ours =
+        dir.run(&format!("ocrtrain recognize {model}.traineddata --language-model none {}", images.join(" "))).ok().out;
     assert!(
         ours.lines().count() == images.len() && theirs.split_whitespace().count() >= images.len(),
         "nothing was read"

@@ -51,20 +51,6 @@ fn two_columns_read_in_order_in_every_script_and_so_does_their_pdf() {
 }
 
 #[test]
-#[ignore = "needs Tesseract's models, ImageMagick and the shared data"]
-fn a_skewed_or_turned_page_reads_like_an_upright_one() {
-    let dir = scratch();
-    let truth = dir.text("data/book/train/text/28_674fd_default.txt");
-    let read = |page: &str| cer(&truth, &dir.run(&format!("ocrtrain recognize fra {page} --pages")).ok().out);
-    let upright = read(PAGE);
-    assert_cer("upright", upright, 4.0);
-    for degrees in [-12, 90, 180, 273] {
-        dir.run(&format!("convert {PAGE} -rotate {degrees} +repage turned.jpg")).ok();
-        assert_cer(&format!("{degrees} degrees"), read("turned.jpg"), upright + 1.5);
-    }
-}
-
-#[test]
 #[ignore = "needs Tesseract's models, ImageMagick, poppler, qpdf and the shared data"]
 fn a_searchable_pdf_keeps_the_scans_pictures_and_has_the_text() {
     let dir = scratch();

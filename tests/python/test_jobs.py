@@ -121,3 +121,19 @@ def test_recognize_answers_each_path_before_the_next_is_given(binary, pairs):
         assert "missing.png" in ask("\nmissing.png\n")["error"]
         assert ask(f"{pairs[1][0]}\n")["text"] == pairs[1][1]
     assert process.returncode == 1
+
+
+def test_a_page_is_segmented_read_and_trained_on():
+    text = "Every page of this small book has words on it.\nIt was printed in 1874.\n"
+    Path("text.txt").write_text(text)
+    pages = ocrtrain.render(text="text.txt", outputbase="page", page_size="1800x400", keep_line_breaks=True)
+    assert ocrtrain.recognize("eng", pages, pages=True).text.strip() == text.strip()
+    assert ocrtrain.recognize("eng", pages, pages=True, format="pdf", output="book.pdf").files == [Path("book.pdf")]
+    assert ocrtrain.segment(pages, output="xml") == [Path("xml/page.xml")]
+    assert ocrtrain.train_segmenter("xml", output="finder", from_model="builtin", max_crops=8).crops == 8
+
+
+def test_a_pattern_binds_a_reading(pairs):
+    (reading,) = ocrtrain.Model.load("eng").recognize(pairs[0][0], pattern="x{2}")
+    assert reading.text == "xx"
+    assert reading.confidence < 0.01

@@ -41,7 +41,7 @@ def assert_reads_alike(binary, model, images):
     ocrtrain.export(model, output="float.traineddata", float=True)
     ocrtrain.export(model, output="model.onnx", format="onnx")
     onnx.checker.check_model("model.onnx", full_check=True)
-    ours = output_of(binary, "recognize", "float.traineddata", *images).splitlines()
+    ours = output_of(binary, "recognize", "float.traineddata", "--language-model=none", *images).splitlines()
     theirs = output_of(sys.executable, ROOT / "examples/read_onnx.py", "model.onnx", *images).splitlines()
     characters = sum(map(len, ours))
     assert characters > 5 * len(images)
@@ -93,6 +93,17 @@ def test_every_layer_and_every_scale_give_the_confidences_of_recognize(binary, l
             assert gaps.min() < 2e-5, height
             compared += 1
     assert compared >= 9
+
+
+def test_the_line_finder_marks_each_baseline():
+    Path("text.txt").write_text("Every page of this small book has words on it.\n" * 3)
+    (page,) = ocrtrain.render(text="text.txt", outputbase="page", page_size="1800x600", keep_line_breaks=True)
+    ocrtrain.export("builtin", output="finder.onnx")
+    pixels = np.asarray(Image.open(page).convert("L").resize((768, 256)))
+    maps = onnxruntime.InferenceSession("finder.onnx").run(["maps"], {"image": pixels[np.newaxis]})[0]
+    assert maps.shape == (1, 64, 192, 8)
+    has_baseline = maps[0, :, 30:80, 0].mean(axis=1) > 0.4
+    assert np.count_nonzero(has_baseline[1:] & ~has_baseline[:-1]) == 3
 
 
 def test_flags_for_tesseract_are_refused():

@@ -31,7 +31,7 @@ impl Preset {
                 "[1,64,0,1 Ct3,3,16 Mp2,2 Cr3,3,32 Mp2,2 Cr3,3,48 Mp2,1 Cr3,3,64 Cr3,3,64 Mp2,1 S4,1 Lbx96 Lbx96 O1c#]"
             }
             Self::Photo => {
-                "[1,32,0,1 Ct3,3,24 Mp2,2 Cr3,3,48 Mp2,2 Cr3,3,64 Cr3,3,64 Mp2,1 Cr3,3,96 S4,1 Lbx64 Lbx64 O1c#]"
+                "[1,32,0,1 Ct3,3,16 Mp2,2 Cr3,3,32 Mp2,2 Cr3,3,48 Cr3,3,64 Mp2,1 Cr3,3,64 S4,1 Lbx64 Lbx64 O1c#]"
             }
             Self::Tesstrain => "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]",
         }

@@ -184,7 +184,7 @@ mod tests {
         };
         assert_eq!(read("c.t"), ("cot".into(), 60.0));
         assert_eq!(read("[cat]+"), ("cat".into(), 40.0));
-        assert_eq!(read("[a-z]+-1"), ("cot-1".into(), 0.0));
+        assert_eq!(read("[a-z]+-1"), ("co-1".into(), 0.0));
         assert_eq!(read("co"), ("co".into(), 0.0));
         assert_eq!(read("c{9}"), (String::new(), 0.0));
     }

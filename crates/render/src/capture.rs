@@ -19,7 +19,7 @@ pub enum Capture {
 impl Capture {
     /// Whether a line is a photograph with clutter, in a run that has such. The others are divided as usual.
     pub(crate) fn is_cluttered(self, random: &mut impl Rng) -> bool {
-        self != Self::Scan && random.random_bool(0.85)
+        self != Self::Scan && random.random_bool(0.8)
     }
 
     pub(crate) fn is_photo(self, random: &mut impl Rng) -> bool {

@@ -55,7 +55,7 @@ pub(crate) fn draw(
     if random.random_bool(0.4) {
         shrink_decimals(&mut line, typesetter, cache, random)?;
     }
-    let gap = if random.random_bool(0.3) { open_gap(&mut line, random) } else { None };
+    let gap = if random.random_bool(0.25) { open_gap(&mut line, random) } else { None };
 
     let bounds = line.bounds();
     let unit = ((bounds.bottom - bounds.top) as f32).max(EM / 2.0);
@@ -253,16 +253,16 @@ impl Scene<'_> {
     }
 
     fn photograph(self, face: Rect, strength: f32) -> Result<Image, Error> {
-        let stretch = self.random.random_range(-0.6..1.25f32).exp2();
+        let stretch = self.random.random_range(-0.75..1.25f32).exp2();
         let shear = if self.random.random() { self.random.random_range(-0.3..0.1) } else { 0.0 };
-        let slope = self.random.random_range(-1.0..1.0f32).powi(3) * self.unit
+        let slope = self.random.random_range(-1.0..1.0f32).powi(3) * 0.7 * self.unit
             / (self.bounds.right - self.bounds.left).max(EM as i32) as f32;
         let perspective = Perspective::random(self.bounds, EM, strength, self.random).distorted(stretch, shear, slope);
         let (text, face) = (perspective.moved(self.bounds), perspective.moved(face));
         // Each edge of the crop lies somewhere between the text and a little beyond the face.
         let beyond = 0.15 * self.unit;
         let mut margin =
-            |text: i32, face: i32| (((text - face).abs() as f32 + beyond) * self.random.random::<f32>()) as i32;
+            |text: i32, face: i32| (((text - face).abs() as f32 + beyond) * self.random.random::<f32>().sqrt()) as i32;
         let view = Rect {
             left: text.left - margin(text.left, face.left),
             top: text.top - margin(text.top, face.top),

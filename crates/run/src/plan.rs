@@ -219,6 +219,7 @@ fn new_recipe(config: &TrainConfig, weights: usize, epoch_lines: usize, hardware
     if !config.patterns.is_empty() && !workload.has_scans {
         // No line comes twice, and their clutter is hard enough to learn.
         recipe.dropout = 0.0;
+        recipe.distortion = 0.0;
     }
     config.apply_to(recipe)
 }

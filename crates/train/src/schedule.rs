@@ -17,10 +17,6 @@ const ROUND_BATCHES: usize = 8;
 const ROUND_LINES: usize = 256;
 /// The loss per character, in nats, below which the opening ends. On the plateau it is above 3.
 const OPENING_LOSS: f64 = 0.6;
-/// After this many lines and epochs, this loss is enough. Handwriting gets far below it only by being learned by heart.
-const LATE_LINES: u64 = 3000;
-const LATE_EPOCHS: u64 = 2;
-const LATE_OPENING_LOSS: f64 = 1.5;
 /// Without a budget, a network has this many lines in which to leave the plateau.
 const OPENING_PATIENCE: u64 = 20_000;
 const WARM_UP_STEPS: f32 = 20.0;
@@ -175,9 +171,7 @@ impl Schedule {
 
     /// Ends the opening if the loss has fallen far enough. Returns whether it did so just now.
     pub fn end_opening(&self, progress: &mut Progress) -> bool {
-        let is_late = progress.lines >= LATE_LINES.max(LATE_EPOCHS * self.epoch_lines);
-        let limit = if is_late { LATE_OPENING_LOSS } else { OPENING_LOSS };
-        let ends = self.is_opening(progress) && progress.loss.is_some_and(|loss| loss < limit);
+        let ends = self.is_opening(progress) && progress.loss.is_some_and(|loss| loss < OPENING_LOSS);
         if ends {
             progress.past_opening = true;
         }
