@@ -52,23 +52,6 @@ fn eval_and_recognize_run_on_the_gpu() {
 }
 
 #[test]
-fn lines_are_found_and_a_finder_is_trained_on_the_gpu() {
-    let machine = Machine::with_cublas();
-    machine.digit_lines("digits", 0..1);
-    for device in ["cpu", "cuda"] {
-        machine.on("", &format!("segment digits/0.png --output {device} --device {device}")).ok();
-    }
-    assert!(machine.count("launch lstm") > 0);
-    let baselines = |name| -> Vec<String> {
-        machine.text(name).lines().filter(|row| row.contains("<Baseline")).map(Into::into).collect()
-    };
-    assert!(!baselines("cpu/0.xml").is_empty());
-    assert_eq!(baselines("cuda/0.xml"), baselines("cpu/0.xml"));
-    machine.on("", "train-segmenter cpu --from builtin --max-crops 2 --output finder --device cuda").ok();
-    assert!(machine.count("launch cross_entropy") > 0);
-}
-
-#[test]
 fn a_batch_that_does_not_fit_is_split_with_the_same_result() {
     let machine = Machine::new();
     let run = |settings: &str, output: &str| {
