@@ -51,10 +51,11 @@ fn two_columns_read_in_order_in_every_script_and_so_does_their_pdf() {
 }
 
 #[test]
-#[ignore = "needs Tesseract's models, ImageMagick, poppler, qpdf and the shared data"]
+#[ignore = "needs Tesseract's models, ImageMagick, libtiff, poppler, qpdf and the shared data"]
 fn a_searchable_pdf_keeps_the_scans_pictures_and_has_the_text() {
     let dir = scratch();
-    dir.run(&format!("convert {PAGE} {PAGE} scan.pdf")).ok();
+    dir.run(&format!("convert {PAGE} {PAGE} -compress none scan.tif")).ok();
+    dir.run("tiff2pdf -j -q 90 -o scan.pdf scan.tif").ok();
     let pictures = |pdf: &str| {
         dir.run(&format!("pdfimages -all {pdf} {pdf}")).ok();
         dir.read(&format!("{pdf}-000.jpg"))
