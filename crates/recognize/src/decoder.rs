@@ -180,7 +180,9 @@ mod tests {
             let decoder =
                 Decoder { pattern: Some(Pattern::new(&[source.into()], &codec).unwrap()), ..Decoder::default() };
             let decoded = decoder.decode(&output(&codec, &DOUBTFUL_CAT), &codec);
-            (decoded.units.iter().map(|unit| unit.text).collect::<String>(), (100.0 * decoded.probability).round())
+            let text: String = decoded.units.iter().map(|unit| unit.text).collect();
+            // A pattern allows spaces at the ends, which a transcription drops. Here they tie with the blank.
+            (text.trim().to_owned(), (100.0 * decoded.probability).round())
         };
         assert_eq!(read("c.t"), ("cot".into(), 60.0));
         assert_eq!(read("[cat]+"), ("cat".into(), 40.0));
