@@ -13,6 +13,7 @@ fn tesseract_runs_every_kind_of_layer_as_we_do() {
         TINY,
         "[1,20,0,1Ct3,3,8Mp2,2Cr3,5,12Mp2,1Lbys12Lrx24Cs1,1,24O1c1]",
         "[1,16,0,1S2,2Cl3,1,6Lry8Lbx6S4,1Lfx20O1c1]",
+        "[1,20,0,1Ct3,3,8Mp2,2Cp3,3,12Mp2,1S5,1Lbx24O1c1]",
         "[1,1,0,16Lbx24S1,2O1c1]",
     ];
     for (index, spec) in specs.into_iter().enumerate() {

@@ -69,7 +69,7 @@ def test_chinese_is_read_alike(binary):
 @pytest.mark.parametrize(
     "network",
     [
-        "[1,24,0,1 Ct3,3,4 Mp2,2 Cr3,5,6 Mp2,1 Cs1,1,5 S6,1 Lbx7 O1c#]",
+        "[1,24,0,1 Ct3,3,4 Mp2,2 Cr3,5,6 Mp2,1 Cp3,1,6 Cs1,1,5 S6,1 Lbx7 O1c#]",
         "[1,24,0,1 Cl5,3,3 S5,3 Lby3 Lrx4 Lbys5 Lfx6 O1c#]",
     ],
 )

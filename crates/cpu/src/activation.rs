@@ -61,6 +61,7 @@ pub(crate) fn activate<I: Isa>(isa: I, activation: Option<Activation>, sums: &mu
             Some(Activation::Tanh) => tanh(isa, x),
             Some(Activation::Logistic) => sigmoid(isa, x),
             Some(Activation::Relu) => ops.max(x, ops.zero()),
+            Some(Activation::ClippedRelu) => ops.min(ops.max(x, ops.zero()), ops.one()),
             Some(Activation::Linear) | None => x,
         };
         ops.store(y, values);
@@ -75,6 +76,10 @@ pub(crate) fn slope<I: Isa>(isa: I, activation: Option<Activation>, y: I::F32) -
         Some(Activation::Tanh) => tanh_slope(isa, y),
         Some(Activation::Logistic) => sigmoid_slope(isa, y),
         Some(Activation::Relu) => ops.select(ops.one(), ops.zero(), ops.gt(y, ops.zero())),
+        Some(Activation::ClippedRelu) => {
+            let below_the_top = ops.select(ops.one(), ops.zero(), ops.lt(y, ops.one()));
+            ops.select(below_the_top, ops.zero(), ops.gt(y, ops.zero()))
+        }
         Some(Activation::Linear) | None => ops.one(),
     }
 }

@@ -100,7 +100,8 @@ impl Lookup {
         match activation {
             Some(Activation::Tanh) => self.apply_tanh(sums),
             Some(Activation::Logistic) => self.apply_logistic(sums),
-            Some(Activation::Relu) => sums.iter_mut().for_each(|x| *x = x.max(0.0)),
+            // Rounding to a level clips at 1.
+            Some(Activation::Relu | Activation::ClippedRelu) => sums.iter_mut().for_each(|x| *x = x.max(0.0)),
             Some(Activation::Linear) => {}
             None => return,
         }

@@ -64,7 +64,7 @@ INLINE float bias_of(GLOBAL const float* model, const Weights weights, int row) 
     return model[weights.start + (row + 1) * weights.pitch - 1];
 }
 
-enum Activation { LOGITS, TANH, LOGISTIC, RELU, LINEAR };
+enum Activation { LOGITS, TANH, LOGISTIC, RELU, LINEAR, CLIPPED_RELU };
 
 // Both are within 1e-6 of the true value. A saturated gate's slope is the distance of its value from 1, so one step of
 // Newton's method takes the error out of the device's division. The bound on x keeps the divisor finite for that step.
@@ -99,11 +99,12 @@ INLINE float activated(float x, int activation, GLOBAL const float* model, const
     if (weights.tables == 0) {
         if (activation == TANH) return hyperbolic(x);
         if (activation == LOGISTIC) return logistic(x);
+        if (activation == CLIPPED_RELU) return fmin(fmax(x, 0.0f), 1.0f);
         return activation == RELU ? fmax(x, 0.0f) : x;
     }
     x *= model[weights.scales + row];
     if (activation == TANH) x = int8_hyperbolic(model + weights.tables, x);
     if (activation == LOGISTIC) x = int8_logistic(model + weights.tables, x);
-    if (activation == RELU) x = fmax(x, 0.0f);
+    if (activation == RELU || activation == CLIPPED_RELU) x = fmax(x, 0.0f);
     return activation == LOGITS ? x : int8_level(x);
 }

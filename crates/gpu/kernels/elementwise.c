@@ -16,6 +16,7 @@ KERNEL(THREADS) activate_backward(GLOBAL float* gradients, GLOBAL const float* o
     const float y = outputs[index];
     if (activation == TANH) gradients[index] *= 1.0f - y * y;
     else if (activation == LOGISTIC) gradients[index] *= y - y * y;
+    else if (activation == CLIPPED_RELU) gradients[index] *= y > 0.0f && y < 1.0f ? 1.0f : 0.0f;
     else gradients[index] *= y > 0.0f ? 1.0f : 0.0f;
 }
 

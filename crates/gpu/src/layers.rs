@@ -27,6 +27,7 @@ fn activation_code(activation: Option<Activation>) -> usize {
         Some(Activation::Logistic) => 2,
         Some(Activation::Relu) => 3,
         Some(Activation::Linear) => 4,
+        Some(Activation::ClippedRelu) => 5,
     }
 }
 

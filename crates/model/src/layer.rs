@@ -3,8 +3,13 @@
 use std::fmt;
 
 /// The letters by which VGSL names activations, directions and axes.
-pub(crate) const ACTIVATION_LETTERS: [(char, Activation); 4] =
-    [('t', Activation::Tanh), ('s', Activation::Logistic), ('r', Activation::Relu), ('l', Activation::Linear)];
+pub(crate) const ACTIVATION_LETTERS: [(char, Activation); 5] = [
+    ('t', Activation::Tanh),
+    ('s', Activation::Logistic),
+    ('r', Activation::Relu),
+    ('p', Activation::ClippedRelu),
+    ('l', Activation::Linear),
+];
 pub(crate) const DIRECTION_LETTERS: [(char, Direction); 3] =
     [('f', Direction::Forward), ('r', Direction::Reverse), ('b', Direction::Both)];
 pub(crate) const AXIS_LETTERS: [(char, Axis); 2] = [('x', Axis::X), ('y', Axis::Y)];
@@ -37,6 +42,8 @@ pub enum Activation {
     Logistic,
     /// `max(x, 0)`
     Relu,
+    /// `min(max(x, 0), 1)`, which is all that int8 can hold of a ReLU.
+    ClippedRelu,
     /// `x`
     Linear,
 }

@@ -6,7 +6,7 @@ use crate::error::Error;
 use crate::layer::{ACTIVATION_LETTERS, AXIS_LETTERS, DIRECTION_LETTERS, Layer, Size};
 use crate::spec::{Output, Spec};
 
-const LAYER_FORMS: &str = "C(t|s|r|l)<y>,<x>,<n>, Mp<y>,<x>, S<y>,<x>, L(f|r|b)x<n> and L(f|r|b)y[s]<n>";
+const LAYER_FORMS: &str = "C(t|s|r|p|l)<y>,<x>,<n>, Mp<y>,<x>, S<y>,<x>, L(f|r|b)x<n> and L(f|r|b)y[s]<n>";
 
 impl Default for Spec {
     /// Returns tesstrain's network, which is also that of the stock `eng`.

@@ -29,7 +29,7 @@ pub const DROPOUT: Dropout = Dropout { between: 0.1, last: 0.2 };
 
 /// Networks that cover every layer and direction, with sizes both below and above those of a vector and of a tile. The
 /// first is tesstrain's network, and the second uses every kernel.
-pub const NETWORKS: [&str; 8] = [
+pub const NETWORKS: [&str; 9] = [
     "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]",
     "[1,13,0,1 Ct3,3,19 Mp3,2 Cr3,3,5 Mp2,1 Lfys5 Lbx17 S1,1 Lrx1 Lfx50 O1c#]",
     "[1,9,0,1 Ct3,3,1 Mp1,1 Cr3,5,7 Mp2,3 Cs1,1,33 Lbys6 O1c#]",
@@ -38,6 +38,7 @@ pub const NETWORKS: [&str; 8] = [
     "[1,1,0,6 Lbx7 S1,2 O1c#]",
     "[1,5,0,1 Lby2 Lfys20 O1c#]",
     "[1,4,0,1 Ct3,3,50 Mp4,3 O1c#]",
+    "[1,3,0,1 Cp3,3,18 S3,1 Cp1,1,9 O1c#]",
 ];
 
 /// A network that gives a map.

@@ -77,6 +77,7 @@ fn forward(model: &NetworkFile, mut weights: &[Tensor], line: &Line, dropout: Dr
                     Activation::Logistic => ops::sigmoid(&sums)?,
                     // Not `relu`, whose gradient candle passes on where the output is zero.
                     Activation::Relu => (&sums * sums.gt(0.0)?.to_dtype(DType::F64)?)?,
+                    Activation::ClippedRelu => (&sums * sums.gt(0.0)?.to_dtype(DType::F64)?)?.minimum(1.0)?,
                     Activation::Linear => sums,
                 }
             }

@@ -29,6 +29,7 @@ pub fn logits<'g>(mut x: Value<'g>, model: &NetworkFile, seed: u64) -> Result<Va
                     Activation::Tanh => sums.unary("Tanh"),
                     Activation::Logistic => sums.unary("Sigmoid"),
                     Activation::Relu => sums.unary("Relu"),
+                    Activation::ClippedRelu => sums.unary("Relu").min(1.0f32),
                     Activation::Linear => sums,
                 }
             }

@@ -11,10 +11,11 @@ use crate::weight_block::{Matrix, Precision, quantise};
 /// This bit of a network's flags says that its weights are int8.
 pub(super) const INT8_FLAG: i32 = 1;
 /// The names of Tesseract's dense layers, which differ only in their activation.
-pub(super) const ACTIVATIONS: [(&str, Activation); 4] = [
+pub(super) const ACTIVATIONS: [(&str, Activation); 5] = [
     ("Tanh", Activation::Tanh),
     ("Logistic", Activation::Logistic),
     ("Relu", Activation::Relu),
+    ("LinLogistic", Activation::ClippedRelu),
     ("Linear", Activation::Linear),
 ];
 
