@@ -163,11 +163,7 @@ fn empty_page(title: &Title) -> PageLayout {
         image_name: title.property("image").unwrap_or_default().trim().trim_matches('"').into(),
         size: title.bounds().map(|bounds| Point { x: bounds.right, y: bounds.bottom }),
         in_pixels: true,
-        lines: Vec::new(),
-        regions: Vec::new(),
-        passages: Vec::new(),
-        has_confidences: false,
-        unsure_words: 0,
+        ..PageLayout::default()
     }
 }
 

@@ -15,7 +15,7 @@ const MAX_CHECKED_BYTES: usize = 10_000;
 const MAX_UNTRANSCRIBED: f64 = 0.05;
 
 /// The lines of one page.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PageLayout {
     /// The name of the image as the file gives it, which may be a path or a URL from another machine.
     pub image_name: String,
@@ -126,16 +126,7 @@ pub struct Scale {
 impl PageLayout {
     /// A page of this many pixels with nothing on it.
     pub fn blank((width, height): (usize, usize)) -> Self {
-        Self {
-            image_name: String::new(),
-            size: Some(Point { x: width as f64, y: height as f64 }),
-            in_pixels: true,
-            lines: Vec::new(),
-            regions: Vec::new(),
-            passages: Vec::new(),
-            has_confidences: false,
-            unsure_words: 0,
-        }
+        Self { size: Some(Point { x: width as f64, y: height as f64 }), in_pixels: true, ..Self::default() }
     }
 
     /// Adds a region whose lines are read after all others.
