@@ -32,9 +32,7 @@ fn true_lines(dir: &Scratch) -> Vec<String> {
 #[ignore = "needs Tesseract and the shared data"]
 fn aligned_lines_are_right_and_make_a_better_model() {
     let dir = scratch();
-    // The stock model is sure that some of this typewriter's full stops are commas, which looks like a respelling.
-    dir.run("ocrtrain align data/book/train/pages --text data/book/train/text --model fra --keep text --output lines")
-        .ok();
+    dir.run("ocrtrain align data/book/train/pages --text data/book/train/text --model fra --output lines").ok();
     let truth = true_lines(&dir);
     let known: HashSet<&String> = truth.iter().collect();
     let kept = transcriptions(&dir, "lines");

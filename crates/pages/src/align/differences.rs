@@ -87,9 +87,13 @@ impl Matched {
     }
 }
 
-/// Models cannot be trusted on spaces, or on the kind of a quotation mark or a dash, so those make no difference.
+/// Models cannot be trusted on spaces, on the kind of a quotation mark or a dash, or on whether a dot is a comma, so
+/// those make no difference.
 fn shapes(text: &str) -> impl Iterator<Item = char> {
-    let shape = |character| key_of(character).filter(|key| matches!(*key, '\'' | DASH)).unwrap_or(character);
+    let shape = |character| match character {
+        ',' => '.',
+        _ => key_of(character).filter(|key| matches!(*key, '\'' | DASH)).unwrap_or(character),
+    };
     text.chars().filter(|&character| character != ' ').map(shape)
 }
 

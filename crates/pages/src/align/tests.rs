@@ -137,7 +137,7 @@ fn modernised(readings: &[&str], keep: &[&str]) -> (Vec<String>, Vec<Result<Stri
 fn respelled(contents: &str, readings: &[&str], keep: &[&str]) -> (Vec<String>, Vec<Result<String, Mismatch>>) {
     let (text, mut page) = matched(contents, readings);
     let keep: Vec<String> = keep.iter().map(|&form| form.into()).collect();
-    let substitutions = Substitutions::find(page.evidence(), "abcdefghijklmnopqrstuvwxyz&", &keep);
+    let substitutions = Substitutions::find(page.evidence(), "abcdefghijklmnopqrstuvwxyz&.,", &keep);
     page.allow_for(&text, &substitutions);
     let listed =
         substitutions.listed().into_iter().map(|found| format!("{} {} {}", found.count, found.page, found.text));
@@ -171,6 +171,14 @@ fn a_letter_that_is_misread_now_and_then_is_no_substitution() {
     let readings =
         OLD_FRENCH.map(|line| line.replace("jour", "jeur").replace("route", "reute").replace("sont", "sent"));
     assert_eq!(modernised(&readings.each_ref().map(String::as_str), &[]).0, ["3 & et", "3 -y -i"]);
+}
+
+#[test]
+fn full_stops_that_are_read_as_commas_are_no_substitution() {
+    let lines = OLD_FRENCH.map(|line| line.replace(" le ", ". le ").replace(" au", ". au"));
+    let readings = lines.each_ref().map(|line| line.replace('.', ","));
+    let found = respelled(&lines.join(" "), &readings.each_ref().map(String::as_str), &[]);
+    assert_eq!(found, (Vec::new(), kept(&lines.each_ref().map(String::as_str))));
 }
 
 proptest! {
