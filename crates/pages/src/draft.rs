@@ -68,7 +68,7 @@ fn write_lines(
     on_event: OnEvent,
 ) -> Result<Drafted> {
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
-    let choice = FinderChoice { segmenter: config.segmenter.as_deref(), psm: config.psm, vertical: config.vertical };
+    let choice = FinderChoice::new(config.segmenter.as_deref(), config.psm, config.vertical);
     // `align` looks for what the pages spell differently, which a language model would hide.
     let language_model = text.map(|_| Path::new(decoding::NONE));
     let reader = PageReader::new(&found.pages, &config.model, language_model, choice, &config.compute, notify)?;

@@ -17,9 +17,11 @@ const TESSERACT: &str = "tesseract";
 /// The settings that say where lines come from.
 #[derive(Clone, Copy)]
 pub(crate) struct FinderChoice<'a> {
-    pub segmenter: Option<&'a Path>,
+    segmenter: Option<&'a Path>,
     pub psm: Option<u8>,
     pub vertical: bool,
+    /// Whether a page's PAGE, ALTO or hOCR file gives its lines.
+    pub uses_given_lines: bool,
 }
 
 pub(crate) enum Finder {
@@ -29,10 +31,10 @@ pub(crate) enum Finder {
     Absent,
 }
 
-impl FinderChoice<'_> {
-    /// Whether a page's PAGE, ALTO or hOCR file gives its lines. It does unless a line finder has been named.
-    pub fn uses_given_lines(self) -> bool {
-        self.segmenter.is_none()
+impl<'a> FinderChoice<'a> {
+    /// The lines that a page comes with are used unless a line finder is named.
+    pub fn new(segmenter: Option<&'a Path>, psm: Option<u8>, vertical: bool) -> Self {
+        Self { segmenter, psm, vertical, uses_given_lines: segmenter.is_none() }
     }
 
     /// `model` is the one that Tesseract gets, and `load` puts a network on the job's device.
@@ -50,7 +52,7 @@ impl FinderChoice<'_> {
             let segmenter = line_finder::load(self.segmenter.unwrap_or(BUILT_IN.as_ref()), notify)?;
             return Ok(Finder::Network(load(&segmenter, notify)?));
         }
-        let all_have_lines = self.uses_given_lines() && pages.iter().all(|page| page.document.layout_file.is_some());
+        let all_have_lines = self.uses_given_lines && pages.iter().all(|page| page.document.layout_file.is_some());
         refuse_if(
             all_have_lines && self.psm.is_some(),
             "--psm has no effect, as every page comes with its lines; drop it",

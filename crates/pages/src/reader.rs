@@ -86,7 +86,7 @@ impl PageReader {
             alphabet: predictor.alphabet(),
             model: Mutex::new(predictor),
             finder,
-            uses_given_lines: choice.uses_given_lines(),
+            uses_given_lines: choice.uses_given_lines,
             may_change_mode: choice.psm.is_none() && !choice.vertical,
             vertical: choice.vertical,
         })

@@ -1,6 +1,6 @@
 //! The job that finds the regions and lines of pages, and reads nothing.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ocrtrain_job::compute::ComputeConfig;
 use ocrtrain_job::line_finder::LineFinder;
@@ -87,12 +87,8 @@ pub fn segment(config: &SegmentConfig, mut on_event: impl FnMut(PageEvent)) -> R
     let folder = XmlFolder { folder: &config.output, writer: &writer };
     folder.protect(&found.pages, &found.pages.iter().map(|page| page.name.clone()).collect::<Vec<_>>())?;
 
-    let default = Path::new(if config.psm.is_some() || config.vertical { "tesseract" } else { "builtin" });
-    let choice = FinderChoice {
-        segmenter: config.segmenter.as_deref().or(Some(default)),
-        psm: config.psm,
-        vertical: config.vertical,
-    };
+    let mut choice = FinderChoice::new(config.segmenter.as_deref(), config.psm, config.vertical);
+    choice.uses_given_lines = false;
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
     let load = |segmenter: &_, notify: Notify| LineFinder::open(segmenter, &config.compute, notify);
     let finder = choice.open(&found.pages, TESSERACT_MODEL.as_ref(), notify, load)?;

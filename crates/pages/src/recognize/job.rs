@@ -111,7 +111,7 @@ fn read_line_images(config: &RecognizeConfig, on_event: OnEvent, take: Take) -> 
 
 fn read_pages(config: &RecognizeConfig, found: Found, writer: &Writer, on_event: OnEvent, take: Take) -> Result<()> {
     let notify = &mut |notice| on_event(PageEvent::Notice(notice));
-    let choice = FinderChoice { segmenter: config.segmenter.as_deref(), psm: config.psm, vertical: config.vertical };
+    let choice = FinderChoice::new(config.segmenter.as_deref(), config.psm, config.vertical);
     let mut reader = PageReader::new(
         &found.pages,
         &config.model,

@@ -39,8 +39,7 @@ impl Readers {
                 config.models().map(|model| models::for_tesseract(model, psm, notify)).collect::<Result<_>>()?;
             return Ok((Self::Tesseract(readers), ReadBy::Tesseract { version, psm }));
         }
-        let choice =
-            FinderChoice { segmenter: config.segmenter.as_deref(), psm: config.psm, vertical: config.vertical };
+        let choice = FinderChoice::new(config.segmenter.as_deref(), config.psm, config.vertical);
         let mut device = None;
         let notify = &mut |notice| {
             if let Notice::Device(chosen) = &notice {
