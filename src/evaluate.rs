@@ -39,15 +39,24 @@ pub fn evaluate_with_progress(config: &EvalConfig, mut on_event: impl FnMut(Page
     Ok(scores)
 }
 
+/// What the models have made of the ground truth.
+struct Readings {
+    dataset: Dataset,
+    /// There is one for each model.
+    evaluations: Vec<Evaluation>,
+    /// The first model's evaluation with its language model or dictionary, if it has one.
+    with_language_model: Option<Evaluation>,
+    reader: ReadBy,
+}
+
 fn evaluate_lines(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) -> Result<Scores> {
     let compute = Compute::start(&config.compute)?;
     compute.install(|| {
         config.ground_truth.check_columns(&[&config.inputs])?;
-        let mut guided = None;
-        let (dataset, evaluations, reader) = if config.tesseract {
+        let Readings { dataset, evaluations, with_language_model, reader } = if config.tesseract {
             read_with_tesseract(config, &mut notify)?
         } else {
-            read_on_device(config, &compute, &mut guided, &mut notify)?
+            read_on_device(config, &compute, &mut notify)?
         };
         // A damaged image in a record file shows only when it is decoded.
         let first = &evaluations[0];
@@ -61,7 +70,8 @@ fn evaluate_lines(config: &EvalConfig, mut notify: impl FnMut(Notice) + Send) ->
         let rules = config.rules()?;
         let evaluations = evaluations.into_iter().map(|evaluation| rescore(evaluation, &dataset.lines, &rules));
         let mut scores = Scores::new(config.models().zip(evaluations), unscored, reader)?;
-        scores.with_language_model = guided.map(|evaluation| rescore(evaluation, &dataset.lines, &rules).errors);
+        scores.with_language_model =
+            with_language_model.map(|evaluation| rescore(evaluation, &dataset.lines, &rules).errors);
         Ok(scores)
     })
 }
@@ -80,23 +90,18 @@ fn read_truth(config: &EvalConfig) -> Result<Dataset> {
     Ok(dataset)
 }
 
-fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<(Dataset, Vec<Evaluation>, ReadBy)> {
+fn read_with_tesseract(config: &EvalConfig, notify: Notify) -> Result<Readings> {
     config.compute.note_unused_gpu(notify);
     let psm = config.psm.unwrap_or(tesseract::RAW_LINE);
     let readers = config.models().map(|name| models::for_tesseract(name, psm, notify)).collect::<Result<Vec<_>>>()?;
     let dataset = read_truth(config)?;
     ground_truth::account_for(&dataset, notify)?;
     let evaluations = readers.iter().map(|reader| reader.evaluate(&dataset.lines)).collect::<Result<_>>()?;
-    Ok((dataset, evaluations, ReadBy::Tesseract { version: tesseract::version().unwrap_or_default(), psm }))
+    let reader = ReadBy::Tesseract { version: tesseract::version().unwrap_or_default(), psm };
+    Ok(Readings { dataset, evaluations, with_language_model: None, reader })
 }
 
-/// `guided` receives the first model's evaluation with its language model, if it has one.
-fn read_on_device(
-    config: &EvalConfig,
-    compute: &Compute,
-    guided: &mut Option<Evaluation>,
-    notify: Notify,
-) -> Result<(Dataset, Vec<Evaluation>, ReadBy)> {
+fn read_on_device(config: &EvalConfig, compute: &Compute, notify: Notify) -> Result<Readings> {
     let models = config.models().map(|name| models::load(name, notify)).collect::<Result<Vec<_>>>()?;
     let decoder = decoding::decoder(&config.model, &models[0], config.language_model.as_deref())?;
     let device = compute.open_device_for_reading(models[0].network(), None, notify)?;
@@ -107,8 +112,9 @@ fn read_on_device(
     ground_truth::account_for(&dataset, notify)?;
     let [first, with_decoder] =
         Recognizer::on(&mut *device.load(&models[0])?, &models[0]).evaluate_with(&dataset.lines, &decoder)?;
-    *guided = decoder.language.is_some().then_some(with_decoder);
+    let with_language_model = decoder.language.is_some().then_some(with_decoder);
     let others = models[1..].iter().map(|model| evaluate_on(&device, model, &dataset.lines));
     let evaluations = [Ok(first)].into_iter().chain(others).collect::<Result<_>>()?;
-    Ok((dataset, evaluations, ReadBy::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?)))
+    let reader = ReadBy::Ocrtrain(DeviceChoice::of(&device, models[0].spec())?);
+    Ok(Readings { dataset, evaluations, with_language_model, reader })
 }
