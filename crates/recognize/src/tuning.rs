@@ -13,8 +13,10 @@ use crate::transcription::transcription;
 /// The weights that are tried, with the heaviest first. A model is needed more on new pages than on held-out lines, so
 /// the heavier one wins a tie.
 const WEIGHTS: [f32; 4] = [0.8, 0.55, 0.35, 0.2];
-/// The bonuses that are tried for each, as multiples of it. They are about the nats that a character of text takes.
-const BONUSES: [f32; 3] = [1.5, 2.25, 3.0];
+/// The bonus with which each is tried, and those that are then tried with the best, as multiples of the weight. They are
+/// about the nats that a character of text takes.
+const FIRST_BONUS: f32 = 2.25;
+const OTHER_BONUSES: [f32; 2] = [1.5, 3.0];
 /// The best of so many settings gains a little by luck. So it must save at least this share of the errors, and this many.
 const MIN_SAVED_SHARE: f64 = 0.02;
 const MIN_SAVED: usize = 3;
@@ -53,12 +55,17 @@ pub(crate) fn tune(outputs: &[(&Line, Probabilities)], codec: &Codec, untuned: O
 
     let mut tuned = Tuned { calibration: calibration(&Decoder::default()), language_model: None, cers: None };
     let plain = errors(&Decoder::default());
-    let candidates = untuned.iter().filter(|_| plain.cer() <= MAX_CER).flat_map(|model| {
-        WEIGHTS.iter().flat_map(|&weight| BONUSES.map(|bonus| model.weighted(weight, weight * bonus)))
-    });
-    if let Some((best, mut model)) =
-        candidates.map(|model| (errors(&with(&model)), model)).min_by_key(|(errors, _)| errors.character_edits())
-    {
+    let search = |model: LanguageModel| {
+        let tried = |weight: f32, bonus: f32| {
+            let model = model.weighted(weight, weight * bonus);
+            (errors(&with(&model)), model)
+        };
+        let edits = |(errors, _): &(ErrorCounts, LanguageModel)| errors.character_edits();
+        let best = WEIGHTS.map(|weight| tried(weight, FIRST_BONUS)).into_iter().min_by_key(edits)?;
+        let others = OTHER_BONUSES.map(|bonus| tried(best.1.weight(), bonus));
+        [best].into_iter().chain(others).min_by_key(edits)
+    };
+    if let Some((best, mut model)) = untuned.filter(|_| plain.cer() <= MAX_CER).and_then(search) {
         tuned.cers = Some([plain.cer(), best.cer()]);
         let saved = plain.character_edits().saturating_sub(best.character_edits());
         if saved >= MIN_SAVED && saved as f64 >= MIN_SAVED_SHARE * plain.character_edits() as f64 {
