@@ -2,7 +2,7 @@
 //! words and emblems that are not part of its text, and loosely cropped.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use ocrtrain_image::{Image, Rect};
 use rand::RngExt;
@@ -18,6 +18,7 @@ use crate::library::built_in_sans;
 use crate::line::{Anchor, Rendered, TypesetLine};
 use crate::perspective::Perspective;
 use crate::photo::Camera;
+use crate::raster::GlyphMask;
 use crate::shape::Typesetter;
 use crate::writing::Writing;
 
@@ -55,12 +56,20 @@ pub(crate) fn draw(
     if random.random_bool(0.4) {
         shrink_decimals(&mut line, typesetter, cache, random)?;
     }
+    if random.random() {
+        let sevens = line.clusters.iter_mut().filter(|cluster| cluster.text == "7");
+        sevens.flat_map(|cluster| &mut cluster.masks).for_each(unhook);
+    }
     let gap = if random.random_bool(0.25) { open_gap(&mut line, random) } else { None };
 
     let bounds = line.bounds();
     let unit = ((bounds.bottom - bounds.top) as f32).max(EM / 2.0);
     let area = bounds.grown((4.0 * unit) as i32, (1.3 * unit) as i32);
-    let image = restroked(canvas::draw(line.masks(), area, Shades::Grey), random);
+    let mut image = restroked(canvas::draw(line.masks(), area, Shades::Grey), random);
+    // Thinning would erase a decimal point, which the text would still have.
+    let points = line.clusters.iter().filter(|cluster| matches!(&*cluster.text, "." | "," | ":"));
+    let points = canvas::draw(points.flat_map(|cluster| &cluster.masks), area, Shades::Grey);
+    image.pixels.iter_mut().zip(points.pixels).for_each(|(pixel, point)| *pixel = point.min(*pixel));
     let mut scene = Scene { cache, random, bounds, unit, area, image };
     if let Some(gap) = gap {
         scene.emblem(gap);
@@ -90,6 +99,21 @@ fn shrink_decimals(
         line.clusters.extend(TypesetLine::new(small, cache, &decimals, Anchor::LeftAt(start), 0.0)?.clusters);
     }
     Ok(())
+}
+
+/// Some displays light the upper left segment of a 7 and others do not, while a font has only one form. This erases
+/// what hangs from the left end of its bar.
+fn unhook(seven: &mut PlacedMask) {
+    let GlyphMask { bounds, ref coverage, ink: Some(ink) } = *seven.mask else { return };
+    let index = |x: i32, y: i32| ((y - bounds.top) * (bounds.right - bounds.left) + x - bounds.left) as usize;
+    let (width, height) = (ink.right - ink.left, ink.bottom - ink.top);
+    let is_ink = |y: &i32| coverage[index(ink.left + width / 2, *y)] > u8::MAX / 2;
+    let Some(below_bar) = (ink.top..ink.bottom).skip_while(|y| !is_ink(y)).find(|y| !is_ink(y)) else { return };
+    let mut coverage = coverage.clone();
+    for y in below_bar..ink.top + height * 11 / 20 {
+        coverage[index(ink.left, y)..index(ink.left + width * 7 / 20, y)].fill(0);
+    }
+    seven.mask = Arc::new(GlyphMask { bounds, coverage, ink: Some(ink) });
 }
 
 /// Moves the end of the line away from its start, and returns the range of x between them.
@@ -270,5 +294,22 @@ impl Scene<'_> {
             bottom: text.bottom + margin(text.bottom, face.bottom),
         };
         Camera { em: EM, strength, random: self.random }.photograph(perspective.apply(&self.image, self.area, view))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seven_loses_its_hook_and_keeps_its_bar_and_its_stem() {
+        let coverage = |rows: [&str; 6]| rows.concat().bytes().map(|cell| if cell == b'#' { 255 } else { 0 }).collect();
+        let bounds = Rect { left: 2, top: -6, right: 8, bottom: 0 };
+        let hooked = coverage(["######", "#....#", "#....#", ".....#", ".....#", ".....#"]);
+        let mut seven =
+            PlacedMask { mask: Arc::new(GlyphMask { bounds, coverage: hooked, ink: Some(bounds) }), x: 0, y: 0 };
+        unhook(&mut seven);
+        let plain: Vec<u8> = coverage(["######", ".....#", ".....#", ".....#", ".....#", ".....#"]);
+        assert_eq!(seven.mask.coverage, plain);
     }
 }
