@@ -52,7 +52,7 @@ pub struct Loading<'a> {
 pub struct TrainingData {
     /// The first model, with an alphabet that covers the lines.
     pub model: Model,
-    /// What the lines were found to be, if that chose the network.
+    /// What the lines were found to be. A resumed run does not look.
     pub material: Option<Material>,
     /// The text for a language model, in visual order.
     pub language: Vec<String>,
@@ -92,8 +92,9 @@ impl TrainingData {
 
         // The alphabet comes from the lines and the text, and then decides which lines can be used.
         let mut scans = Scans::read(config, initial_model.spec(), notify)?;
-        let material = chooses_network.then(|| Material::of(config, &scans.inputs.lines));
-        if let (Some(material), InitialModel::New { spec, .. }) = (material, &mut initial_model) {
+        let is_resumed = matches!(initial_model, InitialModel::Resumed(_));
+        let material = (!is_resumed).then(|| Material::of(config, &scans.inputs.lines));
+        if chooses_network && let (Some(material), InitialModel::New { spec, .. }) = (material, &mut initial_model) {
             *spec = material.preset().vgsl().parse()?;
         }
         let style = LineStyle { has_clutter, ..line_style(config, &scans.inputs.lines) };

@@ -24,7 +24,7 @@ const PRINT: f32 = 0.9;
 /// Lines that are less than this many times as wide as they are high hold only a word or a code.
 const SHORT_ASPECT: usize = 8;
 
-/// What a run learns to read, as far as that decides its network.
+/// What a run learns to read, as far as that decides its network and its recipe.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Material {
     /// Print, or text that is rendered in fonts.

@@ -13,6 +13,7 @@ use crate::config::TrainConfig;
 use crate::data::{Loading, TrainingData};
 use crate::identity::{self, Fingerprint, Identity, Split};
 use crate::initial_model::{InitialModel, weight_count};
+use crate::material::Material;
 use crate::settings::TrainSettings;
 use crate::setup::{Setup, StartingPoint};
 use crate::shaping_settings::ShapingSettings;
@@ -146,7 +147,7 @@ impl<'a> RunPlan<'a> {
         let saved = self.saved.map(|saved| resume_on_same_lines(config, saved, &identity, notify)).transpose()?;
         let recipe_on = |hardware| match &saved {
             Some(checkpoint) => checkpoint.recipe,
-            None => new_recipe(config, weights, data.mix.epoch_lines, hardware, host),
+            None => new_recipe(config, weights, &data, hardware, host),
         };
         let (on_cpu, on_gpu) = (recipe_on(Hardware::Cpu(self.threads)), recipe_on(Hardware::Gpu));
         let mut checkpoint = match saved {
@@ -171,7 +172,7 @@ impl<'a> RunPlan<'a> {
         let model = &checkpoint.latest;
         let setup = Setup {
             network: model.spec().clone(),
-            material: data.material,
+            material: data.material.filter(|_| self.chooses_network),
             weights,
             characters: model.codec().unicharset().printable().count(),
             start,
@@ -207,19 +208,16 @@ impl<'a> RunPlan<'a> {
 }
 
 /// The recipe of a new run: the settings that are given, and for the rest those that suit its workload.
-fn new_recipe(config: &TrainConfig, weights: usize, epoch_lines: usize, hardware: Hardware, host: &Host) -> Recipe {
-    let mut workload = Workload::new(weights, epoch_lines, hardware);
+fn new_recipe(config: &TrainConfig, weights: usize, data: &TrainingData, hardware: Hardware, host: &Host) -> Recipe {
+    let mut workload = Workload::new(weights, data.mix.epoch_lines, hardware);
     workload.from_scratch = config.from.is_none() || config.keep_layers.is_some();
     workload.has_scans = !config.inputs.is_empty();
+    workload.is_print = data.material == Some(Material::Print);
+    workload.has_patterns = !config.patterns.is_empty();
     workload.budget = config.budget().unwrap_or_default();
     let mut recipe = workload.recipe(config.optimiser.unwrap_or(Optimiser::Muon), config.batch_size);
     if hardware != Hardware::Gpu {
         recipe.arithmetic = host.instructions.fastest_arithmetic();
-    }
-    if !config.patterns.is_empty() && !workload.has_scans {
-        // No line comes twice, and their clutter is hard enough to learn.
-        recipe.dropout = 0.0;
-        recipe.distortion = 0.0;
     }
     config.apply_to(recipe)
 }

@@ -10,21 +10,49 @@ use rten_simd::SimdOp;
 
 use crate::warp::Warp;
 
+/// How another writer or another maker would have formed the same line. The default changes nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Style {
+    /// The logarithm of the factor by which the line becomes narrower.
+    narrowing: f32,
+    /// What is added to the shear.
+    slant: f32,
+    /// By what share the small letters shrink, while the ends of the tall ones stay in place.
+    flattening: f32,
+    /// These change the width and the place of each letter.
+    horizontal_tremor: Wave,
+    vertical_tremor: Wave,
+}
+
+impl Style {
+    pub fn random(height: usize, strength: f32, random: &mut impl Rng) -> Self {
+        let mut jitter = Jitter { strength, random };
+        Self {
+            narrowing: jitter.around(0.0, 0.18),
+            slant: jitter.around(0.0, 0.3),
+            flattening: jitter.around(0.0, 0.22),
+            horizontal_tremor: jitter.wave(0.02, 0.9, height as f32),
+            vertical_tremor: jitter.wave(0.02, 1.2, height as f32),
+        }
+    }
+}
+
 /// Distorts a line that is stored column after column. The strength may be up to 1.5.
-pub(crate) fn augment(columns: &[f32], height: usize, strength: f32, random: &mut impl Rng) -> Vec<f32> {
+pub(crate) fn augment(columns: &[f32], height: usize, strength: f32, style: Style, random: &mut impl Rng) -> Vec<f32> {
     let width = (columns.len() / height) as f32;
     let line_height = height as f32;
     let mut jitter = Jitter { strength, random };
 
     // One new pixel covers this many pixels of the source.
     let step_y = jitter.around(1.04, 0.1);
-    let step_x = step_y * jitter.around(1.0, 0.1);
+    let step_x = step_y * jitter.around(1.0, 0.1) * style.narrowing.exp();
     // The shift moves the whole line up or down, and the tilt moves one end against the other, both in line heights.
     let shift = jitter.around(0.0, 0.05);
     let tilt = jitter.around(0.0, 0.08);
-    let shear = jitter.around(0.0, 0.12);
-    let left_padding = jitter.around(0.1, 0.15).max(0.0) * line_height;
-    let right_padding = jitter.around(0.1, 0.15).max(0.0) * line_height;
+    let shear = jitter.around(0.0, 0.12) + style.slant;
+    let overhang = style.slant.abs() / 3.0;
+    let left_padding = (jitter.around(0.1, 0.15).max(0.0) + overhang) * line_height;
+    let right_padding = (jitter.around(0.1, 0.15).max(0.0) + overhang) * line_height;
     let horizontal_wave = jitter.wave(0.03, 2.0, line_height);
     let vertical_wave = jitter.wave(0.03, 4.0, line_height);
     let thinning = jitter.around(0.0, 0.4);
@@ -34,12 +62,17 @@ pub(crate) fn augment(columns: &[f32], height: usize, strength: f32, random: &mu
     let middle_row = (line_height - 1.0) / 2.0;
     let centre = |column: usize| {
         let along = column as f32 * step_x - left_padding;
-        let x = along + horizontal_wave.at(along);
+        let x = along + horizontal_wave.at(along) + style.horizontal_tremor.at(along);
         let y = middle_row + vertical_wave.at(along) + (shift + tilt * (along / width - 0.5)) * line_height;
-        [x, y]
+        [x, y + style.vertical_tremor.at(along)]
     };
     let centres: Vec<[f32; 2]> = (0..new_width).map(centre).collect();
-    let offsets_y: Vec<f32> = (0..height).map(|row| (row as f32 - middle_row) * step_y).collect();
+    let offset_y = |row: usize| {
+        let offset = row as f32 - middle_row;
+        let nearness_to_middle = 1.0 - (2.0 * offset / line_height).powi(2);
+        offset * step_y * (1.0 + style.flattening * nearness_to_middle)
+    };
+    let offsets_y: Vec<f32> = (0..height).map(offset_y).collect();
     let offsets_x: Vec<f32> = offsets_y.iter().map(|offset_y| shear * offset_y).collect();
     Warp { columns, centres: &centres, offsets_x: &offsets_x, offsets_y: &offsets_y, thinning, sharpening }.dispatch()
 }
@@ -67,10 +100,17 @@ impl<R: Rng> Jitter<'_, R> {
 }
 
 /// A displacement that varies as a sine along the line. Its lengths are in pixels.
+#[derive(Clone, Copy)]
 struct Wave {
     amplitude: f32,
     wavelength: f32,
     phase: f32,
+}
+
+impl Default for Wave {
+    fn default() -> Self {
+        Self { amplitude: 0.0, wavelength: 1.0, phase: 0.0 }
+    }
 }
 
 impl Wave {
@@ -105,8 +145,10 @@ mod tests {
     #[test]
     fn every_stroke_survives_in_order() {
         let bars = bars();
-        for seed in 0..200 {
-            let distorted = augment(&bars, HEIGHT, 1.0, &mut ChaCha8Rng::seed_from_u64(seed));
+        for seed in 0..400 {
+            let random = &mut ChaCha8Rng::seed_from_u64(seed);
+            let style = if seed < 200 { Style::default() } else { Style::random(HEIGHT, 1.0, random) };
+            let distorted = augment(&bars, HEIGHT, 1.0, style, random);
             let is_ink: Vec<bool> = distorted.chunks(HEIGHT).map(|column| column[HEIGHT / 2] < 0.0).collect();
             let strokes = is_ink.chunk_by(|a, b| a == b).filter(|run| run[0]).count();
             assert_eq!(strokes, 10, "seed {seed}");

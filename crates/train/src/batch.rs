@@ -13,7 +13,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::augment::augment;
+use crate::augment::{Style, augment};
+use crate::contrast;
 use crate::error::Error;
 use crate::inking::reink;
 use crate::peers::Peers;
@@ -47,6 +48,8 @@ pub struct Round {
     pub distortion: f32,
     /// Whether distortion includes uneven ink.
     pub has_uneven_ink: bool,
+    /// Whether scanned lines get other styles and contrasts.
+    pub restyles: bool,
     /// The share of scanned lines whose words are spliced.
     pub splicing: f32,
     /// Whether the network has yet to begin to read.
@@ -87,9 +90,9 @@ impl<'a> Batcher<'a> {
     }
 
     /// Finds the words of the scanned lines. Until then, no round splices any.
-    pub fn prepare_splicing(&mut self, model: &Model) -> Result<(), Error> {
+    pub fn prepare_splicing(&mut self, model: &Model, evens_contrast: bool) -> Result<(), Error> {
         if let Ok(&[space]) = model.codec().encode(" ").as_deref() {
-            self.splicer = Splicer::new(self.source, self.spec.height(), space)?;
+            self.splicer = Splicer::new(self.source, self.spec.height(), space, evens_contrast)?;
         }
         Ok(())
     }
@@ -180,25 +183,57 @@ impl<'a> Batcher<'a> {
             seed: network_seed,
         };
         let is_scanned = index < self.source.scanned_lines();
-        if let Some(splicer) = &self.splicer
-            && is_scanned
-            && random.random_bool(round.splicing.into())
-            && let Some(spliced) = splicer.splice(&line, self.source, &mut random)?
-            && self.fits(&spliced.pixels, &spliced.labels)
-        {
-            line = spliced;
-        }
-        if round.distortion > 0.0 && random.random_bool(AUGMENTED_SHARE) {
-            let distorted = augment(&line.pixels, self.spec.height(), round.distortion, &mut random);
-            if self.fits(&distorted, &line.labels) {
-                line.pixels = distorted;
+        if is_scanned && round.restyles {
+            self.restyle(&mut line, round, &mut random)?;
+        } else {
+            if is_scanned && self.splicer.is_some() && random.random_bool(round.splicing.into()) {
+                self.splice(&mut line, &mut random)?;
             }
-            if is_scanned && round.has_uneven_ink && random.random_bool(REINKED_SHARE) {
-                reink(&mut line.pixels, self.spec.height(), round.distortion.min(1.0), &mut random);
+            if round.distortion > 0.0 && random.random_bool(AUGMENTED_SHARE) {
+                self.distort(&mut line, round.distortion, Style::default(), &mut random);
+                if is_scanned && round.has_uneven_ink && random.random_bool(REINKED_SHARE) {
+                    reink(&mut line.pixels, self.spec.height(), round.distortion.min(1.0), &mut random);
+                }
             }
         }
         self.source.finish(&mut line.pixels, source_seed);
         Ok(line)
+    }
+
+    /// Perhaps gives a scanned line other words and another style, and then another contrast.
+    fn restyle(&self, line: &mut Line, round: &Round, random: &mut ChaCha8Rng) -> Result<(), Error> {
+        let is_spliced = random.random_bool(round.splicing.into());
+        let is_distorted = round.distortion > 0.0 && random.random_bool(AUGMENTED_SHARE);
+        if !is_spliced && !is_distorted {
+            return Ok(());
+        }
+        let levels = contrast::even_out(&mut line.pixels);
+        if is_spliced {
+            self.splice(line, random)?;
+        }
+        if is_distorted {
+            let style = Style::random(self.spec.height(), round.distortion, random);
+            self.distort(line, round.distortion, style, random);
+        }
+        contrast::vary(&mut line.pixels, levels, random);
+        Ok(())
+    }
+
+    fn splice(&self, line: &mut Line, random: &mut ChaCha8Rng) -> Result<(), Error> {
+        if let Some(splicer) = &self.splicer
+            && let Some(spliced) = splicer.splice(line, self.source, random)?
+            && self.fits(&spliced.pixels, &spliced.labels)
+        {
+            *line = spliced;
+        }
+        Ok(())
+    }
+
+    fn distort(&self, line: &mut Line, strength: f32, style: Style, random: &mut ChaCha8Rng) {
+        let distorted = augment(&line.pixels, self.spec.height(), strength, style, random);
+        if self.fits(&distorted, &line.labels) {
+            line.pixels = distorted;
+        }
     }
 
     /// Whether an image has enough steps for a text.
@@ -250,13 +285,30 @@ mod tests {
             let image = Image::grey(width, (0..8 * width).map(|pixel| pixel as u8).collect()).unwrap();
             Ok(Cow::Owned(Example { image: Scaled::new(&image, 8).unwrap(), labels: vec![index as u32] }))
         }
+
+        fn scanned_lines(&self) -> usize {
+            self.0 / 2
+        }
+    }
+
+    fn round(positions: Range<u64>, distortion: f32) -> Round {
+        Round {
+            positions,
+            batch_size: 4,
+            distortion,
+            has_uneven_ink: false,
+            restyles: false,
+            splicing: 0.0,
+            is_opening: false,
+        }
+    }
+
+    fn batches_of(seed: u64, round: &Round) -> Vec<Batch> {
+        Batcher::new(&Numbered(22), &"[1,8,0,1 O1c#]".parse().unwrap(), seed).batches(round, &Alone).unwrap()
     }
 
     fn batches(seed: u64, positions: Range<u64>, distortion: f32) -> Vec<Batch> {
-        let round =
-            Round { positions, batch_size: 4, distortion, has_uneven_ink: false, splicing: 0.0, is_opening: false };
-        let spec = "[1,8,0,1 O1c#]".parse().unwrap();
-        Batcher::new(&Numbered(22), &spec, seed).batches(&round, &Alone).unwrap()
+        batches_of(seed, &round(positions, distortion))
     }
 
     fn indices(batches: &[Batch]) -> Vec<Vec<u32>> {
@@ -272,6 +324,22 @@ mod tests {
         indices.sort();
         assert_eq!(indices.concat(), (0..22).collect::<Vec<_>>());
         assert_eq!(indices.iter().map(Vec::len).collect::<Vec<_>>(), [2, 4, 4, 4, 4, 4]);
+    }
+
+    #[test]
+    fn only_scans_are_restyled_and_only_while_lines_are_distorted() {
+        let changed = |distortion| -> Vec<u32> {
+            let [plain, restyled] = [false, true].map(|restyles| {
+                let batches = batches_of(0, &Round { restyles, ..round(0..22, distortion) });
+                let mut lines: Vec<Line> = batches.into_iter().flat_map(|batch| batch.own).collect();
+                lines.sort_by_key(|line| line.labels[0]);
+                lines
+            });
+            plain.iter().zip(&restyled).filter(|(a, b)| a.pixels != b.pixels).map(|(line, _)| line.labels[0]).collect()
+        };
+        assert!(changed(0.0).is_empty());
+        let indices = changed(1.0);
+        assert!(indices.len() > 7 && indices.iter().all(|&index| index < 11), "{indices:?}");
     }
 
     #[test]

@@ -15,6 +15,7 @@ mod budget;
 mod cache;
 mod checkpoint;
 mod checkpoint_version;
+mod contrast;
 mod course;
 mod error;
 mod evaluator;

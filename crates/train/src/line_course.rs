@@ -30,7 +30,7 @@ impl<'a> LineCourse<'a> {
         }
         let mut batcher = Batcher::new(source, run.latest.spec(), run.recipe.seed);
         if run.recipe.splicing > 0.0 {
-            batcher.prepare_splicing(&run.latest)?;
+            batcher.prepare_splicing(&run.latest, run.recipe.restyling)?;
         }
         Ok(Self {
             batcher,

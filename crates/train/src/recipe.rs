@@ -55,6 +55,10 @@ pub struct Recipe {
     pub distortion: f32,
     /// Whether the distortion of scanned lines includes uneven ink.
     pub uneven_ink: bool,
+    /// Whether it gives them other styles and contrasts, as suits handwriting and photographs. A checkpoint from before
+    /// there was a choice has none of that.
+    #[serde(default)]
+    pub restyling: bool,
     /// The share of scanned lines in which, while the run augments, words are replaced with words of other lines.
     pub splicing: f32,
     /// How many of the first layers are not trained.
@@ -77,6 +81,7 @@ impl Recipe {
             dropout: DROPOUT,
             distortion: DISTORTION,
             uneven_ink: false,
+            restyling: false,
             splicing: 0.0,
             frozen_layers: 0,
         }

@@ -17,6 +17,8 @@ const ROUND_BATCHES: usize = 8;
 const ROUND_LINES: usize = 256;
 /// The loss per character, in nats, below which the opening ends. On the plateau it is above 3.
 const OPENING_LOSS: f64 = 0.6;
+/// On handwriting and photographs, a network reaches that only by learning its lines by heart.
+const RESTYLED_OPENING_LOSS: f64 = 1.8;
 /// Without a budget, a network has this many lines in which to leave the plateau.
 const OPENING_PATIENCE: u64 = 20_000;
 const WARM_UP_STEPS: f32 = 20.0;
@@ -84,6 +86,7 @@ impl Schedule {
             batch_size,
             distortion,
             has_uneven_ink: self.recipe.uneven_ink,
+            restyles: self.recipe.restyling,
             splicing,
             is_opening: self.is_opening(progress),
         }
@@ -171,7 +174,8 @@ impl Schedule {
 
     /// Ends the opening if the loss has fallen far enough. Returns whether it did so just now.
     pub fn end_opening(&self, progress: &mut Progress) -> bool {
-        let ends = self.is_opening(progress) && progress.loss.is_some_and(|loss| loss < OPENING_LOSS);
+        let limit = if self.recipe.restyling { RESTYLED_OPENING_LOSS } else { OPENING_LOSS };
+        let ends = self.is_opening(progress) && progress.loss.is_some_and(|loss| loss < limit);
         if ends {
             progress.past_opening = true;
         }

@@ -13,7 +13,9 @@ use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
 
+use crate::contrast;
 use crate::error::Error;
+use crate::example::Example;
 use crate::source::LineSource;
 use crate::warp::PAPER;
 
@@ -38,6 +40,8 @@ pub(crate) struct Splicer {
     height: usize,
     /// The code of the space.
     space: u32,
+    /// Whether the lines that are spliced have been [evened out](contrast::even_out), so that words must be too.
+    evens_contrast: bool,
     /// Each word comes with the index of its line.
     donors: Vec<(usize, Word)>,
     /// How likely each of them is to be drawn. The rarer its rarest character is, the more likely.
@@ -46,12 +50,17 @@ pub(crate) struct Splicer {
 
 impl Splicer {
     /// Finds the words of the source's scanned lines. It returns `None` if no line can be cut.
-    pub fn new(source: &dyn LineSource, height: usize, space: u32) -> Result<Option<Self>, Error> {
+    pub fn new(
+        source: &dyn LineSource,
+        height: usize,
+        space: u32,
+        evens_contrast: bool,
+    ) -> Result<Option<Self>, Error> {
         let count = source.scanned_lines().min(MAX_DONOR_LINES);
         let cut_line = |number: usize| {
             let index = number * source.scanned_lines() / count;
             let example = source.example(index, 0)?;
-            let words = words(&example.image.columns(), height, &example.labels, space).unwrap_or_default();
+            let words = words(&columns(&example, evens_contrast), height, &example.labels, space).unwrap_or_default();
             Ok((index, example.labels.clone(), words))
         };
         let lines: Vec<_> = (0..count).into_par_iter().map(cut_line).collect::<Result<_, Error>>()?;
@@ -71,7 +80,7 @@ impl Splicer {
                 donors.push((index, word));
             }
         }
-        Ok(WeightedIndex::new(odds).ok().map(|odds| Self { height, space, donors, odds }))
+        Ok(WeightedIndex::new(odds).ok().map(|odds| Self { height, space, evens_contrast, donors, odds }))
     }
 
     /// Replaces about half of a line's words. It returns `None` if the line cannot be cut.
@@ -85,7 +94,7 @@ impl Splicer {
             } else {
                 let (index, word) = &self.donors[random.sample(&self.odds)];
                 let donor = source.example(*index, 0)?;
-                self.append(&mut spliced, word, &donor.image.columns(), &donor.labels);
+                self.append(&mut spliced, word, &columns(&donor, self.evens_contrast), &donor.labels);
             }
         }
         Ok(Some(spliced))
@@ -102,6 +111,14 @@ impl Splicer {
         line.pixels.extend(&pixels[word.columns.start * self.height..word.columns.end * self.height]);
         line.labels.extend(&labels[word.labels.clone()]);
     }
+}
+
+fn columns(example: &Example, evens_contrast: bool) -> Vec<f32> {
+    let mut columns = example.image.columns();
+    if evens_contrast {
+        contrast::even_out(&mut columns);
+    }
+    columns
 }
 
 /// Cuts a line into its words. It returns `None` if there is only one, or if there is doubt about where they lie.
@@ -165,7 +182,6 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
-    use crate::example::Example;
 
     const HEIGHT: usize = 12;
     const SPACE: u32 = 0;
@@ -231,7 +247,7 @@ mod tests {
     #[test]
     fn a_spliced_line_shows_its_text_and_rare_characters_are_favoured() {
         let source = Scans(["22 23 32 33", "33 22 42 23 2", "32 23 22 35"].map(example).into());
-        let splicer = Splicer::new(&source, HEIGHT, SPACE).unwrap().unwrap();
+        let splicer = Splicer::new(&source, HEIGHT, SPACE, false).unwrap().unwrap();
         let line = Line { pixels: source.0[0].image.columns(), labels: source.0[0].labels.clone(), ..Line::default() };
         let mut all_labels = Vec::new();
         for seed in 0..300 {
@@ -247,6 +263,6 @@ mod tests {
 
     #[test]
     fn there_is_no_splicer_without_words() {
-        assert!(Splicer::new(&Scans(vec![example("234")]), HEIGHT, SPACE).unwrap().is_none());
+        assert!(Splicer::new(&Scans(vec![example("234")]), HEIGHT, SPACE, false).unwrap().is_none());
     }
 }

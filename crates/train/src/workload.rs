@@ -82,6 +82,10 @@ pub struct Workload {
     pub epoch_lines: usize,
     /// Whether any of them are scans. Rendered lines are new each time, and have a degradation of their own.
     pub has_scans: bool,
+    /// Whether the scans are of print, and not handwriting or photographs.
+    pub is_print: bool,
+    /// Whether the rendered ones come from a pattern.
+    pub has_patterns: bool,
     /// How long the run may last.
     pub budget: Budget,
     /// What it trains on.
@@ -91,14 +95,28 @@ pub struct Workload {
 impl Workload {
     /// A run from scratch and without a budget, on scanned lines.
     pub fn new(weights: usize, epoch_lines: usize, hardware: Hardware) -> Self {
-        Self { from_scratch: true, weights, epoch_lines, has_scans: true, budget: Budget::default(), hardware }
+        Self {
+            from_scratch: true,
+            weights,
+            epoch_lines,
+            has_scans: true,
+            is_print: true,
+            has_patterns: false,
+            budget: Budget::default(),
+            hardware,
+        }
     }
 
     /// The recipe for this run. If a batch size is given, the rate and the weight decay are chosen to suit it.
     ///
-    /// The recipe for AdamW is the same for every workload.
+    /// The batches and rates of AdamW are the same for every workload.
     pub fn recipe(&self, optimiser: Optimiser, batch_size: Option<usize>) -> Recipe {
         let mut recipe = Recipe::new(self.from_scratch, 1);
+        if self.has_patterns && !self.has_scans {
+            // No line comes twice, and their clutter is hard enough to learn.
+            recipe.dropout = 0.0;
+            recipe.distortion = 0.0;
+        }
         if optimiser == Optimiser::AdamW {
             recipe.batch_sizes = batch_size.map_or(recipe.batch_sizes, |size| [size; 2]);
             return recipe;
@@ -116,7 +134,9 @@ impl Workload {
         recipe.weight_decay = self.weight_decay(recipe.batch_sizes[1]);
         if self.has_scans {
             let epochs = self.expected_lines() / self.epoch_lines as f64;
-            recipe.uneven_ink = true;
+            // Uneven ink would ruin thin and faint strokes.
+            recipe.uneven_ink = self.is_print;
+            recipe.restyling = !self.is_print;
             if epochs >= SPLICING_EPOCHS && self.epoch_lines <= MAX_SPLICED_EPOCH {
                 recipe.splicing = SPLICING;
             }
@@ -228,6 +248,13 @@ mod tests {
     }
 
     #[test]
+    fn what_is_not_print_gets_restyling_in_place_of_uneven_ink() {
+        let print = with_lines(Some(30_000), 1400, Hardware::Gpu);
+        let recipes = [print, Workload { is_print: false, ..print }].map(|run| run.recipe(Optimiser::Muon, None));
+        assert_eq!(recipes.map(|recipe| (recipe.uneven_ink, recipe.restyling)), [(true, false), (false, true)]);
+    }
+
+    #[test]
     fn only_scans_that_come_again_and_again_are_regularised_strongly() {
         let regularisation = |workload: Workload| {
             let recipe = workload.recipe(Optimiser::Muon, None);
@@ -238,5 +265,6 @@ mod tests {
         assert_eq!(regularisation(run(10_000)), (true, 0.5, 0.2));
         assert_eq!(regularisation(run(2000)), (true, 0.5, 0.3));
         assert_eq!(regularisation(Workload { has_scans: false, ..run(2000) }), (false, 0.0, 0.2));
+        assert_eq!(regularisation(Workload { has_scans: false, has_patterns: true, ..run(2000) }), (false, 0.0, 0.0));
     }
 }

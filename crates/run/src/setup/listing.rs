@@ -115,8 +115,13 @@ pub fn describe_recipe(recipe: &Recipe) -> String {
 }
 
 pub fn describe_augmentation(recipe: &Recipe, budget: Budget, mix: &LineMix) -> String {
-    let ink = if recipe.uneven_ink && recipe.distortion > 0.0 { " with uneven ink" } else { "" };
-    let mut strength = format!("distortion {}{ink}, dropout {}", recipe.distortion, recipe.dropout);
+    let extra = match recipe {
+        Recipe { distortion: 0.0, .. } => "",
+        Recipe { restyling: true, .. } => " with restyling",
+        Recipe { uneven_ink: true, .. } => " with uneven ink",
+        _ => "",
+    };
+    let mut strength = format!("distortion {}{extra}, dropout {}", recipe.distortion, recipe.dropout);
     if recipe.splicing > 0.0 {
         strength += &format!(", splicing {}", recipe.splicing);
     }
