@@ -28,10 +28,10 @@ impl Preset {
             Self::Fast => "[1,36,0,1 Ct3,3,16 Mp3,3 S12,1 Lbx64 Lbx64 O1c#]",
             Self::Balanced => "[1,36,0,1 Ct3,3,16 Mp3,3 Ct3,3,32 Mp2,1 S6,1 Lbx96 Lbx96 O1c#]",
             Self::Best => {
-                "[1,64,0,1 Ct3,3,16 Mp2,2 Cr3,3,32 Mp2,2 Cr3,3,48 Mp2,1 Cr3,3,64 Cr3,3,64 Mp2,1 S4,1 Lbx96 Lbx96 O1c#]"
+                "[1,96,0,1 Ct3,3,16 Mp2,2 Cp3,3,32 Mp2,2 Cp3,3,64 Mp2,2 Cp3,3,96 Mp2,1 S6,1 Lbx128 Lbx128 O1c#]"
             }
             Self::Photo => {
-                "[1,32,0,1 Ct3,3,16 Mp2,2 Cr3,3,32 Mp2,2 Cr3,3,48 Cr3,3,64 Mp2,1 Cr3,3,64 S4,1 Lbx64 Lbx64 O1c#]"
+                "[1,48,0,1 Ct3,3,16 Mp2,2 Cp3,3,32 Mp2,2 Cp3,3,48 Cp3,3,64 Mp2,1 Cp3,3,64 Mp2,1 S3,1 Lbx64 Lbx64 O1c#]"
             }
             Self::Tesstrain => "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c#]",
         }
