@@ -97,6 +97,7 @@ pub fn computation(name: &str) -> Option<Computation> {
         "cvt.rn.f32.s32" => op!(i32 -> f32, |a| a as f32),
         "cvt.rzi.s32.f32" => op!(f32 -> i32, |a| a as i32),
         "cvt.rmi.f32.f32" => op!(f32 -> f32, |a| a.floor()),
+        "cvt.sat.f32.f32" => op!(f32 -> f32, |a| if a.is_nan() { 0.0 } else { a.clamp(0.0, 1.0) }),
 
         "add.f32" | "add.rn.f32" => op!(f32 -> f32, |a, b| a + b),
         "sub.f32" | "sub.rn.f32" => op!(f32 -> f32, |a, b| a - b),
